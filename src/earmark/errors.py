@@ -1,0 +1,43 @@
+"""The failures that a user can mend. The command line prints them without a traceback."""
+
+import re
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+LISTED_PROBLEMS = 50
+
+
+class EarmarkError(Exception):
+    """A run or a check failed."""
+
+    exit_status = 1
+
+
+class BadInput(EarmarkError, ValueError):
+    """A file, a setting or an argument is wrong. The message names the place and the remedy."""
+
+    exit_status = 2
+
+
+class Absent(BadInput):
+    """Audio or weights are not on this machine; their recorded checksums may stand in for them."""
+
+
+def unknown(what: str, name: str, choices: Iterable[str]) -> str:
+    """Say that `name` is no known `what`, and offer the nearest one."""
+    known = sorted(choices)
+    if nearest := get_close_matches(name.lower(), known, n=1):
+        return f"Unknown {what} '{name}'. Did you mean '{nearest[0]}'?"
+    return f"Unknown {what} '{name}'. Choose from: {', '.join(known)}."
+
+
+def refuse_all(problems: Sequence[str]) -> None:
+    """Raise every problem at once, so that mending a file takes one round."""
+    if problems:
+        rest = len(problems) - LISTED_PROBLEMS
+        raise BadInput("\n".join(problems[:LISTED_PROBLEMS]) + (f"\n… and {rest} more." if rest > 0 else ""))
+
+
+def printable(text: str) -> str:
+    """Text in which a user's control characters are spelled out, so that a terminal does not obey them."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda match: ascii(match[0])[1:-1], text)

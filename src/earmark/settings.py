@@ -1,0 +1,66 @@
+"""Typed settings, and the registry in which a config's `kind:` is looked up."""
+
+from collections.abc import Mapping
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from earmark.errors import BadInput, unknown
+
+BUILT_IN = {
+    "corpora": {
+        "demo": "earmark.corpora.demo:Demo",
+        "librispeech": "earmark.corpora.librispeech:LibriSpeech",
+        "table": "earmark.corpora.table:Table",
+    },
+    "conditions": {
+        "clean": "earmark.conditions.clean:Clean",
+        "noise": "earmark.conditions.noise:Noise",
+        "packet-loss": "earmark.conditions.packet_loss:PacketLoss",
+        "second-voice": "earmark.conditions.second_voice:SecondVoice",
+        "telephone": "earmark.conditions.telephone:Telephone",
+    },
+    "engines": {"faster-whisper": "earmark.engines.whisper:FasterWhisper"},
+}
+
+
+class Settings(BaseModel):
+    """A frozen block of configuration that refuses keys it does not know."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", str(key), cls.model_fields))
+        return values
+
+    @classmethod
+    def parse(cls, values: object, where: str) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            lines = (
+                ": ".join(filter(None, [where, ".".join(map(str, problem["loc"])), problem["msg"]]))
+                for problem in error.errors()
+            )
+            raise BadInput("\n".join(lines).replace("Value error, ", "")) from None
+
+
+class Kind(Settings):
+    """The settings of one engine, condition or corpus."""
+
+    kind: str
+
+
+def build(group: str, values: Mapping[str, Any], where: str) -> Any:
+    """Validate `values` as the class that their `kind` names. Packages add kinds through entry points."""
+    kinds = {point.name: point.value for point in entry_points(group=f"earmark.{group}")} | BUILT_IN[group]
+    kind = str(values.get("kind"))
+    if kind not in kinds:
+        raise BadInput(f"{where}: {unknown('kind', kind, kinds)}")
+    return resolve_name(kinds[kind]).parse(values, where)

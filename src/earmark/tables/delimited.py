@@ -1,0 +1,66 @@
+"""Splitting CSV and TSV lines into cells, where quotes may or may not be CSV's own."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from earmark.errors import BadInput
+from earmark.tables.text import MAX_BYTES
+
+DELIMITERS = "\t,;|"
+QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+
+# A whole call's transcript is one cell, and longer than the module's default limit.
+csv.field_size_limit(MAX_BYTES)
+
+
+def header_cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def records(path: Path, lines: list[str], header_at: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """The line number and cells of each record below the header."""
+    width = len(header_cells(lines[header_at], delimiter))
+
+    def fills_a_row(index: int) -> bool:
+        return lines[index].count(delimiter) == width - 1
+
+    index = header_at + 1
+    while index < len(lines):
+        cells, used = lines[index].split(delimiter), 1
+        if '"' in lines[index]:
+            parsed, span = _parse(lines, index, delimiter)
+            # Two unmatched quotes would swallow the rows between them into one cell.
+            swallows = span > 1 and all(fills_a_row(i) for i in range(index, index + span) if lines[i].strip())
+            if len(parsed) == width and not swallows:
+                cells, used = parsed, span
+            elif fills_a_row(index) and (delimiter == "\t" or not (swallows or _cut_at_delimiter(parsed, span))):
+                cells = [_unquote(cell) for cell in cells]
+            elif span == 1 and parsed:
+                cells = parsed
+            else:
+                raise BadInput(
+                    f"{path} line {index + 1}: a quote is not closed. Put the cell in quotes and double those inside."
+                )
+        yield index + 1, cells
+        index += used
+
+
+def _parse(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int]:
+    """One record by CSV's rules, and how many lines it takes. No cells if it breaks those rules."""
+    rest = (lines[index] + "\n" for index in range(start, len(lines)))
+    reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=True)
+    try:
+        return next(reader), reader.line_num
+    except csv.Error:
+        return [], 1
+
+
+def _cut_at_delimiter(parsed: list[str], span: int) -> bool:
+    """Whether a well-formed line has the right width only if a delimiter inside its quotes is counted."""
+    return bool(parsed) and span == 1
+
+
+def _unquote(cell: str) -> str:
+    return match[1].replace('""', '"') if (match := QUOTED.fullmatch(cell)) else cell

@@ -1,0 +1,47 @@
+"""Text files: UTF-8, gzipped or not, within a size limit."""
+
+import gzip
+import io
+import zlib
+from pathlib import Path
+
+from earmark.errors import BadInput
+
+MAX_BYTES = 1 << 30
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix that names the format: `.csv` for `A.CSV.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        content = b""
+        if fits := path.stat().st_size <= MAX_BYTES:
+            with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+                content = file.read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadInput(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}. Check the file.") from None
+    if not fits or len(content) > MAX_BYTES:
+        raise BadInput(f"{path} holds more than the limit of {MAX_BYTES >> 20} MiB. Split it.")
+    return content
+
+
+def read_text(path: Path) -> str:
+    content = read_bytes(path)
+    try:
+        text = content.decode("utf-8-sig")
+        # UTF-16 without a byte-order mark can be valid UTF-8, with a NUL in every ASCII letter.
+        fault = content.find(b"\0")
+    except UnicodeDecodeError as error:
+        fault = error.start
+    if fault >= 0:
+        line = content.count(b"\n", 0, fault) + 1
+        raise BadInput(f"{path} line {line}: the file is not UTF-8. Save it as UTF-8 (in Excel: CSV UTF-8).")
+    return text
+
+
+def read_lines(path: Path) -> list[str]:
+    """Lines ended by LF, CRLF or CR, and by nothing else that Unicode calls a break."""
+    return [line.removesuffix("\n") for line in io.StringIO(read_text(path), newline=None)]
