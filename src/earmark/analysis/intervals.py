@@ -1,0 +1,109 @@
+"""95% intervals and p-values for a ratio of sums, such as errors over words."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Method = Literal["sign-flip", "clip-bootstrap"]
+Unit = Literal["speaker", "clip"]
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+ALPHA = 0.05
+# With five units, the smallest two-sided p-value of a sign flip is 1/16.
+FEWEST_SPEAKERS = 6
+ENUMERATED_UNITS = 15
+DRAWS = 10_000
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+    p_value: float  # for a ratio of zero
+    unit: Unit
+
+
+def ratio_interval(values: Integers, words: Integers, speakers: Sequence[str | None], method: Method) -> Interval:
+    """The interval of sum(values) / sum(words). Its ends are infinite where the clips are too few to bound it."""
+    pairs = np.column_stack([words, values])
+    if method == "clip-bootstrap":
+        return Interval(*_bootstrap(pairs), "clip")
+    if len(set(filter(None, speakers))) < FEWEST_SPEAKERS:
+        return Interval(*_sign_flip(pairs), "clip")
+    # Clips with no speaker may all be one person's, so they count as one unit.
+    _, speaker_of = np.unique([speaker or "" for speaker in speakers], return_inverse=True)
+    sums = np.zeros((speaker_of.max() + 1, 2), dtype=np.int64)
+    np.add.at(sums, speaker_of, pairs)
+    return Interval(*_sign_flip(sums), "speaker")
+
+
+def wer_interval(errors: Integers, words: Integers, speakers: Sequence[str | None], method: Method) -> Interval:
+    low, high, p_value, unit = ratio_interval(errors, words, speakers, method)
+    wrong, total = int(errors.sum()), int(words.sum())
+    if method == "sign-flip" and wrong <= total:
+        # Speakers who happen to agree, as with no error at all, must not give an interval of no width.
+        low = min(low, 1 - share_high(total - wrong, total, ALPHA / 2))
+        high = max(high, share_high(wrong, total, ALPHA / 2))
+    return Interval(max(low, 0.0), high, p_value, unit)
+
+
+def share_high(count: int, total: int, alpha: float = ALPHA) -> float:
+    """The exact one-sided upper bound of a share (Clopper and Pearson)."""
+    from scipy.special import betaincinv
+
+    return float(betaincinv(count + 1, total - count, 1 - alpha)) if count < total else 1.0
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    ranked = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    running = 0.0
+    for rank, (p, index) in enumerate(ranked):
+        adjusted[index] = running = min(1.0, max(running, p * (len(ranked) - rank)))
+    return adjusted
+
+
+def _distinct(pairs: Integers) -> tuple[Integers, Integers]:
+    """Distinct (words, value) pairs with their counts, in an order that neither names nor a change of sign affects."""
+    orientation = np.array([1, -1 if pairs[:, 1].sum() < 0 else 1])
+    distinct, counts = np.unique(pairs * orientation, axis=0, return_counts=True)
+    return distinct * orientation, counts
+
+
+def _sign_flip(pairs: Integers) -> tuple[float, float, float]:
+    """Flipping the signs of a subset of units changes the test's outcome at that subset's own ratio.
+
+    So the inverted test's interval is a pair of order statistics of the subsets' ratios (Hartigan, 1969).
+    """
+    if len(pairs) <= ENUMERATED_UNITS:
+        sums = (np.arange(2 ** len(pairs))[:, None] >> np.arange(len(pairs)) & 1) @ pairs
+    else:
+        rng = np.random.default_rng(0)
+        sums = np.zeros((DRAWS, 2), dtype=np.int64)
+        for pair, count in zip(*_distinct(pairs), strict=True):
+            sums[1:] += rng.binomial(count, 0.5, (DRAWS - 1, 1)) * pair
+        sums = np.concatenate([sums, pairs.sum(axis=0) - sums])
+    ratios = _ratios(sums)
+    # A subset with no words and no errors ties with every ratio, so it counts against both ends.
+    lows, highs = (np.sort(np.where(np.isnan(ratios), end, ratios)) for end in (-math.inf, math.inf))
+    outside = int(len(ratios) * ALPHA / 2)
+    p_value = 2 * min((lows <= 0).mean(), (highs >= 0).mean())
+    return float(lows[outside]), float(highs[-1 - outside]), min(1.0, float(p_value))
+
+
+def _bootstrap(pairs: Integers) -> tuple[float, float, float]:
+    distinct, counts = _distinct(pairs)
+    rng = np.random.default_rng(0)
+    sums = np.concatenate([rng.multinomial(len(pairs), counts / len(pairs), DRAWS // 20) @ distinct for _ in range(20)])
+    ratios = np.sort(_ratios(sums[sums[:, 0] > 0]))
+    outside = int(len(ratios) * ALPHA / 2)
+    p_value = 2 * max(min((ratios <= 0).sum(), (ratios >= 0).sum()), 1) / len(ratios)
+    return float(ratios[outside]), float(ratios[-1 - outside]), min(1.0, float(p_value))
+
+
+def _ratios(sums: Integers) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return sums[:, 1] / sums[:, 0]

@@ -1,0 +1,129 @@
+"""A row of figures for each run: engine × condition × corpus under one methodology."""
+
+import math
+from typing import Any
+
+import polars as pl
+
+from earmark import methodologies
+from earmark.analysis.base import common_base
+from earmark.analysis.clips import score_clips
+from earmark.analysis.comparison import Statistics, paired
+from earmark.analysis.intervals import holm, share_high, wer_interval
+from earmark.digests import digest
+from earmark.methodologies import detectors
+from earmark.records import BASELINE, FAILED, RUN, SUMMARY
+
+COUNTED_FLAGS = {"loops": "loop", "hallucinations": "hallucination", "second_voice": "second_voice"}
+Figures = dict[str, Any]
+
+
+def score_runs(rows: pl.DataFrame, methodology: str, statistics: Statistics) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The summary and the scored clips of rows in the schema `records.MATERIAL`."""
+    figures: list[Figures] = []
+    tables: list[pl.DataFrame] = []
+    for corpus in score_clips(rows, methodology).partition_by("corpus"):
+        runs = corpus.sort("clip_id", maintain_order=True).partition_by("engine", "condition", as_dict=True)
+        answered = {name: set(run.drop_nulls("hypothesis")["clip_id"]) for name, run in runs.items()}
+        base, apart = common_base(answered)
+        runs = {
+            name: runs[name].with_columns(in_base=pl.col("clip_id").is_in(base) & pl.lit(name not in apart))
+            for name in corpus.select("engine", "condition").unique(maintain_order=True).rows()
+        }
+        words = corpus.unique("clip_id")["ref_words"]
+        for (engine, condition), run in runs.items():
+            baseline = runs.get((engine, BASELINE)) if condition != BASELINE else None
+            figures.append(
+                _labels(run, methodology, statistics)
+                | _on_own_clips(run, len(words), int(words.sum()))
+                | _on_base(run.filter("in_base"), statistics)
+                | _against(baseline, run, statistics)
+            )
+        tables += runs.values()
+    finite = [
+        {name: None if value in (math.inf, -math.inf) else value for name, value in row.items()} for row in figures
+    ]
+    summary = pl.DataFrame(finite, schema=SUMMARY)
+    return summary.with_columns(p_holm=pl.Series(holm(summary["p_value"].to_list()), dtype=pl.Float64)), pl.concat(
+        tables
+    )
+
+
+def _labels(run: pl.DataFrame, methodology: str, statistics: Statistics) -> Figures:
+    scorer = methodologies.load(methodology, run["language"][0])
+    return run.select(*RUN, "language").row(0, named=True) | {
+        "methodology": scorer.name,
+        "signature": scorer.signature,
+        "detectors": detectors.VERSION,
+        "interval": statistics.interval,
+    }
+
+
+def _ratio(above: float | None, below: float | None) -> float | None:
+    return above / below if above is not None and below else None
+
+
+def _total(column: pl.Series) -> float | None:
+    """The sum, unless a part of it is unknown."""
+    return None if column.has_nulls() or column.is_empty() else float(column.sum())
+
+
+def _on_own_clips(run: pl.DataFrame, corpus_clips: int, corpus_words: int) -> Figures:
+    own = run.drop_nulls("hypothesis")
+    errors, words = int(own["errors"].sum()), int(own["ref_words"].sum())
+    audio_s, compute_s = _total(own["duration_s"]), _total(own["compute_s"])
+    # A failed attempt has a cost too, unless no engine was asked.
+    cost = _total(run.filter(pl.col("hypothesis").is_not_null() | pl.col("cost").is_not_null())["cost"])
+    return {
+        "failed": (run["status"] == FAILED).sum(),
+        "missing": corpus_clips - len(run),
+        "coverage": len(own) / corpus_clips,
+        "wer_own": _ratio(errors, words),
+        "wer_failures_as_deletions": _ratio(errors + corpus_words - words, corpus_words),
+        "snr_db": run["snr_db"].mean(),
+        "noise": ", ".join(run["noise"].drop_nulls().unique().sort()) or None,
+        "audio_s": audio_s,
+        "compute_s": compute_s,
+        "rtf": _ratio(compute_s, audio_s),
+        "cost": cost,
+        "cost_per_audio_hour": _ratio(cost, audio_s and audio_s / 3600),
+        "currency": None if cost is None else run["currency"].drop_nulls()[0],
+    }
+
+
+def _on_base(base: pl.DataFrame, statistics: Statistics) -> Figures:
+    if base.is_empty():
+        return {"clips": 0}
+    figures: Figures = base.select(pl.col(methodologies.Counts._fields).sum()).row(0, named=True) | {
+        "clips": len(base),
+        "speakers": base["speaker"].drop_nulls().n_unique() or None,
+        "base_id": digest(base["clip_id"].to_list())[:8],
+        "wer_median": base["wer"].median(),
+        "wer_mean": base["wer"].mean(),
+        "wer_raw": _ratio(int(base["errors_raw"].sum()), int(base["ref_words_raw"].sum())),
+    }
+    if figures["ref_words"]:
+        errors, words = base["errors"].to_numpy(), base["ref_words"].to_numpy()
+        low, high, _, unit = wer_interval(errors, words, base["speaker"].to_list(), statistics.interval)
+        figures |= {"wer": figures["errors"] / figures["ref_words"], "wer_low": low, "wer_high": high, "unit": unit}
+    for name, flag in COUNTED_FLAGS.items():
+        if len(known := base[flag].drop_nulls()):
+            figures |= {name: known.sum(), f"{name}_share_high": share_high(int(known.sum()), len(known))}
+    return figures
+
+
+def _against(baseline: pl.DataFrame | None, run: pl.DataFrame, statistics: Statistics) -> Figures:
+    if baseline is None:
+        return {}
+    before, after = baseline.filter("in_base"), run.filter("in_base")
+    if not (before["ref_words"].sum() and after["ref_words"].sum()):
+        return {}
+    extra_errors = (after["errors"] - before["errors"]).to_numpy()
+    change = paired(extra_errors, after["ref_words"].to_numpy(), after["speaker"].to_list(), statistics)
+    return {
+        "delta": change.delta,
+        "delta_low": change.low,
+        "delta_high": change.high,
+        "p_value": change.p_value,
+        "verdict": change.verdict,
+    }

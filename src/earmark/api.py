@@ -1,0 +1,121 @@
+"""Scoring and comparing transcripts in Python, with no workspace."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from earmark import methodologies
+from earmark.analysis.clips import RAW, counts_table, flags_table
+from earmark.analysis.comparison import Comparison, Statistics, paired
+from earmark.analysis.intervals import Integers, Interval, Method, wer_interval
+from earmark.errors import BadInput
+from earmark.methodologies import Counts, Methodology, detectors
+
+
+@dataclass(frozen=True, repr=False)
+class Score:
+    """One system's counts. Flags, the interval and `wer_raw` are computed when first asked for."""
+
+    references: tuple[str, ...]
+    hypotheses: tuple[str, ...]
+    speakers: tuple[str | None, ...]
+    methodology: Methodology
+    counts: tuple[Counts, ...] = field(compare=False)
+
+    @cached_property
+    def errors(self) -> int:
+        return sum(clip.errors for clip in self.counts)
+
+    @cached_property
+    def ref_words(self) -> int:
+        return sum(clip.ref_words for clip in self.counts)
+
+    @property
+    def wer(self) -> float | None:
+        """Errors over reference words. None where the references hold no words."""
+        return self.errors / self.ref_words if self.ref_words else None
+
+    @property
+    def signature(self) -> str:
+        return self.methodology.signature
+
+    @cached_property
+    def wer_raw(self) -> float | None:
+        return score(self.references, self.hypotheses, lang=self.methodology.lang, methodology=RAW).wer
+
+    @property
+    def wer_low(self) -> float | None:
+        return self._interval and self._interval.low
+
+    @property
+    def wer_high(self) -> float | None:
+        return self._interval and self._interval.high
+
+    @cached_property
+    def clips(self) -> pl.DataFrame:
+        """Counts and flags for each clip, in input order."""
+        pairs = zip(self.references, self.hypotheses, strict=True)
+        flags = flags_table(detectors.flag(*pair, self.methodology.lang) for pair in pairs)
+        return counts_table(self.counts).with_columns(*flags)
+
+    @cached_property
+    def _interval(self) -> Interval | None:
+        return wer_interval(*_errors_and_words(self), self.speakers, "sign-flip") if self.ref_words else None
+
+    def __repr__(self) -> str:
+        return f"Score(wer={self.wer}, errors={self.errors}, ref_words={self.ref_words}, signature='{self.signature}')"
+
+
+def score(
+    references: Iterable[str],
+    hypotheses: Iterable[str],
+    lang: str,
+    methodology: str = methodologies.DEFAULT,
+    speakers: Iterable[object] | None = None,
+) -> Score:
+    """Score hypotheses against the references at the same positions."""
+    scorer = methodologies.load(methodology, lang)
+    said, heard = _texts(references, "references"), _texts(hypotheses, "hypotheses")
+    # NaN, which is unequal to itself, is how pandas marks an unknown speaker.
+    names = (
+        (None,) * len(said) if speakers is None else tuple(None if s is None or s != s else str(s) for s in speakers)
+    )
+    for what, values in (("hypotheses", heard), ("speakers", names)):
+        if len(values) != len(said):
+            raise BadInput(f"There are {len(said)} references and {len(values)} {what}. Give one for each clip.")
+    return Score(said, heard, names, scorer, tuple(map(scorer.count, said, heard)))
+
+
+def compare(
+    baseline: Score, candidate: Score, *, interval: Method = "sign-flip", clear_change: float = 0.02
+) -> Comparison:
+    """The paired change in WER, candidate minus baseline."""
+    if baseline.signature != candidate.signature:
+        raise BadInput(f"{baseline.signature} and {candidate.signature} do not compare. Score both the same way.")
+    if baseline.references != candidate.references:
+        raise BadInput("The two scores have different references. Score both on the same clips, in the same order.")
+    if any(baseline.speakers) and any(candidate.speakers) and baseline.speakers != candidate.speakers:
+        raise BadInput("The two scores name different speakers. Give both the same ones.")
+    if not baseline.ref_words:
+        raise BadInput("The references hold no words, so there is no WER to compare. Compare the errors.")
+    (before, words), (after, _) = _errors_and_words(baseline), _errors_and_words(candidate)
+    speakers = baseline.speakers if any(baseline.speakers) else candidate.speakers
+    statistics = Statistics.parse({"interval": interval, "clear_change": clear_change}, "compare")
+    return paired(after - before, words, speakers, statistics)
+
+
+def _errors_and_words(result: Score) -> tuple[Integers, Integers]:
+    return np.array([clip.errors for clip in result.counts]), np.array([clip.ref_words for clip in result.counts])
+
+
+def _texts(values: Iterable[str], what: str) -> tuple[str, ...]:
+    if isinstance(values, str | dict | set):
+        raise BadInput(f"{what} must be a sequence with a text for each clip, not a {type(values).__name__}.")
+    texts = tuple(values)
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise BadInput(f"{what}[{index}] is {text!r}, not text. Use '' for silence, and leave a failed clip out.")
+    return texts

@@ -1,0 +1,1 @@
+"""Transcripts and results that come from outside a study."""

@@ -1,0 +1,43 @@
+"""What a methodology is, and its signature."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from earmark.digests import digest
+
+# Pairs that touch every rule and a tie in alignment. Editing them would change every signature.
+PROBE = [
+    ("The [noise] cat's well-known 21 hats", "the cat’s [music] well known twenty-one hats."),
+    ("Ёжик вело[pause]дорожки 1042 Telegram", "ежик велодорожки одна тысяча сорок два телеграм дискорд"),
+    ("Aşa 120 de ﬁre, İstanbul ǅ ½ 10²", "așa o sută douăzeci de fire i̇stanbul 1/2 102"),
+    ("'s ochtends 2283 [a [b] c] (x) <y> [open", "s ochtends tweeduizend tweehonderddrieëntachtig x y open"),
+    ("$4.50 at 7:30 p.m., 007, 3,000,000 or 8%", "four dollars fifty at seven thirty pm um 7 three million colour"),
+    ("a b c d e f", "b a d c x x f f"),
+    ("नमस्ते 你好 a\u00adb\u200bc", "नमस्ते 你 好 abc"),
+    ("", "thank you"),
+]
+
+
+class Counts(NamedTuple):
+    errors: int
+    ref_words: int
+    substitutions: int
+    deletions: int
+    insertions: int
+
+
+@dataclass(frozen=True)
+class Methodology:
+    name: str
+    lang: str
+    rules: object  # the rules and their tables, as a JSON value
+    count: Callable[[str, str], Counts]
+    # What the scorer makes of a reference and of a hypothesis, as a JSON value.
+    normalized: Callable[[str, str], object]
+
+    @cached_property
+    def signature(self) -> str:
+        probed = [(self.normalized(*pair), self.count(*pair)) for pair in PROBE]
+        return f"{self.name}:{self.lang}:{digest(self.rules, probed)[:8]}"

@@ -1,0 +1,26 @@
+"""The text steps that methodologies share."""
+
+import unicodedata
+
+import regex
+
+TOKEN = regex.compile(r"[\p{L}\p{M}\p{Nd}]+(?:'[\p{L}\p{M}\p{Nd}]+)*")
+
+
+def tokens(text: str) -> list[str]:
+    """NFKC and lower case; then runs of letters, marks and digits, with inner apostrophes kept."""
+    return TOKEN.findall(unicodedata.normalize("NFKC", text).lower().replace("’", "'"))
+
+
+def without_tags(text: str) -> str:
+    """Remove properly closed [tags], nested ones too. Inside a word, the parts join."""
+    kept: list[str] = []
+    opened: list[int] = []
+    for part in regex.split(r"([\[\]])", text) if "]" in text else [text]:
+        if part == "]" and opened:
+            del kept[opened.pop() :]
+            continue
+        if part == "[":
+            opened.append(len(kept))
+        kept.append(part)
+    return "".join(kept)
