@@ -1,0 +1,1 @@
+"""Conditions: deterministic changes to a clip's audio, one module per kind."""

@@ -1,0 +1,30 @@
+"""Adding a second sound at a signal-to-noise ratio. Level is the RMS over the whole clip."""
+
+import math
+from typing import Annotated
+
+from pydantic import Field
+
+from earmark.audio import SILENCE_RMS, Samples, from_pcm, rms, to_pcm
+from earmark.conditions.base import Rendered, Unrenderable
+
+SnrDb = Annotated[float, Field(ge=-40, le=60)]
+
+
+def level(samples: Samples) -> float:
+    """RMS without the constant offset, which no one hears."""
+    return rms(samples - samples.mean())
+
+
+def mix(speech: Samples, other: Samples, snr_db: float, name: str | None = None) -> Rendered:
+    if level(speech) < SILENCE_RMS:
+        raise Unrenderable("The clip is silent, so no signal-to-noise ratio can be set.")
+    if level(other) < SILENCE_RMS:
+        raise Unrenderable(f"{name or 'The second voice'} is silent for the length of this clip.")
+    gain = level(speech) / level(other) / 10 ** (snr_db / 20)
+    mixture = speech + gain * (other - other.mean())
+    stored = from_pcm(to_pcm(mixture))
+    # The achieved ratio is read off the stored samples, after any turning down and rounding.
+    kept_speech = speech * (rms(stored) / rms(mixture))
+    achieved = 20 * math.log10(level(kept_speech) / max(level(stored - kept_speech), 1e-12))
+    return Rendered(stored, round(achieved, 2) + 0.0, name)

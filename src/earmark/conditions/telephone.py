@@ -1,0 +1,36 @@
+"""A narrow-band line: a band-pass filter, then G.711 mu-law at 8 kHz."""
+
+import io
+from typing import Self
+
+import numpy as np
+import soundfile
+from pydantic import Field, model_validator
+
+from earmark.audio import RATE_HZ, resample, to_pcm
+from earmark.conditions.base import Condition, Rendered, Scene
+
+LINE_HZ = 8_000
+FILTER_TAPS = 513
+
+
+class Telephone(Condition):
+    low_hz: float = Field(gt=0)
+    high_hz: float = Field(lt=LINE_HZ / 2)
+
+    @model_validator(mode="after")
+    def _band_is_open(self) -> Self:
+        if self.low_hz >= self.high_hz:
+            raise ValueError("low_hz must be below high_hz.")
+        return self
+
+    def render(self, scene: Scene) -> Rendered:
+        from scipy import signal
+
+        taps = signal.firwin(FILTER_TAPS, [self.low_hz, self.high_hz], pass_zero=False, fs=RATE_HZ)
+        narrow = resample(signal.oaconvolve(scene.speech, taps, mode="same"), RATE_HZ, LINE_HZ)
+        line = io.BytesIO()
+        soundfile.write(line, to_pcm(narrow), LINE_HZ, format="WAV", subtype="ULAW")
+        line.seek(0)
+        heard = resample(soundfile.read(line, dtype="float32")[0], LINE_HZ, RATE_HZ)
+        return Rendered(np.pad(heard, (0, 1))[: len(scene.speech)])

@@ -1,0 +1,1 @@
+"""Corpora: one module per layout, and the seeded selection of their clips."""

@@ -1,0 +1,38 @@
+"""What every corpus layout provides."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+from pydantic import AfterValidator, PositiveInt
+
+from earmark.languages import language_code
+from earmark.settings import Kind
+
+Language = Annotated[str, AfterValidator(language_code)]
+
+
+@dataclass(frozen=True)
+class Clip:
+    clip_id: str
+    audio: Path
+    reference: str
+    speaker: str | None
+    where: str  # the file and line that a message should point to
+    columns: dict[str, str | None] = field(default_factory=dict)
+
+
+class Corpus(Kind):
+    language: Language
+    clips: PositiveInt | None = None
+    origin: str | None = None
+    licence: str | None = None
+    synthetic: bool = False
+
+    # Settings that change neither which clips are selected nor what they say.
+    DESCRIPTIVE: ClassVar[set[str]] = {"origin", "licence", "synthetic"}
+
+    @abstractmethod
+    def read(self, root: Path, *, download: bool) -> list[Clip]:
+        """Every clip of the source, with paths taken from `root`. Raises Absent if the source is not here."""

@@ -1,0 +1,1 @@
+"""Engines: one module per provider, imported only when a study names its kind."""

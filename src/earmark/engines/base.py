@@ -1,0 +1,61 @@
+"""What every engine provides."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from earmark.audio import Samples
+from earmark.settings import Kind
+
+
+@dataclass(frozen=True)
+class Request:
+    samples: Samples
+    language: str
+    seed: int
+
+
+# Returns what the engine said, whole, as a JSON value.
+Recognizer = Callable[[Request], Any]
+
+
+@dataclass(frozen=True)
+class Weights:
+    sha256: str
+    memory_bytes: int  # what one worker needs to run them
+    languages: list[str] | None = None  # None where the engine takes any
+
+
+class Engine(Kind):
+    # Raise it when the same settings come to give other responses; stored ones are then no longer used.
+    REVISION: ClassVar[int] = 1
+    # Raise it when `text` changes; stored responses are then read again, with no engine call.
+    COLLECTOR: ClassVar[int] = 1
+
+    @abstractmethod
+    def weights(self, root: Path, *, download: bool) -> Weights:
+        """Raises Absent if the weights are not on this machine."""
+
+    @abstractmethod
+    def load(self, root: Path, threads: int) -> Recognizer: ...
+
+    @abstractmethod
+    def text(self, response: Any) -> str:
+        """The transcript in a stored response. A pure function."""
+
+    def identity(self) -> dict[str, Any]:
+        """Beside the weights, every setting that can change the text. Never a path, a price or a credential."""
+        return self.model_dump(mode="json") | {"revision": self.REVISION}
+
+    def source(self) -> object:
+        """The settings that say where the weights come from."""
+        return self.model_dump(mode="json")
+
+    def max_workers(self) -> int | None:
+        return None
+
+    def runtime(self) -> str:
+        """The software and device that answer, stored with each answer."""
+        return self.kind

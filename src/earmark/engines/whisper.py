@@ -1,0 +1,96 @@
+"""Whisper through faster-whisper, with that library's own decoding defaults."""
+
+import inspect
+from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import ctranslate2
+from faster_whisper import WhisperModel
+from pydantic import Field, TypeAdapter, ValidationError, field_validator
+
+from earmark.engines.base import Engine, Recognizer, Request, Weights
+from earmark.engines.whisper_weights import converted
+from earmark.errors import EarmarkError, unknown
+
+Precision = Literal["float32", "float16", "bfloat16", "int8", "int8_float32", "int8_float16", "int8_bfloat16", "int16"]
+
+
+@cache
+def _parameters() -> dict[str, inspect.Parameter]:
+    parameters = inspect.signature(WhisperModel.transcribe).parameters
+    return {
+        name: each for name, each in parameters.items() if name not in {"self", "audio", "language", "log_progress"}
+    }
+
+
+def _typed(name: str, value: Any) -> Any:
+    """The value as faster-whisper's annotation types it, so that `1` and `1.0` make the same key."""
+    adapter = TypeAdapter(_parameters()[name].annotation)
+    try:
+        return adapter.dump_python(adapter.validate_python(value), mode="json")
+    except ValidationError as error:
+        raise ValueError(f"{name}: {error.errors()[0]['msg']}") from None
+
+
+class FasterWhisper(Engine):
+    model: str  # a hub name or a folder
+    model_revision: str = "main"
+    device: Literal["cpu", "cuda"] = "cpu"
+    compute_type: Precision | None = None
+    options: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("options")
+    @classmethod
+    def _check_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        if "language" in options:
+            raise ValueError("The language is the corpus's. Set it there.")
+        for name in options.keys() - _parameters().keys():
+            raise ValueError(unknown("option", name, _parameters()))
+        return {name: _typed(name, value) for name, value in options.items()}
+
+    @property
+    def precision(self) -> str:
+        # int8 text changes with the CPU's instruction set; float32 text does not.
+        return self.compute_type or ("float16" if self.device == "cuda" else "float32")
+
+    def identity(self) -> dict[str, Any]:
+        defaults = {name: _typed(name, parameter.default) for name, parameter in _parameters().items()}
+        return {
+            "kind": self.kind,
+            "revision": self.REVISION,
+            "device": self.device,
+            "compute_type": self.precision,
+            "options": defaults | self.options,
+        }
+
+    def source(self) -> object:
+        return [self.model, self.model_revision]
+
+    def weights(self, root: Path, *, download: bool) -> Weights:
+        return converted(self.model, self.model_revision, root, download=download)[1]
+
+    def max_workers(self) -> int | None:
+        return 1 if self.device == "cuda" else None
+
+    def runtime(self) -> str:
+        return f"faster-whisper {version('faster-whisper')}, ctranslate2 {version('ctranslate2')}, {self.device}"
+
+    def load(self, root: Path, threads: int) -> Recognizer:
+        if self.device == "cuda" and not ctranslate2.get_cuda_device_count():
+            raise EarmarkError("No CUDA device is visible. Set the engine's device to cpu, or check the driver.")
+        folder, _ = converted(self.model, self.model_revision, root, download=False)
+        model = WhisperModel(str(folder), device=self.device, compute_type=self.precision, cpu_threads=threads)
+
+        def recognize(request: Request) -> Any:
+            # The seed is process-wide, so workers are processes and never threads.
+            ctranslate2.set_random_seed(request.seed)
+            segments, _ = model.transcribe(request.samples, language=request.language, **self.options)
+            return {"segments": [asdict(segment) for segment in segments]}
+
+        return recognize
+
+    def text(self, response: Any) -> str:
+        return "".join(segment["text"] for segment in response["segments"]).strip()

@@ -1,0 +1,93 @@
+"""Finding a Whisper model by hub name or folder, and keeping its CTranslate2 form in the user's cache."""
+
+import json
+import logging
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock
+
+from earmark.digests import digest, file_digest
+from earmark.downloads import cache_folder
+from earmark.engines.base import Weights
+from earmark.engines.whisper_convert import convert
+from earmark.errors import Absent, BadInput, EarmarkError
+
+log = logging.getLogger(__name__)
+
+DESCRIPTIONS = ["config.json", "generation_config.json", "preprocessor_config.json", "tokenizer.json", "vocabulary.*"]
+# Some repositories hold a second copy, model.fp32-*.safetensors, which these patterns leave alone.
+TENSORS = ["model.safetensors", "model-*.safetensors", "model.bin"]
+# Measured on the CPU at float32: the interpreter and buffers, plus three times the float16 file.
+BASE_MEMORY_BYTES = 500 << 20
+
+
+def converted(model: str, revision: str, root: Path, *, download: bool) -> tuple[Path, Weights]:
+    """The folder that faster-whisper can load, and its description. A cached hub model is never refreshed."""
+    local = root / Path(model).expanduser()
+    if local.is_dir():
+        checksum = _checksum(local)
+        if (local / "model.bin").exists():
+            return local, _describe(local, checksum)
+        target = cache_folder("whisper") / checksum[:16]
+    elif model.count("/") != 1 or model.startswith((".", "/", "~")):
+        raise Absent(f"No model folder at {local}. Name a folder, or a hub model such as openai/whisper-small.")
+    else:
+        target = cache_folder("whisper") / f"{Path(model).name}-{digest(model, revision)[:8]}"
+    with FileLock(f"{target}.lock"):
+        if not target.exists():
+            if not (download or local.is_dir()):
+                raise Absent(f"{model} has not been downloaded.")
+            _install(local if local.is_dir() else _download(model, revision), target)
+    return target, Weights(**json.loads((target / "earmark.json").read_bytes()))
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(file for pattern in DESCRIPTIONS + TENSORS for file in folder.glob(pattern))
+
+
+def _checksum(folder: Path) -> str:
+    if not any(file for pattern in TENSORS for file in folder.glob(pattern)):
+        raise BadInput(f"{folder} holds neither model.safetensors nor model.bin. Name a Whisper model.")
+    if not (folder / "tokenizer.json").exists():
+        # Without one, faster-whisper silently takes whisper-tiny's.
+        raise BadInput(f"{folder} has no tokenizer.json. Copy in that of the model it was trained from.")
+    return digest({file.name: file_digest(file) for file in _files(folder)})
+
+
+def _describe(folder: Path, checksum: str) -> Weights:
+    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+    tokens = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
+    languages = [token[2:-2] for token in tokens if token.startswith("<|") and len(token) in {6, 7}]
+    # An English-only model lists every language too, and differs by a vocabulary one token shorter.
+    if tokens.get("<|startoftranscript|>") == 50257:
+        languages = ["en"]
+    return Weights(checksum, BASE_MEMORY_BYTES + 3 * (folder / "model.bin").stat().st_size, languages)
+
+
+def _download(model: str, revision: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    log.info("Downloading %s.", model)
+    try:
+        return Path(snapshot_download(model, revision=revision, allow_patterns=DESCRIPTIONS + TENSORS))
+    except Exception as error:  # the hub client raises its own errors and its HTTP library's
+        reason = str(error).strip().partition("\n")[0]
+        raise EarmarkError(f"Cannot download {model}: {reason}\nCheck the name, or set model to a folder.") from None
+
+
+def _install(source: Path, target: Path) -> None:
+    checksum = _checksum(source)
+    with TemporaryDirectory(dir=target.parent) as scratch:
+        folder = Path(scratch, "model")
+        folder.mkdir()
+        for file in _files(source):
+            if file.suffix != ".safetensors":
+                shutil.copyfile(file, folder / file.name)
+        if not (folder / "model.bin").exists():
+            log.info("Converting the model into %s.", target)
+            convert(source, folder)
+        (folder / "earmark.json").write_text(json.dumps(asdict(_describe(folder, checksum))))
+        folder.rename(target)

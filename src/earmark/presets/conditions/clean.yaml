@@ -1,0 +1,2 @@
+clean:
+  kind: clean

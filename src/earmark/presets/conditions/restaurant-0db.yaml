@@ -1,0 +1,4 @@
+restaurant-0db:
+  kind: noise
+  source: ${noise.restaurant}
+  snr_db: 0

@@ -1,0 +1,4 @@
+restaurant-5db:
+  kind: noise
+  source: ${noise.restaurant}
+  snr_db: 5

@@ -1,0 +1,3 @@
+second-voice-0db:
+  kind: second-voice
+  snr_db: 0

@@ -1,0 +1,3 @@
+second-voice-5db:
+  kind: second-voice
+  snr_db: 5

@@ -1,0 +1,4 @@
+telephone:
+  kind: telephone
+  low_hz: 300
+  high_hz: 3400

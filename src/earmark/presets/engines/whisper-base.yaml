@@ -1,0 +1,3 @@
+whisper-base:
+  kind: faster-whisper
+  model: openai/whisper-base

@@ -1,0 +1,3 @@
+whisper-small:
+  kind: faster-whisper
+  model: openai/whisper-small

@@ -1,0 +1,3 @@
+whisper-tiny:
+  kind: faster-whisper
+  model: openai/whisper-tiny
