@@ -1,0 +1,66 @@
+# Outputs persist because each stage builds on what it made before.
+stages:
+  plan:
+    desc: Compose the study, and checksum its clips, noise and models. DVC cannot see those, so this always runs.
+    cmd: earmark stage plan
+    always_changed: true
+    params:
+      - study
+      - overrides
+    outs:
+      - data/manifest:
+          persist: true
+      - data/plan:
+          persist: true
+  prepare:
+    desc: Render each clip under each condition.
+    cmd: earmark stage prepare
+    deps:
+      - data/plan/prepare.json
+      - data/plan/recipes.parquet
+    outs:
+      - data/audio:
+          persist: true
+      - data/renders.parquet:
+          persist: true
+  transcribe:
+    desc: Ask each engine for the answers that the journal lacks.
+    cmd: earmark stage transcribe
+    deps:
+      - data/plan/transcribe.json
+      - data/renders.parquet
+    outs:
+      - data/hypotheses:
+          persist: true
+  score:
+    desc: Score the stored hypotheses, with no engine, audio or network.
+    cmd: earmark stage score
+    params:
+      - methodology
+      - statistics
+    deps:
+      - data/hypotheses
+      - data/plan/clips.parquet
+      - data/plan/score.json
+    outs:
+      - data/scores
+    metrics:
+      - data/metrics.json:
+          cache: false
+    plots:
+      - data/plots.json:
+          cache: false
+          template: bar_horizontal
+          x: wer_percent
+          y: run
+          x_label: WER, %
+          title: Word error rate on the common base
+  report:
+    desc: Keep the result, print its table, and log to MLflow whatever it lacks.
+    cmd: earmark stage report
+    always_changed: true
+    deps:
+      - data/scores
+    outs:
+      - data/history:
+          persist: true

@@ -1,0 +1,33 @@
+"""The `earmark` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import logging
+import sys
+
+import click
+
+from earmark.cli import scoring, stages, studies
+from earmark.errors import EarmarkError, printable
+
+
+@click.group(commands=[*studies.COMMANDS, *scoring.COMMANDS, stages.stage])
+@click.version_option(package_name="earmark")
+def earmark() -> None:
+    """Which speech recognizer to use on your audio, where it breaks, what it costs, and how sure that is."""
+
+
+class _Plain(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(record.getMessage())
+
+
+def main() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Plain())
+    log = logging.getLogger("earmark")
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
+    try:
+        earmark(prog_name="earmark")
+    except (EarmarkError, OSError) as error:
+        log.error("Error: %s", error)
+        sys.exit(getattr(error, "exit_status", 1))

@@ -1,0 +1,68 @@
+"""The commands that dvc.yaml runs."""
+
+import click
+
+from earmark.workspace import Workspace
+
+
+@click.group(hidden=True)
+def stage() -> None:
+    """Run one stage of the pipeline."""
+
+
+@stage.command("plan")
+def plan_stage() -> None:
+    from earmark import params
+    from earmark.errors import printable
+    from earmark.sweep import plan
+
+    workspace = Workspace.find()
+    chosen = params.load(workspace.params)
+    planned = plan.make(workspace, chosen)
+    plan.write(planned, workspace)
+    study = planned.score["study"]
+    overrides = f" with {' '.join(chosen.overrides)}" if chosen.overrides else ""
+    size = f"engines {len(study['engines'])}, conditions {len(study['conditions'])}, clips {len(planned.clips)}"
+    click.echo(printable(f"Study {chosen.study}{overrides}: {size}."))
+
+
+@stage.command("prepare")
+def prepare_stage() -> None:
+    from earmark.sweep.prepare import prepare
+
+    prepare(Workspace.find())
+
+
+@stage.command("transcribe")
+def transcribe_stage() -> None:
+    from earmark.sweep.transcribe import transcribe
+
+    transcribe(Workspace.find())
+
+
+@stage.command("score")
+def score_stage() -> None:
+    from earmark import params
+    from earmark.sweep.score import score
+    from earmark.views import dvc_metrics
+
+    workspace = Workspace.find()
+    dvc_metrics.write(score(workspace, params.load(workspace.params)).summary, workspace.scores.parent)
+
+
+@stage.command("report")
+def report_stage() -> None:
+    from earmark.cli.output import show
+    from earmark.store import results
+    from earmark.tools import git_state
+    from earmark.views import mlflow_runs
+    from earmark.views.terminal import study_tables
+
+    workspace = Workspace.find()
+    current = results.Result(workspace.scores)
+    results.refill(workspace.state, workspace.history)
+    results.keep(workspace.state, current, git_state(workspace.root))
+    results.snapshot(workspace.state, workspace.history)
+    show(study_tables(current.study, current.summary))
+    _, added = mlflow_runs.sync(workspace, results.kept(workspace.state))
+    click.echo(f"\nMLflow: {added} new runs. See them with `earmark ui`.")

@@ -1,0 +1,117 @@
+"""Commands that make, run and show studies."""
+
+from pathlib import Path
+
+import click
+
+from earmark.errors import BadInput
+from earmark.tools import dvc_repro
+from earmark.workspace import Workspace
+
+
+def _names(_context: click.Context, _parameter: click.Parameter, value: str) -> list[str]:
+    return list(dict.fromkeys(name.strip() for name in value.split(",") if name.strip()))
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+def init(folder: Path) -> None:
+    """Make a workspace: git, DVC, params.yaml and conf/."""
+    from earmark import scaffold
+
+    committed = scaffold.init(folder)
+    click.echo(f"Made a workspace in {folder}. Go there and try the demo with `earmark run`.")
+    if not committed:
+        click.echo("Commit its files before you use `dvc exp run` or `dvc metrics diff`.")
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--corpus", required=True, type=click.Path(path_type=Path), help="A table of clips, or a corpus's folder."
+)
+@click.option("--lang", required=True, help="The corpus's language, such as en or ru.")
+@click.option("--engines", default="whisper-small", show_default=True, callback=_names, help="Presets, with commas.")
+@click.option("--conditions", default="clean", show_default=True, callback=_names, help="Presets, with commas.")
+@click.option("--clips", type=click.IntRange(min=1), help="Select this many, spread over speakers.  [default: all]")
+def new(name: str, corpus: Path, lang: str, engines: list[str], conditions: list[str], clips: int | None) -> None:
+    """Write conf/study/NAME.yaml and select it."""
+    from earmark import config, params, scaffold
+    from earmark.store.manifest import Manifest
+    from earmark.sweep.sources import Sources
+
+    workspace = Workspace.find()
+    path = scaffold.new_study(workspace, name, corpus, lang, engines, conditions, clips)
+    try:
+        chosen = params.changed(workspace.params, [f"study={name}"])
+        study = config.load_study(workspace.conf, name)
+        selection = Sources(workspace.home, Manifest(workspace.manifest), download=False).clips(
+            name, study.corpora[name], study.seed
+        )
+    except BaseException:
+        path.unlink()  # so that the same command works once the corpus is mended
+        raise
+    params.save(chosen, workspace.params)
+    speakers = selection["speaker"].drop_nulls().n_unique()
+    click.echo(f"Wrote conf/study/{name}.yaml: {len(selection)} clips, {speakers} known speakers. Next: `earmark run`.")
+
+
+@click.command()
+@click.argument("choices", metavar="[study=NAME] [KEY=VALUE]...", nargs=-1)
+@click.option("--retry-failed", is_flag=True, help="Ask again for the clips on which an engine failed.")
+def run(choices: tuple[str, ...], retry_failed: bool) -> None:
+    """Record the choices in params.yaml, then run `dvc repro`.
+
+    Overrides stay recorded until a study is named again.
+    """
+    from earmark import params
+    from earmark.store.journal import open_journal
+    from earmark.sweep import plan
+
+    workspace = Workspace.find()
+    chosen = params.changed(workspace.params, choices)
+    plan.check(workspace, chosen, download=True)
+    params.save(chosen, workspace.params)
+    if retry_failed:
+        plan.refill_journal(workspace)
+        with open_journal(workspace.state) as journal:
+            journal.retry_failed()
+    dvc_repro(workspace.root)
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), help="[default: 5000, or any that is free]")
+@click.option("--browser/--no-browser", default=True, help="Open the page, or only print its address.")
+def ui(port: int | None, browser: bool) -> None:
+    """Open the current study's runs in MLflow."""
+    import signal
+    import webbrowser
+    from contextlib import nullcontext, suppress
+
+    from earmark import params
+    from earmark.store import results
+    from earmark.views import mlflow_runs, mlflow_server
+
+    workspace = Workspace.find()
+    results.refill(workspace.state, workspace.history)
+    if not (kept := results.kept(workspace.state)):
+        raise BadInput("There are no results yet. Get some with `earmark run` or `dvc pull`.")
+    store, _ = mlflow_runs.sync(workspace, kept)
+    studies = [result.study["name"] for result in kept]
+    current = params.load(workspace.params).study
+    experiment = store.experiment(current if current in studies else studies[-1])
+    remote = (store.server or "").startswith("http")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        suppress(KeyboardInterrupt),
+        nullcontext((store.uri, None)) if remote else mlflow_server.serving(store, port) as (address, server),
+    ):
+        page = mlflow_server.runs_page(address, experiment)
+        click.echo(f"Runs: {page}" + ("\nCtrl-C stops the server." if server else ""))
+        if browser:
+            webbrowser.open(page)
+        if server:
+            server.wait()
+
+
+COMMANDS = [init, new, run, ui]

@@ -1,0 +1,121 @@
+"""Composing a study with Hydra, and validating it into typed objects. Hydra goes no further than this module."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_dir
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import Field, PositiveInt
+from yaml import YAMLError
+
+from earmark.conditions.base import Condition
+from earmark.corpora.base import Corpus
+from earmark.engines.base import Engine
+from earmark.errors import BadInput, unknown
+from earmark.records import BASELINE
+from earmark.settings import Settings, build
+
+PRESETS = Path(__file__).parent / "presets"
+GROUPS = {"engines": "engine", "conditions": "condition", "corpora": "corpus"}
+NAME = re.compile(r"\w[\w-]{0,79}")
+
+
+class Compute(Settings):
+    workers: PositiveInt | None
+    hourly_rate: float | None = Field(ge=0)
+    currency: str
+
+
+class _Noise(Settings):
+    street: str
+    restaurant: str
+
+
+class _Composed(Settings):
+    seed: int
+    noise: _Noise
+    compute: Compute
+    engines: dict[str, dict[str, Any]] = Field(min_length=1)
+    conditions: dict[str, dict[str, Any]] = Field(min_length=1)
+    corpora: dict[str, dict[str, Any]] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    seed: int
+    compute: Compute
+    engines: dict[str, Engine]
+    conditions: dict[str, Condition]
+    corpora: dict[str, Corpus]
+
+
+def load_study(conf: Path, name: str, overrides: Sequence[str] = ()) -> Study:
+    check_preset(conf, "study", name)
+    where = f"conf/study/{name}.yaml" + (f" with {' '.join(overrides)}" if overrides else "")
+    values = _compose(conf, name, overrides, where)
+    if "study" in values:
+        raise BadInput(f"{where}: make its first line `# @package _global_`.")
+    for group in (group for group in GROUPS if isinstance(values.get(group), list)):
+        raise BadInput(f"{where}: list presets under `defaults`, as `- /{group}: [...]`.")
+    composed = _Composed.parse(values, where)
+    built: dict[str, dict[str, Any]] = {group: {} for group in GROUPS}
+    for group, singular in GROUPS.items():
+        entries = getattr(composed, group)
+        for entry, settings in entries.items():
+            check_name(entry, singular)
+            if "kind" not in settings:
+                chosen = [other for other in entries if "kind" in entries[other]]
+                raise BadInput(f"{where}: {group}.{entry} has no `kind`. {unknown(singular, entry, chosen)}")
+            built[group][entry] = build(group, settings, f"{where}: {group}.{entry}")
+    if BASELINE in composed.conditions and composed.conditions[BASELINE]["kind"] != BASELINE:
+        raise BadInput(f"{where}: '{BASELINE}' names the unchanged audio. Give this condition another name.")
+    return Study(name, composed.seed, composed.compute, **built)
+
+
+def check_name(name: str, what: str) -> None:
+    if not NAME.fullmatch(name):
+        raise BadInput(f"The {what} name '{name}' must be 1 to 80 letters, digits, '-' and '_'. Choose another.")
+
+
+def check_preset(conf: Path, group: str, name: str) -> None:
+    if name not in (known := _presets(conf, group)):
+        raise BadInput(unknown(GROUPS.get(group, group), name, known))
+
+
+def _presets(conf: Path, group: str) -> set[str]:
+    return {file.stem for folder in (conf, PRESETS) for file in (folder / group).glob("*.yaml")}
+
+
+def _compose(conf: Path, name: str, overrides: Sequence[str], where: str) -> Any:
+    choices, values = [f"study='{name}'"], []
+    for override in overrides:
+        key, _, value = override.lstrip("+").partition("=")
+        if key in GROUPS:
+            presets = [preset.strip(" '\"") for preset in value.strip("[]").split(",")]
+            for preset in presets:
+                check_preset(conf, key, preset)
+            choices.append(f"{override.partition('=')[0]}={presets}")
+        elif key.startswith("~"):
+            choices.append(override)
+        else:
+            # Hydra's grammar has no place for a bare path with spaces or Cyrillic; OmegaConf's has.
+            values.append(f"{key}={value}")
+    try:
+        with initialize_config_dir(str(conf.absolute()), version_base="1.3"):
+            config = compose("config", choices)
+        OmegaConf.set_struct(config, False)
+        config.merge_with_dotlist(values)
+        return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except MissingConfigException as error:
+        group, _, preset = (error.missing_cfg_file or "").rpartition("/")
+        known = _presets(conf, group)
+        reason = unknown(GROUPS.get(group, group), preset, known) if known else unknown("group", group, GROUPS)
+        raise BadInput(f"{where}: {reason}") from None
+    except (HydraException, OmegaConfBaseException, YAMLError, OSError, UnicodeDecodeError, ValueError) as error:
+        raise BadInput(f"{where}: {error}") from None

@@ -1,0 +1,72 @@
+"""params.yaml: which study runs, with which overrides, and how it is scored."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from earmark import methodologies
+from earmark.analysis.comparison import Statistics
+from earmark.errors import BadInput
+from earmark.records import replacing
+from earmark.settings import Settings
+from earmark.tables import read_text
+
+
+class Params(Settings):
+    study: str
+    overrides: list[str]
+    methodology: Annotated[str, AfterValidator(methodologies.check_name)]
+    statistics: Statistics
+
+
+def load(path: Path) -> Params:
+    return Params.parse(_document(path), path.name)
+
+
+def changed(path: Path, choices: Sequence[str]) -> Params:
+    """The params after `KEY=VALUE` choices. Naming a study drops the overrides that were meant for the last."""
+    values = _document(path)
+    if any(choice.startswith("study=") for choice in choices):
+        values["overrides"] = []
+    for choice in choices:
+        key, equals, value = choice.partition("=")
+        if not equals and not key.startswith("~"):
+            raise BadInput(f"'{choice}' is no KEY=VALUE. To choose a study, write study={choice}.")
+        if key in {"study", "methodology"}:
+            values[key] = value
+        elif key.startswith("statistics."):
+            values.setdefault("statistics", {})[key.partition(".")[2]] = value
+        else:
+            others = [old for old in values.get("overrides") or [] if _key(old) != _key(choice)]
+            values["overrides"] = [*others, choice]
+    return Params.parse(values, path.name)
+
+
+def save(params: Params, path: Path) -> None:
+    """Write the values that differ, and keep the file's comments."""
+    document = _document(path)
+    for key, value in params.model_dump().items():
+        if isinstance(document.get(key), dict):
+            document[key].update(value)
+        elif document.get(key) != value:
+            document[key] = value
+    with replacing(path) as scratch:
+        YAML().dump(document, scratch)
+
+
+def _key(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def _document(path: Path) -> dict[str, Any]:
+    try:
+        document = YAML().load(read_text(path))
+    except YAMLError as error:
+        raise BadInput(f"{path.name} is no valid YAML. Mend this:\n{error}") from None
+    if not isinstance(document, dict):
+        raise BadInput(f"{path.name} must hold the keys {', '.join(Params.model_fields)}. Restore it from git.")
+    return document

@@ -1,0 +1,77 @@
+"""Writing a new workspace, and a new study in one."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from omegaconf import OmegaConf
+
+from earmark.config import check_name, check_preset
+from earmark.corpora.layouts import recognize
+from earmark.errors import BadInput
+from earmark.languages import language_code
+from earmark.tools import git
+from earmark.workspace import Workspace
+
+TEMPLATE = Path(__file__).parent / "template"
+
+
+def template_files() -> dict[Path, bytes]:
+    """The template's names are disguised so that git and DVC do not act on them inside the package."""
+    return {
+        Path(file.relative_to(TEMPLATE).as_posix().replace("dot-", ".").removesuffix(".in")): file.read_bytes()
+        for file in sorted(TEMPLATE.rglob("*.in"))
+    }
+
+
+def init(folder: Path) -> bool:
+    """Write a workspace, and return whether its first commit was made. Inside a repository it joins that one."""
+    files = template_files()
+    if taken := [name.as_posix() for name in files if (folder / name).exists() and name.name != ".gitignore"]:
+        raise BadInput(f"{folder} already holds {', '.join(taken)}. Choose another folder.")
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / name).open("ab") as file:
+            file.write(b"\n" + content if file.tell() else content)
+    if git(folder, "rev-parse", "--git-dir") and not git(folder, "check-ignore", "dvc.yaml"):
+        return False
+    git(folder, "init")
+    git(folder, "add", *map(str, files))
+    return git(folder, "commit", "--message", "Start an Earmark workspace") is not None
+
+
+def new_study(
+    workspace: Workspace,
+    name: str,
+    corpus: Path,
+    lang: str,
+    engines: Sequence[str],
+    conditions: Sequence[str],
+    clips: int | None,
+) -> Path:
+    check_name(name, "study")
+    path = workspace.conf / "study" / f"{name}.yaml"
+    if path.exists():
+        raise BadInput(f"conf/study/{name}.yaml exists. Edit it, or choose another name.")
+    for group, presets in (("engines", engines), ("conditions", conditions)):
+        for preset in presets:
+            check_preset(workspace.conf, group, preset)
+    kind, source = recognize(corpus.expanduser())
+    # A relative path stays relative, so that the study works in a colleague's clone.
+    inside = source.absolute().is_relative_to(workspace.root)
+    written = Path(os.path.relpath(source, workspace.root)) if inside or not source.is_absolute() else source
+    # OmegaConf would read `${` in a folder's name as an interpolation.
+    settings = {
+        "kind": kind,
+        "path": written.as_posix().replace("${", r"\${"),
+        "language": language_code(lang),
+        "clips": clips,
+    }
+    study: dict[str, Any] = {
+        "defaults": [{"/engines": list(engines)}, {"/conditions": list(conditions)}, "_self_"],
+        "corpora": {name: settings | {"origin": None, "licence": None}},
+    }
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("# @package _global_\n" + OmegaConf.to_yaml(study), encoding="utf-8")
+    return path

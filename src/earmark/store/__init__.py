@@ -1,0 +1,1 @@
+"""What a workspace keeps: answers, rendered audio, checksums and results."""

@@ -1,0 +1,84 @@
+"""Rendered audio, in ZIP files of FLAC because DVC is slow on many small files.
+
+A member is named by its recipe and carries its measures as a comment, so finished shards outlive a kill.
+"""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soundfile
+
+from earmark.audio import RATE_HZ, Pcm
+from earmark.digests import file_digest
+from earmark.errors import BadInput
+from earmark.records import replacing
+
+SHARD_BYTES = 64 << 20
+
+Measures = dict[str, Any]
+Member = tuple[zipfile.ZipInfo, bytes]
+
+
+def member(recipe: str, pcm: Pcm, measures: Measures) -> Member:
+    flac = io.BytesIO()
+    soundfile.write(flac, pcm, RATE_HZ, format="FLAC")
+    info = zipfile.ZipInfo(f"{recipe}.flac")
+    info.comment = json.dumps(measures).encode()
+    return info, flac.getvalue()
+
+
+def write(folder: Path, members: Iterable[Member]) -> None:
+    pending = iter(members)
+    for first in pending:
+        unnamed = folder / "unnamed"
+        with replacing(unnamed) as scratch, zipfile.ZipFile(scratch, "w") as shard:
+            size = 0
+            for info, content in chain([first], pending):
+                shard.writestr(info, content)
+                if (size := size + len(content)) >= SHARD_BYTES:
+                    break
+        unnamed.replace(folder / f"{file_digest(unnamed)[:16]}.zip")
+
+
+def contents(folder: Path) -> dict[str, Measures]:
+    """The measures and the shard of each stored recipe."""
+    found: dict[str, Measures] = {}
+    for path in sorted(folder.glob("*.zip")):
+        with _open(path) as shard:
+            found |= {_recipe(info): json.loads(info.comment) | {"shard": path.name} for info in shard.infolist()}
+    return found
+
+
+def keep_only(folder: Path, recipes: set[str]) -> None:
+    """Drop all other audio, so that a clip taken out of a corpus is not pushed with the next revision."""
+    for path in sorted(folder.iterdir()):
+        if path.suffix == ".zip":
+            with _open(path) as shard:
+                wanted = [info for info in shard.infolist() if _recipe(info) in recipes]
+                if len(wanted) == len(shard.infolist()):
+                    continue
+                write(folder, [(info, shard.read(info)) for info in wanted])
+        path.unlink()
+
+
+def read(path: Path, recipes: Iterable[str]) -> Iterator[Pcm]:
+    with _open(path) as shard:
+        for recipe in recipes:
+            yield np.asarray(soundfile.read(io.BytesIO(shard.read(f"{recipe}.flac")), dtype="int16")[0])
+
+
+def _recipe(info: zipfile.ZipInfo) -> str:
+    return info.filename.removesuffix(".flac")
+
+
+def _open(path: Path) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, FileNotFoundError):
+        raise BadInput(f"{path} is damaged or gone. Delete it and run `dvc repro` to render it again.") from None

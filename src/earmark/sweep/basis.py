@@ -1,0 +1,12 @@
+"""The digest by which a table of hypotheses is known to answer a plan."""
+
+from typing import Any
+
+import polars as pl
+
+from earmark.digests import digest
+
+
+def basis(renders: pl.DataFrame, engines: dict[str, Any]) -> str:
+    audio = renders.select("corpus", "condition", "clip_id", "language", "recipe").rows()
+    return digest(audio, {name: [engine["identity"], engine["collector"]] for name, engine in engines.items()})

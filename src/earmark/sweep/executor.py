@@ -1,0 +1,167 @@
+"""Running one engine in worker processes, and yielding each attempt as it ends."""
+
+import json
+import multiprocessing
+import os
+import platform
+import signal
+import threading
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+
+import psutil
+from joblib import cpu_count
+
+from earmark.audio import Pcm, from_pcm
+from earmark.digests import seed_from
+from earmark.engines.base import Engine, Recognizer, Request
+from earmark.errors import EarmarkError
+from earmark.records import ANSWERED, FAILED
+from earmark.store.journal import Attempt
+
+MEMORY_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Task:
+    key: str
+    pcm: Pcm
+    audio_sha256: str
+    language: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    response: str | None = None
+    error: str | None = None
+    elapsed_s: float | None = None
+
+
+def worker_count(engine: Engine, memory_bytes: int) -> int:
+    affordable = int(MEMORY_SHARE * psutil.virtual_memory().available / max(memory_bytes, 1))
+    return max(1, min(cpu_count(), affordable, engine.max_workers() or affordable))
+
+
+def execute(engine: Engine, root: Path, tasks: Iterable[Task], workers: int) -> Iterator[Attempt]:
+    """A clip that fails, or that kills a worker when tried alone, is recorded as failed and stops nothing."""
+    pending = iter(tasks)
+    machine = f"{platform.system()} {platform.machine()}, {cpu_count()} cores; {engine.runtime()}"
+
+    def attempts(source: Iterator[Task], size: int, cut_short: list[Task]) -> Iterator[Attempt]:
+        for task, outcome in _until_a_worker_dies(engine, root, source, size, cut_short):
+            yield _attempt(task, outcome, size, machine)
+
+    while True:
+        suspects: list[Task] = []
+        yield from attempts(pending, workers, suspects)
+        if not suspects:
+            return
+        for suspect in suspects:
+            guilty: list[Task] = []
+            yield from attempts(iter([suspect]), 1, guilty)
+            if guilty:
+                yield _attempt(suspect, Outcome(error="The engine's process died on this clip."), 1, machine)
+
+
+def _attempt(task: Task, outcome: Outcome, workers: int, machine: str) -> Attempt:
+    return Attempt(
+        attempt=uuid.uuid4().hex,
+        key=task.key,
+        status=ANSWERED if outcome.error is None else FAILED,
+        response=outcome.response,
+        error=outcome.error,
+        elapsed_s=outcome.elapsed_s,
+        compute_s=outcome.elapsed_s and outcome.elapsed_s / workers,
+        machine=machine,
+        finished_at=datetime.now(UTC).isoformat(timespec="microseconds"),
+    )
+
+
+def _until_a_worker_dies(
+    engine: Engine, root: Path, tasks: Iterator[Task], workers: int, cut_short: list[Task]
+) -> Iterator[tuple[Task, Outcome]]:
+    """The tasks that were in flight at a death go into `cut_short`."""
+    threads = max(1, cpu_count() // workers)
+    with _pool(workers, threads) as pool:
+        try:
+            for loading in [pool.submit(_load, engine, root, threads) for _ in range(workers)]:
+                loading.result()
+        except BrokenProcessPool:
+            raise EarmarkError(
+                "A worker died while loading the engine. If memory is short, lower compute.workers."
+            ) from None
+        flying: dict[Future[Outcome], Task] = {}
+        while True:
+            for task in islice(tasks, 0 if cut_short else workers - len(flying)):
+                try:
+                    flying[pool.submit(_recognize, engine, root, threads, task)] = task
+                except BrokenProcessPool:
+                    cut_short.append(task)
+            if not flying:
+                return
+            for done in wait(flying, return_when=FIRST_COMPLETED).done:
+                task = flying.pop(done)
+                if isinstance(done.exception(), BrokenProcessPool):
+                    cut_short.append(task)
+                else:
+                    yield task, done.result()
+
+
+@contextmanager
+def _pool(workers: int, threads: int) -> Iterator[ProcessPoolExecutor]:
+    # Workers inherit this; numpy in each would otherwise start a thread for every core.
+    os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=_follow_parent)
+    try:
+        yield pool
+    except BaseException:
+        for worker in multiprocessing.active_children():
+            worker.kill()
+        raise
+    finally:
+        pool.shutdown()
+
+
+# The rest runs in the workers.
+
+_recognizer: Recognizer | None = None
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _load(engine: Engine, root: Path, threads: int) -> None:
+    global _recognizer
+    try:
+        _recognizer = _recognizer or engine.load(root, threads)
+    except Exception as error:  # an engine that cannot load is the run's fault, and no clip's
+        raise EarmarkError(f"The engine cannot load: {error}") from None
+
+
+def _recognize(engine: Engine, root: Path, threads: int, task: Task) -> Outcome:
+    _load(engine, root, threads)
+    assert _recognizer
+    request = Request(from_pcm(task.pcm), task.language, seed_from(task.audio_sha256))
+    started = time.perf_counter()
+    try:
+        response = json.dumps(_recognizer(request))
+    except Exception as error:  # whatever an engine raises is this clip's failure
+        return Outcome(error=f"{type(error).__name__}: {error}", elapsed_s=time.perf_counter() - started)
+    return Outcome(response=response, elapsed_s=time.perf_counter() - started)

@@ -1,0 +1,169 @@
+"""The plan stage: resolve a study into one small set of files for each later stage.
+
+It always runs. A stage's files change only when its work does, which lets DVC skip it.
+"""
+
+import logging
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from earmark import methodologies
+from earmark.audio import RATE_HZ
+from earmark.config import Study, load_study
+from earmark.digests import digest, file_digest
+from earmark.errors import BadInput
+from earmark.params import Params
+from earmark.records import read_json, read_table, write_json, write_table
+from earmark.store import results
+from earmark.store.journal import open_journal
+from earmark.store.manifest import Manifest
+from earmark.sweep.basis import basis
+from earmark.sweep.sources import Sources
+from earmark.workspace import Workspace
+
+PACKAGE = Path(__file__).parent.parent
+SCORING_CODE = ["methodologies/**/*.*", "analysis/*.py", "sweep/score.py", "records.py"]
+SCORING_LIBRARIES = ["rapidfuzz", "regex"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    manifest: Manifest
+    clips: pl.DataFrame
+    recipes: pl.DataFrame
+    prepare: dict[str, Any]
+    transcribe: dict[str, Any]
+    score: dict[str, Any]
+
+
+def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan:
+    """Check the whole study, cheapest first, and write nothing to the workspace."""
+    study = load_study(workspace.conf, params.study, params.overrides)
+    for corpus in study.corpora.values():
+        methodologies.load(params.methodology, corpus.language)
+    manifest = Manifest(workspace.manifest)
+    sources = Sources(workspace.home, manifest, download=download)
+    clips = pl.concat(sources.clips(name, corpus, study.seed) for name, corpus in study.corpora.items())
+    conditions = {
+        name: {"identity": condition.identity(), "recordings": sources.recordings(name, condition)}
+        for name, condition in study.conditions.items()
+    }
+    recipes = pl.concat(_recipes(clips, study, name, digest(condition)) for name, condition in conditions.items())
+    engines = {name: _engine(name, study, sources) for name in study.engines}
+    return Plan(
+        manifest,
+        clips,
+        recipes,
+        prepare={
+            "seed": study.seed,
+            "corpora": {name: c.model_dump(mode="json", exclude=c.DESCRIPTIVE) for name, c in study.corpora.items()},
+            "conditions": {
+                name: {"settings": condition.model_dump(mode="json"), "recordings": conditions[name]["recordings"]}
+                for name, condition in study.conditions.items()
+            },
+        },
+        transcribe={"engines": engines, "workers": study.compute.workers},
+        score={
+            "basis": basis(recipes, engines),
+            "code": _scoring_code(),
+            "price": study.compute.model_dump(exclude={"workers"}),
+            "overlapped": [name for name, condition in study.conditions.items() if condition.NEEDS_SECOND_VOICE],
+            "study": _description(study, engines, conditions),
+        },
+    )
+
+
+def check(workspace: Workspace, params: Params, *, download: bool) -> Plan:
+    """Make the plan ahead of the stage, which will give its remarks."""
+    remarks = logging.getLogger(Sources.__module__)
+    remarks.disabled = True
+    try:
+        return make(workspace, params, download=download)
+    finally:
+        remarks.disabled = False
+
+
+def write(plan: Plan, workspace: Workspace) -> None:
+    mark = _journal_mark(workspace)
+    plan.manifest.save()
+    write_table(plan.clips, workspace.plan / "clips.parquet")
+    write_table(plan.recipes, workspace.plan / "recipes.parquet")
+    write_json(plan.prepare, workspace.plan / "prepare.json")
+    write_json(plan.transcribe | {"journal": mark}, workspace.plan / "transcribe.json")
+    write_json(plan.score, workspace.plan / "score.json")
+
+
+def _recipes(clips: pl.DataFrame, study: Study, condition: str, condition_digest: str) -> pl.DataFrame:
+    voice = ["second_voice_id", "second_voice_sha256"]
+    if not study.conditions[condition].NEEDS_SECOND_VOICE:
+        clips = clips.with_columns(pl.lit(None, pl.String).alias(name) for name in voice)
+    elif lonely := sorted(set(clips["corpus"]) - set(clips.drop_nulls("second_voice_id")["corpus"])):
+        raise BadInput(
+            f"{condition} needs two speakers who say different things, and {lonely[0]} names no such pair. "
+            "Add a speaker column, or drop the condition."
+        )
+    inputs = clips.select("clip_id", "source_sha256", "second_voice_sha256").rows()
+    recipes = [digest(RATE_HZ, study.seed, condition_digest, *row)[:32] for row in inputs]
+    columns = clips.select("corpus", "clip_id", "language", "source_sha256", *voice)
+    return columns.with_columns(condition=pl.lit(condition), recipe=pl.Series(recipes))
+
+
+def _engine(name: str, study: Study, sources: Sources) -> dict[str, Any]:
+    engine = study.engines[name]
+    weights = sources.weights(name, engine)
+    for corpus in study.corpora.values():
+        if weights.languages is not None and corpus.language not in weights.languages:
+            raise BadInput(f"{name} does not take the language '{corpus.language}'. Choose another engine or language.")
+    return {
+        "settings": engine.model_dump(mode="json"),
+        "identity": engine.identity() | {"weights_sha256": weights.sha256},
+        "weights": asdict(weights),
+        "collector": engine.COLLECTOR,
+    }
+
+
+def _description(study: Study, engines: dict[str, Any], conditions: dict[str, Any]) -> dict[str, Any]:
+    """What a reader of the results is told about the study. It holds no paths."""
+    return {
+        "name": study.name,
+        "seed": study.seed,
+        "engines": {name: engine["identity"] for name, engine in engines.items()},
+        "conditions": {
+            name: condition["identity"]
+            | ({"noise_sha256": digest(found)} if (found := condition["recordings"]) else {})
+            for name, condition in conditions.items()
+        },
+        "corpora": {
+            name: c.model_dump(mode="json", include={"kind", *c.DESCRIPTIVE}) for name, c in study.corpora.items()
+        },
+    }
+
+
+def _scoring_code() -> str:
+    files = sorted(file for pattern in SCORING_CODE for file in PACKAGE.glob(pattern) if file.suffix != ".pyc")
+    return digest(list(map(file_digest, files)), list(map(version, SCORING_LIBRARIES)))
+
+
+def refill_journal(workspace: Workspace) -> list[str]:
+    """Take in the answers that a pull or a checkout brought. Returns the snapshot's attempts that no longer stand."""
+    with open_journal(workspace.state) as journal:
+        results.refill(workspace.state, workspace.history)
+        for result in results.kept(workspace.state):
+            if not journal.has_absorbed(result.folder.name):
+                journal.absorb(result.clips, result.folder.name)
+        if not workspace.hypotheses.exists():
+            return []
+        snapshot = read_table(workspace.hypotheses).drop_nulls("key")
+        journal.absorb(snapshot)
+        return sorted(set(snapshot["attempt"]) - set(journal.standing(snapshot["key"])["attempt"]))
+
+
+def _journal_mark(workspace: Workspace) -> str | None:
+    """A mark that changes when the journal knows better than the snapshot, so that `transcribe` runs again."""
+    last_plan = workspace.plan / "transcribe.json"
+    mark = read_json(last_plan)["journal"] if last_plan.exists() else None
+    return digest(mark, outdated) if (outdated := refill_journal(workspace)) else mark

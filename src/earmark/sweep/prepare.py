@@ -1,0 +1,51 @@
+"""The prepare stage: render each clip under each condition, unless that audio is already kept."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from earmark.conditions.base import Unrenderable
+from earmark.errors import Absent
+from earmark.records import RENDERS, read_table, write_table
+from earmark.store import shards
+from earmark.sweep.progress import progress
+from earmark.sweep.render import Renderer
+from earmark.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+def prepare(workspace: Workspace) -> None:
+    recipes = read_table(workspace.plan / "recipes.parquet")
+    before = read_table(workspace.renders) if workspace.renders.exists() else RENDERS.to_frame()
+    measures = before.drop("corpus", "condition", "clip_id", "language", "shard")
+    remembered = measures.rows_by_key("recipe", named=True, unique=True)
+    workspace.audio.mkdir(parents=True, exist_ok=True)
+    stored = shards.contents(workspace.audio)
+    to_render = recipes.filter(~pl.col("recipe").is_in(list(stored))).unique("recipe", maintain_order=True)
+    renderer = Renderer(workspace)
+    without_audio: dict[str, dict[str, Any]] = {}
+
+    def rendered(rows: pl.DataFrame, label: str) -> Iterator[shards.Member]:
+        for row in progress(rows.iter_rows(named=True), label, len(rows)):
+            recipe = row["recipe"]
+            try:
+                yield shards.member(recipe, *renderer.render(row, download=recipe not in remembered))
+            except Unrenderable as error:
+                without_audio[recipe] = {"error": str(error)}
+                log.warning("%s under %s: %s", row["clip_id"], row["condition"], error)
+            except Absent:
+                if recipe not in remembered:
+                    raise
+                # Its checksum is enough to find the answers that were given to it.
+                without_audio[recipe] = remembered[recipe]
+
+    for (corpus, condition), rows in to_render.group_by("corpus", "condition", maintain_order=True):
+        shards.write(workspace.audio, rendered(rows, f"{corpus}, {condition}"))
+    shards.keep_only(workspace.audio, set(recipes["recipe"]))
+    known = shards.contents(workspace.audio) | without_audio
+    renders = [row | known[row["recipe"]] for row in recipes.iter_rows(named=True)]
+    write_table(pl.DataFrame(renders, schema=RENDERS), workspace.renders)
+    log.info("Rendered %d of %d recordings.", len(to_render) - len(without_audio), len(recipes))

@@ -1,0 +1,56 @@
+"""The score stage: stored hypotheses and current references in, `data/scores` out. No engine, audio or network."""
+
+from typing import Any
+
+import polars as pl
+
+from earmark.analysis.summary import score_runs
+from earmark.digests import digest
+from earmark.errors import BadInput
+from earmark.params import Params
+from earmark.records import BASELINE, MATERIAL, RUN, read_json, read_table
+from earmark.store.results import Result, write_result
+from earmark.workspace import Workspace
+
+
+def stored_basis(workspace: Workspace) -> str | None:
+    return read_json(workspace.basis)["basis"] if workspace.basis.exists() else None
+
+
+def score(workspace: Workspace, params: Params) -> Result:
+    plan = read_json(workspace.plan / "score.json")
+    if stored_basis(workspace) != plan["basis"]:
+        raise BadInput("The stored hypotheses do not answer the planned study. Finish it with `dvc repro`.")
+    clips = read_table(workspace.plan / "clips.parquet").select(
+        "corpus", "clip_id", "reference", "language", "speaker", "columns", "second_voice_text"
+    )
+    rows = read_table(workspace.hypotheses).join(clips, on=["corpus", "clip_id"], maintain_order="left")
+    rows = rows.with_columns(
+        overlapped=pl.col("condition").is_in(plan["overlapped"]),
+        cost=pl.col("compute_s") / 3600 * pl.lit(plan["price"]["hourly_rate"], dtype=pl.Float64),
+        currency=pl.lit(plan["price"]["currency"]),
+    )
+    summary, scored = score_runs(rows.select(*MATERIAL, pl.exclude(*MATERIAL)), params.methodology, params.statistics)
+    study = plan["study"] | {"statistics": params.statistics.model_dump()}
+    return write_result(workspace.scores, study, with_run_keys(summary, scored, study), scored)
+
+
+def with_run_keys(summary: pl.DataFrame, clips: pl.DataFrame, study: dict[str, Any]) -> pl.DataFrame:
+    """Add `run_key`, which changes exactly when something that a run shows or rests on does."""
+    contents = {run: digest(_rounded(rows).rows()) for run, rows in clips.partition_by(RUN, as_dict=True).items()}
+    # p_holm belongs to the whole table: adding a condition must not make the other runs new.
+    keys = [
+        digest(
+            row,
+            [contents.get((row["engine"], condition, row["corpus"])) for condition in (row["condition"], BASELINE)],
+            [study[group][row[name]] for group, name in zip(("engines", "conditions", "corpora"), RUN, strict=True)],
+            [study["name"], study["seed"], study["statistics"]],
+        )[:32]
+        for row in _rounded(summary.drop("p_holm")).iter_rows(named=True)
+    ]
+    return summary.with_columns(run_key=pl.Series(keys))
+
+
+def _rounded(table: pl.DataFrame) -> pl.DataFrame:
+    """Without the last bits of floats, which differ between machines."""
+    return table.with_columns(pl.col(pl.Float64).round(9))

@@ -1,0 +1,109 @@
+"""The transcribe stage: ask engines for what the journal lacks, then write the journal's snapshot for DVC."""
+
+import json
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+from filelock import FileLock, Timeout
+
+from earmark.audio import Pcm, pcm_digest
+from earmark.digests import digest
+from earmark.engines.base import Engine
+from earmark.errors import EarmarkError
+from earmark.records import FAILED, HYPOTHESES, read_json, read_table, write_json, write_table
+from earmark.settings import build
+from earmark.store import shards
+from earmark.store.journal import Journal, open_journal
+from earmark.sweep.basis import basis
+from earmark.sweep.executor import Task, execute, worker_count
+from earmark.sweep.progress import progress
+from earmark.sweep.render import Renderer
+from earmark.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+def hypothesis_key(identity: str, audio_sha256: str, language: str, take: int = 1) -> str:
+    return digest(identity, audio_sha256, language, take)[:32]
+
+
+def transcribe(workspace: Workspace) -> None:
+    plan = read_json(workspace.plan / "transcribe.json")
+    renders = read_table(workspace.renders)
+    with open_journal(workspace.state) as journal, _alone(workspace):
+        if workspace.hypotheses.exists():
+            journal.absorb(read_table(workspace.hypotheses))
+        tables = [_hypotheses(workspace, journal, renders, name, plan) for name in plan["engines"]]
+    workspace.basis.unlink(missing_ok=True)
+    write_table(pl.concat(tables), workspace.hypotheses)
+    write_json({"basis": basis(renders, plan["engines"])}, workspace.basis)
+
+
+def _alone(workspace: Workspace) -> Any:
+    """Hold the workspace's lock, so that two runs never ask for the same answer."""
+    lock = FileLock(workspace.state / "transcribe.lock")
+    try:
+        return lock.acquire(timeout=0)
+    except Timeout:
+        log.info("Another run of this workspace is transcribing. Waiting for it.")
+        return lock.acquire()
+
+
+def _hypotheses(
+    workspace: Workspace, journal: Journal, renders: pl.DataFrame, name: str, plan: dict[str, Any]
+) -> pl.DataFrame:
+    planned = plan["engines"][name]
+    engine: Engine = build("engines", planned["settings"], name)
+    identity = digest(planned["identity"])
+    keys = [
+        audio and hypothesis_key(identity, audio, lang)
+        for audio, lang in renders.select("audio_sha256", "language").rows()
+    ]
+    rows = renders.with_columns(engine=pl.lit(name), key=pl.Series(keys, dtype=pl.String))
+    wanted = rows.drop_nulls("key").unique("key", maintain_order=True)
+    missing = wanted.join(journal.standing(wanted["key"]), on="key", how="anti", maintain_order="left")
+    log.info("%s: %d answers stored, %d to ask for.", name, len(wanted) - len(missing), len(missing))
+    if len(missing):
+        weights = engine.weights(workspace.home, download=True)
+        if weights.sha256 != planned["weights"]["sha256"]:
+            raise EarmarkError(
+                f"The weights of {name} are not those in the manifest. Run `dvc repro` again to use these."
+            )
+        workers = min(plan["workers"] or worker_count(engine, weights.memory_bytes), len(missing))
+        for attempt in progress(
+            execute(engine, workspace.home, _tasks(workspace, missing), workers), name, len(missing)
+        ):
+            journal.append([attempt])
+
+    answers = journal.standing(wanted["key"])
+    texts = [response and engine.text(json.loads(response)) for response in answers["response"]]
+    answers = answers.with_columns(hypothesis=pl.Series(texts, dtype=pl.String))
+    if len(errors := answers["error"].drop_nulls()):
+        log.warning(
+            "%s failed on %d, first with: %s\n`earmark run --retry-failed` asks again.", name, len(errors), errors[0]
+        )
+    rows = rows.rename({"error": "render_error"}).join(answers, on="key", how="left", maintain_order="left")
+    return rows.with_columns(pl.col("status").fill_null(FAILED), error=pl.coalesce("error", "render_error")).select(
+        HYPOTHESES.names()
+    )
+
+
+def _tasks(workspace: Workspace, missing: pl.DataFrame) -> Iterator[Task]:
+    for (shard,), rows in missing.group_by("shard", maintain_order=True):
+        stored = shards.read(workspace.audio / shard, rows["recipe"]) if shard else _rendered_again(workspace, rows)
+        for row, pcm in zip(rows.iter_rows(named=True), stored, strict=True):
+            if pcm_digest(pcm) != row["audio_sha256"]:
+                raise EarmarkError(
+                    f"The audio of {row['clip_id']} under {row['condition']} does not match its checksum. "
+                    "Run `dvc pull`, or delete data/audio to render it afresh."
+                )
+            yield Task(row["key"], pcm, row["audio_sha256"], row["language"])
+
+
+def _rendered_again(workspace: Workspace, rows: pl.DataFrame) -> Iterator[Pcm]:
+    """Audio of which `prepare` had only the checksums."""
+    renderer = Renderer(workspace)
+    recipes = read_table(workspace.plan / "recipes.parquet").rows_by_key("recipe", named=True, unique=True)
+    return (renderer.render(recipes[recipe], download=True)[0] for recipe in rows["recipe"])

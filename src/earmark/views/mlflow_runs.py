@@ -1,0 +1,140 @@
+"""Bringing MLflow in line with the results that a workspace keeps."""
+
+import json
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+from filelock import FileLock
+
+from earmark.analysis.comparison import qualified
+from earmark.digests import digest
+from earmark.errors import EarmarkError
+from earmark.records import BASELINE, RUN, SUMMARY, write_table
+from earmark.store.results import Result
+from earmark.views.mlflow_store import Store
+from earmark.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+KEY, SUPERSEDED = "earmark.run_key", "superseded"
+PARAMS = [*RUN, "methodology", "signature", "language", "base_id", "unit", "detectors", "currency", "noise"]
+# p_holm depends on which other runs share the table, so it is no figure of one run.
+METRICS = [name for name, kind in SUMMARY.items() if kind.is_numeric() and name not in {"p_holm", "detectors"}]
+PREVIEWED = ["clip_id", "errors", "wer", "reference", "hypothesis", "loop", "hallucination", "second_voice", "error"]
+PREVIEW_ROWS = 200
+CHECKSUMS = {"audio": "audio_sha256", "references": "reference", "hypotheses": "hypothesis"}
+
+
+def sync(workspace: Workspace, results: list[Result]) -> tuple[Store, int]:
+    """Log the runs that MLflow lacks, and mark those that a later result replaced. Also returns how many were new."""
+    by_study = groupby(sorted(results, key=lambda result: result.study["name"]), lambda result: result.study["name"])
+    with FileLock(workspace.state / "mlflow.lock"):
+        try:
+            store = Store(workspace.home)
+            return store, sum(_sync_study(store, name, list(group)) for name, group in by_study)
+        except Exception as error:  # MLflow lets its database's and its artifact stores' own errors through
+            reason = str(error).strip().partition("\n")[0]
+            raise EarmarkError(
+                f"Cannot log to MLflow: {reason}\nThe scores are safe in data/scores. "
+                "Check MLFLOW_TRACKING_URI, or delete a damaged mlflow.db, and run `dvc repro` to log them."
+            ) from None
+
+
+def _sync_study(store: Store, name: str, results: list[Result]) -> int:
+    experiment = store.experiment(name)
+    runs: dict[str, tuple[Result, dict[str, Any]]] = {}
+    latest = {}
+    for result in results:
+        for run in result.summary.iter_rows(named=True):
+            runs.setdefault(run["run_key"], (result, run))
+            latest[tuple(run[part] for part in (*RUN, "methodology"))] = run["run_key"]
+    logged = {}
+    for found in _search(store, experiment):
+        key = found.data.tags.get(KEY)
+        if found.info.status == "FINISHED":
+            logged[key] = found
+        elif key in runs and found.info.lifecycle_stage == "active":
+            store.client.delete_run(found.info.run_id)  # a kill left it half logged
+    for key, (result, run) in runs.items():
+        superseded = json.dumps(key not in latest.values())
+        if key not in logged:
+            _log(store, experiment, result, run, superseded)
+        elif logged[key].info.lifecycle_stage == "active" and logged[key].data.tags.get(SUPERSEDED) != superseded:
+            store.client.set_tag(logged[key].info.run_id, SUPERSEDED, superseded)
+    return len(runs.keys() - logged.keys())
+
+
+def _search(store: Store, experiment: str) -> Iterator["Run"]:
+    """Deleted runs too: one that the user deleted stays deleted."""
+    from mlflow.entities import ViewType
+
+    token = None
+    while True:
+        page = store.client.search_runs([experiment], run_view_type=ViewType.ALL, page_token=token)
+        yield from page
+        if not (token := page.token):
+            return
+
+
+def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], superseded: str) -> None:
+    from mlflow.entities import Metric, Param
+
+    study, origin = result.study, result.origin
+    own, baseline = (
+        result.clips.filter(engine=run["engine"], condition=condition, corpus=run["corpus"])
+        for condition in (run["condition"], BASELINE)
+    )
+    settings = {
+        name: study[group][run[name]] for name, group in zip(RUN, ("engines", "conditions", "corpora"), strict=True)
+    }
+    params = (
+        {name: run[name] for name in PARAMS} | {"seed": study["seed"]} | study["statistics"] | dict(_flat(settings))
+    )
+    tags = {
+        KEY: run["run_key"],
+        SUPERSEDED: superseded,
+        "verdict": run["verdict"] and qualified(run["verdict"], run["unit"]),
+        "machine": "; ".join(own["machine"].drop_nulls().unique().sort()),
+        "mlflow.source.name": "earmark",
+        "mlflow.source.git.commit": origin.get("git_commit"),
+        "mlflow.source.git.dirty": origin.get("git_dirty"),
+        **{f"checksum.{name}": digest(own.select("clip_id", column).rows()) for name, column in CHECKSUMS.items()},
+    }
+    name = " · ".join(run[part] for part in (*RUN, "methodology"))
+    started = int(datetime.fromisoformat(origin["reported_at"]).timestamp() * 1000)
+    run_id = store.client.create_run(experiment, started, {k: v for k, v in tags.items() if v}, name).info.run_id
+    now = int(time.time() * 1000)
+    store.client.log_batch(
+        run_id,
+        metrics=[Metric(name, run[name], now, 0) for name in METRICS if run[name] is not None],
+        params=[Param(name, str(value)) for name, value in params.items() if value is not None],
+    )
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        write_table(own, folder / "clips.parquet")
+        if run["condition"] != BASELINE and len(baseline):
+            write_table(baseline, folder / "baseline.parquet")
+        shutil.copyfile(result.folder / "study.json", folder / "study.json")
+        store.client.log_artifacts(run_id, scratch)
+    # The UI has no preview of Parquet.
+    worst = own.sort("errors", descending=True, maintain_order=True).select(PREVIEWED).head(PREVIEW_ROWS)
+    store.client.log_table(
+        run_id, worst.with_columns(pl.col("wer").round(4)).to_dict(as_series=False), "worst_clips.json"
+    )
+    store.client.set_terminated(run_id, end_time=started)
+
+
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _flat(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value

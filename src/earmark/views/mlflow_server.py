@@ -1,0 +1,71 @@
+"""Serving a workspace's MLflow store on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from http.client import HTTPConnection
+
+import psutil
+
+from earmark.errors import BadInput, EarmarkError
+from earmark.views.mlflow_store import Store
+
+HOST = "127.0.0.1"
+USUAL_PORT = 5000
+
+
+def runs_page(server: str, experiment_id: str) -> str:
+    """Without the query, the UI opens on an empty page about tracing."""
+    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
+
+
+@contextmanager
+def serving(store: Store, port: int | None) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    """Yield the server's address once it answers, and its process."""
+    port = _free(port)
+    command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", store.uri, "--no-serve-artifacts"]
+    command += [
+        "--default-artifact-root",
+        store.artifacts.as_uri(),
+        "--host",
+        HOST,
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+    ]
+    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_LOGGING_LEVEL": "WARNING"}
+    server = subprocess.Popen([*command, "--uvicorn-opts", "--log-level warning"], env=os.environ | quiet)
+    try:
+        while not _answers(port):
+            if server.poll() is not None:
+                raise EarmarkError("The MLflow server stopped. Its reason is above.")
+            time.sleep(0.3)
+        yield f"http://{HOST}:{port}", server
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for process in [*psutil.Process(server.pid).children(recursive=True), server]:
+                process.terminate()
+        server.wait()
+
+
+def _free(port: int | None) -> int:
+    for candidate in [port] if port else [USUAL_PORT, 0]:
+        with suppress(OSError), socket.create_server((HOST, candidate)) as probe:
+            return int(probe.getsockname()[1])
+    raise BadInput(f"Port {port} is taken. Choose another with --port.")
+
+
+def _answers(port: int) -> bool:
+    connection = HTTPConnection(HOST, port, timeout=5)
+    try:
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    except OSError:
+        return False
+    finally:
+        connection.close()

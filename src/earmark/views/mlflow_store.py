@@ -1,0 +1,53 @@
+"""Which MLflow store a workspace uses, and its experiments."""
+
+import logging
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    pass
+
+# Telemetry and a remote model catalogue are on unless these are set before MLflow is imported.
+QUIET = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        os.environ.update(QUIET)
+        from mlflow import MlflowClient
+
+        logging.getLogger("mlflow").setLevel(logging.WARNING)
+        self.server = os.environ.get("MLFLOW_TRACKING_URI")
+        self.database, self.artifacts = home / "mlflow.db", home / "mlruns"
+        self.uri = self.server or f"sqlite:///{self.database.as_posix().replace('%', '%25').replace('?', '%3F')}"
+        self.client: MlflowClient = MlflowClient(self.uri)
+
+    def experiment(self, name: str) -> str:
+        """The id of the experiment of that name, made, restored or pointed at this folder as needed."""
+        found = self.client.get_experiment_by_name(name)
+        location = None if self.server else (self.artifacts / name).as_uri()
+        if found is None:
+            return self.client.create_experiment(name, location)
+        if found.lifecycle_stage == "deleted":
+            self.client.restore_experiment(found.experiment_id)
+        if location and found.artifact_location != location:
+            self._relocate(found.experiment_id, found.artifact_location, location)
+        return str(found.experiment_id)
+
+    def _relocate(self, experiment_id: str, old: str, new: str) -> None:
+        """MLflow's artifact paths are absolute, and it has no call to change them when a workspace moves."""
+        with closing(sqlite3.connect(self.database)) as connection, connection:
+            connection.execute(
+                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", [new, experiment_id]
+            )
+            connection.execute(
+                "UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?) WHERE experiment_id = ?",
+                [old, new, experiment_id],
+            )

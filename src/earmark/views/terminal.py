@@ -1,0 +1,124 @@
+"""Tables for the terminal. Rates are shown as percentages."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import polars as pl
+from rich import box
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from earmark.analysis.comparison import qualified
+from earmark.analysis.intervals import FEWEST_SPEAKERS, share_high
+from earmark.errors import printable
+
+Run = dict[str, Any]
+Columns = dict[str, Callable[[Run], object]]
+WORDS = {"engine", "condition", "system", "verdict"}
+
+
+def percent(value: float | None, *, signed: bool = False) -> str:
+    """One decimal, or as many as it takes to tell the value from zero: a verdict follows the interval shown."""
+    if value is None:
+        return "-"
+    decimals = max(1, -math.floor(math.log10(abs(100 * value) * 2))) if value else 1
+    return f"{100 * value + 0.0:{'+' if signed and value else ''}.{decimals}f}"
+
+
+def with_interval(run: Run, name: str, *, signed: bool = False) -> str:
+    if run[name] is None:
+        return "-"
+    ends = run[f"{name}_low"], run[f"{name}_high"]
+    interval = "too few clips" if None in ends else ", ".join(map(percent, ends))
+    return f"{percent(run[name], signed=signed)} [{interval}]"
+
+
+def _money(run: Run) -> str:
+    if run["cost"] is None:
+        return "unknown"
+    return f"{run['cost']:.{max(2, 1 - math.floor(math.log10(run['cost'] or 1)))}f} {run['currency']}"
+
+
+ACCURACY: Columns = {
+    "WER % [95%]": lambda run: with_interval(run, "wer"),
+    "median": lambda run: percent(run["wer_median"]),
+    "raw": lambda run: percent(run["wer_raw"]),
+}
+CHANGE: Columns = {
+    "change [95%]": lambda run: with_interval(run, "delta", signed=True),
+    "verdict": lambda run: run["verdict"] and qualified(run["verdict"], run["unit"]),
+}
+FLAGS: Columns = {
+    "S/D/I": lambda run: f"{run['substitutions']}/{run['deletions']}/{run['insertions']}" if run["clips"] else None,
+    "loops": lambda run: run["loops"],
+    "halluc.": lambda run: run["hallucinations"],
+}
+OPERATION: Columns = {
+    "2nd voice": lambda run: run["second_voice"],
+    "failed": lambda run: run["failed"],
+    "RTF": lambda run: run["rtf"] and f"{run['rtf']:.3f}",
+    "cost": _money,
+}
+
+
+def table(runs: pl.DataFrame, columns: Columns) -> Table:
+    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for title in columns:
+        words = title in WORDS
+        shown.add_column(Text(title), justify="left" if words else "right", overflow="fold", no_wrap=not words)
+    for run in runs.iter_rows(named=True):
+        cells = (column(run) for column in columns.values())
+        shown.add_row(*(line("-" if cell is None else str(cell)) for cell in cells))
+    return shown
+
+
+def line(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def study_tables(study: dict[str, Any], summary: pl.DataFrame) -> Iterator[RenderableType]:
+    condition: Columns = {"condition": lambda run: run["condition"]}
+    for (corpus,), runs in summary.group_by("corpus", maintain_order=True):
+        speech = " (synthetic speech: a demonstration, and no evidence about real voices)"
+        yield line(
+            f"\nStudy {study['name']}, corpus {corpus}{speech if study['corpora'][corpus]['synthetic'] else ''}", "bold"
+        )
+        for (engine,), rows in runs.group_by("engine", maintain_order=True):
+            yield line(f"\n{engine}", "bold")
+            yield table(rows, condition | ACCURACY | CHANGE)
+            yield line("")
+            yield table(rows, condition | FLAGS | OPERATION)
+        yield from notes(runs, lambda run: f"{run['engine']} under {run['condition']}")
+        for name, noise in runs.select("condition", "noise").drop_nulls().unique(maintain_order=True).rows():
+            yield line(f"Noise of {name}: {noise}.")
+        if runs["cost"].has_nulls():
+            yield line("To see the cost of a local engine, set compute.hourly_rate.")
+
+
+def system_tables(summary: pl.DataFrame) -> Iterator[RenderableType]:
+    system: Columns = {"system": lambda run: run["engine"]}
+    coverage: Columns = {"coverage %": lambda run: percent(run["coverage"])}
+    yield table(summary, system | ACCURACY | FLAGS | coverage)
+    yield from notes(summary, lambda run: run["engine"])
+
+
+def notes(runs: pl.DataFrame, label: Callable[[Run], str]) -> Iterator[Text]:
+    """What the figures of one corpus rest on."""
+    run = runs.sort("clips").row(-1, named=True)
+    yield line(f"\nMethodology {run['signature']}; raw is the WER under v1.")
+    if run["clips"]:
+        speakers = f", {run['speakers']} speakers" if run["speakers"] else ""
+        yield line(f"Common base {run['base_id']}: {run['clips']} clips{speakers}, {run['ref_words']} words.")
+        if run["unit"]:
+            method = "Bootstrap" if run["interval"] == "clip-bootstrap" else "Sign-flip"
+            few = f" With under {FEWEST_SPEAKERS} known speakers they" if method == "Sign-flip" else " They"
+            caveat = f"{few} say nothing of other speakers." if run["unit"] == "clip" else ""
+            yield line(f"{method} intervals over {run['unit']}s.{caveat}")
+        yield line(
+            f"A count of 0 in {run['clips']} clips still allows a rate of {percent(share_high(0, run['clips']))}%."
+        )
+    for apart in runs.filter(pl.col("clips") == 0).iter_rows(named=True):
+        own = f"; on those its WER is {percent(apart['wer_own'])}%" if apart["wer_own"] is not None else ""
+        yield line(f"Set apart: {label(apart)} answered {percent(apart['coverage'])}% of the clips{own}.")

@@ -1,0 +1,136 @@
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import polars as pl
+import pytest
+import soundfile
+from hypothesis import settings
+from tones import speak
+
+from earmark import cli, scaffold
+
+REPOSITORY = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+SENTENCES = ["red cat one", "green dog two", "blue fox three", "sun red two", "cat dog fox sun", "one two green blue"]
+STUDY = """# @package _global_
+defaults:
+  - /conditions: [clean, second-voice-0db]
+  - _self_
+engines:
+  tones: {kind: tones, model: model.txt}
+corpora:
+  calls: {kind: table, path: calls/clips.tsv, language: en}
+"""
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = REPOSITORY.parent / "shared/data"
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("The test data in ../shared/data is absent.")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith(("MLFLOW_", "DVC_"))]:
+        monkeypatch.delenv(name)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Earmark tests")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "tests@example.invalid")
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONPATH", str(REPOSITORY / "tests/plugin"))
+    monkeypatch.setenv("TONES_CALLS", str(tmp_path / "calls.log"))
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc-site"))
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+
+
+@pytest.fixture
+def earmark(monkeypatch, capsys):
+    """Run the command line in this process. Returns stdout, or stderr where a failure is expected."""
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["earmark", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        out, err = capsys.readouterr()
+        assert stopped.value.code == status, err
+        return err if status else out
+
+    return run
+
+
+class Bench:
+    """A workspace with six clips by six speakers, and an engine that writes `one` as `1`."""
+
+    def __init__(self, root, earmark):
+        self.root, self.earmark = root, earmark
+
+    def record(self, sentences):
+        (self.root / "calls").mkdir(exist_ok=True)
+        for index, text in enumerate(sentences):
+            soundfile.write(self.root / f"calls/{index}.wav", speak(text), 16_000)
+        rows = [f"{index}.wav\t{text}\tspeaker-{index}\n" for index, text in enumerate(sentences)]
+        (self.root / "calls/clips.tsv").write_text("audio\ttext\tspeaker\n" + "".join(rows))
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text()
+        assert old in text
+        (self.root / name).write_text(text.replace(old, new))
+
+    def remove(self, *names):
+        for path in (self.root / name for name in names):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    def shell(self, *command, status=0):
+        done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, check=False)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stdout + done.stderr
+
+    def commit(self):
+        self.shell("git", "add", "--all")
+        self.shell("git", "commit", "--message", "Record the study")
+
+    def stages(self, *names):
+        """The stages without DVC around them, which is several times quicker."""
+        return "".join(self.earmark("stage", name) for name in names or ("plan", "prepare", "transcribe", "score"))
+
+    def calls(self):
+        """How often the engine was asked since this was last called."""
+        log = Path(os.environ["TONES_CALLS"])
+        count = len(log.read_text().split()) if log.exists() else 0
+        log.unlink(missing_ok=True)
+        return count
+
+    def run(self, condition="clean"):
+        return self.table("summary").row(by_predicate=pl.col("condition") == condition, named=True)
+
+    def table(self, name):
+        return pl.read_parquet((self.root / f"data/scores/{name}.parquet").read_bytes())
+
+    def mlflow(self, uri=None):
+        from mlflow import MlflowClient
+
+        client = MlflowClient(uri or f"sqlite:///{self.root}/mlflow.db")
+        return client, client.search_runs([client.get_experiment_by_name("calls").experiment_id])
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch, earmark):
+    bench = Bench(tmp_path / "work space [1]", earmark)
+    scaffold.init(bench.root)
+    bench.record(SENTENCES)
+    (bench.root / "model.txt").write_text("one 1\n")
+    (bench.root / "conf/study/calls.yaml").write_text(STUDY)
+    bench.edit("params.yaml", "study: demo", "study: calls")
+    monkeypatch.chdir(bench.root)
+    return bench

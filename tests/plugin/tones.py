@@ -1,0 +1,48 @@
+"""A toy recognizer, added through an entry point, for a language in which each word is a tone."""
+
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+from earmark.digests import file_digest
+from earmark.engines.base import Engine, Weights
+from earmark.errors import Absent
+
+WORDS = "red green blue one two three cat dog fox sun boom crash".split()
+WORD_SAMPLES = 1600
+
+
+def speak(text):
+    time_s = np.arange(WORD_SAMPLES) / 16_000
+    return np.concatenate([0.2 * np.sin(2 * np.pi * (500 + 200 * WORDS.index(w)) * time_s) for w in text.split()])
+
+
+class ToneReader(Engine):
+    model: str
+
+    def weights(self, root, *, download):
+        if not (root / self.model).exists():
+            raise Absent(f"No model at {self.model}.")
+        return Weights(file_digest(root / self.model), 1)
+
+    def load(self, root, threads):
+        spellings = dict(line.split() for line in (root / self.model).read_text().splitlines())
+
+        def recognize(request):
+            with Path(os.environ["TONES_CALLS"]).open("a") as calls:
+                calls.write(f"{request.seed}\n")
+            time.sleep(float(os.environ.get("TONES_DELAY_S", 0)))
+            pitches = np.abs(np.fft.rfft(request.samples.reshape(-1, WORD_SAMPLES))).argmax(axis=1) * 10
+            words = [WORDS[round((pitch - 500) / 200)] for pitch in pitches if pitch]
+            if "boom" in words and "TONES_MENDED" not in os.environ:
+                raise RuntimeError("boom")
+            if "crash" in words:
+                os._exit(1)
+            return {"words": [spellings.get(word, word) for word in words]}
+
+        return recognize
+
+    def text(self, response):
+        return " ".join(response["words"])

@@ -1,0 +1,116 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import polars as pl
+import psutil
+from conftest import Bench
+
+from earmark.analysis.comparison import Statistics
+from earmark.analysis.summary import score_runs
+
+EVERY_STAGE = ("plan", "prepare", "transcribe", "score", "report")
+
+
+def named(runs, name):
+    return next(run for run in runs if run.info.run_name == name)
+
+
+def test_a_run_carries_its_provenance_and_artifacts_that_alone_rescore_it(bench, tmp_path):
+    bench.stages(*EVERY_STAGE)
+    client, runs = bench.mlflow()
+    run = named(runs, "tones · second-voice-0db · calls · v2")
+    assert run.data.params["signature"] == bench.run()["signature"]
+    assert run.data.params["condition.snr_db"] == "0.0"
+    assert run.data.tags["mlflow.source.git.commit"] == bench.shell("git", "rev-parse", "HEAD").strip()
+    assert len(run.data.tags["checksum.audio"]) == 64
+
+    folder = Path(client.download_artifacts(run.info.run_id, "", str(tmp_path)))
+    rows = pl.concat(pl.read_parquet(folder / f"{name}.parquet") for name in ("clips", "baseline"))
+    again = score_runs(rows.filter("in_base"), "v2", Statistics())[0].row(0, named=True)
+    for name in ("wer", "wer_low", "delta", "delta_high", "second_voice"):
+        assert again[name] == run.data.metrics[name]
+
+
+def test_changed_inputs_supersede_a_run_and_changing_back_restores_it(bench):
+    def superseded():
+        clean = [run.data for run in bench.mlflow()[1] if run.data.params["condition"] == "clean"]
+        return sorted((run.metrics["errors"], run.tags["superseded"]) for run in clean)
+
+    bench.stages(*EVERY_STAGE)
+    bench.edit("calls/clips.tsv", "red cat one", "red cat won")
+    bench.stages("plan", "score", "report")
+    assert superseded() == [(0, "true"), (1, "false")]
+    bench.edit("calls/clips.tsv", "red cat won", "red cat one")
+    assert "0 new runs" in bench.stages("plan", "score", "report")
+    assert superseded() == [(0, "false"), (1, "true")]
+
+
+def test_a_deleted_store_is_rebuilt_with_earlier_methodologies(bench):
+    bench.stages(*EVERY_STAGE)
+    bench.edit("params.yaml", "methodology: v2", "methodology: v1")
+    bench.stages("score", "report")
+    bench.remove("mlflow.db", "mlruns")
+    assert "4 new runs" in bench.shell("earmark", "stage", "report")
+
+
+def test_a_deleted_run_stays_deleted_and_a_half_logged_one_is_replaced(bench):
+    bench.stages(*EVERY_STAGE)
+    client, (unwanted, cut_short) = bench.mlflow()
+    client.delete_run(unwanted.info.run_id)
+    client.update_run(cut_short.info.run_id, status="RUNNING")
+    bench.stages("report")
+    assert [(run.info.run_name, run.info.status) for run in bench.mlflow()[1]] == [
+        (cut_short.info.run_name, "FINISHED")
+    ]
+
+
+def test_a_deleted_experiment_comes_back(bench):
+    bench.stages(*EVERY_STAGE)
+    client, runs = bench.mlflow()
+    client.delete_experiment(runs[0].info.experiment_id)
+    bench.stages("report")
+    assert len(bench.mlflow()[1]) == 2
+
+
+def test_artifacts_follow_a_moved_workspace(bench, tmp_path):
+    bench.stages(*EVERY_STAGE)
+    moved = Bench(shutil.move(bench.root, tmp_path / "moved"), bench.earmark)
+    moved.shell("earmark", "stage", "report")
+    client, runs = moved.mlflow()
+    assert "clips.parquet" in [artifact.path for artifact in client.list_artifacts(runs[0].info.run_id)]
+
+
+def test_ui_serves_the_runs_on_loopback_and_takes_runs_as_a_tracking_server(bench, monkeypatch):
+    bench.stages(*EVERY_STAGE)
+    with subprocess.Popen(["earmark", "ui", "--no-browser"], stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            server, _, page = ui.stdout.readline().removeprefix("Runs: ").strip().partition("/#")
+            assert page == "/experiments/1/runs?workflowType=machine_learning"
+            family = psutil.Process(ui.pid).children(recursive=True)
+            assert {c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"} == {"127.0.0.1"}
+            assert {process.environ()["MLFLOW_DISABLE_TELEMETRY"] for process in family} == {"true"}
+            run_id = bench.mlflow(server)[1][0].info.run_id
+            preview = build_opener(ProxyHandler({})).open(
+                f"{server}/get-artifact?path=worst_clips.json&run_uuid={run_id}"
+            )
+            assert len(json.load(preview)["data"]) == 6
+
+            monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
+            bench.edit("params.yaml", "methodology: v2", "methodology: v1")
+            assert "2 new runs" in bench.stages("score", "report")
+            assert len(bench.mlflow(server)[1]) == 4
+        finally:
+            ui.terminate()
+    _, alive = psutil.wait_procs(family, timeout=30)
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_an_unusable_tracking_uri_loses_no_scores(bench, earmark, monkeypatch):
+    bench.stages()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "nonsense://store")
+    assert "The scores are safe" in earmark("stage", "report", status=1)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    assert "2 new runs" in bench.stages("report")
