@@ -4,7 +4,12 @@ import pytest
 
 import earmark as api
 
-TABLE = "id,system,reference,hypothesis\n007,a,null is 2,Null is two.\n7,a,the cat,the hat\n007,b,null is 2,\n7,b,the cat,the cat\n"
+TABLE = """id,system,reference,hypothesis
+007,a,null is 2,Null is two.
+7,a,the cat,the hat
+007,b,null is 2,
+7,b,the cat,the cat
+"""
 
 
 def test_score_gives_counts_in_input_order():

@@ -21,7 +21,8 @@ def audio_checksums(bench):
 def test_scores_have_the_public_columns(bench):
     bench.stages()
     summary = """engine condition corpus methodology clips failed coverage errors ref_words wer wer_low wer_high
-        wer_median wer_mean wer_raw delta delta_low delta_high verdict loops hallucinations second_voice cost currency"""
+        wer_median wer_mean wer_raw delta delta_low delta_high verdict loops hallucinations second_voice
+        cost currency"""
     clips = """engine condition corpus clip_id reference hypothesis errors ref_words substitutions deletions insertions
         loop hallucination"""
     assert set(summary.split()) <= set(bench.table("summary").columns)

@@ -16,6 +16,7 @@ from earmark.views.mlflow_store import Store
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
+LEAN = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_LOGGING_LEVEL": "WARNING", "PYTHONWARNINGS": "ignore"}
 
 
 def runs_page(server: str, experiment_id: str) -> str:
@@ -38,8 +39,8 @@ def serving(store: Store, port: int | None) -> Iterator[tuple[str, subprocess.Po
         "--workers",
         "1",
     ]
-    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_LOGGING_LEVEL": "WARNING"}
-    server = subprocess.Popen([*command, "--uvicorn-opts", "--log-level warning"], env=os.environ | quiet)
+    command += ["--uvicorn-opts", "--log-level warning"]
+    server = subprocess.Popen(command, env=os.environ | LEAN, stdout=subprocess.DEVNULL)
     try:
         while not _answers(port):
             if server.poll() is not None:
