@@ -33,12 +33,20 @@ def render(condition, speech, other=None, seed=0):
 )
 @pytest.mark.parametrize("amplitude", [0.01, 0.95])
 def test_a_mixture_has_its_snr_and_never_clips(presets, name, snr_db, amplitude):
-    rendered = render(presets[name], tone(440, amplitude), tone(1300, 0.1, seconds=1))
+    rendered = render(presets[name], tone(440, amplitude), tone(1300, 0.1, seconds=3))
     speech, noise = amplitude_at(rendered.samples, 440), amplitude_at(rendered.samples, 1300)
     assert 20 * np.log10(speech / noise) == pytest.approx(snr_db, abs=0.02)
     assert rendered.snr_db == pytest.approx(snr_db, abs=0.02)
     # Clipping would put energy outside the two tones.
     assert (speech**2 + noise**2) / 2 == pytest.approx(np.mean(rendered.samples**2), rel=1e-4)
+
+
+def test_short_noise_is_looped_and_a_short_second_voice_speaks_once_at_its_level(presets):
+    noise, voice = (
+        render(presets[name], tone(440), tone(1300, 0.1, seconds=1)).samples.reshape(2, -1)
+        for name in ("street-0db", "second-voice-0db")
+    )
+    assert [round(amplitude_at(second, 1300), 3) for second in (*noise, *voice)] == [0.3, 0.3, 0.3, 0]
 
 
 def test_the_recorded_snr_shows_what_rounding_left_of_the_target(presets):

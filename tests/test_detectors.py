@@ -40,8 +40,7 @@ def test_the_second_voice_rule_needs_closeness_and_half_the_words(hypothesis, fi
     assert flag(TARGET, hypothesis, "en", OTHER, overlapped=True).second_voice is fires
 
 
-def test_a_second_voice_that_is_in_the_audio_is_neither_hallucination_nor_loop():
+def test_a_second_voice_that_is_in_the_audio_is_no_hallucination():
     assert flag(TARGET, f"{TARGET} {OTHER}", "en", OTHER).hallucination
     assert not flag(TARGET, f"{TARGET} {OTHER}", "en", OTHER, overlapped=True).hallucination
     assert not flag(TARGET, f"{TARGET} mice is terribly peas", "en", OTHER, overlapped=True).hallucination
-    assert not flag(TARGET, f"{OTHER} " * 3, "en", OTHER, overlapped=True).loop

@@ -88,7 +88,7 @@ def test_ui_serves_the_runs_on_loopback_and_takes_runs_as_a_tracking_server(benc
     with subprocess.Popen(["earmark", "ui", "--no-browser"], stdout=subprocess.PIPE, text=True) as ui:
         try:
             server, _, page = ui.stdout.readline().removeprefix("Runs: ").strip().partition("/#")
-            assert page == "/experiments/1/runs?workflowType=machine_learning"
+            assert page.startswith("/experiments/1/runs?workflowType=machine_learning")
             family = psutil.Process(ui.pid).children(recursive=True)
             assert {c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"} == {"127.0.0.1"}
             assert {process.environ()["MLFLOW_DISABLE_TELEMETRY"] for process in family} == {"true"}

@@ -1,8 +1,9 @@
-"""Adding a second sound at a signal-to-noise ratio. Level is the RMS over the whole clip."""
+"""Adding a second sound at a signal-to-noise ratio. Level is the RMS over a sound's whole length."""
 
 import math
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from earmark.audio import SILENCE_RMS, Samples, from_pcm, rms, to_pcm
@@ -22,9 +23,9 @@ def mix(speech: Samples, other: Samples, snr_db: float, name: str | None = None)
     if level(other) < SILENCE_RMS:
         raise Unrenderable(f"{name or 'The second voice'} is silent for the length of this clip.")
     gain = level(speech) / level(other) / 10 ** (snr_db / 20)
-    mixture = speech + gain * (other - other.mean())
+    mixture = speech + np.pad(gain * (other - other.mean()), (0, len(speech) - len(other)))
     stored = from_pcm(to_pcm(mixture))
     # The achieved ratio is read off the stored samples, after any turning down and rounding.
     kept_speech = speech * (rms(stored) / rms(mixture))
-    achieved = 20 * math.log10(level(kept_speech) / max(level(stored - kept_speech), 1e-12))
+    achieved = 20 * math.log10(level(kept_speech) / max(level((stored - kept_speech)[: len(other)]), 1e-12))
     return Rendered(stored, round(achieved, 2) + 0.0, name)

@@ -3,11 +3,14 @@
 from bisect import bisect
 from collections import Counter
 from collections.abc import Mapping
+from itertools import islice
 
 import regex
 
 from earmark.corpora.base import Clip
 from earmark.digests import digest
+
+CANDIDATES = 16
 
 
 def select(clips: list[Clip], count: int | None, seed: int) -> list[Clip]:
@@ -24,6 +27,7 @@ def select(clips: list[Clip], count: int | None, seed: int) -> list[Clip]:
 def second_voices(chosen: list[Clip], source: list[Clip], seed: int, pinned: Mapping[str, str]) -> dict[str, Clip]:
     """For each chosen clip, a clip of the source by another speaker with other text, where there is one.
 
+    Of a few seeded candidates it is the one whose text is nearest in length, so that the two overlap throughout.
     A pinned partner stays for as long as it qualifies, so a growing corpus changes no clip's audio.
     """
     words = {clip.clip_id: _words(clip.reference) for clip in source}
@@ -41,7 +45,9 @@ def second_voices(chosen: list[Clip], source: list[Clip], seed: int, pinned: Map
         if not (partner and qualifies(clip, partner)):
             start = bisect(ring, (digest(seed, "target", clip.clip_id), ""))
             onward = (by_id[ring[(start + step) % len(ring)][1]] for step in range(len(ring)))
-            partner = next((other for other in onward if qualifies(clip, other)), None)
+            candidates = islice((other for other in onward if qualifies(clip, other)), CANDIDATES)
+            length = len(words[clip.clip_id])
+            partner = min(candidates, key=lambda other: abs(len(words[other.clip_id]) - length), default=None)
         if partner:
             partners[clip.clip_id] = partner
     return partners

@@ -31,13 +31,8 @@ def flag(reference: str, hypothesis: str, lang: str, other: str | None = None, *
     reference, other_text = without_tags(reference), without_tags(other or "")
     target, heard, second = (_spoken(text, lang) for text in (reference, hypothesis, other_text))
     followed = _follows_second_voice(target, heard, second) if other is not None else None
-    audible = {*second, *tokens(other_text)} if overlapped else set()
-
-    def unexplained(words: Words) -> bool:
-        return 2 * sum(word in audible for word in words) < len(words)
-
-    loop = any(map(unexplained, _looped_units(tokens(reference), tokens(hypothesis), lang)))
-    invented = any(map(unexplained, _invented_runs(target, heard, lang)))
+    loop = any(_looped_units(tokens(reference), tokens(hypothesis), lang))
+    invented = any(_invented_runs(target, heard, lang))
     # Two people talking account for as many words as both said, however garbled those come out.
     garbled = overlapped and len(heard) < len(target) + len(second) + INVENTED_WORDS
     return Flags(loop, invented and not loop and not garbled, followed)

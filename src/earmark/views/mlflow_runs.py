@@ -129,7 +129,7 @@ def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], sup
     store.client.log_table(
         run_id, worst.with_columns(pl.col("wer").round(4)).to_dict(as_series=False), "worst_clips.json"
     )
-    store.client.set_terminated(run_id, end_time=started)
+    store.client.set_terminated(run_id, end_time=started + round(1000 * (run["compute_s"] or 0)))
 
 
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

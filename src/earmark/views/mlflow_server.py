@@ -12,7 +12,7 @@ from http.client import HTTPConnection
 import psutil
 
 from earmark.errors import BadInput, EarmarkError
-from earmark.views.mlflow_store import Store
+from earmark.views.mlflow_store import VIEW_NAME, Store
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
@@ -20,8 +20,9 @@ LEAN = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_LOGGING_LEVEL": "
 
 
 def runs_page(server: str, experiment_id: str) -> str:
-    """Without the query, the UI opens on an empty page about tracing."""
-    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
+    """Without the query, the UI opens on an empty page about tracing, and its table shows no figures."""
+    query = f"workflowType=machine_learning&viewStateShareKey={VIEW_NAME}"
+    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
 
 
 @contextmanager

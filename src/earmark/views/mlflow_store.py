@@ -1,5 +1,6 @@
 """Which MLflow store a workspace uses, and its experiments."""
 
+import json
 import logging
 import os
 import sqlite3
@@ -16,6 +17,14 @@ QUIET = {
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
+# The runs table as it opens, in the form in which the UI stores a shared view.
+VIEW_NAME = "earmark"
+VIEW_TAG = f"mlflow.sharedViewState.{VIEW_NAME}"
+COLUMNS = {"metrics": "wer wer_low wer_high delta", "params": "engine condition methodology", "tags": "verdict"}
+VIEW = {
+    "searchFilter": "tags.superseded = 'false'",
+    "selectedColumns": [f"{kind}.`{name}`" for kind, names in COLUMNS.items() for name in names.split()],
+}
 
 
 class Store:
@@ -31,12 +40,14 @@ class Store:
 
     def experiment(self, name: str) -> str:
         """The id of the experiment of that name, made, restored or pointed at this folder as needed."""
-        found = self.client.get_experiment_by_name(name)
         location = None if self.server else (self.artifacts / name).as_uri()
-        if found is None:
-            return self.client.create_experiment(name, location)
+        found = self.client.get_experiment_by_name(name) or self.client.get_experiment(
+            self.client.create_experiment(name, location)
+        )
         if found.lifecycle_stage == "deleted":
             self.client.restore_experiment(found.experiment_id)
+        if VIEW_TAG not in found.tags:
+            self.client.set_experiment_tag(found.experiment_id, VIEW_TAG, json.dumps(VIEW))
         if location and found.artifact_location != location:
             self._relocate(found.experiment_id, found.artifact_location, location)
         return str(found.experiment_id)
