@@ -19,16 +19,16 @@ stages:
       - data/plan/prepare.json
       - data/plan/recipes.parquet
     outs:
-      - data/audio:
+      - data/rendered:
           persist: true
-      - data/renders.parquet:
+      - data/renders:
           persist: true
   transcribe:
     desc: Ask each engine for the answers that the journal lacks.
     cmd: earmark stage transcribe
     deps:
       - data/plan/transcribe.json
-      - data/renders.parquet
+      - data/renders/current.parquet
     outs:
       - data/hypotheses:
           persist: true

@@ -18,7 +18,7 @@ REPOSITORY = Path(__file__).parent.parent
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 
-SENTENCES = ["red cat one", "green dog two", "blue fox three", "sun red two", "cat dog fox sun", "one two green blue"]
+SENTENCES = ["red cat one", "green dog two", "blue fox three", "sun red two", "cat dog fox", "one two green blue sun"]
 STUDY = """# @package _global_
 defaults:
   - /conditions: [clean, second-voice-0db]

@@ -59,9 +59,11 @@ def test_silent_stretches_of_noise_are_drawn_again(presets):
     assert {render(presets["street-0db"], tone(440, seconds=1), noise, seed).snr_db for seed in range(20)} == {0.0}
 
 
-def test_no_snr_can_be_set_against_silence(presets):
-    with pytest.raises(Unrenderable, match="clip is silent"):
-        render(presets["street-0db"], np.zeros(SECOND), tone(1300))
+def test_silence_stays_silent_and_cannot_be_added(presets):
+    rendered = render(presets["street-0db"], np.zeros(SECOND), tone(1300))
+    assert (rendered.samples.any(), rendered.snr_db) == (False, None)
+    with pytest.raises(Unrenderable, match="second voice is silent"):
+        render(presets["second-voice-0db"], tone(440), np.zeros(SECOND))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from conftest import REPOSITORY
 from earmark import params, scaffold
 from earmark.config import PRESETS, load_study
 from earmark.errors import BadInput
+from earmark.workspace import Workspace
 
 CONF = REPOSITORY / "conf"
 
@@ -69,6 +70,7 @@ def test_a_refused_choice_is_not_recorded(bench, earmark):
     before = (bench.root / "params.yaml").read_text()
     assert "Did you mean 'stresstest'" in earmark("run", "study=stress-test", status=2)
     assert "Did you mean 'v2'" in earmark("run", "methodology=V2", status=2)
+    assert "Did you mean 'methodology'" in earmark("run", "methodolgy=v1", status=2)
     assert "write study=demo" in earmark("run", "demo", status=2)
     assert (bench.root / "params.yaml").read_text() == before
 
@@ -113,3 +115,18 @@ def test_new_leaves_nothing_behind_when_the_corpus_is_bad(bench, earmark):
     assert "line 2: no audio" in earmark("new", "mine", "--corpus", "calls", "--lang", "en", status=2)
     assert not (bench.root / "conf/study/mine.yaml").exists()
     assert params.load(bench.root / "params.yaml").study == "calls"
+
+
+def test_a_group_override_chooses_among_presets_and_the_studys_own_entries(bench):
+    def engines(override):
+        return list(load_study(bench.root / "conf", "calls", [override]).engines)
+
+    assert engines("engines=whisper-tiny") == ["whisper-tiny"]
+    assert engines("+engines=whisper-tiny") == engines("engines=[tones, whisper-tiny]") == ["tones", "whisper-tiny"]
+
+
+def test_an_experiment_reads_its_own_copy_of_a_source_and_else_the_main_one(tmp_path):
+    (tmp_path / "copy").mkdir()
+    (tmp_path / "copy/clips.tsv").touch()
+    locate = Workspace(tmp_path / "copy", tmp_path).locate
+    assert (locate("clips.tsv"), locate("a.wav")) == (tmp_path / "copy/clips.tsv", tmp_path / "a.wav")

@@ -37,12 +37,12 @@ def test_selection_spreads_over_speakers_and_ignores_the_order_of_rows():
 @pytest.mark.parametrize("seed", range(10))
 def test_a_second_voice_is_another_speaker_with_other_text(seed):
     source = clips(("a", "Good day."), ("a", "other"), ("b", "good DAY"), ("b", "[noise]"), (None, "x"), ("c", "bye"))
-    assert second_voices(source, source, seed, pinned={"0": "2"})["0"].clip_id == "5"
+    assert second_voices(source, source, seed, pinned={"0": ["2"]})["0"].clip_id == "5"
 
 
 def test_librispeech_is_recognized_and_read(shared):
     kind, folder = recognize(shared / "audio/librispeech")
-    source = LibriSpeech(kind=kind, path=str(folder)).read(Path(), download=False)
+    source = LibriSpeech(kind=kind, path=str(folder)).read(Path, download=False)
     assert (len(source), len({clip.speaker for clip in source})) == (190, 40)
     assert all(clip.audio.exists() for clip in source)
     assert len({clip.speaker for clip in select(source, 24, seed=0)}) == 24
@@ -52,19 +52,24 @@ def test_a_whole_librispeech_download_gives_the_test_set_alone(tmp_path):
     for subset, speaker in (("test-clean", 1), ("train-clean-100", 2)):
         (tmp_path / f"{subset}/{speaker}/9").mkdir(parents=True)
         (tmp_path / f"{subset}/{speaker}/9/{speaker}-9.trans.txt").write_text(f"{speaker}-9-0 HELLO THERE\n")
-    source = LibriSpeech(kind="librispeech", path=".").read(tmp_path, download=False)
+    source = LibriSpeech(kind="librispeech", path=".").read(tmp_path.joinpath, download=False)
     assert [(clip.clip_id, clip.reference) for clip in source] == [("1-9-0", "HELLO THERE")]
 
 
 def test_a_table_takes_windows_paths_and_keeps_further_columns(tmp_path):
     (tmp_path / "t.csv").write_text("Audio;Text;Room\nday 1\\a.b.wav;hello;shop\n")
-    (clip,) = read_clips(tmp_path / "t.csv", tmp_path)
+    (clip,) = read_clips(tmp_path / "t.csv", tmp_path.joinpath)
     assert (clip.clip_id, clip.audio, clip.speaker) == ("day 1/a.b", tmp_path / "day 1/a.b.wav", None)
     assert clip.columns == {"Room": "shop"}
 
 
+def test_a_speaker_typed_in_several_ways_is_one_speaker(tmp_path):
+    (tmp_path / "t.csv").write_text("audio,text,speaker\na.wav,a,Anna K\nb.wav,b, ANNA\u00a0K.\n")
+    assert {clip.speaker for clip in read_clips(tmp_path / "t.csv", Path)} == {"anna k"}
+
+
 def test_the_demo_is_18_sentences_by_three_voices_in_under_3_mb():
-    source = demo.Demo(kind="demo", language="en").read(Path(), download=False)
+    source = demo.Demo(kind="demo", language="en").read(Path, download=False)
     assert Counter(clip.speaker for clip in source) == {"ljspeech": 6, "john": 6, "cori": 6}
     assert sum(clip.audio.stat().st_size for clip in source) < 3_000_000
 

@@ -48,6 +48,15 @@ def test_changed_inputs_supersede_a_run_and_changing_back_restores_it(bench):
     assert superseded() == [(0, "false"), (1, "true")]
 
 
+def test_a_corrected_reference_supersedes_runs_under_other_methodologies(bench):
+    bench.stages(*EVERY_STAGE)
+    bench.edit("params.yaml", "methodology: v2", "methodology: v1")
+    bench.edit("calls/clips.tsv", "red cat one", "red cat won")
+    bench.stages("plan", "score", "report")
+    states = {(run.data.params["methodology"], run.data.tags["superseded"]) for run in bench.mlflow()[1]}
+    assert states == {("v2", "true"), ("v1", "false")}
+
+
 def test_a_deleted_store_is_rebuilt_with_earlier_methodologies(bench):
     bench.stages(*EVERY_STAGE)
     bench.edit("params.yaml", "methodology: v2", "methodology: v1")

@@ -100,25 +100,31 @@ def test_a_clone_without_audio_or_models_pulls_rescores_and_sees_the_runs(bench,
     assert ran(output) == ["plan", "report"]
     assert "Not on this machine: the weights of tones" in output
 
-    clone.remove("data/audio")
+    clone.remove("data/rendered")
     clone.shell("earmark", "rescore", "--methodology", "v1")
     assert (clone.run()["methodology"], clone.run()["errors"]) == ("v1", 2)
     assert "methodology: v1 " in (clone.root / "params.yaml").read_text()
     wer = {run.info.run_name: run.data.metrics["wer"] for run in clone.mlflow()[1]}
     assert (len(wer), wer["tones · clean · calls · v2"], wer["tones · clean · calls · v1"]) == (4, 0.0, 0.1)
 
-    clone.shell("earmark", "run", "conditions=[clean]")
-    assert (len(clone.table("summary")), clone.calls()) == (1, 0)
-    assert "No table at" in clone.shell("earmark", "run", "conditions=[clean,telephone]", status=1)
+    bench.edit("calls/clips.tsv", "red cat one", "red cat won")
+    bench.shell("dvc", "repro", "score")
+    bench.commit()
+    clone.shell("git", "checkout", ".")
+    clone.shell("git", "pull")
+    assert "Run `dvc pull`" in clone.shell("earmark", "run", status=1)
+    assert clone.calls() == 0
 
 
 def test_experiments_share_the_main_journal_and_metrics_diff_shows_the_change(bench):
     bench.shell("dvc", "repro")
     bench.commit()
     bench.calls()
-    bench.shell("dvc", "exp", "run", "--temp", "-S", "overrides=['conditions=[clean,telephone]']")
+    overrides = "overrides=['conditions=[clean,telephone]', 'compute.hourly_rate=1']"
+    bench.shell("dvc", "exp", "run", "--temp", "--name", "priced", "-S", overrides)
     assert bench.calls() == 6
-    assert "tones · telephone · calls · v2" in [run.info.run_name for run in bench.mlflow()[1]]
+    tags = [(run.data.tags.get("dvc_experiment", ""), run.data.tags["superseded"]) for run in bench.mlflow()[1]]
+    assert sorted(tags) == [("", "false")] * 2 + [("priced", "false")] * 2
 
     bench.edit("calls/clips.tsv", "red cat one", "red cat won")
     bench.shell("dvc", "exp", "run", "-S", "overrides=['conditions=[clean,telephone]']")

@@ -15,7 +15,9 @@ from earmark.records import read_table
 
 
 def audio_checksums(bench):
-    return set(read_table(bench.root / "data/renders.parquet").select("condition", "clip_id", "audio_sha256").rows())
+    return set(
+        read_table(bench.root / "data/renders/current.parquet").select("condition", "clip_id", "audio_sha256").rows()
+    )
 
 
 def test_scores_have_the_public_columns(bench):
@@ -30,11 +32,14 @@ def test_scores_have_the_public_columns(bench):
     assert bench.table("clips").filter(condition="clean", clip_id="0")["hypothesis"].item() == "red cat 1"
 
 
-def test_new_clips_change_no_other_clips_audio(bench):
+def test_new_clips_and_a_small_trial_change_no_other_clips_audio(bench):
     bench.stages("plan", "prepare")
     before = audio_checksums(bench)
     bench.record(SENTENCES + [f"{a} {b} fox" for a in ("red", "blue", "sun") for b in ("cat", "dog", "one", "two")])
-    bench.remove("data/audio", "data/renders.parquet")
+    bench.edit("params.yaml", "overrides: []", "overrides: [corpora.calls.clips=1]")
+    bench.stages("plan")
+    bench.edit("params.yaml", "corpora.calls.clips=1", "")
+    bench.remove("data/rendered", "data/renders")
     bench.stages("plan", "prepare")
     assert before < audio_checksums(bench)
 
@@ -101,12 +106,12 @@ def test_an_engine_that_cannot_load_fails_the_run_and_no_clip(bench, earmark):
     assert not (bench.root / "data/hypotheses").exists()
 
 
-def test_a_silent_clip_is_an_empty_answer_when_clean_and_a_failure_when_mixed(bench):
+def test_a_silent_clip_stays_in_the_base_under_every_condition(bench):
     soundfile.write(bench.root / "calls/quiet.wav", np.zeros(3200), 16_000)
     bench.edit("calls/clips.tsv", "speaker\n", "speaker\nquiet.wav\t\tspeaker-9\n")
     bench.stages()
     quiet = bench.table("clips").filter(clip_id="quiet")
-    assert quiet.select("hypothesis", "status", "in_base").rows() == [("", "answered", False), (None, "failed", False)]
+    assert quiet.select("hypothesis", "status", "in_base").rows() == [("", "answered", True)] * 2
 
 
 def test_two_runs_at_once_ask_for_each_answer_once(bench, monkeypatch):
@@ -122,12 +127,12 @@ def test_a_removed_clip_leaves_the_kept_audio(bench):
     bench.stages("plan", "prepare")
     bench.record(SENTENCES[:4])
     bench.stages("plan", "prepare")
-    assert [len(zipfile.ZipFile(shard).namelist()) for shard in (bench.root / "data/audio").iterdir()] == [4]
+    assert [len(zipfile.ZipFile(shard).namelist()) for shard in (bench.root / "data/rendered").iterdir()] == [4]
 
 
 def test_a_table_without_its_audio_rescores_and_a_new_engine_waits_for_the_audio(bench, earmark):
     bench.stages()
-    bench.remove("data/audio", *(f"calls/{index}.wav" for index in range(6)))
+    bench.remove("data/rendered", *(f"calls/{index}.wav" for index in range(6)))
     bench.edit("calls/clips.tsv", "red cat one", "red cat won")
     bench.stages()
     assert bench.run()["errors"] == 1
@@ -173,10 +178,45 @@ def test_the_report_names_the_noise_that_was_used(bench):
 
 def test_a_second_voice_needs_speakers(bench, earmark):
     bench.edit("calls/clips.tsv", "\tspeaker\n", "\tnote\n")
-    assert "Add a speaker column" in earmark("run", status=2)
+    assert "Fill in a speaker column" in earmark("run", status=2)
 
 
 def test_a_newer_format_is_refused(tmp_path):
     pl.DataFrame({"a": [1]}).write_parquet(tmp_path / "t.parquet", metadata={"earmark_format": "99"})
     with pytest.raises(BadInput, match="Upgrade Earmark"):
         read_table(tmp_path / "t.parquet")
+
+
+def test_files_that_earmark_did_not_make_are_never_deleted(bench, earmark, tmp_path):
+    (bench.root / "data/rendered").mkdir()
+    (bench.root / "data/rendered/mine.zip").write_text("mine")
+    bench.stages("plan", "prepare")
+    assert (bench.root / "data/rendered/mine.zip").read_text() == "mine"
+    (tmp_path / "project/data/scores").mkdir(parents=True)
+    assert "already holds data/scores" in earmark("init", tmp_path / "project", status=2)
+
+
+def test_a_dropped_condition_comes_back_without_the_sources(bench):
+    bench.stages()
+    bench.remove("calls", "model.txt")
+    bench.calls()
+    for old, new in (("[]", "[conditions=clean]"), ("[conditions=clean]", "[]")):
+        bench.edit("params.yaml", old, new)
+        bench.stages()
+    assert (len(bench.table("summary")), bench.calls()) == (2, 0)
+
+
+def test_an_engine_that_answers_nothing_fails_the_run(bench, earmark):
+    bench.record(["red boom", "blue boom"])
+    bench.edit("params.yaml", "[]", "[conditions=clean]")
+    bench.stages()
+    assert "tones failed on every clip" in earmark("stage", "report", status=1)
+
+
+def test_rescore_changes_nothing_while_a_run_is_unfinished(bench, earmark):
+    bench.stages()
+    bench.edit("conf/study/calls.yaml", "[clean,", "[clean, telephone,")
+    bench.stages("plan")
+    assert "Finish it" in earmark("rescore", "--methodology", "v1", status=2)
+    assert bench.run()["methodology"] == "v2"
+    assert "methodology: v2" in (bench.root / "params.yaml").read_text()

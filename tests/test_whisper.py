@@ -24,8 +24,8 @@ def whisper(model="openai/whisper-tiny", **settings):
 
 
 def transcribe(engine, samples, seeds=(0,)):
-    engine.weights(Path(), download=True)
-    recognize = engine.load(Path(), 1)
+    engine.weights(Path, download=True)
+    recognize = engine.load(Path, 1)
     return [engine.text(json.loads(json.dumps(recognize(Request(samples, "en", seed))))) for seed in seeds]
 
 
@@ -36,10 +36,10 @@ def openai_folder(tmp_path):
 
 
 def test_the_hub_name_its_folder_and_the_converted_folder_all_transcribe(openai_folder, tmp_path, monkeypatch):
-    from_hub = whisper().weights(Path(), download=True)
+    from_hub = whisper().weights(Path, download=True)
     assert {"en", "ru", "ro", "nl", "haw"} <= set(from_hub.languages)
     monkeypatch.setenv("EARMARK_CACHE", str(tmp_path / "cache"))
-    assert whisper(openai_folder).weights(Path(), download=False) == from_hub
+    assert whisper(openai_folder).weights(Path, download=False) == from_hub
     (converted,) = (folder for folder in (tmp_path / "cache/whisper").iterdir() if folder.is_dir())
     for folder in (openai_folder, converted):
         assert transcribe(whisper(folder, options={"word_timestamps": True}), audio.decode(SPEECH)) == [SAID]
@@ -48,13 +48,13 @@ def test_the_hub_name_its_folder_and_the_converted_folder_all_transcribe(openai_
 def test_a_folder_without_its_tokenizer_is_refused(openai_folder):
     (openai_folder / "tokenizer.json").unlink()
     with pytest.raises(BadInput, match=r"no tokenizer\.json"):
-        whisper(openai_folder).weights(Path(), download=False)
+        whisper(openai_folder).weights(Path, download=False)
 
 
 def test_nothing_is_downloaded_unless_asked(tmp_path, monkeypatch):
     monkeypatch.setenv("EARMARK_CACHE", str(tmp_path))
     with pytest.raises(Absent):
-        whisper().weights(Path(), download=False)
+        whisper().weights(Path, download=False)
 
 
 def test_sampling_follows_the_clips_seed():

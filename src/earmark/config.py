@@ -8,7 +8,7 @@ from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import Field, PositiveInt
 from yaml import YAMLError
@@ -93,24 +93,16 @@ def _presets(conf: Path, group: str) -> set[str]:
 
 
 def _compose(conf: Path, name: str, overrides: Sequence[str], where: str) -> Any:
-    choices, values = [f"study='{name}'"], []
-    for override in overrides:
-        key, _, value = override.lstrip("+").partition("=")
-        if key in GROUPS:
-            presets = [preset.strip(" '\"") for preset in value.strip("[]").split(",")]
-            for preset in presets:
-                check_preset(conf, key, preset)
-            choices.append(f"{override.partition('=')[0]}={presets}")
-        elif key.startswith("~"):
-            choices.append(override)
-        else:
-            # Hydra's grammar has no place for a bare path with spaces or Cyrillic; OmegaConf's has.
-            values.append(f"{key}={value}")
     try:
         with initialize_config_dir(str(conf.absolute()), version_base="1.3"):
-            config = compose("config", choices)
-        OmegaConf.set_struct(config, False)
-        config.merge_with_dotlist(values)
+            config = compose("config", [f"study='{name}'", *(each for each in overrides if each.startswith("~"))])
+            OmegaConf.set_struct(config, False)
+            # Hydra's grammar has no place for a bare path with spaces or Cyrillic; OmegaConf's has.
+            values = [each.lstrip("+") for each in overrides if not each.startswith("~")]
+            for override in overrides:
+                if override.lstrip("+").partition("=")[0] in GROUPS:
+                    _choose(conf, config, name, override)
+        config.merge_with_dotlist([each for each in values if each.partition("=")[0] not in GROUPS])
         return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     except MissingConfigException as error:
         group, _, preset = (error.missing_cfg_file or "").rpartition("/")
@@ -119,3 +111,18 @@ def _compose(conf: Path, name: str, overrides: Sequence[str], where: str) -> Any
         raise BadInput(f"{where}: {reason}") from None
     except (HydraException, OmegaConfBaseException, YAMLError, OSError, UnicodeDecodeError, ValueError) as error:
         raise BadInput(f"{where}: {error}") from None
+
+
+def _choose(conf: Path, config: DictConfig, study: str, override: str) -> None:
+    """Apply `engines=a,b` or `+engines=a`, whose names are the study's own entries or presets."""
+    group, _, names = override.lstrip("+").partition("=")
+    own = config.get(group) or {}
+    chosen = dict(own) if override.startswith("+") else {}
+    for name in (name.strip(" '\"") for name in names.strip("[]").split(",")):
+        if name in own:
+            chosen[name] = own[name]
+        elif name in _presets(conf, group):
+            chosen[name] = compose("config", [f"study='{study}'", f"+{group}@chosen='{name}'"]).chosen[name]
+        else:
+            raise BadInput(unknown(GROUPS[group], name, {*own, *_presets(conf, group)}))
+    config[group] = chosen

@@ -1,6 +1,7 @@
 """params.yaml: which study runs, with which overrides, and how it is scored."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ from ruamel.yaml.error import YAMLError
 
 from earmark import methodologies
 from earmark.analysis.comparison import Statistics
-from earmark.errors import BadInput
+from earmark.errors import BadInput, unknown
 from earmark.records import replacing
 from earmark.settings import Settings
 from earmark.tables import read_text
@@ -40,6 +41,8 @@ def changed(path: Path, choices: Sequence[str]) -> Params:
             values[key] = value
         elif key.startswith("statistics."):
             values.setdefault("statistics", {})[key.partition(".")[2]] = value
+        elif nearest := get_close_matches(key, ["study", "methodology"], cutoff=0.8):
+            raise BadInput(unknown("key", key, nearest))
         else:
             others = [old for old in values.get("overrides") or [] if _key(old) != _key(choice)]
             values["overrides"] = [*others, choice]

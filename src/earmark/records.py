@@ -2,6 +2,7 @@
 
 import json
 import os
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -100,6 +101,11 @@ SUMMARY = pl.Schema(
         **dict.fromkeys(["currency", "noise"], pl.String),
     }
 )
+
+
+def speaker_key(speaker: str | None) -> str:
+    """`Anna`, `anna ` and `Anna.` are one person, who must not count thrice or be her own second voice."""
+    return " ".join(unicodedata.normalize("NFKC", speaker or "").casefold().split()).rstrip(".")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Writing a new workspace, and a new study in one."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,10 @@ def template_files() -> dict[Path, bytes]:
 def init(folder: Path) -> bool:
     """Write a workspace, and return whether its first commit was made. Inside a repository it joins that one."""
     files = template_files()
-    if taken := [name.as_posix() for name in files if (folder / name).exists() and name.name != ".gitignore"]:
+    # The pipeline would overwrite whatever stands in the place of its outputs.
+    outputs = sorted(set(re.findall(r"- (data/[\w.]+)", files[Path("dvc.yaml")].decode())))
+    ours = [*(name.as_posix() for name in files if name.name != ".gitignore"), *outputs]
+    if taken := [name for name in ours if (folder / name).exists()]:
         raise BadInput(f"{folder} already holds {', '.join(taken)}. Choose another folder.")
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

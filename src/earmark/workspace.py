@@ -1,17 +1,23 @@
 """Where things are in a workspace."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from earmark.errors import BadInput
 
+# The environment variable by which `earmark run --retry-failed` reaches the stages, for that one run.
+RETRY_FAILED = "EARMARK_RETRY_FAILED"
+
+Locate = Callable[[str | Path], Path]
+
 
 @dataclass(frozen=True)
 class Workspace:
     root: Path  # holds conf/, params.yaml and the DVC outputs
-    # Holds the journal and MLflow's store, and anchors the relative paths of a study.
+    # Holds the journal and MLflow's store, and the sources that are not in git.
     # It differs from `root` under `dvc exp run --temp` and `--queue`, which work in a copy.
     home: Path
 
@@ -22,6 +28,11 @@ class Workspace:
                 main = Path(os.environ.get("DVC_ROOT", folder)).resolve()
                 return cls(folder, main if folder.is_relative_to(main / ".dvc") else folder)
         raise BadInput("This folder is no Earmark workspace. Make one with `earmark init DIR`, and go into it.")
+
+    def locate(self, written: str | Path) -> Path:
+        """The file that a study means by a path. An experiment's copy of it goes before the main workspace's."""
+        own = self.root / Path(written).expanduser()
+        return own if own.exists() else self.home / Path(written).expanduser()
 
     @property
     def params(self) -> Path:
@@ -41,11 +52,15 @@ class Workspace:
 
     @property
     def audio(self) -> Path:
-        return self.root / "data/audio"
+        return self.root / "data/rendered"
 
     @property
     def renders(self) -> Path:
-        return self.root / "data/renders.parquet"
+        return self.root / "data/renders/current.parquet"
+
+    @property
+    def known_renders(self) -> Path:
+        return self.root / "data/renders/known.parquet"
 
     @property
     def hypotheses(self) -> Path:

@@ -22,13 +22,13 @@ def speak(text):
 class ToneReader(Engine):
     model: str
 
-    def weights(self, root, *, download):
-        if not (root / self.model).exists():
+    def weights(self, locate, *, download):
+        if not locate(self.model).exists():
             raise Absent(f"No model at {self.model}.")
-        return Weights(file_digest(root / self.model), 1)
+        return Weights(file_digest(locate(self.model)), 1)
 
-    def load(self, root, threads):
-        spellings = dict(line.split() for line in (root / self.model).read_text().splitlines())
+    def load(self, locate, threads):
+        spellings = dict(line.split() for line in locate(self.model).read_text().splitlines())
 
         def recognize(request):
             with Path(os.environ["TONES_CALLS"]).open("a") as calls:

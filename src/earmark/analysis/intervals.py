@@ -31,10 +31,11 @@ def ratio_interval(values: Integers, words: Integers, speakers: Sequence[str | N
     pairs = np.column_stack([words, values])
     if method == "clip-bootstrap":
         return Interval(*_bootstrap(pairs), "clip")
-    if len(set(filter(None, speakers))) < FEWEST_SPEAKERS:
+    names = [speaker or "" for speaker in speakers]
+    if len(set(filter(None, names))) < FEWEST_SPEAKERS:
         return Interval(*_sign_flip(pairs), "clip")
     # Clips with no speaker may all be one person's, so they count as one unit.
-    _, speaker_of = np.unique([speaker or "" for speaker in speakers], return_inverse=True)
+    _, speaker_of = np.unique(names, return_inverse=True)
     sums = np.zeros((speaker_of.max() + 1, 2), dtype=np.int64)
     np.add.at(sums, speaker_of, pairs)
     return Interval(*_sign_flip(sums), "speaker")

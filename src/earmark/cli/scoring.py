@@ -64,13 +64,15 @@ def rescore(methodology: str) -> None:
     """Score the stored hypotheses again, with no engine, audio or network."""
     from earmark import methodologies, params
     from earmark.records import read_table
+    from earmark.store.manifest import Manifest
     from earmark.sweep import plan
-    from earmark.sweep.score import stored_basis
+    from earmark.sweep.score import planned_score, stored_basis
 
     workspace = Workspace.find()
     chosen = params.changed(workspace.params, [f"methodology={methodologies.check_name(methodology)}"])
     if not (workspace.hypotheses.exists() and workspace.plan.exists()):
         raise BadInput("There are no stored hypotheses. Get them with `dvc pull`, or make them with `earmark run`.")
+    Manifest(workspace).check_current()
     for language in read_table(workspace.plan / "clips.parquet")["language"].unique():
         methodologies.load(methodology, language)
     stages = ["score", "report"]
@@ -79,6 +81,7 @@ def rescore(methodology: str) -> None:
             raise BadInput("Its audio, conditions or engines have changed; `earmark run` brings it up to date.")
         stages.insert(0, "plan")  # which brings in corrected references
     except BadInput as reason:
+        planned_score(workspace)
         log.warning("Scoring the study as it was last planned, references included, and not as it is now. %s", reason)
     params.save(chosen, workspace.params)
     dvc_repro(workspace.root, "--single-item", *stages)

@@ -1,7 +1,10 @@
 """The commands that dvc.yaml runs."""
 
+import os
+
 import click
 
+from earmark.errors import EarmarkError, printable
 from earmark.workspace import Workspace
 
 
@@ -13,7 +16,6 @@ def stage() -> None:
 @stage.command("plan")
 def plan_stage() -> None:
     from earmark import params
-    from earmark.errors import printable
     from earmark.sweep import plan
 
     workspace = Workspace.find()
@@ -61,8 +63,13 @@ def report_stage() -> None:
     workspace = Workspace.find()
     current = results.Result(workspace.scores)
     results.refill(workspace.state, workspace.history)
-    results.keep(workspace.state, current, git_state(workspace.root))
+    experiment = None if workspace.root == workspace.home else os.environ.get("DVC_EXP_NAME", "unnamed")
+    results.keep(workspace.state, current, git_state(workspace.root), experiment)
     results.snapshot(workspace.state, workspace.history)
-    show(study_tables(current.study, current.summary))
+    show(study_tables(current.study, current.summary, current.clips))
     _, added = mlflow_runs.sync(workspace, results.kept(workspace.state))
     click.echo(f"\nMLflow: {added} new runs. See them with `earmark ui`.")
+    if mute := set(current.summary["engine"]) - set(current.clips.drop_nulls("hypothesis")["engine"]):
+        raise EarmarkError(
+            f"{', '.join(sorted(mute))} failed on every clip. Mend that, then `earmark run --retry-failed`."
+        )

@@ -1,12 +1,13 @@
 """Commands that make, run and show studies."""
 
+import os
 from pathlib import Path
 
 import click
 
 from earmark.errors import BadInput
 from earmark.tools import dvc_repro
-from earmark.workspace import Workspace
+from earmark.workspace import RETRY_FAILED, Workspace
 
 
 def _names(_context: click.Context, _parameter: click.Parameter, value: str) -> list[str]:
@@ -45,7 +46,7 @@ def new(name: str, corpus: Path, lang: str, engines: list[str], conditions: list
     try:
         chosen = params.changed(workspace.params, [f"study={name}"])
         study = config.load_study(workspace.conf, name)
-        selection = Sources(workspace.home, Manifest(workspace.manifest), download=False).clips(
+        selection = Sources(workspace.locate, Manifest(workspace), download=False).clips(
             name, study.corpora[name], study.seed
         )
     except BaseException:
@@ -65,7 +66,6 @@ def run(choices: tuple[str, ...], retry_failed: bool) -> None:
     Overrides stay recorded until a study is named again.
     """
     from earmark import params
-    from earmark.store.journal import open_journal
     from earmark.sweep import plan
 
     workspace = Workspace.find()
@@ -73,9 +73,7 @@ def run(choices: tuple[str, ...], retry_failed: bool) -> None:
     plan.check(workspace, chosen, download=True)
     params.save(chosen, workspace.params)
     if retry_failed:
-        plan.refill_journal(workspace)
-        with open_journal(workspace.state) as journal:
-            journal.retry_failed()
+        os.environ[RETRY_FAILED] = "1"
     dvc_repro(workspace.root)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from earmark.audio import Samples
 from earmark.settings import Kind
+from earmark.workspace import Locate
 
 
 class Unrenderable(Exception):
@@ -41,7 +42,7 @@ class Condition(Kind):
     @abstractmethod
     def render(self, scene: Scene) -> Rendered: ...
 
-    def recordings(self, root: Path, *, download: bool) -> dict[str, Path]:
+    def recordings(self, locate: Locate, *, download: bool) -> dict[str, Path]:
         """The outside audio that this condition mixes in, by name. Raises Absent if it is not here."""
         return {}
 

@@ -19,7 +19,8 @@ def level(samples: Samples) -> float:
 
 def mix(speech: Samples, other: Samples, snr_db: float, name: str | None = None) -> Rendered:
     if level(speech) < SILENCE_RMS:
-        raise Unrenderable("The clip is silent, so no signal-to-noise ratio can be set.")
+        # Any ratio to silence is silence. Failing the clip would take a probe for invented text out of the base.
+        return Rendered(speech)
     if level(other) < SILENCE_RMS:
         raise Unrenderable(f"{name or 'The second voice'} is silent for the length of this clip.")
     gain = level(speech) / level(other) / 10 ** (snr_db / 20)

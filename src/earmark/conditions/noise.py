@@ -10,6 +10,7 @@ from earmark.conditions.base import Condition, Rendered, Scene
 from earmark.conditions.mixing import SnrDb, level, mix
 from earmark.downloads import Archive
 from earmark.errors import Absent, BadInput, unknown
+from earmark.workspace import Locate
 
 DEMAND_MD5 = {
     "PCAFETER": "99927d148128254141a9417d051510bb",
@@ -25,10 +26,10 @@ class Noise(Condition):
     source: str  # a file, a folder, or `demand:ENVIRONMENT`
     snr_db: SnrDb
 
-    def recordings(self, root: Path, *, download: bool) -> dict[str, Path]:
+    def recordings(self, locate: Locate, *, download: bool) -> dict[str, Path]:
         if self.source.lower().startswith("demand:"):
             return _demand(self.source.partition(":")[2].upper(), download)
-        source = (root / Path(self.source).expanduser()).resolve()
+        source = locate(self.source).resolve()
         files = [source] if source.is_file() else sorted(source.rglob("[!.]*"))
         if found := {
             file.relative_to(source.parent).as_posix(): file for file in files if file.suffix.lower() in SUFFIXES

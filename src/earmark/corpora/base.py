@@ -9,6 +9,7 @@ from pydantic import AfterValidator, PositiveInt
 
 from earmark.languages import language_code
 from earmark.settings import Kind
+from earmark.workspace import Locate
 
 Language = Annotated[str, AfterValidator(language_code)]
 
@@ -34,5 +35,5 @@ class Corpus(Kind):
     DESCRIPTIVE: ClassVar[set[str]] = {"origin", "licence", "synthetic"}
 
     @abstractmethod
-    def read(self, root: Path, *, download: bool) -> list[Clip]:
-        """Every clip of the source, with paths taken from `root`. Raises Absent if the source is not here."""
+    def read(self, locate: Locate, *, download: bool) -> list[Clip]:
+        """Every clip of the source. Raises Absent if the source is not here."""

@@ -7,6 +7,7 @@ from earmark.corpora.base import Clip, Corpus, Language
 from earmark.downloads import Archive
 from earmark.errors import Absent, BadInput
 from earmark.tables import read_lines
+from earmark.workspace import Locate
 
 SHA256 = {
     "test-clean": "39fde525e59672dc6d1551919b1478f724438a95aa55f874b576be21967e6c23",
@@ -20,9 +21,9 @@ class LibriSpeech(Corpus):
     path: str | None = None
     subset: Literal["test-clean", "test-other", "dev-clean"] = "test-clean"
 
-    def read(self, root: Path, *, download: bool) -> list[Clip]:
+    def read(self, locate: Locate, *, download: bool) -> list[Clip]:
         if self.path:
-            folder = root / Path(self.path).expanduser()
+            folder = locate(self.path)
         else:
             url = f"https://www.openslr.org/resources/12/{self.subset}.tar.gz"
             remedy = "To use a copy that you have, set corpora.librispeech.path to its folder."

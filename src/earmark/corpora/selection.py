@@ -24,10 +24,13 @@ def select(clips: list[Clip], count: int | None, seed: int) -> list[Clip]:
     return sorted(chosen, key=lambda clip: clip.clip_id)
 
 
-def second_voices(chosen: list[Clip], source: list[Clip], seed: int, pinned: Mapping[str, str]) -> dict[str, Clip]:
+def second_voices(
+    chosen: list[Clip], source: list[Clip], seed: int, pinned: Mapping[str, list[str]]
+) -> dict[str, Clip]:
     """For each chosen clip, a clip of the source by another speaker with other text, where there is one.
 
-    Of a few seeded candidates it is the one whose text is nearest in length, so that the two overlap throughout.
+    Of a few seeded candidates it has the next longer text. So it overlaps the whole clip, and two clips seldom
+    take each other, which at 0 dB would count one mixture twice.
     A pinned partner stays for as long as it qualifies, so a growing corpus changes no clip's audio.
     """
     words = {clip.clip_id: _words(clip.reference) for clip in source}
@@ -39,15 +42,19 @@ def second_voices(chosen: list[Clip], source: list[Clip], seed: int, pinned: Map
     def qualifies(clip: Clip, other: Clip) -> bool:
         return other.speaker not in {None, clip.speaker} and words[other.clip_id] not in {"", words[clip.clip_id]}
 
+    def size(clip: Clip) -> tuple[int, str]:
+        return len(words[clip.clip_id]), clip.clip_id
+
     partners = {}
     for clip in (clip for clip in chosen if clip.speaker):
-        partner = by_id.get(pinned.get(clip.clip_id, ""))
-        if not (partner and qualifies(clip, partner)):
+        earlier = (by_id[clip_id] for clip_id in pinned.get(clip.clip_id, []) if clip_id in by_id)
+        partner = next((other for other in earlier if qualifies(clip, other)), None)
+        if not partner:
             start = bisect(ring, (digest(seed, "target", clip.clip_id), ""))
             onward = (by_id[ring[(start + step) % len(ring)][1]] for step in range(len(ring)))
-            candidates = islice((other for other in onward if qualifies(clip, other)), CANDIDATES)
-            length = len(words[clip.clip_id])
-            partner = min(candidates, key=lambda other: abs(len(words[other.clip_id]) - length), default=None)
+            candidates = sorted(islice((other for other in onward if qualifies(clip, other)), CANDIDATES), key=size)
+            longer = [other for other in candidates if size(other) > size(clip)]
+            partner = next(iter(longer or candidates[::-1]), None)
         if partner:
             partners[clip.clip_id] = partner
     return partners

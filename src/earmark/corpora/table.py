@@ -5,6 +5,8 @@ from pathlib import Path, PureWindowsPath
 from earmark import tables
 from earmark.corpora.base import Clip, Corpus
 from earmark.errors import Absent, refuse_all
+from earmark.records import speaker_key
+from earmark.workspace import Locate
 
 ROLES = {
     "audio": ["audio", "audio_path", "audio_file", "audio_filepath", "path", "file", "filename", "file_name", "wav"],
@@ -18,14 +20,15 @@ class Table(Corpus):
     path: str
     root: str | None = None
 
-    def read(self, root: Path, *, download: bool) -> list[Clip]:
-        path = root / Path(self.path).expanduser()
+    def read(self, locate: Locate, *, download: bool) -> list[Clip]:
+        path = locate(self.path)
         if not path.exists():
             raise Absent(f"No table at {path}. Set the corpus's path.")
-        return read_clips(path, root / Path(self.root).expanduser() if self.root else path.parent)
+        folder = Path(self.root) if self.root else Path(self.path).parent
+        return read_clips(path, lambda file: locate(folder / file))
 
 
-def read_clips(path: Path, audio_root: Path) -> list[Clip]:
+def read_clips(path: Path, locate_audio: Locate) -> list[Clip]:
     table = tables.read(path, ROLES)
     audio, text = table.required("audio"), table.required("text")
     speaker, identifier = table.column("speaker"), table.column("id")
@@ -41,6 +44,8 @@ def read_clips(path: Path, audio_root: Path) -> list[Clip]:
             )
             continue
         clip_id = clip_id or file.with_suffix("").as_posix()
-        clips.append(Clip(clip_id, audio_root / file.as_posix(), reference, speaker_id or None, where, cells))
+        clips.append(
+            Clip(clip_id, locate_audio(file.as_posix()), reference, speaker_key(speaker_id) or None, where, cells)
+        )
     refuse_all(problems)
     return clips

@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar
 
 from earmark.audio import Samples
 from earmark.settings import Kind
+from earmark.workspace import Locate
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ class Engine(Kind):
     COLLECTOR: ClassVar[int] = 1
 
     @abstractmethod
-    def weights(self, root: Path, *, download: bool) -> Weights:
+    def weights(self, locate: Locate, *, download: bool) -> Weights:
         """Raises Absent if the weights are not on this machine."""
 
     @abstractmethod
-    def load(self, root: Path, threads: int) -> Recognizer: ...
+    def load(self, locate: Locate, threads: int) -> Recognizer: ...
 
     @abstractmethod
     def text(self, response: Any) -> str:

@@ -4,7 +4,6 @@ import inspect
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, Literal
 
 import ctranslate2
@@ -14,6 +13,7 @@ from pydantic import Field, TypeAdapter, ValidationError, field_validator
 from earmark.engines.base import Engine, Recognizer, Request, Weights
 from earmark.engines.whisper_weights import converted
 from earmark.errors import EarmarkError, unknown
+from earmark.workspace import Locate
 
 Precision = Literal["float32", "float16", "bfloat16", "int8", "int8_float32", "int8_float16", "int8_bfloat16", "int16"]
 
@@ -69,8 +69,8 @@ class FasterWhisper(Engine):
     def source(self) -> object:
         return [self.model, self.model_revision]
 
-    def weights(self, root: Path, *, download: bool) -> Weights:
-        return converted(self.model, self.model_revision, root, download=download)[1]
+    def weights(self, locate: Locate, *, download: bool) -> Weights:
+        return converted(self.model, self.model_revision, locate, download=download)[1]
 
     def max_workers(self) -> int | None:
         return 1 if self.device == "cuda" else None
@@ -78,10 +78,10 @@ class FasterWhisper(Engine):
     def runtime(self) -> str:
         return f"faster-whisper {version('faster-whisper')}, ctranslate2 {version('ctranslate2')}, {self.device}"
 
-    def load(self, root: Path, threads: int) -> Recognizer:
+    def load(self, locate: Locate, threads: int) -> Recognizer:
         if self.device == "cuda" and not ctranslate2.get_cuda_device_count():
             raise EarmarkError("No CUDA device is visible. Set the engine's device to cpu, or check the driver.")
-        folder, _ = converted(self.model, self.model_revision, root, download=False)
+        folder, _ = converted(self.model, self.model_revision, locate, download=False)
         model = WhisperModel(str(folder), device=self.device, compute_type=self.precision, cpu_threads=threads)
 
         def recognize(request: Request) -> Any:

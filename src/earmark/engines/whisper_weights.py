@@ -14,6 +14,7 @@ from earmark.downloads import cache_folder
 from earmark.engines.base import Weights
 from earmark.engines.whisper_convert import convert
 from earmark.errors import Absent, BadInput, EarmarkError
+from earmark.workspace import Locate
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +25,9 @@ TENSORS = ["model.safetensors", "model-*.safetensors", "model.bin"]
 BASE_MEMORY_BYTES = 500 << 20
 
 
-def converted(model: str, revision: str, root: Path, *, download: bool) -> tuple[Path, Weights]:
+def converted(model: str, revision: str, locate: Locate, *, download: bool) -> tuple[Path, Weights]:
     """The folder that faster-whisper can load, and its description. A cached hub model is never refreshed."""
-    local = root / Path(model).expanduser()
+    local = locate(model)
     if local.is_dir():
         checksum = _checksum(local)
         if (local / "model.bin").exists():

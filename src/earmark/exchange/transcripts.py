@@ -8,7 +8,7 @@ import polars as pl
 
 from earmark import tables
 from earmark.errors import BadInput, refuse_all
-from earmark.records import ANSWERED, BASELINE, FAILED, MATERIAL
+from earmark.records import ANSWERED, BASELINE, FAILED, MATERIAL, speaker_key
 
 ROLES = {
     "id": ["id", "clip_id", "utterance_id", "utt_id"],
@@ -34,7 +34,11 @@ def read(files: Sequence[Path], reference_file: Path | None, lang: str) -> pl.Da
     problems: list[str] = []
     references = _references([reference_file] if reference_file else files, apart, problems)
     hypotheses: dict[tuple[str, str], Entry] = {}
-    for entry in (entry for file in files for entry in _entries(file, "hypothesis", apart)):
+    stems = [Path(file.name.removesuffix(".gz")).stem for file in files]
+    for file, stem, entry in (
+        (f, s, e) for f, s in zip(files, stems, strict=True) for e in _entries(f, "hypothesis", apart)
+    ):
+        entry = entry._replace(system=entry.system or (stem if stems.count(stem) == 1 else file.as_posix()))
         first = hypotheses.setdefault((entry.system, entry.clip_id), entry)
         if first is not entry:
             problems.append(f"{entry.where}: {entry.system} also answers '{entry.clip_id}' at {first.where}. Keep one.")
@@ -76,5 +80,4 @@ def _entries(path: Path, side: str, apart: bool) -> Iterator[Entry]:
         )
         if not clip_id or (system and not name):
             raise BadInput(f"{path} line {line}: the {'system' if clip_id else 'id'} is empty. Fill it in.")
-        name = name or Path(path.name.removesuffix(".gz")).stem
-        yield Entry(f"{path} line {line}", clip_id, cells[text], speaker_id or None, name)
+        yield Entry(f"{path} line {line}", clip_id, cells[text], speaker_key(speaker_id) or None, name)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from earmark.errors import EarmarkError
-from earmark.records import ANSWERED, FAILED, FORMAT_VERSION, HYPOTHESES, check_version
+from earmark.records import ANSWERED, FORMAT_VERSION, HYPOTHESES, check_version
 
 
 class Attempt(NamedTuple):
@@ -31,16 +31,14 @@ CREATE TABLE IF NOT EXISTS attempts (
     elapsed_s REAL, compute_s REAL, machine TEXT NOT NULL, finished_at TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS attempts_by_key ON attempts (key);
--- Failed attempts that the user has asked to try again.
-CREATE TABLE IF NOT EXISTS retries (attempt TEXT PRIMARY KEY);
 -- Kept results whose attempts are already here.
 CREATE TABLE IF NOT EXISTS absorbed (name TEXT PRIMARY KEY);
 PRAGMA user_version = {FORMAT_VERSION};
 """
 # The earliest answer stands, so that journals which have met agree and no repeat replaces it.
 STANDING = f"""
-SELECT * FROM attempts WHERE key = ? AND attempt NOT IN retries
-ORDER BY status != '{ANSWERED}', finished_at, attempt LIMIT 1
+SELECT * FROM attempts WHERE key = ?
+ORDER BY iif(status = '{ANSWERED}', finished_at, NULL) NULLS LAST, finished_at DESC, attempt LIMIT 1
 """
 
 
@@ -63,15 +61,9 @@ class Journal:
         return self._connection.execute("SELECT 1 FROM absorbed WHERE name = ?", [name]).fetchone() is not None
 
     def standing(self, keys: Iterable[str]) -> pl.DataFrame:
-        """For each key that has one, its answer, or else a failure that no one has asked to retry."""
+        """For each key that has one, its answer, or else its latest failure."""
         found = (self._connection.execute(STANDING, [key]).fetchone() for key in sorted(set(keys)))
         return pl.DataFrame(list(filter(None, found)), schema=ATTEMPTS, orient="row")
-
-    def retry_failed(self) -> None:
-        with self._connection:
-            self._connection.execute(
-                "INSERT OR IGNORE INTO retries SELECT attempt FROM attempts WHERE status = ?", [FAILED]
-            )
 
 
 @contextmanager

@@ -3,19 +3,26 @@
 They stand in for sources that a machine lacks, and they pin each clip's second voice.
 """
 
-from pathlib import Path
+import hashlib
+import json
 from typing import Any
 
 import polars as pl
+from ruamel.yaml import YAML
 
+from earmark.errors import EarmarkError
 from earmark.records import CLIPS, read_json, read_table, write_json, write_table
+from earmark.workspace import Workspace
 
 
 class Manifest:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._file = folder / "checksums.json"
-        self.checksums: dict[str, Any] = read_json(self._file)["sources"] if self._file.exists() else {}
+    def __init__(self, workspace: Workspace) -> None:
+        self._folder, self._lock = workspace.manifest, workspace.root / "dvc.lock"
+        self._file = self._folder / "checksums.json"
+        stored = read_json(self._file) if self._file.exists() else {}
+        self.checksums: dict[str, Any] = stored.get("sources", {})
+        # For each corpus and clip, every second voice that it has had, oldest first.
+        self.second_voices: dict[str, dict[str, list[str]]] = stored.get("second_voices", {})
         self.new_clips: dict[str, pl.DataFrame] = {}
 
     def clips(self, corpus: str) -> pl.DataFrame:
@@ -25,4 +32,18 @@ class Manifest:
     def save(self) -> None:
         for corpus, clips in self.new_clips.items():
             write_table(clips, self._folder / f"{corpus}.parquet")
-        write_json({"sources": dict(sorted(self.checksums.items()))}, self._file)
+        write_json({"sources": dict(sorted(self.checksums.items())), "second_voices": self.second_voices}, self._file)
+
+    def check_current(self) -> None:
+        """Refuse a manifest that git has moved on from: its references would undo a colleague's corrections."""
+        lock = YAML(typ="safe").load(self._lock) if self._lock.exists() else {}
+        outputs = lock.get("stages", {}).get("plan", {}).get("outs", [])
+        # DVC's hash of a folder is the MD5 of this listing.
+        files = sorted(self._folder.glob("[!.]*"))
+        listing = json.dumps([{"md5": _md5(file.read_bytes()), "relpath": file.name} for file in files])
+        if any(out["path"] == "data/manifest" and out["md5"] != f"{_md5(listing.encode())}.dir" for out in outputs):
+            raise EarmarkError("data/ is not of the revision that dvc.lock records. Run `dvc pull` or `dvc checkout`.")
+
+
+def _md5(content: bytes) -> str:
+    return hashlib.md5(content, usedforsecurity=False).hexdigest()

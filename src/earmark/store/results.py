@@ -54,13 +54,16 @@ def kept(state: Path) -> list[Result]:
     return sorted(_in(state / "results"), key=lambda result: result.origin["reported_at"])
 
 
-def keep(state: Path, result: Result, git: dict[str, str]) -> None:
-    target = state / "results" / digest(result.summary["run_key"].to_list())[:16]
-    if target not in [latest.folder for latest in kept(state)[-1:]]:
-        if not target.exists():
-            _copy(result.folder, target)
-        first = Result(target).origin if (target / ORIGIN).exists() else git
-        write_json(first | {"reported_at": datetime.now(UTC).isoformat()}, target / ORIGIN)
+def keep(state: Path, result: Result, git: dict[str, str], experiment: str | None = None) -> None:
+    """`experiment` names the DVC experiment that got this result in a copy of the workspace."""
+    target = Result(state / "results" / digest(result.summary["run_key"].to_list())[:16])
+    known = (target.folder / ORIGIN).exists()
+    if known and (experiment or (target == kept(state)[-1] and not target.origin["experiment"])):
+        return
+    if not target.folder.exists():
+        _copy(result.folder, target.folder)
+    now = {"experiment": experiment, "reported_at": datetime.now(UTC).isoformat()}
+    write_json((target.origin if known else git) | now, target.folder / ORIGIN)
 
 
 def refill(state: Path, history: Path) -> None:

@@ -19,6 +19,7 @@ from earmark.digests import file_digest
 from earmark.errors import BadInput
 from earmark.records import replacing
 
+SHARDS = "shard-*.zip"
 SHARD_BYTES = 64 << 20
 
 Measures = dict[str, Any]
@@ -43,13 +44,13 @@ def write(folder: Path, members: Iterable[Member]) -> None:
                 shard.writestr(info, content)
                 if (size := size + len(content)) >= SHARD_BYTES:
                     break
-        unnamed.replace(folder / f"{file_digest(unnamed)[:16]}.zip")
+        unnamed.replace(folder / f"shard-{file_digest(unnamed)[:16]}.zip")
 
 
 def contents(folder: Path) -> dict[str, Measures]:
     """The measures and the shard of each stored recipe."""
     found: dict[str, Measures] = {}
-    for path in sorted(folder.glob("*.zip")):
+    for path in sorted(folder.glob(SHARDS)):
         with _open(path) as shard:
             found |= {_recipe(info): json.loads(info.comment) | {"shard": path.name} for info in shard.infolist()}
     return found
@@ -57,13 +58,12 @@ def contents(folder: Path) -> dict[str, Measures]:
 
 def keep_only(folder: Path, recipes: set[str]) -> None:
     """Drop all other audio, so that a clip taken out of a corpus is not pushed with the next revision."""
-    for path in sorted(folder.iterdir()):
-        if path.suffix == ".zip":
-            with _open(path) as shard:
-                wanted = [info for info in shard.infolist() if _recipe(info) in recipes]
-                if len(wanted) == len(shard.infolist()):
-                    continue
-                write(folder, [(info, shard.read(info)) for info in wanted])
+    for path in sorted(folder.glob(SHARDS)):
+        with _open(path) as shard:
+            wanted = [info for info in shard.infolist() if _recipe(info) in recipes]
+            if len(wanted) == len(shard.infolist()):
+                continue
+            write(folder, [(info, shard.read(info)) for info in wanted])
         path.unlink()
 
 

@@ -15,7 +15,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
-from pathlib import Path
 
 import psutil
 from joblib import cpu_count
@@ -26,6 +25,7 @@ from earmark.engines.base import Engine, Recognizer, Request
 from earmark.errors import EarmarkError
 from earmark.records import ANSWERED, FAILED
 from earmark.store.journal import Attempt
+from earmark.workspace import Locate
 
 MEMORY_SHARE = 0.8
 
@@ -50,13 +50,13 @@ def worker_count(engine: Engine, memory_bytes: int) -> int:
     return max(1, min(cpu_count(), affordable, engine.max_workers() or affordable))
 
 
-def execute(engine: Engine, root: Path, tasks: Iterable[Task], workers: int) -> Iterator[Attempt]:
+def execute(engine: Engine, locate: Locate, tasks: Iterable[Task], workers: int) -> Iterator[Attempt]:
     """A clip that fails, or that kills a worker when tried alone, is recorded as failed and stops nothing."""
     pending = iter(tasks)
     machine = f"{platform.system()} {platform.machine()}, {cpu_count()} cores; {engine.runtime()}"
 
     def attempts(source: Iterator[Task], size: int, cut_short: list[Task]) -> Iterator[Attempt]:
-        for task, outcome in _until_a_worker_dies(engine, root, source, size, cut_short):
+        for task, outcome in _until_a_worker_dies(engine, locate, source, size, cut_short):
             yield _attempt(task, outcome, size, machine)
 
     while True:
@@ -86,13 +86,13 @@ def _attempt(task: Task, outcome: Outcome, workers: int, machine: str) -> Attemp
 
 
 def _until_a_worker_dies(
-    engine: Engine, root: Path, tasks: Iterator[Task], workers: int, cut_short: list[Task]
+    engine: Engine, locate: Locate, tasks: Iterator[Task], workers: int, cut_short: list[Task]
 ) -> Iterator[tuple[Task, Outcome]]:
     """The tasks that were in flight at a death go into `cut_short`."""
     threads = max(1, cpu_count() // workers)
     with _pool(workers, threads) as pool:
         try:
-            for loading in [pool.submit(_load, engine, root, threads) for _ in range(workers)]:
+            for loading in [pool.submit(_load, engine, locate, threads) for _ in range(workers)]:
                 loading.result()
         except BrokenProcessPool:
             raise EarmarkError(
@@ -102,7 +102,7 @@ def _until_a_worker_dies(
         while True:
             for task in islice(tasks, 0 if cut_short else workers - len(flying)):
                 try:
-                    flying[pool.submit(_recognize, engine, root, threads, task)] = task
+                    flying[pool.submit(_recognize, engine, locate, threads, task)] = task
                 except BrokenProcessPool:
                     cut_short.append(task)
             if not flying:
@@ -147,16 +147,16 @@ def _follow_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _load(engine: Engine, root: Path, threads: int) -> None:
+def _load(engine: Engine, locate: Locate, threads: int) -> None:
     global _recognizer
     try:
-        _recognizer = _recognizer or engine.load(root, threads)
+        _recognizer = _recognizer or engine.load(locate, threads)
     except Exception as error:  # an engine that cannot load is the run's fault, and no clip's
         raise EarmarkError(f"The engine cannot load: {error}") from None
 
 
-def _recognize(engine: Engine, root: Path, threads: int, task: Task) -> Outcome:
-    _load(engine, root, threads)
+def _recognize(engine: Engine, locate: Locate, threads: int, task: Task) -> Outcome:
+    _load(engine, locate, threads)
     assert _recognizer
     request = Request(from_pcm(task.pcm), task.language, seed_from(task.audio_sha256))
     started = time.perf_counter()

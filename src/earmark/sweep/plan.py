@@ -4,6 +4,8 @@ It always runs. A stage's files change only when its work does, which lets DVC s
 """
 
 import logging
+import os
+import uuid
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -15,7 +17,7 @@ from earmark import methodologies
 from earmark.audio import RATE_HZ
 from earmark.config import Study, load_study
 from earmark.digests import digest, file_digest
-from earmark.errors import BadInput
+from earmark.errors import BadInput, refuse_all
 from earmark.params import Params
 from earmark.records import read_json, read_table, write_json, write_table
 from earmark.store import results
@@ -23,7 +25,7 @@ from earmark.store.journal import open_journal
 from earmark.store.manifest import Manifest
 from earmark.sweep.basis import basis
 from earmark.sweep.sources import Sources
-from earmark.workspace import Workspace
+from earmark.workspace import RETRY_FAILED, Workspace
 
 PACKAGE = Path(__file__).parent.parent
 SCORING_CODE = ["methodologies/**/*.*", "analysis/*.py", "sweep/score.py", "records.py"]
@@ -42,11 +44,14 @@ class Plan:
 
 def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan:
     """Check the whole study, cheapest first, and write nothing to the workspace."""
+    file = f"conf/study/{params.study}.yaml"
+    if (workspace.home / file).exists() and not (workspace.root / file).exists():
+        raise BadInput(f"A DVC experiment sees only what git knows. Run `git add {file}`.")
     study = load_study(workspace.conf, params.study, params.overrides)
     for corpus in study.corpora.values():
         methodologies.load(params.methodology, corpus.language)
-    manifest = Manifest(workspace.manifest)
-    sources = Sources(workspace.home, manifest, download=download)
+    manifest = Manifest(workspace)
+    sources = Sources(workspace.locate, manifest, download=download)
     clips = pl.concat(sources.clips(name, corpus, study.seed) for name, corpus in study.corpora.items())
     conditions = {
         name: {"identity": condition.identity(), "recordings": sources.recordings(name, condition)}
@@ -101,10 +106,15 @@ def _recipes(clips: pl.DataFrame, study: Study, condition: str, condition_digest
     voice = ["second_voice_id", "second_voice_sha256"]
     if not study.conditions[condition].NEEDS_SECOND_VOICE:
         clips = clips.with_columns(pl.lit(None, pl.String).alias(name) for name in voice)
-    elif lonely := sorted(set(clips["corpus"]) - set(clips.drop_nulls("second_voice_id")["corpus"])):
-        raise BadInput(
-            f"{condition} needs two speakers who say different things, and {lonely[0]} names no such pair. "
-            "Add a speaker column, or drop the condition."
+    else:
+        refuse_all(
+            [
+                f"{corpus}, clip {clip_id}: {condition} needs to know another speaker who says something else. "
+                "Fill in a speaker column, or drop the condition."
+                for corpus, clip_id in clips.filter(pl.col("second_voice_id").is_null())
+                .select("corpus", "clip_id")
+                .rows()
+            ]
         )
     inputs = clips.select("clip_id", "source_sha256", "second_voice_sha256").rows()
     recipes = [digest(RATE_HZ, study.seed, condition_digest, *row)[:32] for row in inputs]
@@ -148,22 +158,22 @@ def _scoring_code() -> str:
     return digest(list(map(file_digest, files)), list(map(version, SCORING_LIBRARIES)))
 
 
-def refill_journal(workspace: Workspace) -> list[str]:
-    """Take in the answers that a pull or a checkout brought. Returns the snapshot's attempts that no longer stand."""
+def _refill_journal(workspace: Workspace) -> bool:
+    """Take in the answers that a pull or a checkout brought. Returns whether the snapshot is outdated."""
     with open_journal(workspace.state) as journal:
         results.refill(workspace.state, workspace.history)
         for result in results.kept(workspace.state):
             if not journal.has_absorbed(result.folder.name):
                 journal.absorb(result.clips, result.folder.name)
         if not workspace.hypotheses.exists():
-            return []
+            return False
         snapshot = read_table(workspace.hypotheses).drop_nulls("key")
         journal.absorb(snapshot)
-        return sorted(set(snapshot["attempt"]) - set(journal.standing(snapshot["key"])["attempt"]))
+        return set(snapshot["attempt"]) != set(journal.standing(snapshot["key"])["attempt"])
 
 
 def _journal_mark(workspace: Workspace) -> str | None:
     """A mark that changes when the journal knows better than the snapshot, so that `transcribe` runs again."""
     last_plan = workspace.plan / "transcribe.json"
     mark = read_json(last_plan)["journal"] if last_plan.exists() else None
-    return digest(mark, outdated) if (outdated := refill_journal(workspace)) else mark
+    return uuid.uuid4().hex if _refill_journal(workspace) or os.environ.get(RETRY_FAILED) else mark

@@ -16,12 +16,14 @@ from earmark.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
+# Kept for every recipe ever rendered, so that a clone without the sources can go back to an earlier study.
+MEASURES = ["recipe", "audio_sha256", "duration_s", "snr_db", "noise", "error"]
+
 
 def prepare(workspace: Workspace) -> None:
     recipes = read_table(workspace.plan / "recipes.parquet")
-    before = read_table(workspace.renders) if workspace.renders.exists() else RENDERS.to_frame()
-    measures = before.drop("corpus", "condition", "clip_id", "language", "shard")
-    remembered = measures.rows_by_key("recipe", named=True, unique=True)
+    before = read_table(workspace.known_renders) if workspace.known_renders.exists() else RENDERS.to_frame()
+    remembered = before.select(MEASURES).rows_by_key("recipe", named=True, unique=True)
     workspace.audio.mkdir(parents=True, exist_ok=True)
     stored = shards.contents(workspace.audio)
     to_render = recipes.filter(~pl.col("recipe").is_in(list(stored))).unique("recipe", maintain_order=True)
@@ -46,6 +48,8 @@ def prepare(workspace: Workspace) -> None:
         shards.write(workspace.audio, rendered(rows, f"{corpus}, {condition}"))
     shards.keep_only(workspace.audio, set(recipes["recipe"]))
     known = shards.contents(workspace.audio) | without_audio
-    renders = [row | known[row["recipe"]] for row in recipes.iter_rows(named=True)]
-    write_table(pl.DataFrame(renders, schema=RENDERS), workspace.renders)
+    renders = pl.DataFrame([row | known[row["recipe"]] for row in recipes.iter_rows(named=True)], schema=RENDERS)
+    write_table(renders, workspace.renders)
+    ever = pl.concat([before.select(MEASURES), renders.select(MEASURES)])
+    write_table(ever.unique("recipe", keep="last").sort("recipe"), workspace.known_renders)
     log.info("Rendered %d of %d recordings.", len(to_render) - len(without_audio), len(recipes))

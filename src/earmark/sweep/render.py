@@ -18,7 +18,7 @@ from earmark.workspace import Workspace
 
 class Renderer:
     def __init__(self, workspace: Workspace) -> None:
-        self._root = workspace.home
+        self._locate = workspace.locate
         self._plan = read_json(workspace.plan / "prepare.json")
         self._conditions: dict[str, Condition] = {
             name: build("conditions", planned["settings"], name) for name, planned in self._plan["conditions"].items()
@@ -44,10 +44,10 @@ class Renderer:
 
     def _corpus_files(self, name: str, download: bool) -> dict[str, Path]:
         corpus = build("corpora", self._plan["corpora"][name], name)
-        return {clip.clip_id: clip.audio for clip in corpus.read(self._root, download=download)}
+        return {clip.clip_id: clip.audio for clip in corpus.read(self._locate, download=download)}
 
     def _condition_recordings(self, name: str, download: bool) -> dict[str, Callable[[], audio.Samples]]:
-        files = self._conditions[name].recordings(self._root, download=download)
+        files = self._conditions[name].recordings(self._locate, download=download)
         planned = self._plan["conditions"][name]["recordings"]
         return {
             label: partial(self._decode_recording, files.get(label), checksum) for label, checksum in planned.items()

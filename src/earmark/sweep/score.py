@@ -17,10 +17,15 @@ def stored_basis(workspace: Workspace) -> str | None:
     return read_json(workspace.basis)["basis"] if workspace.basis.exists() else None
 
 
-def score(workspace: Workspace, params: Params) -> Result:
+def planned_score(workspace: Workspace) -> dict[str, Any]:
     plan = read_json(workspace.plan / "score.json")
     if stored_basis(workspace) != plan["basis"]:
         raise BadInput("The stored hypotheses do not answer the planned study. Finish it with `dvc repro`.")
+    return plan
+
+
+def score(workspace: Workspace, params: Params) -> Result:
+    plan = planned_score(workspace)
     clips = read_table(workspace.plan / "clips.parquet").select(
         "corpus", "clip_id", "reference", "language", "speaker", "columns", "second_voice_text"
     )
@@ -36,8 +41,11 @@ def score(workspace: Workspace, params: Params) -> Result:
 
 
 def with_run_keys(summary: pl.DataFrame, clips: pl.DataFrame, study: dict[str, Any]) -> pl.DataFrame:
-    """Add `run_key`, which changes exactly when something that a run shows or rests on does."""
-    contents = {run: digest(_rounded(rows).rows()) for run, rows in clips.partition_by(RUN, as_dict=True).items()}
+    """Add `run_key`, which changes with anything that a run shows or rests on, and `inputs_key`, for its texts."""
+    runs = clips.partition_by(RUN, as_dict=True)
+    contents = {run: digest(_rounded(rows).rows()) for run, rows in runs.items()}
+    texts = ["clip_id", "reference", "hypothesis", "speaker", "key", "in_base"]
+    inputs = [digest(runs[run].select(texts).rows())[:32] for run in summary.select(RUN).rows()]
     # p_holm belongs to the whole table: adding a condition must not make the other runs new.
     keys = [
         digest(
@@ -48,7 +56,7 @@ def with_run_keys(summary: pl.DataFrame, clips: pl.DataFrame, study: dict[str, A
         )[:32]
         for row in _rounded(summary.drop("p_holm")).iter_rows(named=True)
     ]
-    return summary.with_columns(run_key=pl.Series(keys))
+    return summary.with_columns(run_key=pl.Series(keys), inputs_key=pl.Series(inputs))
 
 
 def _rounded(table: pl.DataFrame) -> pl.DataFrame:

@@ -4,7 +4,6 @@ import json
 import logging
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -20,17 +19,18 @@ from earmark.errors import Absent, BadInput, refuse_all
 from earmark.records import CLIPS
 from earmark.store.manifest import Manifest
 from earmark.sweep.progress import progress
+from earmark.workspace import Locate
 
 log = logging.getLogger(__name__)
 
 
 class Sources:
-    def __init__(self, root: Path, manifest: Manifest, *, download: bool) -> None:
-        self._root, self._manifest, self._download = root, manifest, download
+    def __init__(self, locate: Locate, manifest: Manifest, *, download: bool) -> None:
+        self._locate, self._manifest, self._download = locate, manifest, download
 
     def weights(self, name: str, engine: Engine) -> Weights:
         def measure(download: bool) -> dict[str, Any]:
-            return asdict(engine.weights(self._root, download=download))
+            return asdict(engine.weights(self._locate, download=download))
 
         return Weights(
             **self._recorded(f"weights:{digest(engine.kind, engine.source())}", f"weights of {name}", measure)
@@ -41,7 +41,7 @@ class Sources:
         key = f"recordings:{digest(condition.model_dump(mode='json'))}"
 
         def measure(download: bool) -> dict[str, str]:
-            files = condition.recordings(self._root, download=download)
+            files = condition.recordings(self._locate, download=download)
             checksums = {label: file_digest(file) for label, file in files.items()}
             checked = set(self._manifest.checksums.get(key, {}).values())
             new = [file for label, file in files.items() if checksums[label] not in checked]
@@ -54,28 +54,29 @@ class Sources:
         return dict(self._recorded(key, f"noise of {name}", measure))
 
     def clips(self, name: str, corpus: Corpus, seed: int) -> pl.DataFrame:
-        table = f"{name}.{seed}"
+        table = f"{name}.{digest(seed, corpus.model_dump(mode='json', exclude={'clips', *corpus.DESCRIPTIVE}))[:8]}"
         key, settings = f"corpus:{table}", digest(corpus.model_dump(mode="json", exclude=corpus.DESCRIPTIVE))
         before = self._manifest.clips(table)
         same_settings = self._manifest.checksums.get(key) == settings
         try:
-            source = corpus.read(self._root, download=self._download and not same_settings)
+            source = corpus.read(self._locate, download=self._download and not same_settings)
         except Absent:
             if not same_settings:
                 raise
-            _say_absent(f"clips of {name}")
+            self._say_absent(f"clips of {name}")
             return before
         _check_ids(source)
         if corpus.clips and corpus.clips > len(source):
             log.warning("%s has %d clips, fewer than the %d asked for. Taking all.", name, len(source), corpus.clips)
         chosen = select(source, corpus.clips, seed)
-        partners = second_voices(
-            chosen, source, seed, dict(before.select("clip_id", "second_voice_id").drop_nulls().rows())
-        )
+        pinned = self._manifest.second_voices.setdefault(f"{name}.{seed}", {})
+        partners = second_voices(chosen, source, seed, pinned)
+        for clip_id, partner in partners.items():
+            pinned[clip_id] = list(dict.fromkeys([*pinned.get(clip_id, []), partner.clip_id]))
         used = list({clip.clip_id: clip for clip in [*chosen, *partners.values()]}.values())
         checksums = _remembered(used, before) if same_settings else None
         if checksums:
-            _say_absent(f"audio of {name}")
+            self._say_absent(f"audio of {name}")
         checksums = checksums or _checked(used, {*before["source_sha256"], *before["second_voice_sha256"]})
         rows = [_row(clip, partners.get(clip.clip_id), checksums) for clip in chosen]
         clips = pl.DataFrame(rows, schema=CLIPS).with_columns(corpus=pl.lit(name), language=pl.lit(corpus.language))
@@ -89,12 +90,12 @@ class Sources:
         except Absent:
             if key not in known:
                 raise
-            _say_absent(what)
+            self._say_absent(what)
         return known[key]
 
-
-def _say_absent(what: str) -> None:
-    log.info("Not on this machine: the %s. Using the checksums in data/manifest.", what)
+    def _say_absent(self, what: str) -> None:
+        self._manifest.check_current()
+        log.info("Not on this machine: the %s. Using the checksums in data/manifest.", what)
 
 
 def _check_ids(clips: list[Clip]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,7 +21,7 @@ from earmark.sweep.basis import basis
 from earmark.sweep.executor import Task, execute, worker_count
 from earmark.sweep.progress import progress
 from earmark.sweep.render import Renderer
-from earmark.workspace import Workspace
+from earmark.workspace import RETRY_FAILED, Workspace
 
 log = logging.getLogger(__name__)
 
@@ -63,27 +64,26 @@ def _hypotheses(
     ]
     rows = renders.with_columns(engine=pl.lit(name), key=pl.Series(keys, dtype=pl.String))
     wanted = rows.drop_nulls("key").unique("key", maintain_order=True)
-    missing = wanted.join(journal.standing(wanted["key"]), on="key", how="anti", maintain_order="left")
+    settled = journal.standing(wanted["key"])
+    if os.environ.get(RETRY_FAILED):
+        settled = settled.filter(pl.col("status") != FAILED)
+    missing = wanted.join(settled, on="key", how="anti", maintain_order="left")
     log.info("%s: %d answers stored, %d to ask for.", name, len(wanted) - len(missing), len(missing))
     if len(missing):
-        weights = engine.weights(workspace.home, download=True)
+        weights = engine.weights(workspace.locate, download=True)
         if weights.sha256 != planned["weights"]["sha256"]:
             raise EarmarkError(
                 f"The weights of {name} are not those in the manifest. Run `dvc repro` again to use these."
             )
         workers = min(plan["workers"] or worker_count(engine, weights.memory_bytes), len(missing))
         for attempt in progress(
-            execute(engine, workspace.home, _tasks(workspace, missing), workers), name, len(missing)
+            execute(engine, workspace.locate, _tasks(workspace, missing), workers), name, len(missing)
         ):
             journal.append([attempt])
 
     answers = journal.standing(wanted["key"])
     texts = [response and engine.text(json.loads(response)) for response in answers["response"]]
     answers = answers.with_columns(hypothesis=pl.Series(texts, dtype=pl.String))
-    if len(errors := answers["error"].drop_nulls()):
-        log.warning(
-            "%s failed on %d, first with: %s\n`earmark run --retry-failed` asks again.", name, len(errors), errors[0]
-        )
     rows = rows.rename({"error": "render_error"}).join(answers, on="key", how="left", maintain_order="left")
     return rows.with_columns(pl.col("status").fill_null(FAILED), error=pl.coalesce("error", "render_error")).select(
         HYPOTHESES.names()
@@ -97,7 +97,7 @@ def _tasks(workspace: Workspace, missing: pl.DataFrame) -> Iterator[Task]:
             if pcm_digest(pcm) != row["audio_sha256"]:
                 raise EarmarkError(
                     f"The audio of {row['clip_id']} under {row['condition']} does not match its checksum. "
-                    "Run `dvc pull`, or delete data/audio to render it afresh."
+                    "Run `dvc pull`, or delete data/rendered to render it afresh."
                 )
             yield Task(row["key"], pcm, row["audio_sha256"], row["language"])
 

@@ -51,11 +51,10 @@ def sync(workspace: Workspace, results: list[Result]) -> tuple[Store, int]:
 def _sync_study(store: Store, name: str, results: list[Result]) -> int:
     experiment = store.experiment(name)
     runs: dict[str, tuple[Result, dict[str, Any]]] = {}
-    latest = {}
     for result in results:
         for run in result.summary.iter_rows(named=True):
             runs.setdefault(run["run_key"], (result, run))
-            latest[tuple(run[part] for part in (*RUN, "methodology"))] = run["run_key"]
+    current = _current(results)
     logged = {}
     for found in _search(store, experiment):
         key = found.data.tags.get(KEY)
@@ -64,12 +63,26 @@ def _sync_study(store: Store, name: str, results: list[Result]) -> int:
         elif key in runs and found.info.lifecycle_stage == "active":
             store.client.delete_run(found.info.run_id)  # a kill left it half logged
     for key, (result, run) in runs.items():
-        superseded = json.dumps(key not in latest.values())
+        superseded = json.dumps(key not in current)
         if key not in logged:
             _log(store, experiment, result, run, superseded)
         elif logged[key].info.lifecycle_stage == "active" and logged[key].data.tags.get(SUPERSEDED) != superseded:
             store.client.set_tag(logged[key].info.run_id, SUPERSEDED, superseded)
     return len(runs.keys() - logged.keys())
+
+
+def _current(results: list[Result]) -> set[str]:
+    """The keys of runs that no later result has replaced. A DVC experiment that was not applied replaces none."""
+    experiments, latest, inputs = set(), {}, {}
+    for result in results:
+        for run in result.summary.iter_rows(named=True):
+            if result.origin.get("experiment"):
+                experiments.add(run["run_key"])
+            else:
+                place = tuple(run[part] for part in RUN)
+                latest[place, run["methodology"]], inputs[place] = run, run["inputs_key"]
+    # Corrected references outdate a run under every methodology, not only the one that was scored again.
+    return experiments | {run["run_key"] for (place, _), run in latest.items() if run["inputs_key"] == inputs[place]}
 
 
 def _search(store: Store, experiment: str) -> Iterator["Run"]:
@@ -103,6 +116,7 @@ def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], sup
         SUPERSEDED: superseded,
         "verdict": run["verdict"] and qualified(run["verdict"], run["unit"]),
         "machine": "; ".join(own["machine"].drop_nulls().unique().sort()),
+        "dvc_experiment": origin.get("experiment"),
         "mlflow.source.name": "earmark",
         "mlflow.source.git.commit": origin.get("git_commit"),
         "mlflow.source.git.dirty": origin.get("git_dirty"),

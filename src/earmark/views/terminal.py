@@ -78,7 +78,7 @@ def line(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def study_tables(study: dict[str, Any], summary: pl.DataFrame) -> Iterator[RenderableType]:
+def study_tables(study: dict[str, Any], summary: pl.DataFrame, clips: pl.DataFrame) -> Iterator[RenderableType]:
     condition: Columns = {"condition": lambda run: run["condition"]}
     for (corpus,), runs in summary.group_by("corpus", maintain_order=True):
         speech = " (synthetic speech: a demonstration, and no evidence about real voices)"
@@ -95,6 +95,11 @@ def study_tables(study: dict[str, Any], summary: pl.DataFrame) -> Iterator[Rende
             yield line(f"Noise of {name}: {noise}.")
         if runs["cost"].has_nulls():
             yield line("To see the cost of a local engine, set compute.hourly_rate.")
+    for (engine,), failures in clips.drop_nulls("error").group_by("engine", maintain_order=True):
+        yield line(
+            f"{engine} has {len(failures)} failures, the first on {failures['clip_id'][0]}: {failures['error'][0]}"
+        )
+        yield line("They leave the common base of every run. `earmark run --retry-failed` asks again.")
 
 
 def system_tables(summary: pl.DataFrame) -> Iterator[RenderableType]:
