@@ -50,11 +50,9 @@ stages:
     plots:
       - data/plots.json:
           cache: false
-          template: bar_horizontal
+          template: conf/plot.json
           x: wer_percent
           y: run
-          x_label: WER, %
-          title: Word error rate on the common base
   report:
     desc: Keep the result, print its table, and log to MLflow whatever it lacks.
     cmd: earmark stage report

@@ -22,7 +22,10 @@ def write(summary: pl.DataFrame, folder: Path) -> None:
         node |= {name: round(run[name], 6) for name in METRICS if run[name] is not None}
         if run["wer"] is not None:
             label = " ".join(run[name] for name in ("corpus", "condition", "engine", "signature"))
-            plots.append({"run": label, "wer_percent": round(100 * run["wer"], 4)})
+            rates = {
+                f"{name}_percent": run[name] and round(100 * run[name], 4) for name in ("wer", "wer_low", "wer_high")
+            }
+            plots.append({"run": label} | rates)
     for name, content in (("metrics.json", metrics), ("plots.json", plots)):
         with replacing(folder / name) as scratch:
             scratch.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
