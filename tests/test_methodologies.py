@@ -83,7 +83,7 @@ def test_nested_tags_leave_the_reference_and_tags_stay_in_the_hypothesis():
 
 
 def test_v2_refuses_a_language_whose_numbers_it_cannot_read():
-    with pytest.raises(earmark.BadInput, match="Use methodology v1"):
+    with pytest.raises(earmark.BadInput, match="Use methodology v3"):
         errors("zwei", "2", "de")
 
 

@@ -5,11 +5,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from earmark import methodologies
 from earmark.analysis.comparison import Statistics
 from earmark.errors import BadInput, unknown
 from earmark.records import replacing
@@ -20,7 +18,7 @@ from earmark.tables import read_text
 class Params(Settings):
     study: str
     overrides: list[str]
-    methodology: Annotated[str, AfterValidator(methodologies.check_name)]
+    methodology: str
     statistics: Statistics
 
 

@@ -43,6 +43,10 @@ class Workspace:
         return self.root / "conf"
 
     @property
+    def methodologies(self) -> Path:
+        return self.conf / "methodology"
+
+    @property
     def manifest(self) -> Path:
         return self.root / "data/manifest"
 

@@ -69,12 +69,13 @@ def rescore(methodology: str) -> None:
     from earmark.sweep.score import planned_score, stored_basis
 
     workspace = Workspace.find()
-    chosen = params.changed(workspace.params, [f"methodology={methodologies.check_name(methodology)}"])
+    chosen = params.changed(workspace.params, [f"methodology={methodology}"])
+    recipe = methodologies.resolve(methodology, workspace.methodologies)
     if not (workspace.hypotheses.exists() and workspace.plan.exists()):
         raise BadInput("There are no stored hypotheses. Get them with `dvc pull`, or make them with `earmark run`.")
     Manifest(workspace).check_current()
     for language in read_table(workspace.plan / "clips.parquet")["language"].unique():
-        methodologies.load(methodology, language)
+        methodologies.load(recipe, language)
     stages = ["score", "report"]
     try:
         if plan.check(workspace, chosen, download=False).score["basis"] != stored_basis(workspace):

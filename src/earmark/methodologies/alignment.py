@@ -8,10 +8,15 @@ from rapidfuzz.distance import Editops, Levenshtein
 from earmark.methodologies.methodology import Counts
 
 
-def align(reference: Sequence[str], hypothesis: Sequence[str]) -> Editops:
-    # rapidfuzz compares the hashes of words; small integers cannot collide.
+def as_ids(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[list[int], list[int]]:
+    """rapidfuzz compares the hashes of words; small integers cannot collide."""
     ids: dict[str, int] = {}
-    return Levenshtein.editops(*([ids.setdefault(word, len(ids)) for word in side] for side in (reference, hypothesis)))
+    first, second = ([ids.setdefault(word, len(ids)) for word in side] for side in (reference, hypothesis))
+    return first, second
+
+
+def align(reference: Sequence[str], hypothesis: Sequence[str]) -> Editops:
+    return Levenshtein.editops(*as_ids(reference, hypothesis))
 
 
 def count(reference: Sequence[str], hypothesis: Sequence[str]) -> Counts:

@@ -1,51 +1,75 @@
-"""The methodologies, by name."""
+"""Building a methodology for a language."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, lru_cache, partial
+from pathlib import Path
 
-from earmark.errors import BadInput, unknown
+from earmark.errors import BadInput
 from earmark.languages import language_code
 from earmark.methodologies import alignment, cardinals, v2
 from earmark.methodologies.methodology import Methodology
+from earmark.methodologies.recipe import RULES, Recipe, resolve
 from earmark.methodologies.text import tokens, without_tags
 
-DEFAULT = "v2"
+Words = Callable[[str], list[str]]
 
 
-def _of_words(name: str, lang: str, rules: object, words: Callable[[str], list[str]], *, tags: bool) -> Methodology:
-    """A methodology that makes one list of words of each side. `tags`: the reference's [tags] are no speech."""
-
-    def normalized(reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
-        return words(without_tags(reference) if tags else reference), words(hypothesis)
-
-    return Methodology(name, lang, rules, lambda *pair: alignment.count(*normalized(*pair)), normalized)
-
-
-def _exact(lang: str) -> Methodology:
-    return _of_words("exact", lang, ["whitespace"], str.split, tags=False)
-
-
-def _v1(lang: str) -> Methodology:
-    return _of_words("v1", lang, ["nfkc", "lower", "tokens"], tokens, tags=False)
-
-
-def _v2(lang: str) -> Methodology:
-    if lang not in cardinals.LANGUAGES:
-        raise BadInput(f"v2 reads numbers in {', '.join(cardinals.LANGUAGES)}, not in '{lang}'. Use methodology v1.")
-    rules = ["tags", "nfkc", "lower", "tokens", "yo", "cardinals", "aliases", v2.tables(lang)]
-    return _of_words("v2", lang, rules, partial(v2.words, lang=lang), tags=True)
-
-
-BUILDERS = {"exact": _exact, "v1": _v1, "v2": _v2}
-NAMES = list(BUILDERS)
-
-
-def check_name(name: str) -> str:
-    if name not in BUILDERS:
-        raise BadInput(unknown("methodology", name, NAMES))
-    return name
+def load(methodology: str | Path | Recipe, lang: str) -> Methodology:
+    return _build(resolve(methodology), language_code(lang))
 
 
 @cache
-def load(name: str, lang: str) -> Methodology:
-    return BUILDERS[check_name(name)](language_code(lang))
+def _build(recipe: Recipe, lang: str) -> Methodology:
+    match recipe.base:
+        case "exact":
+            return _of_words(recipe, lang, lambda: ["whitespace"], str.split)
+        case "v1":
+            return _of_words(recipe, lang, lambda: ["nfkc", "lower", "tokens"], tokens)
+        case "v2":
+            return _v2(recipe, lang)
+        case "v3":
+            from earmark.methodologies.v3 import scorer
+
+            return scorer.build(
+                recipe.name, lang, recipe.rules, [list(v) for v in (*v2.ALIASES.items(), *recipe.aliases)]
+            )
+        case _:
+            return _whisper(recipe, lang)
+
+
+def _of_words(recipe: Recipe, lang: str, rules: Callable[[], object], words: Words) -> Methodology:
+    """A methodology that makes one list of words of each side."""
+    # Several systems answer one reference, and a pair's counts and readings are asked for in turn.
+    recent = lru_cache(maxsize=8)(words)
+
+    def normalized(reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
+        return recent(without_tags(reference) if "tags" in recipe.rules else reference), recent(hypothesis)
+
+    return Methodology(recipe.name, lang, rules, lambda *pair: alignment.count(*normalized(*pair)), normalized)
+
+
+def _v2(recipe: Recipe, lang: str) -> Methodology:
+    if lang not in cardinals.LANGUAGES:
+        raise BadInput(f"v2 reads numbers in {', '.join(cardinals.LANGUAGES)}, not in '{lang}'. Use methodology v3.")
+
+    def rules() -> object:
+        changes = [sorted(set(RULES["v2"]) - recipe.rules), recipe.aliases] if recipe.name != "v2" else []
+        return ["tags", "nfkc", "lower", "tokens", "yo", "cardinals", "aliases", v2.tables(lang), *changes]
+
+    aliases = v2.alias_table(recipe.aliases) if "aliases" in recipe.rules else {}
+    return _of_words(recipe, lang, rules, partial(v2.words, lang=lang, rules=recipe.rules, aliases=aliases))
+
+
+def _whisper(recipe: Recipe, lang: str) -> Methodology:
+    from whisper_normalizer.basic import BasicTextNormalizer
+    from whisper_normalizer.english import EnglishTextNormalizer
+
+    english = recipe.base == "whisper-english"
+    if english and lang != "en":
+        raise BadInput(f"whisper-english is for English, not '{lang}'. Use whisper-basic.")
+    normalize = EnglishTextNormalizer() if english else BasicTextNormalizer()
+
+    def rules() -> object:
+        return [recipe.base, normalize.replacers, normalize.standardize_spellings.mapping] if english else [recipe.base]
+
+    return _of_words(recipe, lang, rules, lambda text: normalize(text).split())

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from rapidfuzz.distance import Levenshtein
+
 from earmark.digests import digest
+from earmark.methodologies.text import written_out
 
 # Pairs that touch every rule and a tie in alignment. Editing them would change every signature.
 PROBE = [
@@ -32,12 +35,19 @@ class Counts(NamedTuple):
 class Methodology:
     name: str
     lang: str
-    rules: object  # the rules and their tables, as a JSON value
+    rules: Callable[[], object]  # the rules and their tables, as a JSON value
     count: Callable[[str, str], Counts]
-    # What the scorer makes of a reference and of a hypothesis, as a JSON value.
-    normalized: Callable[[str, str], object]
+    # The words of a reference and a hypothesis, as they are compared.
+    normalized: Callable[[str, str], tuple[list[str], list[str]]]
+    note: str | None = None  # what a reader of its figures must be told
 
     @cached_property
     def signature(self) -> str:
         probed = [(self.normalized(*pair), self.count(*pair)) for pair in PROBE]
-        return f"{self.name}:{self.lang}:{digest(self.rules, probed)[:8]}"
+        return f"{self.name}:{self.lang}:{digest(self.rules(), probed)[:8]}"
+
+    def character_errors(self, reference: str, hypothesis: str) -> int:
+        return Levenshtein.distance(*map(written_out, self.normalized(reference, hypothesis)), score_hint=64)
+
+    def ref_characters(self, reference: str) -> int:
+        return len(written_out(self.normalized(reference, "")[0]))

@@ -5,6 +5,14 @@ import unicodedata
 import regex
 
 TOKEN = regex.compile(r"[\p{L}\p{M}\p{Nd}]+(?:'[\p{L}\p{M}\p{Nd}]+)*")
+# Scripts that are written without spaces between words.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+UNSPACED_GAP = regex.compile(rf"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
+
+
+def written_out(words: list[str]) -> str:
+    text = " ".join(words)
+    return text if text.isascii() else UNSPACED_GAP.sub("", text)
 
 
 def tokens(text: str) -> list[str]:

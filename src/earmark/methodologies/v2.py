@@ -1,19 +1,34 @@
 """The words of a text under v2."""
 
+from collections.abc import Container, Iterable, Mapping, Sequence
+
 from earmark.methodologies.cardinals import cardinal
 from earmark.methodologies.text import tokens
 
 ALIASES = {"telegram": "телеграм", "discord": "дискорд"}
 
 
-def words(text: str, lang: str) -> list[str]:
+def words(
+    text: str, lang: str, rules: Container[str] = ("characters", "numbers"), aliases: Mapping[str, str] = ALIASES
+) -> list[str]:
     result = []
     for token in tokens(text):
-        if token.isdecimal():
+        if token.isdecimal() and "numbers" in rules:
             result += cardinal(token, lang)
         else:
-            result.append(ALIASES.get(token) or token.replace("ё", "е"))
+            word = token.replace("ё", "е") if "characters" in rules else token
+            result.append(aliases.get(word, word))
     return result
+
+
+def alias_table(groups: Iterable[Sequence[str]]) -> dict[str, str]:
+    """One word for each group of aliases. Groups that share a word merge."""
+    table = dict(ALIASES)
+    for group in groups:
+        spellings = {tokens(spelling)[0].replace("ё", "е") for spelling in group}
+        merged = {table.get(word, word) for word in spellings}
+        table |= dict.fromkeys([*spellings, *merged, *(word for word in table if table[word] in merged)], min(merged))
+    return table
 
 
 def tables(lang: str) -> object:

@@ -29,7 +29,7 @@ from earmark.workspace import RETRY_FAILED, Workspace
 
 PACKAGE = Path(__file__).parent.parent
 SCORING_CODE = ["methodologies/**/*.*", "analysis/*.py", "sweep/score.py", "records.py"]
-SCORING_LIBRARIES = ["rapidfuzz", "regex"]
+SCORING_LIBRARIES = ["rapidfuzz", "regex", "whisper-normalizer"]
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan
         raise BadInput(f"A DVC experiment sees only what git knows. Run `git add {file}`.")
     study = load_study(workspace.conf, params.study, params.overrides)
     for corpus in study.corpora.values():
-        methodologies.load(params.methodology, corpus.language)
+        methodologies.load(methodologies.resolve(params.methodology, workspace.methodologies), corpus.language)
     manifest = Manifest(workspace)
     sources = Sources(workspace.locate, manifest, download=download)
     clips = pl.concat(sources.clips(name, corpus, study.seed) for name, corpus in study.corpora.items())

@@ -1,0 +1,116 @@
+"""The spoken readings of a stretch of text, as an acyclic graph of words."""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+
+class Word(NamedTuple):
+    usual: str
+    forms: frozenset[str]  # any of which may have been said here
+    # What the writer committed to beyond the sound: the value of digits, or a marked stress.
+    mark: str | None = None
+
+
+Arc = tuple[int, int, Word | None]  # from, to, and the word, or None for saying nothing
+
+
+class Lattice(NamedTuple):
+    arcs: tuple[Arc, ...]  # ordered by where they end; nodes are numbered from 0 in reading order
+    end: int
+
+
+class Span(NamedTuple):
+    """Text with more than one reading."""
+
+    written: str
+    lattice: Lattice
+
+
+# A text is read into slots. Most are plain words.
+Slot = str | Span
+# In grammars, a string is a phrase in which `|` parts the forms of one word: "two|2nd of may".
+Part = Lattice | str
+
+NOTHING = Lattice(((0, 1, None),), 1)
+
+
+@lru_cache(maxsize=50_000)
+def phrase(text: str) -> Lattice:
+    words = [Word(forms[0], frozenset(forms)) for forms in (word.split("|") for word in text.split())]
+    return Lattice(tuple((at, at + 1, word) for at, word in enumerate(words)), len(words)) if words else NOTHING
+
+
+def spanning(parts: Iterable[tuple[int, int, Part]]) -> Lattice:
+    """The graph in which each part leads from one position to a later one."""
+    arcs: list[Arc] = []
+    node_at, last = {0: 0}, 0
+    for stop, group in groupby(sorted(parts, key=lambda part: part[1]), key=lambda part: part[1]):
+        arriving = []
+        for start, _, part in group:
+            inner = phrase(part) if isinstance(part, str) else part
+            for source, target, word in inner.arcs:
+                node = last + source if source else node_at[start]
+                if target == inner.end:
+                    arriving.append((node, word))
+                else:
+                    arcs.append((node, last + target, word))
+            last += inner.end - 1
+        node_at[stop] = last = last + 1
+        arcs += [(node, last, word) for node, word in arriving]
+    return Lattice(tuple(arcs), last)
+
+
+def seq(*parts: Part | None) -> Lattice:
+    present = [part for part in parts if part]
+    return spanning((at, at + 1, part) for at, part in enumerate(present)) if present else NOTHING
+
+
+def alt(*parts: Part | None) -> Lattice:
+    """Any one of the parts, the usual one first. Those that are None or empty are left out."""
+    return spanning((0, 1, part) for part in dict.fromkeys(parts) if part)
+
+
+def opt(part: Part) -> Lattice:
+    return alt(part, NOTHING)
+
+
+def marked(mark: object, *parts: Part | None) -> Lattice:
+    """The parts in sequence, with every word marked as coming from this written value."""
+    whole = seq(*parts)
+    return Lattice(tuple((a, b, word and word._replace(mark=str(mark))) for a, b, word in whole.arcs), whole.end)
+
+
+def reworded(lattice: Lattice, change: Callable[[str], str | None]) -> Lattice:
+    """The readings with their last word changed. Forms for which the change gives None are dropped."""
+    arcs = [arc for arc in lattice.arcs if arc[1] != lattice.end]
+    for source, target, word in lattice.arcs[len(arcs) :]:
+        if word and (forms := list(filter(None, map(change, [word.usual, *sorted(word.forms)])))):
+            arcs.append((source, target, Word(forms[0], frozenset(forms), word.mark)))
+    return Lattice(tuple(arcs), lattice.end)
+
+
+def ending(lattice: Lattice, suffix: str) -> Lattice | None:
+    """Only the readings whose last word ends in this suffix, if any does."""
+    narrowed = reworded(lattice, lambda form: form if form.endswith(suffix) else None)
+    return narrowed if narrowed.arcs and narrowed.arcs[-1][1] == narrowed.end else None
+
+
+def without(lattice: Lattice, word: str) -> Lattice:
+    """Only the readings that do not hold this word."""
+    return lattice._replace(arcs=tuple(arc for arc in lattice.arcs if not (arc[2] and arc[2].usual == word)))
+
+
+def joined(slots: Iterable[Slot]) -> Lattice:
+    return seq(*(slot if isinstance(slot, str) else slot.lattice for slot in slots))
+
+
+def shortest(slot: Slot) -> int:
+    """The number of words in the slot's shortest reading."""
+    if isinstance(slot, str):
+        return 1
+    fewest = [0] + [len(slot.lattice.arcs) + 1] * slot.lattice.end
+    for source, target, word in slot.lattice.arcs:
+        fewest[target] = min(fewest[target], fewest[source] + bool(word))
+    return fewest[-1]

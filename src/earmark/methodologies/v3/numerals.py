@@ -1,0 +1,142 @@
+"""The readings of one run of digits and separators: a number, a decimal, a fraction, a time, a date or a code."""
+
+import regex
+
+from earmark.methodologies.cardinals import MAX_DIGITS
+from earmark.methodologies.v3.language import Currency, Language
+from earmark.methodologies.v3.lattice import Lattice, Part, alt, marked, opt, seq, spanning
+
+PHONE_DIGITS = range(5, 21)
+CLOCK = regex.compile(r"([01]?\d|2[0-4])[:.]([0-5]\d)")
+DATE = regex.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)")
+ISO_DATE = regex.compile(r"(\d{4})-(\d\d)-(\d\d)")
+FRACTION = regex.compile(r"(?:([1-9]\d{0,5}) )?([1-9]\d{0,2})/([1-9]\d{0,2})")
+
+
+def readings(written: str, language: Language) -> Lattice:
+    """Whatever the digits can mean. Where they mean nothing together, each group is read alone."""
+    amounts = [_amount(whole, digits, written, language) for whole, digits in values(written, language)]
+    meant = [*amounts, _clock(written, language), date(written, language), _fraction(written, language)]
+    if written.isdigit():
+        return alt(*amounts, code(written, language) if len(written) > 2 or not amounts else None)
+    # Spaces may group thousands or part numbers; in a fraction the bar may be spoken or not, as in "24/7".
+    apart = not any(meant) or ("/" not in written and " " in written)
+    dotted = regex.fullmatch(r"\d+(\.\d+){2,}", written) and not any(meant)
+    phone = code(written.replace(".", ""), language) if dotted and len(written) in PHONE_DIGITS else None
+    return alt(*meant, _groups(written, language) if apart else None, phone)
+
+
+def values(written: str, language: Language) -> list[tuple[int, str]]:
+    """The whole part and the decimal digits of each number that this can be."""
+    found = []
+    for point, comma in ((".", ","), (",", ".")):
+        pattern = rf"(0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{comma} ]\d{{3}})+|)(?:[{point}](\d+))?"
+        if (match := regex.fullmatch(pattern, written)) and len(whole := regex.sub(r"\D", "", match[1])) <= MAX_DIGITS:
+            found.append((point == language.DECIMAL_MARK, (int(whole or 0), match[2] or "")))
+    native = [value for is_native, value in found if is_native]
+    foreign = [value for is_native, value in found if not is_native]
+    if language.DECIMAL_MARK == "." and regex.fullmatch(r"\d*,\d+", written):
+        return native  # in English, `1,5` is a list
+    # Engines write a decimal point in every language. `1.200` is in doubt only where points do not group thousands.
+    if "." in written and not language.GROUPS_BY_MARK:
+        return list(dict.fromkeys(native + foreign))
+    return native or foreign
+
+
+def integer(written: str, language: Language) -> int | None:
+    return next((whole for whole, digits in values(written, language) if not digits), None)
+
+
+def code(digits: str, language: Language) -> Lattice:
+    """Digits said one by one or, for a phone number, in any groups."""
+    parts: list[tuple[int, int, Part]] = [(at, at + 1, language.DIGITS[int(digit)]) for at, digit in enumerate(digits)]
+    for start in range(len(digits)):
+        for group in {digits[start : start + size] for size in (2, 3, 4)} - {digits[start]}:
+            if len(set(group)) == 1 and len(group) in language.REPEATS:
+                parts.append(
+                    (start, start + len(group), f"{language.REPEATS[len(group)]} {language.DIGITS[int(group[0])]}")
+                )
+            in_groups = len(digits) in PHONE_DIGITS or digits[0] == "0"
+            if in_groups and group[0] != "0" and (len(group) < 4 or group.endswith("00")):
+                parts.append((start, start + len(group), language.bare(int(group), grouped=True)))
+    return marked(digits, spanning(sorted(parts, key=lambda part: part[:2])))
+
+
+def price(written: str, currency: Currency, language: Language) -> Lattice | None:
+    """The readings of an amount with two decimals that name the cents, or leave the currency unsaid."""
+    amounts = [(whole, int(digits)) for whole, digits in values(written, language) if len(digits) == 2]
+    if not amounts:
+        return None
+    whole, cents = amounts[0]
+    count = alt(language.bare(whole, grouped=True), language.before_scale(whole))
+    units = seq(count, language.linked(whole), currency.name)
+    if not cents:
+        return units
+    change = seq(language.minutes(cents), language.linked(cents))
+    unnamed = marked(f"{whole}.{cents} {currency.name}", language.cardinal(whole), language.pair(cents))
+    named = seq(units, opt(language.SYMBOLS["&"][0]), change, opt(currency.cents))
+    return alt(named, unnamed if whole else seq(change, currency.cents))
+
+
+def date(written: str, language: Language) -> Lattice | None:
+    if match := ISO_DATE.fullmatch(written):
+        year, orders, mark = match[1], [(int(match[3]), int(match[2]))], None
+    elif match := DATE.fullmatch(written):
+        first, second = int(match[1]), int(match[3])
+        # Where either order is in use, both are accepted, and the mark keeps 3/4 apart from 4/3.
+        year, mark = match[4], f"{first}/{second}"
+        orders = [(second, first), (first, second)] if language.MONTH_FIRST else [(first, second)]
+    else:
+        return None
+    years = language.bare(int(year), grouped=False)
+    if len(year) == 2:
+        years = alt(language.pair(int(year)), *(language.bare(int(c + year), grouped=False) for c in ("20", "19")))
+    valid = [(day, month) for day, month in orders if 1 <= day <= 31 and 1 <= month <= 12]
+    if not valid:
+        return None
+    months = {month: seq(language.MONTHS[month - 1]) for _, month in valid}
+    spoken = (
+        language.date(day, marked(mark, months[month]) if mark else months[month], month, years) for day, month in valid
+    )
+    return alt(*spoken, _groups(written, language))
+
+
+def _amount(whole: int, digits: str, written: str, language: Language) -> Lattice:
+    if not digits:
+        return language.bare(whole, grouped=not written.isdigit())
+    kept = digits.rstrip("0")
+    tails = [marked(tail, *(language.DIGITS[int(digit)] for digit in tail)) for tail in (digits, kept) if tail]
+    if 1 < len(digits) <= 3 and digits[0] != "0":
+        tails.append(language.cardinal(int(digits)))
+    head = language.bare(whole, grouped=True) if whole else opt(marked(0, language.DIGITS[0]))
+    # A price is often said without its point: "four ninety nine".
+    pointless = None
+    if len(digits) == 2 and whole and kept and not CLOCK.fullmatch(written):
+        pointless = marked(f"{whole}.{digits}", language.cardinal(whole), language.pair(int(digits)))
+    special = language.decimal(whole, digits) if len(digits) <= 6 else None
+    return alt(seq(head, language.POINT, alt(*tails)), special, pointless)
+
+
+def _clock(written: str, language: Language) -> Lattice | None:
+    match = CLOCK.fullmatch(written)
+    return language.clock(int(match[1]), int(match[2])) if match else None
+
+
+def _fraction(written: str, language: Language) -> Lattice | None:
+    if not (match := FRACTION.fullmatch(written)):
+        return None
+    whole, above, below = (int(number) if number else None for number in match.groups())
+    assert above
+    assert below
+    top, bottom = language.cardinal(above), language.cardinal(below)
+    barred = alt(seq(top, alt(*language.SYMBOLS["/"]), bottom), marked(f"{above}/{below}", top, bottom))
+    return alt(
+        language.fraction(whole, above, below) if below > 1 else None,
+        seq(language.cardinal(whole) if whole else None, barred),
+    )
+
+
+def _groups(written: str, language: Language) -> Lattice:
+    spoken = {".": opt(alt(*language.SYMBOLS["."])), "/": opt(alt(*language.SYMBOLS["/"])), ":": opt(language.RANGE)}
+    parts = regex.findall(r"\d+|\D", written)
+    return seq(*(readings(part, language) if part.isdigit() else spoken.get(part) for part in parts))

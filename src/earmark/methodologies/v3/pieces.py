@@ -1,0 +1,120 @@
+"""Aligning two texts' slots. Long texts are cut where they plainly agree, so that the cost stays near linear."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from earmark.methodologies import alignment
+from earmark.methodologies.v3.lattice import Slot, joined
+from earmark.methodologies.v3.search import closest
+
+# Sizes are the product of the two sides' arcs.
+WHOLE_UP_TO = 40_000
+LARGEST_PIECE = 100_000
+ANCHOR_SLOTS = 4
+
+Slots = Sequence[Slot]
+
+
+class Aligned(NamedTuple):
+    reference: list[str]  # the closest readings
+    hypothesis: list[str]
+    substitutions: int
+    deletions: int
+    insertions: int
+
+
+def align(reference: Slots, hypothesis: Slots) -> Aligned:
+    parts = [_align_piece(*piece) for piece in _pieces(reference, hypothesis)]
+    if len(parts) == 1:
+        return parts[0]
+    said, heard, substitutions, deletions, insertions = zip(*parts, strict=True)
+    words = ([word for part in side for word in part] for side in (said, heard))
+    return Aligned(next(words), next(words), sum(substitutions), sum(deletions), sum(insertions))
+
+
+def _size(slot: Slot) -> int:
+    return 1 if isinstance(slot, str) else len(slot.lattice.arcs)
+
+
+def _written(slots: Slots) -> list[str]:
+    return [slot if isinstance(slot, str) else slot.written for slot in slots]
+
+
+def _pieces(reference: Slots, hypothesis: Slots) -> Iterator[tuple[Slots, Slots]]:
+    if sum(map(_size, reference)) * sum(map(_size, hypothesis)) <= WHOLE_UP_TO:
+        yield reference, hypothesis
+        return
+    row = column = 0
+    for next_row, next_column in _cuts(reference, hypothesis):
+        yield reference[row:next_row], hypothesis[column:next_column]
+        row, column = next_row, next_column
+    yield reference[row:], hypothesis[column:]
+
+
+def _cuts(reference: Slots, hypothesis: Slots) -> Iterator[tuple[int, int]]:
+    """Points on the plain alignment of the slots as written: inside each long run of equal ones, and where a piece is full."""
+    height = width = 0
+    for tag, row, row_end, column, column_end in alignment.align(
+        _written(reference), _written(hypothesis)
+    ).as_opcodes():
+        rows, columns = range(row, row_end), range(column, column_end)
+        if tag == "equal" and len(rows) >= ANCHOR_SLOTS:
+            # Each neighbour keeps a margin, since a reading may reach into the run.
+            margin = min(len(rows) // 2, ANCHOR_SLOTS)
+            yield row + margin, column + margin
+            yield row_end - margin, column_end - margin
+            height = width = 0
+            continue
+        for step in range(max(len(rows), len(columns))):
+            height += _size(reference[rows[step]]) if rows else 0
+            width += _size(hypothesis[columns[step]]) if columns else 0
+            if height * width > LARGEST_PIECE:
+                yield rows[step] + 1 if rows else row, columns[step] + 1 if columns else column
+                height = width = 0
+
+
+def _align_piece(reference: Slots, hypothesis: Slots) -> Aligned:
+    said, heard = ([slot for slot in side if isinstance(slot, str)] for side in (reference, hypothesis))
+    if len(said) == len(reference) and len(heard) == len(hypothesis):
+        return _align_plain(said, heard)
+    if reference == hypothesis:
+        usual = [word for slot in reference for word in _shortest_reading(slot)]
+        return Aligned(usual, usual, 0, 0, 0)
+    head, tail = _shared_plain_ends(reference, hypothesis)
+    pairs = closest(joined(reference[head : len(reference) - tail]), joined(hypothesis[head : len(hypothesis) - tail]))
+    before, after = said[:head], said[len(said) - tail :]
+    return Aligned(
+        before + [word for word, _ in pairs if word] + after,
+        before + [word for _, word in pairs if word] + after,
+        substitutions=sum(None not in pair and pair[0] != pair[1] for pair in pairs),
+        deletions=sum(word is None for _, word in pairs),
+        insertions=sum(word is None for word, _ in pairs),
+    )
+
+
+def _shortest_reading(slot: Slot) -> list[str]:
+    return [slot] if isinstance(slot, str) else [word for word, _ in closest(slot.lattice, joined([])) if word]
+
+
+def _shared_plain_ends(reference: Slots, hypothesis: Slots) -> tuple[int, int]:
+    most = min(len(reference), len(hypothesis))
+    head = tail = 0
+    while head < most and isinstance(reference[head], str) and reference[head] == hypothesis[head]:
+        head += 1
+    while head + tail < most and isinstance(reference[~tail], str) and reference[~tail] == hypothesis[~tail]:
+        tail += 1
+    return head, tail
+
+
+def _align_plain(said: list[str], heard: list[str]) -> Aligned:
+    """Of the alignments with fewest errors, that with most matches is the one with fewest substitutions."""
+    if said == heard:
+        return Aligned(said, heard, 0, 0, 0)
+    error = len(said) + len(heard) + 1
+    errors, substitutions = divmod(
+        Levenshtein.distance(*alignment.as_ids(said, heard), weights=(error, error, error + 1)), error
+    )
+    deletions = (errors - substitutions + len(said) - len(heard)) // 2
+    return Aligned(said, heard, substitutions, deletions, errors - substitutions - deletions)

@@ -1,0 +1,160 @@
+"""Digits in their setting: with a sign, a suffix, a scale or a unit, and in ranges and phone numbers."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+import regex
+
+from earmark.methodologies.v3 import numerals
+from earmark.methodologies.v3.language import Language
+from earmark.methodologies.v3.lattice import Lattice, Part, Span, alt, marked, opt, seq
+
+Match = regex.Match[str]
+
+# Longer strings of digits are read as several codes, which keeps a numeral's lattice small.
+DIGITS = r"""
+    \d{4}-\d\d-\d\d(?![\d-]) | \d\d?-\d\d?-\d{4}(?![\d-])
+  | [1-9]\d{0,2}(?:\ \d{3}){1,4}(?:[.,]\d{1,20})?(?![\d:/]|[.,]\d)
+  | \d{1,6}\ [1-9]/[1-9]\d?(?![\d/])
+  | \d{1,20}(?:[.,:/]\d{1,20}){0,5}
+  | (?<![\w.])\.\d{1,20}
+"""
+WORD_BEFORE = regex.compile(r"(?r)(\p{L}+)\.?\s+$")
+WORD_AFTER = regex.compile(r"\s+((?:of )?\p{L}+)")
+PHONE_GAP = regex.compile(r"[ ()-]{1,3}")
+RANGE_GAP = regex.compile(r" ?- ?")
+CONTEXT_CHARACTERS = 20
+
+
+def _any_of(spellings: Iterable[str]) -> str:
+    return "|".join(regex.escape(spelling) for spelling in sorted(spellings, key=len, reverse=True))
+
+
+class Quantities:
+    def __init__(self, language: Language) -> None:
+        self._language = language
+        self._units = language.UNITS | {sign: [currency.name] for sign, currency in language.CURRENCIES.items()}
+        prefixes = _any_of(
+            sign for sign in language.CURRENCIES if not sign.isalpha() or (sign.isascii() and len(sign) == 3)
+        )
+        self._pattern = regex.compile(
+            rf"""
+            (?P<sign>(?<![\w)%°+-])[-+±])?
+            (?:(?<!\p{{L}}|\d\ ?(?=\W\ ))(?P<currency>{prefixes})\ ?(?P<sign>-)?)?
+            (?P<digits>{DIGITS})
+            (?:\^(?P<exponent>\d{{1,2}})(?!\d))?
+            (?:\ ?(?P<scale>{_any_of(language.SCALES)}|(?(currency)(?:{_any_of(language.MONEY_SCALES) or "(?!)"})|(?!)))(?![\w']))?
+            (?(currency)|(?:(?:\ de)?[\ -]?(?P<unit>{_any_of(self._units)})(?![\w'^]|(?<!\w)\d|(?<=\b\p{{L}})\.\p{{L}}\b))?)
+            (?P<suffix>[-']?\p{{L}}+)?
+            """,
+            regex.VERBOSE,
+        )
+        self._bare = lru_cache(maxsize=4096)(lambda digits: numerals.readings(digits, language))
+
+    def split(self, text: str) -> Iterator[str | Span]:
+        """Lower-case text as stretches without digits, and the quantities between them."""
+        done = 0
+        for run in self._runs(text):
+            yield text[done : run[0].start()]
+            yield from self._spans(run)
+            done = self._end(run[-1])
+        yield text[done:]
+
+    def _runs(self, text: str) -> Iterator[list[Match]]:
+        """Quantities, grouped where plain digits stand close enough to be one phone number, or a dash makes a range."""
+        run: list[Match] = []
+        while match := self._pattern.search(text, self._end(run[-1]) if run else 0):
+            gap = text[self._end(run[-1]) : match.start()] if run else ""
+            if run and not (RANGE_GAP.fullmatch(gap) or (PHONE_GAP.fullmatch(gap) and self._plain(run[-1], match))):
+                yield run
+                run = []
+            run.append(match)
+        if run:
+            yield run
+
+    def _plain(self, *matches: Match) -> bool:
+        return all(regex.fullmatch(r"\+?[\d -]+", match.string[match.start() : self._end(match)]) for match in matches)
+
+    def _end(self, match: Match) -> int:
+        """Letters that turn out to be no suffix are left to be read as a word."""
+        return match.start("suffix") if match["suffix"] and not self._suffixed(match) else match.end()
+
+    def _suffixed(self, match: Match) -> Lattice | None:
+        suffix = match["suffix"] or match["unit"]
+        if not suffix or match.start("suffix" if match["suffix"] else "unit") > match.end("digits") + (
+            not match["suffix"]
+        ):
+            return None
+        number = numerals.integer(match["digits"], self._language)
+        attached = match.string[match.end("digits")] != " "
+        if number is None or not attached:
+            return None
+        return self._language.suffixed(number, self._language.letters(suffix.lstrip("-'")))
+
+    def _spans(self, run: list[Match]) -> Iterator[Span]:
+        language, text = self._language, run[0].string
+        parts = [self._read(run[0], among_digits=len(run) > 1)]
+        for before, match in zip(run, run[1:], strict=False):
+            ranged = RANGE_GAP.fullmatch(text, self._end(before), match.start())
+            parts.append(seq(opt(language.RANGE) if ranged else None, self._read(match, among_digits=True)))
+        digits = "".join(regex.sub(r"\D", "", match["digits"]) for match in run)
+        others: list[Part | None] = []
+        is_phone = len(digits) in numerals.PHONE_DIGITS or (2 < len(digits) < 5 and digits[0] == "0")
+        if is_phone and self._plain(*run) and (len(run) > 1 or not run[0]["digits"].isdigit()):
+            others.append(seq(self._sign(run[0]), numerals.code(digits, language)))
+        if len(run) == 2 and (unit := run[0]["currency"] or run[0]["unit"]) and not run[0]["suffix"]:
+            # "$5-10" and "5%-10%" are said with the unit once, at the end.
+            others.append(seq(self._number(run[0]), language.RANGE, self._number(run[1]), alt(*self._units[unit])))
+        if any(others):
+            yield Span(text[run[0].start() : self._end(run[-1])], alt(seq(*parts), *others))
+        else:
+            yield from (Span(text[m.start() : self._end(m)], part) for m, part in zip(run, parts, strict=True))
+
+    def _sign(self, match: Match) -> Lattice | None:
+        return alt(*self._language.SYMBOLS[match["sign"]]) if match["sign"] else None
+
+    def _number(self, match: Match) -> Lattice:
+        """The signed number with its exponent and scale, and without its unit."""
+        language = self._language
+        number = numerals.integer(match["digits"], language)
+        digits = self._bare(match["digits"])
+        power = language.power(int(match["exponent"])) if match["exponent"] else None
+        if not match["scale"]:
+            return seq(self._sign(match), digits, power)
+        count = alt(digits, None if number is None else language.before_scale(number))
+        return seq(
+            self._sign(match),
+            count,
+            power,
+            language.linked(number),
+            alt(*(language.SCALES | language.MONEY_SCALES)[match["scale"]]),
+        )
+
+    def _read(self, match: Match, *, among_digits: bool) -> Lattice:
+        language, text = self._language, match.string
+        number = numerals.integer(match["digits"], language)
+        suffixed = self._suffixed(match)
+        if unit := match["currency"] or match["unit"]:
+            return alt(self._measured(match, unit, number), suffixed)
+        reading = seq(self._sign(match), suffixed) if suffixed else self._number(match)
+        if among_digits and match["digits"] == "0":
+            return alt(reading, marked(0, language.DIGITS[0]))
+        if number is not None and not (match["sign"] or match["scale"]):
+            before = WORD_BEFORE.search(text, max(0, match.start() - CONTEXT_CHARACTERS), match.start())
+            after = WORD_AFTER.match(text, self._end(match))
+            reading = language.beside(number, reading, before[1] if before else "", after[1] if after else "")
+        return seq(reading, None if suffixed else language.linked(None if match["scale"] else number))
+
+    def _measured(self, match: Match, unit: str, number: int | None) -> Lattice:
+        language = self._language
+        amount = alt(
+            self._number(match),
+            language.before_scale(1) if match["digits"] == "1" and not (match["scale"] or match["sign"]) else None,
+        )
+        spelled = " ".join(regex.findall(r"\p{L}+", unit)) if regex.fullmatch(r"[\p{L}. /]+", unit) else None
+        plain = seq(amount, language.linked(None if match["scale"] else number), alt(*self._units[unit], spelled))
+        currency = None if match["scale"] else language.CURRENCIES.get(unit)
+        price = numerals.price(match["digits"], currency, language) if currency else None
+        if unit == language.CLOCK_UNIT and numerals.CLOCK.fullmatch(match["digits"]):
+            return alt(plain, self._number(match))
+        return alt(plain, seq(self._sign(match), price) if price else None)

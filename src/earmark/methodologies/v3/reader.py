@@ -1,0 +1,191 @@
+"""Reading a text into slots: plain words, and spans that have several readings."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+import regex
+
+from earmark.methodologies.text import UNSPACED, without_tags
+from earmark.methodologies.v3 import characters
+from earmark.methodologies.v3.language import Language
+from earmark.methodologies.v3.lattice import NOTHING, Slot, Span, alt, joined, marked, opt, seq, without
+from earmark.methodologies.v3.quantities import Quantities
+
+LETTERS = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+"
+TOKEN = regex.compile(
+    rf"""
+      (?=[{UNSPACED}])\X                                   # a character of a script without spaces
+    | (?<!\w)\p{{L}}(?:\.\p{{L}})++(?!\w)                  # u.s.a
+    | {LETTERS}(?:'{LETTERS})*
+    | (?:(?<![\w)%])[-+])?\d+(?:[.,:/^]\d+)*               # digits that no grammar has taken
+    | (?<=\p{{L}})\.(?=(?:com|org|net|ru|ro|nl)\b)
+    | [\p{{Sc}}&+%=@°§×±‰] | \#(?=\ ?$)
+    """,
+    regex.VERBOSE | regex.V1,
+)
+ALTERNATIVES = regex.compile(r"\{([^{}]*/[^{}]*)\}")
+ROMAN = regex.compile(
+    r"\b(?=[IVX]{2}|(?<=\p{Cyrillic} )[IVX]\b|[IVX] \p{Cyrillic})X{0,3}(?:IX|IV|V?I{0,3})\b(?:-[аa-zа-я]+\b)?"
+)
+DIGIT = regex.compile(r"\d")
+STRESS = regex.compile(r"(?<=[аеиоуыэюяё])\u0301")
+LONGEST_JOIN = 6
+
+
+class Reader:
+    def __init__(self, language: Language | None, rules: frozenset[str], aliases: Iterable[Sequence[str]]) -> None:
+        """Without a language, only the steps that suit any language apply."""
+        self._language, self._rules = language, rules
+        self._quantities = Quantities(language) if language and "numbers" in rules else None
+        self._word = lru_cache(maxsize=200_000)(self._read_word)
+        self._phrases: dict[str, list[tuple[list[str], Span]]] = {}
+        groups = list(aliases) if "aliases" in rules else []
+        if language and "compounds" in rules:
+            groups += [[apart, apart.replace(" ", "")] for apart in language.COMPOUNDS]
+        if language and "spelling" in rules:
+            groups += language.VARIANTS
+        self._learn(groups, language.ABBREVIATIONS if language and "abbreviations" in rules else {})
+
+    def reference(self, text: str) -> list[Slot]:
+        text = without_tags(text) if "tags" in self._rules else text
+        if "alternatives" not in self._rules or "{" not in text:
+            return self.hypothesis(text)
+        slots: list[Slot] = []
+        for index, part in enumerate(ALTERNATIVES.split(text)):
+            if index % 2:
+                # With spaces around it, a slash parts alternatives that may hold slashes of their own.
+                choices = regex.split(r"(?<!\S)/(?!\S)" if regex.search(r"(?<!\S)/(?!\S)", part) else "/", part)
+                slots.append(
+                    Span(
+                        part,
+                        alt(*(NOTHING if each.strip() == "@" else joined(self.hypothesis(each)) for each in choices)),
+                    )
+                )
+            else:
+                slots += self.hypothesis(part)
+        return slots
+
+    def hypothesis(self, text: str) -> list[Slot]:
+        if "characters" in self._rules:
+            cyrillic = bool(self._language and self._language.CYRILLIC)
+            text = characters.without_lookalikes(characters.unified(text), cyrillic=cyrillic)
+        else:
+            text = unicodedata.normalize("NFKC", text)
+        slots: list[Slot] = []
+        for part in self._quantities_and_text(text):
+            slots += self._words(part) if isinstance(part, str) else [part]
+        if self._language and self._language.UNJOINED:
+            slots = list(self._unjoined(slots, self._language.UNJOINED))
+        return slots
+
+    def opened(self, slots: list[Slot], other: list[Slot]) -> list[Slot]:
+        """The slots, with each word that the other text writes apart also readable apart."""
+        if not (self._language and "compounds" in self._rules):
+            return slots
+        words = [slot if isinstance(slot, str) else slot.written for slot in other]
+        apart = {}
+        for start in range(len(words) - 1):
+            for stop in range(start + 2, min(start + LONGEST_JOIN, len(words)) + 1):
+                if not self._language.joins(words[start:stop]):
+                    break
+                apart["".join(words[start:stop])] = " ".join(words[start:stop])
+
+        def open_up(slot: Slot) -> Slot:
+            written = slot if isinstance(slot, str) else slot.written
+            return Span(written, alt(joined([slot]), apart[written])) if written in apart else slot
+
+        return list(map(open_up, slots)) if apart else slots
+
+    def _learn(self, groups: Iterable[Sequence[str]], abbreviations: dict[str, list[str]]) -> None:
+        readings: dict[tuple[str, ...], list[str]] = {}
+        for group in groups:
+            spellings = [self._plain_words(spelling) for spelling in group]
+            for spelling in spellings:
+                readings.setdefault(spelling, [" ".join(spelling)]).extend(map(" ".join, spellings))
+        for short, longer in abbreviations.items():
+            spelling = self._plain_words(short)
+            readings.setdefault(spelling, [" ".join(spelling)]).extend(longer)
+        for spelling in sorted(readings, key=len, reverse=True):
+            span = Span(" ".join(spelling), alt(*readings[spelling]))
+            self._phrases.setdefault(spelling[0], []).append((list(spelling), span))
+
+    def _plain_words(self, text: str) -> tuple[str, ...]:
+        return tuple(self._canonical(token) for token in TOKEN.findall(characters.unified(text).lower()))
+
+    def _quantities_and_text(self, text: str) -> Iterator[str | Span]:
+        done = 0
+        # In a text all in capitals, as LibriSpeech's are, capitals mark no numeral.
+        for match in ROMAN.finditer(text) if self._language and self._quantities and not text.isupper() else ():
+            if match[0]:
+                yield from self._digits_and_text(text[done : match.start()])
+                yield self._roman(match[0].lower())
+                done = match.end()
+        yield from self._digits_and_text(text[done:])
+
+    def _digits_and_text(self, text: str) -> Iterable[str | Span]:
+        text = text.lower().replace("i\u0307", "i")
+        return self._quantities.split(text) if self._quantities and DIGIT.search(text) else [text]
+
+    def _roman(self, written: str) -> Span:
+        assert self._language
+        letters, _, suffix = written.partition("-")
+        values = [{"i": 1, "v": 5, "x": 10}[letter] for letter in letters]
+        number = sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True))
+        spoken = seq(self._language.regnal(number), suffix)
+        return Span(
+            written, alt(self._language.suffixed(number, suffix) if suffix else None, spoken, seq(letters, suffix))
+        )
+
+    def _words(self, text: str) -> list[Slot]:
+        slots = list(map(self._word, TOKEN.findall(text)))
+        keys = [slot if isinstance(slot, str) else slot.written for slot in slots]
+        read: list[Slot] = []
+        done = 0
+        for at in (at for at, key in enumerate(keys) if key in self._phrases):
+            for spelling, span in self._phrases[keys[at]] if at >= done else ():
+                if keys[at : at + len(spelling)] == spelling:
+                    own = slots[at : at + len(spelling)]
+                    wider = span if own == spelling else Span(span.written, alt(joined(own), span.lattice))
+                    read += [*slots[done:at], wider]
+                    done = at + len(spelling)
+                    break
+        read += slots[done:]
+        # Listed phrases come first, so that the "uh" of "uh-huh" is no hesitation.
+        return [slot for slot in read if not (isinstance(slot, str) and self._hesitates(slot))]
+
+    @lru_cache(maxsize=200_000)  # noqa: B019 - readers live as long as the process
+    def _hesitates(self, word: str) -> bool:
+        return bool(
+            self._language and "hesitations" in self._rules and regex.fullmatch(self._language.HESITATION, word)
+        )
+
+    def _canonical(self, token: str) -> str:
+        if self._language and "characters" in self._rules:
+            token = self._language.letters(token)
+        return self._language.spelling(token) if self._language and "spelling" in self._rules else token
+
+    def _read_word(self, token: str) -> Slot:
+        language = self._language
+        word = self._canonical(token)
+        if not language:
+            return word
+        if token in language.SYMBOLS or (token in language.CURRENCIES and not token.isalpha()):
+            spoken = (
+                alt(*language.SYMBOLS[token]) if token in language.SYMBOLS else seq(language.CURRENCIES[token].name)
+            )
+            return Span(token, opt(spoken) if token == "." else spoken)
+        if "." in word and not DIGIT.search(word):
+            return Span(word.replace(".", ""), alt(word.replace(".", ""), word.replace(".", " ")))
+        if stress := STRESS.search(token):
+            return Span(word, marked(f"stress {stress.start()}", word))
+        if self._quantities and len(parts := language.split(word)) > 1:
+            return Span(word, alt(word, " ".join(parts)))
+        return word
+
+    def _unjoined(self, slots: list[Slot], joints: dict[str, str]) -> Iterator[Slot]:
+        for before, slot in zip(["", *slots], slots, strict=False):
+            if isinstance(before, str) and before in joints and isinstance(slot, Span):
+                yield Span(slot.written, without(slot.lattice, joints[before]))
+            else:
+                yield slot

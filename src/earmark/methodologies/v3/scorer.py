@@ -1,0 +1,61 @@
+"""Putting v3 together for one language."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from earmark.methodologies.methodology import Counts, Methodology
+from earmark.methodologies.v3 import pieces
+from earmark.methodologies.v3.language import Language
+from earmark.methodologies.v3.languages import LANGUAGES
+from earmark.methodologies.v3.lattice import Slot, shortest
+from earmark.methodologies.v3.reader import Reader
+
+# Written forms that reach every branch of the grammars. Their lattices are part of the signature.
+NUMERALS = (
+    "0 1 2 8 12 14 21 40 80 100 101 342 700 1000 1500 1984 2005 2026 21000 1000001 22000000 007 1,250 1.250 12 500 , "
+    "0.5 1,5 2.25 3,75 4.99 1/2 2/3 1 3/4 10^2 2^5 -5 +7 5-10 $5-10 $4.50 €1,05 1 million 5% 20 °c 3 m 7:00 7:05 7:15 7:30 "
+    "7:45 19:35 3/4/2026 , 12.03.26 , 2026-03-12 , 555-0142 , 22nd 90s 2-х 5-летний 2-lea 3-a 8ste june 9 , al 2 , XIV"
+)
+
+
+def build(name: str, lang: str, rules: frozenset[str], aliases: Sequence[Sequence[str]]) -> Methodology:
+    language = LANGUAGES.get(lang)
+    reader = Reader(language, rules, aliases)
+
+    @lru_cache(maxsize=16)
+    def read_reference(text: str) -> tuple[list[Slot], int]:
+        slots = reader.reference(text)
+        return slots, sum(map(shortest, slots))
+
+    # The counts and the readings of one pair are asked for one after the other.
+    @lru_cache(maxsize=2)
+    def align(reference: str, hypothesis: str) -> pieces.Aligned:
+        said, heard = read_reference(reference)[0], reader.hypothesis(hypothesis)
+        if said != heard:
+            said, heard = reader.opened(said, heard), reader.opened(heard, said)
+        return pieces.align(said, heard)
+
+    def count(reference: str, hypothesis: str) -> Counts:
+        edits = align(reference, hypothesis)[2:]
+        return Counts(sum(edits), read_reference(reference)[1], *edits)
+
+    def describe() -> object:
+        return sorted(rules), aliases, _tables(language), list(map(_plain, reader.hypothesis(NUMERALS)))
+
+    note = (
+        f"v3 has no grammar for '{lang}', so only its language-neutral steps apply: digits do not match number words."
+    )
+    return Methodology(name, lang, describe, count, lambda *pair: align(*pair)[:2], None if language else note)
+
+
+def _tables(language: Language | None) -> object:
+    return language and {name: getattr(language, name) for name in dir(language) if name.isupper()}
+
+
+def _plain(slot: Slot) -> object:
+    if isinstance(slot, str):
+        return slot
+    return [
+        (source, target, word and (word.usual, sorted(word.forms), word.mark))
+        for source, target, word in slot.lattice.arcs
+    ]

@@ -1,0 +1,101 @@
+"""The closest pair of readings of two lattices."""
+
+from itertools import groupby
+
+from earmark.methodologies.v3.lattice import Arc, Lattice, Word
+
+# One integer orders alignments: fewest errors, fewest clashes of marks, most matches, substitutions, deletions.
+STEP = 1 << 14
+ERROR, CLASH, MATCH = STEP**4, STEP**3 * 2, -(STEP**2)
+SUBSTITUTION, DELETION, INSERTION = ERROR - STEP, ERROR - 1, ERROR
+UNREACHED = STEP**5
+
+Pair = tuple[Word | None, Word | None]
+
+
+def closest(reference: Lattice, hypothesis: Lattice) -> list[tuple[str | None, str | None]]:
+    """Aligned words. A match has the same word on both sides; None stands for no word."""
+    into, into_hypothesis = _incoming(reference), _incoming(hypothesis)
+    table = _costs(into, hypothesis)
+    pairs: list[Pair] = []
+    node = (reference.end, hypothesis.end)
+    while node != (0, 0):
+        node, pair = _step_back(table, into[node[0]], into_hypothesis[node[1]], node)
+        if pair != (None, None):
+            pairs.append(pair)
+    return _words(pairs[::-1])
+
+
+def _incoming(lattice: Lattice) -> list[list[Arc]]:
+    arcs: list[list[Arc]] = [[] for _ in range(lattice.end + 1)]
+    for arc in lattice.arcs:
+        arcs[arc[1]].append(arc)
+    return arcs
+
+
+def _cost(said: Word, heard: Word) -> int:
+    if said.forms.isdisjoint(heard.forms):
+        return SUBSTITUTION
+    return CLASH if said.mark and heard.mark and said.mark != heard.mark else MATCH
+
+
+def _costs(into: list[list[Arc]], hypothesis: Lattice) -> list[list[int]]:
+    """The least cost of reaching each pair of nodes."""
+    words = [(source, target, word) for source, target, word in hypothesis.arcs if word]
+    steps = [(source, target, INSERTION if word else 0) for source, target, word in hypothesis.arcs]
+    table: list[list[int]] = []
+    for arcs in into:
+        row = [UNREACHED if table else 0] + [UNREACHED] * hypothesis.end
+        for origin, _, said in arcs:
+            above, skip = table[origin], DELETION if said else 0
+            row = [min(here, there + skip) for here, there in zip(row, above, strict=True)]
+            for source, target, heard in words if said else ():
+                if (cost := above[source] + _cost(said, heard)) < row[target]:  # type: ignore[arg-type]
+                    row[target] = cost
+        for source, target, step in steps:
+            if (cost := row[source] + step) < row[target]:
+                row[target] = cost
+        table.append(row)
+    return table
+
+
+def _step_back(
+    table: list[list[int]], said_arcs: list[Arc], heard_arcs: list[Arc], node: tuple[int, int]
+) -> tuple[tuple[int, int], Pair]:
+    row, column = node
+    here = table[row][column]
+    for origin, _, said in said_arcs:
+        for source, _, heard in heard_arcs:
+            if said and heard and table[origin][source] + _cost(said, heard) == here:
+                return (origin, source), (said, heard)
+        if table[origin][column] + (DELETION if said else 0) == here:
+            return (origin, column), (said, None)
+    arrivals = (arc for arc in heard_arcs if table[row][arc[0]] + (INSERTION if arc[2] else 0) == here)
+    source, _, heard = next(arrivals)
+    return (row, source), (None, heard)
+
+
+def _words(pairs: list[Pair]) -> list[tuple[str | None, str | None]]:
+    """`5-10` and `510` can both be read "five ten", and are still different values.
+
+    So words that match across different marks cost one substitution, unless their numerals already carry an error.
+    """
+
+    def cost(pair: Pair) -> int:
+        return _cost(pair[0], pair[1]) if pair[0] and pair[1] else ERROR
+
+    def in_doubt(pair: Pair) -> bool:
+        return cost(pair) != MATCH and any(word and word.mark for word in pair)
+
+    aligned: list[tuple[str | None, str | None]] = []
+    for _, group in groupby(pairs, key=in_doubt):
+        stretch = list(group)
+        unpaid = all(cost(pair) == CLASH for pair in stretch)
+        for said, heard in stretch:
+            if said and heard and (shared := said.forms & heard.forms):
+                word = said.usual if said.usual in shared else min(shared)
+                aligned.append((word, f"{word}*" if unpaid else word))
+                unpaid = False
+            else:
+                aligned.append((said and said.usual, heard and heard.usual))
+    return aligned
