@@ -1,0 +1,36 @@
+"""A reference's `{a / b}`."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import regex
+
+from earmark.methodologies.text import without_tags
+from earmark.methodologies.v3.reader import ALTERNATIVES
+
+T = TypeVar("T")
+SPACED_SLASH = regex.compile(r"(?<!\S)/(?!\S)")
+
+
+def stretches(reference: str) -> list[list[str]]:
+    """The choices for each stretch of the reference. Plain text has one."""
+    return [
+        [choice.strip().removeprefix("@") for choice in _choices(part)] if index % 2 else [part]
+        for index, part in enumerate(ALTERNATIVES.split(without_tags(reference)))
+    ]
+
+
+def _choices(part: str) -> list[str]:
+    return SPACED_SLASH.split(part) if SPACED_SLASH.search(part) else part.split("/")
+
+
+def version(parts: list[list[str]], index: int, read: Callable[[str], list[T]]) -> tuple[list[T], list[range]]:
+    """The reference read with this choice wherever there are so many, and where each set of choices lies in it."""
+    whole: list[T] = []
+    places = []
+    for choices in parts:
+        start = len(whole)
+        whole += read(choices[index if index < len(choices) else 0])
+        if len(choices) > 1:
+            places.append(range(start, len(whole)))
+    return whole, places

@@ -1,0 +1,136 @@
+"""v3's tables turned around: from a word to what it means."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import cache
+from typing import Literal
+
+from earmark.methodologies.entities.wording import WORDINGS, Wording
+from earmark.methodologies.v3.language import Language
+from earmark.methodologies.v3.languages import LANGUAGES
+from earmark.methodologies.v3.lattice import Lattice, Part, seq
+
+Form = Literal["cardinal", "ordinal", "plural", "digits"]
+SCALES = (10**3, 10**6, 10**9, 10**12)
+ROMAN_UNITS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
+
+
+def last_words(part: Part | None, *, alone: bool = False) -> set[str]:
+    """The words that can end a reading; with `alone`, those that are a whole reading."""
+    lattice: Lattice = seq(part)
+    starts, ends = {0}, {lattice.end}
+    for source, target, word in lattice.arcs:
+        if not word and source in starts:
+            starts.add(target)
+    for source, target, word in reversed(lattice.arcs):
+        if not word and target in ends:
+            ends.add(source)
+    arcs = (word for source, target, word in lattice.arcs if target in ends and (source in starts or not alone))
+    return {form for word in arcs if word for form in word.forms}
+
+
+def _forms(phrases: Iterable[str]) -> set[str]:
+    return {form for phrase in phrases for form in last_words(phrase, alone=True)}
+
+
+class Lexicon:
+    def __init__(self, lang: str) -> None:
+        """In a language without a grammar, the tables stay empty."""
+        self.language = LANGUAGES.get(lang)
+        self.wording = WORDINGS.get(lang, Wording())
+        self.numerals: dict[str, tuple[int, Form]] = {}
+        self.multipliers: dict[str, tuple[int, Form]] = {}
+        self.short_scales: dict[str, int] = {}  # only after digits
+        self.money_scales: dict[str, int] = {}
+        self.fractions: dict[str, Fraction] = {}  # whole in one word: "half", "anderhalf"
+        self.denominators: dict[str, int] = {}
+        self.digits: dict[str, str] = {}
+        self.repeats: dict[str, int] = {}
+        self.months: dict[str, int] = {}
+        self.half_hours: dict[str, int] = {}  # "полвосьмого"
+        self.romans: dict[str, int] = {}
+        self.currencies: dict[str, str] = {}
+        self.cents: dict[str, list[str]] = {}
+        self.percent: list[list[str]] = [["%"]]
+        self.point: set[str] = set()
+        self.minus, self.plus, self.range = {"−"}, {"+"}, {"-"}
+        if self.language:
+            self._learn_numerals(self.language)
+            self._learn_fractions(self.language)
+            self._learn_money(self.language)
+            self._learn_others(self.language)
+        wording = self.wording
+        tables = (self.numerals, self.multipliers, self.fractions, self.digits, self.repeats, self.months, self.romans)
+        self.openers = {word for table in tables for word in table}.union(
+            self.half_hours, self.currencies, self.point, self.minus, self.plus
+        ).union(wording.articles, wording.lacking, wording.noon, wording.midnight)
+
+    def _learn_numerals(self, language: Language) -> None:
+        def simple(words: set[str]) -> set[str]:
+            return {word for word in words if len(language.split(word)) == 1}
+
+        # Where 300 is one word of its own, as in Russian, a hundred multiplies nothing.
+        scales = SCALES if simple(last_words(language.cardinal(300), alone=True)) else (100, *SCALES)
+        for scale in scales:
+            for word in simple(last_words(language.ordinal(scale))):
+                self.multipliers[word] = scale, "ordinal"
+            for word in simple(last_words(language.cardinal(scale)) | last_words(language.cardinal(3 * scale))):
+                self.multipliers[word] = scale, "cardinal"
+        for number in (*range(100), *range(100, 1000, 100), *range(2000, 10_000, 1000)):
+            plural = language.suffixed(number, "s") if 20 <= number < 100 and not number % 10 else None
+            readings: dict[Form, Lattice | None] = {
+                "plural": plural,
+                "ordinal": language.ordinal(number),
+                "cardinal": language.cardinal(number),
+            }
+            for form, reading in readings.items():
+                words = last_words(reading, alone=True) - self.multipliers.keys()
+                self.numerals |= dict.fromkeys(words if number < 100 else simple(words), (number, form))
+        for table, learned in ((language.SCALES, self.short_scales), (language.MONEY_SCALES, self.money_scales)):
+            for written, spoken in table.items():
+                for word in _forms(spoken) & self.multipliers.keys():
+                    learned |= dict.fromkeys({written} | _forms(spoken), self.multipliers[word][0])
+
+    def _learn_fractions(self, language: Language) -> None:
+        for below in range(2, 11):
+            for above in range(1, below):
+                reading = language.fraction(None, above, below)
+                alone = last_words(reading, alone=True)
+                self.fractions |= dict.fromkeys(alone, Fraction(above, below))
+                names = last_words(reading) - self.wording.articles - (alone if above > 1 else set())
+                self.denominators |= dict.fromkeys(names, below)
+        self.fractions |= dict.fromkeys(last_words(language.fraction(1, 1, 2), alone=True), Fraction(3, 2))
+        self.fractions |= dict.fromkeys(self.wording.halves, Fraction(1, 2))
+
+    def _learn_money(self, language: Language) -> None:
+        for sign, currency in language.CURRENCIES.items():
+            name = currency.name.split("|")[0]
+            self.currencies |= dict.fromkeys({sign} | _forms([currency.name]), name)
+            short = (
+                word for word, spoken in (language.UNITS | language.ABBREVIATIONS).items() if currency.cents in spoken
+            )
+            for word in _forms([currency.cents, *short]):
+                self.cents[word] = sorted({name, *self.cents.get(word, ())})
+
+    def _learn_others(self, language: Language) -> None:
+        self.digits = {word: str(digit) for digit, forms in enumerate(language.DIGITS) for word in _forms([forms])}
+        self.repeats = {word: times for times, forms in language.REPEATS.items() for word in _forms([forms])}
+        self.months = {word: month for month, forms in enumerate(language.MONTHS, 1) for word in _forms([forms])}
+        for short, spoken in language.ABBREVIATIONS.items():
+            self.months |= {short: self.months[word] for word in spoken if word in self.months}
+        self.half_hours = {
+            word: hour for hour in range(12) for word in last_words(language.clock(hour, 30), alone=True)
+        }
+        romans = {"X" * (number // 10) + ROMAN_UNITS[number % 10]: number for number in range(1, 40)}
+        self.romans = {letters: number for letters, number in romans.items() if len(letters) > 1 or language.CYRILLIC}
+        self.percent += [phrase.split() for phrase in language.UNITS["%"] if " " in phrase]
+        self.percent += [[word] for word in _forms(language.UNITS["%"])]
+        self.point = _forms([language.POINT])
+        self.minus |= _forms(language.SYMBOLS["-"])
+        self.plus |= _forms(language.SYMBOLS["+"])
+        self.range |= _forms([language.RANGE]) | self.wording.plus
+
+
+@cache
+def lexicon(lang: str) -> Lexicon:
+    return Lexicon(lang)

@@ -1,0 +1,132 @@
+"""Pairing the entities of a reference with those at their place in a hypothesis."""
+
+from collections.abc import Iterator
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from earmark.methodologies import alignment
+from earmark.methodologies.entities.finder import Parsed
+from earmark.methodologies.entities.speech import differ, same_speech
+
+# Items on one side and on the other, between two words on which both agree.
+Gap = tuple[range, range]
+REACH = 4
+CONTEXT, PROOFS = 4, 5
+
+
+class Verdict(NamedTuple):
+    right: set[int]  # items of the reference, words too
+    spurious: set[int]  # items of the hypothesis
+    gaps: list[Gap]
+
+
+def gaps(reference: list[str], hypothesis: list[str]) -> list[Gap]:
+    found = []
+    for equal, group in groupby(alignment.align(reference, hypothesis).as_opcodes(), key=lambda op: op.tag == "equal"):
+        if not equal:
+            ops = list(group)
+            found.append((range(ops[0].src_start, ops[-1].src_end), range(ops[0].dest_start, ops[-1].dest_end)))
+    return found
+
+
+def match(said: Parsed, heard: Parsed, lang: str) -> Verdict:
+    verdict = Verdict(set(range(len(said.keys))), set(), gaps(said.keys, heard.keys))
+    for gap in verdict.gaps:
+        rows, columns = gap
+        if not (any(map(said.counted, rows)) or any(map(heard.counted, columns))):
+            verdict.right.difference_update(rows)
+            continue
+        for rest in _unmatched(said, heard, gap, lang):
+            verdict.right.difference_update(rest[0])
+            _blame(said, heard, rest, verdict)
+    return verdict
+
+
+def plainly_differ(said: Parsed, heard: Parsed, found: list[Gap], lang: str) -> bool:
+    """Whether v3 finds errors in several places apart, which spares running it on a long text."""
+
+    def around(side: Parsed, items: range) -> range:
+        return range(max(items.start - CONTEXT, 0), min(items.stop + CONTEXT, len(side.keys)))
+
+    faults = (
+        rows
+        for rows, columns in found
+        if len(rows) + len(columns) <= CONTEXT
+        and not any(row in said.entities for row in around(said, rows))
+        and differ(said.tokens_of(around(said, rows)), heard.tokens_of(around(heard, columns)), lang)
+    )
+    return len(list(islice(faults, PROOFS))) == PROOFS
+
+
+def _runs(side: Parsed, items: range) -> list[range]:
+    """Adjoining entities."""
+    runs: list[range] = []
+    for item in filter(side.entities.__contains__, items):
+        joins = runs and runs[-1].stop == item and side.adjoins(item - 1)
+        runs.append(range(runs.pop().start if joins else item, item + 1))
+    return runs
+
+
+def _unmatched(said: Parsed, heard: Parsed, gap: Gap, lang: str) -> Iterator[Gap]:
+    """What is left of a gap around the entities that agree: by value, or else as speech."""
+    for rows, columns in _without(gap, _by_value(said, heard, gap)):
+        if not (any(map(said.counted, rows)) or any(map(heard.counted, columns))):
+            yield rows, columns
+        elif not same_speech(said.tokens_of(rows), heard.tokens_of(columns), lang):
+            yield from _without((rows, columns), _by_speech(said, heard, (rows, columns), lang))
+
+
+def _near(gap: Gap, row: int, column: int) -> bool:
+    """Whether an alignment of the gap could bring the two together at little extra cost."""
+    rows, columns = gap
+    shift, slack = (column - columns.start) - (row - rows.start), len(columns) - len(rows)
+    return min(slack, 0) - REACH <= shift <= max(slack, 0) + REACH
+
+
+def _by_value(said: Parsed, heard: Parsed, gap: Gap) -> Iterator[Gap]:
+    columns = [column for column in gap[1] if column in heard.entities]
+    for row in filter(said.entities.__contains__, gap[0]):
+        values = set(said.entities[row].values)
+        for index, column in enumerate(columns):
+            if not values.isdisjoint(heard.entities[column].values) and _near(gap, row, column):
+                yield range(row, row + 1), range(column, column + 1)
+                del columns[: index + 1]
+                break
+
+
+def _by_speech(said: Parsed, heard: Parsed, gap: Gap, lang: str) -> Iterator[Gap]:
+    others = _runs(heard, gap[1])
+    for run in _runs(said, gap[0]):
+        for index, other in enumerate(others[:REACH]):
+            if _near(gap, run.start, other.start) and same_speech(said.tokens_of(run), heard.tokens_of(other), lang):
+                yield run, other
+                del others[: index + 1]
+                break
+
+
+def _without(gap: Gap, pairs: Iterator[Gap]) -> Iterator[Gap]:
+    row, column = gap[0].start, gap[1].start
+    for rows, columns in pairs:
+        yield range(row, rows.start), range(column, columns.start)
+        row, column = rows.stop, columns.stop
+    yield range(row, gap[0].stop), range(column, gap[1].stop)
+
+
+def _blame(said: Parsed, heard: Parsed, gap: Gap, verdict: Verdict) -> None:
+    """Entities that only the hypothesis has spoil a neighbour, stand for a wrong entity, or are spurious."""
+    rows, columns = gap
+    wrong = sum(map(said.counted, rows))
+    for run in _runs(heard, columns):
+        extra = list(filter(heard.counted, run))
+        spoiled = set()
+        if extra and not rows:
+            if extra[0] == columns.start and heard.adjoins(columns.start - 1):
+                spoiled.add(rows.start - 1)
+            if extra[-1] == columns.stop - 1 and heard.adjoins(columns.stop - 1):
+                spoiled.add(rows.start)
+        if spoiled := set(filter(said.counted, spoiled)):
+            verdict.right.difference_update(spoiled)
+        elif extra and wrong:
+            wrong -= min(wrong, len(extra))
+        else:
+            verdict.spurious.update(extra)

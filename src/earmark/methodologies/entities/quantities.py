@@ -1,0 +1,153 @@
+"""The grammar of prices and of other numbers, with their signs and in ranges."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import regex
+
+from earmark.methodologies.entities.amounts import Amount, Amounts
+from earmark.methodologies.entities.entity import Entity
+from earmark.methodologies.entities.tokens import is_digits
+
+CURRENCY_SIGN = regex.compile(r"\p{Sc}")
+
+
+class Quantity(NamedTuple):
+    amount: Amount
+    units: tuple[str, ...] = ()  # "%", or the currencies that it can be in
+
+
+def quantity(text: Amounts, at: int) -> Entity | None:
+    word = text.words[at]
+    if word in text.known.romans:
+        number = text.known.romans[word]
+        return Entity("number", at, at + 1, (f"number {number}", f"ordinal {number}"))
+    if not (found := _signed(text, at)):
+        # Digits that are no number, such as 007 or 1.2.3, stand for themselves.
+        return Entity("number", at, at + 1, _literal(word)) if is_digits(word) else None
+    amount, units = found
+    values = _values(found)
+    if amount.end == at + 1 and word.isdecimal():
+        values += (f"digits {word}",)
+    if shared := _in_range(text, at, found):
+        values, units = values + _values(shared), shared.units
+    kind = "price" if units and units != ("%",) else "number"
+    return Entity(kind, at, amount.end, values, weak=not units and _is_weak(text, at, amount))
+
+
+def is_sign(word: str) -> bool:
+    return len(word) == 1 and bool(CURRENCY_SIGN.match(word))
+
+
+def _literal(word: str) -> tuple[str, ...]:
+    short = word.isdecimal() and len(word) == 2
+    return (f"digits {word}", f"number {int(word)}") if short else (f"digits {word}",)
+
+
+def _values(found: Quantity) -> tuple[str, ...]:
+    value, _, form, _ = found.amount
+    if found.units:
+        return tuple(f"{unit} {value}" for unit in found.units)
+    # Bare digits do not say whether an ordinal was spoken.
+    forms = {"cardinal": ["number"], "digits": ["number", "ordinal"]}.get(form, [form])
+    return tuple(f"{name} {value}" for name in forms)
+
+
+def _is_weak(text: Amounts, at: int, amount: Amount) -> bool:
+    word, known = text.words[at], text.known
+    if word in known.point:
+        return amount.scale == 1
+    if amount.end > at + 1 or is_digits(word):
+        return False
+    vague = word in known.multipliers and word not in text.wording.lone_scales
+    return vague or 0 < amount.value <= 1 or word in text.wording.homographs
+
+
+def _signed(text: Amounts, at: int) -> Quantity | None:
+    # "Plus minus" is no sign.
+    negative = text.words[at] in text.known.minus and text.words[at - 1] not in text.known.plus
+    found = _unsigned(text, at + negative)
+    if not (found and negative):
+        return found
+    if not found.units and _is_weak(text, at + 1, found.amount) and found.amount.value != 1:
+        return None
+    return found._replace(amount=found.amount._replace(value=-found.amount.value))
+
+
+def _currency(text: Amounts, word: str) -> str | None:
+    return text.known.currencies.get(word) or (word if is_sign(word) else None)
+
+
+def _unsigned(text: Amounts, at: int) -> Quantity | None:
+    word, known = text.words[at], text.known
+    is_code = len(word) == 3 and word.isascii() and word in known.currencies and word != known.currencies[word]
+    if is_sign(word) or (is_code and is_digits(text.words[at + 1])):
+        return _prefixed(text, at)
+    amount = text.number(at)
+    if not amount and word in text.wording.articles and text.words[at + 1] in known.currencies:
+        amount = None if is_sign(text.words[at + 1]) else Amount(1, at + 1)
+    if not (amount and amount.counts):
+        return amount and Quantity(amount)
+    if end := text.percent(amount.end):
+        return Quantity(amount._replace(end=end), ("%",))
+    return _suffixed(text, amount) or Quantity(amount)
+
+
+def _prefixed(text: Amounts, at: int) -> Quantity | None:
+    currency = _currency(text, text.words[at])
+    negative = text.words[at + 1] == "−"
+    if not (currency and (amount := text.number(at + 1 + negative))):
+        return None
+    if amount.scale == 1 and (scale := text.known.money_scales.get(text.words[amount.end])):
+        amount = Amount(amount.value * scale, amount.end + 1, scale=scale)
+    # "$5 million dollars" names its currency twice.
+    again = text.known.currencies.get(text.words[amount.end]) == currency and text.words[amount.end].isalpha()
+    return Quantity(
+        amount._replace(value=-amount.value if negative else amount.value, end=amount.end + again), (currency,)
+    )
+
+
+def _suffixed(text: Amounts, amount: Amount) -> Quantity | None:
+    at = text.past(text.past(amount.end, text.wording.link), text.wording.nations)
+    word = text.words[at]
+    if word in text.known.cents:
+        return Quantity(Amount(Fraction(amount.value, 100), at + 1), tuple(text.known.cents[word]))
+    # In "2019 $5", the sign is the next number's.
+    if not (currency := _currency(text, word)) or (is_sign(word) and is_digits(text.words[at + 1])):
+        return None
+    return Quantity(_with_cents(text, amount._replace(end=at + 1), currency), (currency,))
+
+
+def _with_cents(text: Amounts, amount: Amount, currency: str) -> Amount:
+    start = text.past(text.past(amount.end, {","}), text.wording.plus)
+    word = text.words[start]
+    cents = Amount(int(word), start + 1) if word.isdecimal() and len(word) < 3 else text.two_digits(start)
+    cents = cents or text.small(start)
+    if not (cents and cents.counts and isinstance(amount.value, int)):
+        return amount
+    unit = text.past(cents.end, text.wording.link)
+    if currency in text.known.cents.get(text.words[unit], ()):
+        return Amount(amount.value + Fraction(cents.value, 100), unit + 1)
+    # "Four dollars fifty".
+    number = text.number(start)
+    alone = not (number and number.end > cents.end) and not text.unit_follows(cents.end)
+    joined = start == amount.end or (text.wording.link and text.words[amount.end] != ",")
+    if joined and alone and amount.scale == 1 and (cents.value >= 10 or cents.end > start + 1):
+        return Amount(amount.value + Fraction(cents.value, 100), cents.end)
+    return amount
+
+
+def _in_range(text: Amounts, at: int, found: Quantity) -> Quantity | None:
+    """The quantity with the scale and the unit that its range states once: "five to ten million dollars", "$5-10"."""
+    amount, units = found
+    if not amount.counts:
+        return None
+    if text.words[amount.end] in text.known.range and (other := _unsigned(text, amount.end + 1)):
+        scale = other.amount.scale if amount.scale == 1 else 1
+        if amount.value * scale <= other.amount.value and (scale > 1 or (other.units and not units)):
+            return Quantity(amount._replace(value=amount.value * scale), units or other.units)
+    if not units and at > 2 and text.words[at - 1] in text.known.range - text.wording.plus:
+        other = _prefixed(text, at - 3) if is_sign(text.words[at - 3]) else None
+        if other and other.amount.end == at - 1:
+            return Quantity(amount, other.units)
+    return None

@@ -1,0 +1,108 @@
+"""Counting the entities and terms of one pair."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from functools import lru_cache
+from typing import NamedTuple
+
+from earmark.languages import language_code
+from earmark.methodologies.catalogue import load
+from earmark.methodologies.entities.alternatives import stretches, version
+from earmark.methodologies.entities.entity import Entity
+from earmark.methodologies.entities.finder import Parsed, parse
+from earmark.methodologies.entities.lexicon import lexicon
+from earmark.methodologies.entities.matching import Verdict, match, plainly_differ
+from earmark.methodologies.entities.terms import recall
+from earmark.methodologies.entities.tokens import tokenizer
+
+VERSION = "1"
+KINDS = ("time", "price", "phone", "date", "number")
+
+
+class Tally(NamedTuple):
+    time_right: int = 0
+    time_total: int = 0
+    time_spurious: int = 0
+    price_right: int = 0
+    price_total: int = 0
+    price_spurious: int = 0
+    phone_right: int = 0
+    phone_total: int = 0
+    phone_spurious: int = 0
+    date_right: int = 0
+    date_total: int = 0
+    date_spurious: int = 0
+    number_right: int = 0
+    number_total: int = 0
+    number_spurious: int = 0
+    term_right: int = 0
+    term_total: int = 0
+
+
+class Version(NamedTuple):
+    """The reference with one choice made among its alternatives."""
+
+    parsed: Parsed
+    places: list[range]  # of the alternatives, in tokens
+
+
+def judge(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...] = ()) -> Tally:
+    lang = language_code(lang)
+    right, wrong, spurious = sort_out(reference, hypothesis, lang)
+    groups = {"right": right, "total": right + wrong, "spurious": spurious}
+    counts = Counter(f"{entity.kind}_{name}" for name, entities in groups.items() for entity in entities)
+    if terms:
+        counts["term_right"], counts["term_total"] = recall(reference, hypothesis, lang, terms)
+    return Tally(**counts)
+
+
+def holds_number(reference: str, lang: str) -> bool:
+    said = _versions(reference, language_code(lang))[0].parsed
+    return any(map(said.counted, said.entities))
+
+
+def sort_out(reference: str, hypothesis: str, lang: str) -> tuple[list[Entity], list[Entity], list[Entity]]:
+    """The right and the wrong entities of the reference, and the spurious ones of the hypothesis."""
+    first, *others = _versions(reference, lang)
+    said = first.parsed
+    heard = said if hypothesis == reference and not others else parse(tokenizer(lang)(hypothesis), lexicon(lang))
+    items = set(filter(said.counted, said.entities))
+    if not (items or any(map(heard.counted, heard.entities))):
+        return [], [], []
+    verdict = match(said, heard, lang)
+    wrong, spurious = items - verdict.right, verdict.spurious
+    for other in others:
+        again = match(other.parsed, heard, lang)
+        spurious &= again.spurious
+        for place, there in zip(first.places, other.places, strict=True):
+            if _was_heard(other.parsed, there, again):
+                wrong -= set(_items(said, place))
+    # The grammars here choose one parse, while v3 tries them all, so it has the last word.
+    if (wrong or spurious) and (others or not plainly_differ(said, heard, verdict.gaps, lang)):
+        if not load("v3", lang).count(reference, hypothesis).errors:
+            wrong, spurious = set(), set()
+    return (
+        [said.entities[item] for item in sorted(items - wrong)],
+        [said.entities[item] for item in sorted(wrong)],
+        [heard.entities[item] for item in sorted(spurious)],
+    )
+
+
+@lru_cache(maxsize=64)
+def _versions(reference: str, lang: str) -> list[Version]:
+    parts = stretches(reference)
+    versions = (version(parts, index, tokenizer(lang)) for index in range(max(map(len, parts))))
+    return [Version(parse(tokens, lexicon(lang)), places) for tokens, places in versions]
+
+
+def _items(parsed: Parsed, tokens: range) -> range:
+    """The items that these tokens are part of. For no tokens, an empty range at their place."""
+    stop = bisect_left(parsed.starts, tokens.stop)
+    return range(bisect_right(range(stop), tokens.start, key=parsed.stop), stop)
+
+
+def _was_heard(parsed: Parsed, tokens: range, verdict: Verdict) -> bool:
+    items = _items(parsed, tokens)
+    if not items:
+        return not any(rows.start <= items.start <= rows.stop for rows, _ in verdict.gaps)
+    return verdict.right.issuperset(list(filter(parsed.counted, items)) or items)
