@@ -39,6 +39,8 @@ stages:
       - methodology
       - statistics
     deps:
+      - conf/methodology
+      - conf/terms.txt
       - data/hypotheses
       - data/plan/clips.parquet
       - data/plan/score.json

@@ -3,21 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from earmark import methodologies
-from earmark.analysis.clips import RAW, counts_table, flags_table
+from earmark.analysis import entities as entity_figures
+from earmark.analysis.clips import COUNTS, FLAGS, RAW, TALLY, WER, table
 from earmark.analysis.comparison import Comparison, Statistics, paired
 from earmark.analysis.intervals import Integers, Interval, Method, wer_interval
 from earmark.errors import BadInput
-from earmark.methodologies import Counts, Methodology, detectors
+from earmark.methodologies import Counts, Methodology, detectors, entities
 
 
 @dataclass(frozen=True, repr=False)
 class Score:
-    """One system's counts. Flags, the interval and `wer_raw` are computed when first asked for."""
+    """One system's counts. Everything else is computed when first asked for."""
 
     references: tuple[str, ...]
     hypotheses: tuple[str, ...]
@@ -42,9 +44,9 @@ class Score:
     def signature(self) -> str:
         return self.methodology.signature
 
-    @cached_property
+    @property
     def wer_raw(self) -> float | None:
-        return score(self.references, self.hypotheses, lang=self.methodology.lang, methodology=RAW).wer
+        return self._raw.wer
 
     @property
     def wer_low(self) -> float | None:
@@ -58,8 +60,36 @@ class Score:
     def clips(self) -> pl.DataFrame:
         """Counts and flags for each clip, in input order."""
         pairs = zip(self.references, self.hypotheses, strict=True)
-        flags = flags_table(detectors.flag(*pair, self.methodology.lang) for pair in pairs)
-        return counts_table(self.counts).with_columns(*flags)
+        flags = table((detectors.flag(*pair, self.methodology.lang) for pair in pairs), FLAGS)
+        return table(self.counts, COUNTS).with_columns(WER, *flags)
+
+    @cached_property
+    def cer(self) -> float | None:
+        characters = sum(map(self.methodology.ref_characters, self.references))
+        errors = sum(map(self.methodology.character_errors, self.references, self.hypotheses))
+        return errors / characters if characters else None
+
+    @property
+    def note(self) -> str | None:
+        """What a reader of these figures must be told, such as that the language has no grammar."""
+        return self.methodology.note
+
+    def entities(self, terms: Iterable[str] = ()) -> dict[str, float | None]:
+        """Entity accuracy, the recall of these terms, and the WER of clips with numbers, named as in a summary."""
+        lang, wanted = self.methodology.lang, _texts(terms, "terms")
+        pairs = zip(self.references, self.hypotheses, strict=True)
+        raw = table(self._raw.counts, COUNTS)
+        clips = table((entities.judge(*pair, lang, wanted) for pair in pairs), TALLY).with_columns(
+            *table(self.counts, COUNTS),
+            errors_raw=raw["errors"],
+            ref_words_raw=raw["ref_words"],
+            speaker=pl.Series(self.speakers, dtype=pl.String),
+        )
+        return dict.fromkeys(entity_figures.SCHEMA) | entity_figures.figures(clips, "sign-flip")
+
+    @cached_property
+    def _raw(self) -> "Score":
+        return score(self.references, self.hypotheses, lang=self.methodology.lang, methodology=RAW)
 
     @cached_property
     def _interval(self) -> Interval | None:
@@ -73,7 +103,7 @@ def score(
     references: Iterable[str],
     hypotheses: Iterable[str],
     lang: str,
-    methodology: str = methodologies.DEFAULT,
+    methodology: str | Path = methodologies.DEFAULT,
     speakers: Iterable[object] | None = None,
 ) -> Score:
     """Score hypotheses against the references at the same positions."""

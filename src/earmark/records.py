@@ -14,7 +14,8 @@ from earmark.errors import BadInput
 
 FORMAT_VERSION = 1
 BASELINE = "clean"
-RUN = ["engine", "condition", "corpus"]
+GROUPS = {"engines": "engine", "conditions": "condition", "corpora": "corpus"}
+RUN = list(GROUPS.values())
 
 # A hypothesis's `status`. An empty transcript is an answer; a clip with no row is missing.
 ANSWERED, FAILED = "answered", "failed"
@@ -92,9 +93,10 @@ SUMMARY = pl.Schema(
         "coverage": pl.Float64,
         **dict.fromkeys(["errors", "ref_words", "substitutions", "deletions", "insertions"], pl.Int64),
         **dict.fromkeys(["wer", "wer_low", "wer_high", "wer_median", "wer_mean", "wer_raw"], pl.Float64),
-        **dict.fromkeys(["wer_own", "wer_failures_as_deletions"], pl.Float64),
+        **dict.fromkeys(["cer", "wer_own", "wer_failures_as_deletions"], pl.Float64),
+        **dict.fromkeys(["errors_own", "ref_words_own", "entities"], pl.Int64),
         **dict.fromkeys(["delta", "delta_low", "delta_high", "p_value", "p_holm"], pl.Float64),
-        **dict.fromkeys(["verdict", "unit", "interval"], pl.String),
+        **dict.fromkeys(["verdict", "unit", "interval", "note"], pl.String),
         **dict.fromkeys(["detectors", "loops", "hallucinations", "second_voice"], pl.Int64),
         **dict.fromkeys(["loops_share_high", "hallucinations_share_high", "second_voice_share_high"], pl.Float64),
         **dict.fromkeys(["snr_db", "audio_s", "compute_s", "rtf", "cost", "cost_per_audio_hour"], pl.Float64),

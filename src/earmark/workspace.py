@@ -47,6 +47,10 @@ class Workspace:
         return self.conf / "methodology"
 
     @property
+    def terms(self) -> Path:
+        return self.conf / "terms.txt"
+
+    @property
     def manifest(self) -> Path:
         return self.root / "data/manifest"
 

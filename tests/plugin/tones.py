@@ -22,6 +22,8 @@ def speak(text):
 class ToneReader(Engine):
     model: str
 
+    COLLECTOR = int(os.environ.get("TONES_COLLECTOR", 1))
+
     def weights(self, locate, *, download):
         if not locate(self.model).exists():
             raise Absent(f"No model at {self.model}.")
@@ -44,5 +46,7 @@ class ToneReader(Engine):
 
         return recognize
 
-    def text(self, response):
-        return " ".join(response["words"])
+    @classmethod
+    def text(cls, response):
+        # The faulty collector of revision 0 joins a draft to its refinement.
+        return " ".join(response["words"] * (1 if cls.COLLECTOR else 2))

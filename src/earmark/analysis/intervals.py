@@ -46,9 +46,13 @@ def wer_interval(errors: Integers, words: Integers, speakers: Sequence[str | Non
     wrong, total = int(errors.sum()), int(words.sum())
     if method == "sign-flip" and wrong <= total:
         # Speakers who happen to agree, as with no error at all, must not give an interval of no width.
-        low = min(low, 1 - share_high(total - wrong, total, ALPHA / 2))
-        high = max(high, share_high(wrong, total, ALPHA / 2))
+        exact = exact_interval(wrong, total)
+        low, high = min(low, exact[0]), max(high, exact[1])
     return Interval(max(low, 0.0), high, p_value, unit)
+
+
+def exact_interval(count: int, total: int) -> tuple[float, float]:
+    return 1 - share_high(total - count, total, ALPHA / 2), share_high(count, total, ALPHA / 2)
 
 
 def share_high(count: int, total: int, alpha: float = ALPHA) -> float:

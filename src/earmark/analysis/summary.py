@@ -6,26 +6,39 @@ from typing import Any
 import polars as pl
 
 from earmark import methodologies
+from earmark.analysis import entities
 from earmark.analysis.base import common_base
 from earmark.analysis.clips import score_clips
 from earmark.analysis.comparison import Statistics, paired
 from earmark.analysis.intervals import holm, share_high, wer_interval
 from earmark.digests import digest
-from earmark.methodologies import detectors
+from earmark.methodologies import Recipe
 from earmark.records import BASELINE, FAILED, RUN, SUMMARY
 
+SCHEMA = pl.Schema(SUMMARY | entities.SCHEMA)
+LABELS = [*RUN, "language", "methodology", "signature", "note", "detectors", "entities"]
 COUNTED_FLAGS = {"loops": "loop", "hallucinations": "hallucination", "second_voice": "second_voice"}
 Figures = dict[str, Any]
 
 
-def score_runs(rows: pl.DataFrame, methodology: str, statistics: Statistics) -> tuple[pl.DataFrame, pl.DataFrame]:
+def score_runs(
+    rows: pl.DataFrame, methodology: str | Recipe, statistics: Statistics, terms: tuple[str, ...] = ()
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The summary and the scored clips of rows in the schema `records.MATERIAL`."""
+    return summarize(score_clips(rows, methodologies.resolve(methodology), terms), statistics)
+
+
+def summarize(scored: pl.DataFrame, statistics: Statistics) -> tuple[pl.DataFrame, pl.DataFrame]:
     figures: list[Figures] = []
     tables: list[pl.DataFrame] = []
-    for corpus in score_clips(rows, methodology).partition_by("corpus"):
+    for corpus in scored.partition_by("corpus"):
         runs = corpus.sort("clip_id", maintain_order=True).partition_by("engine", "condition", as_dict=True)
         answered = {name: set(run.drop_nulls("hypothesis")["clip_id"]) for name, run in runs.items()}
         base, apart = common_base(answered)
+        if "in_base" in corpus.columns:
+            # Runs taken out of a wider study keep its base.
+            earlier = corpus.filter("in_base")
+            base, apart = set(earlier["clip_id"]), runs.keys() - set(earlier.select("engine", "condition").rows())
         runs = {
             name: runs[name].with_columns(in_base=pl.col("clip_id").is_in(base) & pl.lit(name not in apart))
             for name in corpus.select("engine", "condition").unique(maintain_order=True).rows()
@@ -34,7 +47,8 @@ def score_runs(rows: pl.DataFrame, methodology: str, statistics: Statistics) -> 
         for (engine, condition), run in runs.items():
             baseline = runs.get((engine, BASELINE)) if condition != BASELINE else None
             figures.append(
-                _labels(run, methodology, statistics)
+                run.select(*LABELS).row(0, named=True)
+                | {"interval": statistics.interval}
                 | _on_own_clips(run, len(words), int(words.sum()))
                 | _on_base(run.filter("in_base"), statistics)
                 | _against(baseline, run, statistics)
@@ -43,20 +57,9 @@ def score_runs(rows: pl.DataFrame, methodology: str, statistics: Statistics) -> 
     finite = [
         {name: None if value in (math.inf, -math.inf) else value for name, value in row.items()} for row in figures
     ]
-    summary = pl.DataFrame(finite, schema=SUMMARY)
-    return summary.with_columns(p_holm=pl.Series(holm(summary["p_value"].to_list()), dtype=pl.Float64)), pl.concat(
-        tables
-    )
-
-
-def _labels(run: pl.DataFrame, methodology: str, statistics: Statistics) -> Figures:
-    scorer = methodologies.load(methodology, run["language"][0])
-    return run.select(*RUN, "language").row(0, named=True) | {
-        "methodology": scorer.name,
-        "signature": scorer.signature,
-        "detectors": detectors.VERSION,
-        "interval": statistics.interval,
-    }
+    summary = pl.DataFrame(finite, schema=SCHEMA)
+    p_holm = pl.Series(holm(summary["p_value"].to_list()), dtype=pl.Float64)
+    return summary.with_columns(p_holm=p_holm), pl.concat(tables)
 
 
 def _ratio(above: float | None, below: float | None) -> float | None:
@@ -78,6 +81,8 @@ def _on_own_clips(run: pl.DataFrame, corpus_clips: int, corpus_words: int) -> Fi
         "failed": (run["status"] == FAILED).sum(),
         "missing": corpus_clips - len(run),
         "coverage": len(own) / corpus_clips,
+        "errors_own": errors,
+        "ref_words_own": words,
         "wer_own": _ratio(errors, words),
         "wer_failures_as_deletions": _ratio(errors + corpus_words - words, corpus_words),
         "snr_db": run["snr_db"].mean(),
@@ -101,6 +106,8 @@ def _on_base(base: pl.DataFrame, statistics: Statistics) -> Figures:
         "wer_median": base["wer"].median(),
         "wer_mean": base["wer"].mean(),
         "wer_raw": _ratio(int(base["errors_raw"].sum()), int(base["ref_words_raw"].sum())),
+        "cer": _ratio(int(base["char_errors"].sum()), int(base["ref_chars"].sum())),
+        **entities.figures(base, statistics.interval),
     }
     if figures["ref_words"]:
         errors, words = base["errors"].to_numpy(), base["ref_words"].to_numpy()

@@ -20,7 +20,7 @@ class Size(NamedTuple):
     letters: int
 
 
-VERSION = 2
+VERSION = 1
 
 LONGEST_UNIT_WORDS = 30
 LOOP_EXTRA_COPIES = 2

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -49,5 +49,6 @@ class Methodology:
     def character_errors(self, reference: str, hypothesis: str) -> int:
         return Levenshtein.distance(*map(written_out, self.normalized(reference, hypothesis)), score_hint=64)
 
+    @lru_cache(maxsize=4)  # noqa: B019 - methodologies live as long as the process
     def ref_characters(self, reference: str) -> int:
         return len(written_out(self.normalized(reference, "")[0]))

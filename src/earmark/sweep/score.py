@@ -1,16 +1,24 @@
 """The score stage: stored hypotheses and current references in, `data/scores` out. No engine, audio or network."""
 
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from earmark import methodologies
 from earmark.analysis.summary import score_runs
 from earmark.digests import digest
 from earmark.errors import BadInput
 from earmark.params import Params
-from earmark.records import BASELINE, MATERIAL, RUN, read_json, read_table
+from earmark.records import BASELINE, GROUPS, MATERIAL, RUN, read_json, read_table
 from earmark.store.results import Result, write_result
+from earmark.tables import read_lines
 from earmark.workspace import Workspace
+
+
+def read_terms(path: Path) -> tuple[str, ...]:
+    lines = (line.strip() for line in read_lines(path))
+    return tuple(dict.fromkeys(line for line in lines if line and not line.startswith("#")))
 
 
 def stored_basis(workspace: Workspace) -> str | None:
@@ -27,7 +35,7 @@ def planned_score(workspace: Workspace) -> dict[str, Any]:
 def score(workspace: Workspace, params: Params) -> Result:
     plan = planned_score(workspace)
     clips = read_table(workspace.plan / "clips.parquet").select(
-        "corpus", "clip_id", "reference", "language", "speaker", "columns", "second_voice_text"
+        "corpus", "clip_id", "reference", "language", "speaker", "columns", "second_voice_id", "second_voice_text"
     )
     rows = read_table(workspace.hypotheses).join(clips, on=["corpus", "clip_id"], maintain_order="left")
     rows = rows.with_columns(
@@ -35,8 +43,9 @@ def score(workspace: Workspace, params: Params) -> Result:
         cost=pl.col("compute_s") / 3600 * pl.lit(plan["price"]["hourly_rate"], dtype=pl.Float64),
         currency=pl.lit(plan["price"]["currency"]),
     )
-    summary, scored = score_runs(rows.select(*MATERIAL, pl.exclude(*MATERIAL)), params.methodology, params.statistics)
-    study = plan["study"] | {"statistics": params.statistics.model_dump()}
+    recipe, terms = methodologies.resolve(params.methodology, workspace.methodologies), read_terms(workspace.terms)
+    summary, scored = score_runs(rows.select(*MATERIAL, pl.exclude(*MATERIAL)), recipe, params.statistics, terms)
+    study = plan["study"] | {"statistics": params.statistics.model_dump(), "terms": terms}
     return write_result(workspace.scores, study, with_run_keys(summary, scored, study), scored)
 
 
@@ -51,7 +60,7 @@ def with_run_keys(summary: pl.DataFrame, clips: pl.DataFrame, study: dict[str, A
         digest(
             row,
             [contents.get((row["engine"], condition, row["corpus"])) for condition in (row["condition"], BASELINE)],
-            [study[group][row[name]] for group, name in zip(("engines", "conditions", "corpora"), RUN, strict=True)],
+            [study[group][row[name]] for group, name in GROUPS.items()],
             [study["name"], study["seed"], study["statistics"]],
         )[:32]
         for row in _rounded(summary.drop("p_holm")).iter_rows(named=True)

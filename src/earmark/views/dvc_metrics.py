@@ -8,7 +8,7 @@ import polars as pl
 
 from earmark.records import replacing
 
-METRICS = ["wer", "wer_raw", "delta", "clips", "failed", "loops", "hallucinations", "second_voice", "cost"]
+METRICS = ["wer", "wer_raw", "cer", "delta", "clips", "failed", "loops", "hallucinations", "second_voice", "cost"]
 
 
 def write(summary: pl.DataFrame, folder: Path) -> None:

@@ -14,9 +14,10 @@ import polars as pl
 from filelock import FileLock
 
 from earmark.analysis.comparison import qualified
+from earmark.analysis.summary import SCHEMA
 from earmark.digests import digest
 from earmark.errors import EarmarkError
-from earmark.records import BASELINE, RUN, SUMMARY, write_table
+from earmark.records import BASELINE, GROUPS, RUN, write_table
 from earmark.store.results import Result
 from earmark.views.mlflow_store import Store
 from earmark.workspace import Workspace
@@ -25,9 +26,21 @@ if TYPE_CHECKING:
     from mlflow.entities import Run
 
 KEY, SUPERSEDED = "earmark.run_key", "superseded"
-PARAMS = [*RUN, "methodology", "signature", "language", "base_id", "unit", "detectors", "currency", "noise"]
+PARAMS = [
+    *RUN,
+    "methodology",
+    "signature",
+    "language",
+    "base_id",
+    "unit",
+    "detectors",
+    "entities",
+    "currency",
+    "noise",
+    "note",
+]
 # p_holm depends on which other runs share the table, so it is no figure of one run.
-METRICS = [name for name, kind in SUMMARY.items() if kind.is_numeric() and name not in {"p_holm", "detectors"}]
+METRICS = [name for name, kind in SCHEMA.items() if kind.is_numeric() and name not in {"p_holm", *PARAMS}]
 PREVIEWED = ["clip_id", "errors", "wer", "reference", "hypothesis", "loop", "hallucination", "second_voice", "error"]
 PREVIEW_ROWS = 200
 CHECKSUMS = {"audio": "audio_sha256", "references": "reference", "hypotheses": "hypothesis"}
@@ -105,9 +118,7 @@ def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], sup
         result.clips.filter(engine=run["engine"], condition=condition, corpus=run["corpus"])
         for condition in (run["condition"], BASELINE)
     )
-    settings = {
-        name: study[group][run[name]] for name, group in zip(RUN, ("engines", "conditions", "corpora"), strict=True)
-    }
+    settings = {name: study[group][run[name]] for group, name in GROUPS.items()}
     params = (
         {name: run[name] for name in PARAMS} | {"seed": study["seed"]} | study["statistics"] | dict(_flat(settings))
     )

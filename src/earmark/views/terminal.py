@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from earmark.analysis.comparison import qualified
+from earmark.analysis.entities import TALLIED
 from earmark.analysis.intervals import FEWEST_SPEAKERS, share_high
 from earmark.errors import printable
 
@@ -45,6 +47,7 @@ ACCURACY: Columns = {
     "WER % [95%]": lambda run: with_interval(run, "wer"),
     "median": lambda run: percent(run["wer_median"]),
     "raw": lambda run: percent(run["wer_raw"]),
+    "CER": lambda run: percent(run["cer"]),
 }
 CHANGE: Columns = {
     "change [95%]": lambda run: with_interval(run, "delta", signed=True),
@@ -74,6 +77,24 @@ def table(runs: pl.DataFrame, columns: Columns) -> Table:
     return shown
 
 
+def entity_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType]:
+    """Only the kinds that the references hold."""
+
+    def accuracy(kind: str, run: Run) -> str | None:
+        ends = ", ".join(f"{100 * (run[f'{kind}_accuracy_{end}'] or 0):.0f}" for end in ("low", "high"))
+        return run[f"{kind}_total"] and f"{run[f'{kind}_right']}/{run[f'{kind}_total']} [{ends}]"
+
+    columns: Columns = {f"{kind}s": partial(accuracy, kind) for kind in TALLIED if runs[f"{kind}_total"].sum()}
+    if runs["clips_numbers"].sum():
+        columns["WER"], columns["raw"] = (
+            (lambda run: percent(run["wer_numbers"])),
+            (lambda run: percent(run["wer_numbers_raw"])),
+        )
+    if columns:
+        yield line(f"\nRight of all [95%, in %], and WER on the {runs['clips_numbers'].max()!s} clips with numbers")
+        yield table(runs.filter(pl.col("clips") > 0), label | columns)
+
+
 def line(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
@@ -83,13 +104,15 @@ def study_tables(study: dict[str, Any], summary: pl.DataFrame, clips: pl.DataFra
     for (corpus,), runs in summary.group_by("corpus", maintain_order=True):
         speech = " (synthetic speech: a demonstration, and no evidence about real voices)"
         yield line(
-            f"\nStudy {study['name']}, corpus {corpus}{speech if study['corpora'][corpus]['synthetic'] else ''}", "bold"
+            f"\nStudy {study['name']}, corpus {corpus}{speech if study['corpora'][corpus].get('synthetic') else ''}",
+            "bold",
         )
         for (engine,), rows in runs.group_by("engine", maintain_order=True):
             yield line(f"\n{engine}", "bold")
             yield table(rows, condition | ACCURACY | CHANGE)
             yield line("")
             yield table(rows, condition | FLAGS | OPERATION)
+            yield from entity_tables(rows, condition)
         yield from notes(runs, lambda run: f"{run['engine']} under {run['condition']}")
         for name, noise in runs.select("condition", "noise").drop_nulls().unique(maintain_order=True).rows():
             yield line(f"Noise of {name}: {noise}.")
@@ -106,6 +129,7 @@ def system_tables(summary: pl.DataFrame) -> Iterator[RenderableType]:
     system: Columns = {"system": lambda run: run["engine"]}
     coverage: Columns = {"coverage %": lambda run: percent(run["coverage"])}
     yield table(summary, system | ACCURACY | FLAGS | coverage)
+    yield from entity_tables(summary, system)
     yield from notes(summary, lambda run: run["engine"])
 
 
@@ -113,6 +137,8 @@ def notes(runs: pl.DataFrame, label: Callable[[Run], str]) -> Iterator[Text]:
     """What the figures of one corpus rest on."""
     run = runs.sort("clips").row(-1, named=True)
     yield line(f"\nMethodology {run['signature']}; raw is the WER under v1.")
+    if run["note"]:
+        yield line(run["note"])
     if run["clips"]:
         speakers = f", {run['speakers']} speakers" if run["speakers"] else ""
         yield line(f"Common base {run['base_id']}: {run['clips']} clips{speakers}, {run['ref_words']} words.")

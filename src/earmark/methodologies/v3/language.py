@@ -43,6 +43,8 @@ class Language(ABC):
     VARIANTS: ClassVar[list[list[str]]] = []
     COMPOUNDS: ClassVar[Sequence[str]] = ()  # written apart here, and as well written joined
     HESITATION: ClassVar[str]
+    # Patterns whose punctuation or neighbours say what they are, each with the token that stands for it.
+    MARKED_BY_CONTEXT: ClassVar[dict[str, str]] = {}
     CLOCK_UNIT: ClassVar[str | None] = None  # written after a time, and said inside it or not at all
     # A word after which a numeral may not be read with this word inside it.
     UNJOINED: ClassVar[dict[str, str]] = {}

@@ -54,17 +54,16 @@ def _pieces(reference: Slots, hypothesis: Slots) -> Iterator[tuple[Slots, Slots]
 
 
 def _cuts(reference: Slots, hypothesis: Slots) -> Iterator[tuple[int, int]]:
-    """Points on the plain alignment of the slots as written: inside each long run of equal ones, and where a piece is full."""
+    """Points on the alignment of the slots as written: in each long run of equal ones, and where a piece is full."""
     height = width = 0
-    for tag, row, row_end, column, column_end in alignment.align(
-        _written(reference), _written(hypothesis)
-    ).as_opcodes():
-        rows, columns = range(row, row_end), range(column, column_end)
-        if tag == "equal" and len(rows) >= ANCHOR_SLOTS:
+    for block in alignment.align(_written(reference), _written(hypothesis)).as_opcodes():
+        row, column = block.src_start, block.dest_start
+        rows, columns = range(row, block.src_end), range(column, block.dest_end)
+        if block.tag == "equal" and len(rows) >= ANCHOR_SLOTS:
             # Each neighbour keeps a margin, since a reading may reach into the run.
             margin = min(len(rows) // 2, ANCHOR_SLOTS)
             yield row + margin, column + margin
-            yield row_end - margin, column_end - margin
+            yield rows.stop - margin, columns.stop - margin
             height = width = 0
             continue
         for step in range(max(len(rows), len(columns))):

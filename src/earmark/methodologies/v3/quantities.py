@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 import regex
 
@@ -37,14 +38,18 @@ class Quantities:
         prefixes = _any_of(
             sign for sign in language.CURRENCIES if not sign.isalpha() or (sign.isascii() and len(sign) == 3)
         )
+        scales, money_scales = _any_of(language.SCALES), _any_of(language.MONEY_SCALES) or "(?!)"
         self._pattern = regex.compile(
             rf"""
             (?P<sign>(?<![\w)%°+-])[-+±])?
-            (?:(?<!\p{{L}}|\d\ ?(?=\W\ ))(?P<currency>{prefixes})\ ?(?P<sign>-)?)?
+            (?:(?<!\p{{L}}|\d\ ?(?=\W\ ))(?P<currency>{prefixes})\ ?(?P<sign>-)?)?  # not the sign of "5 € 10 €"
             (?P<digits>{DIGITS})
             (?:\^(?P<exponent>\d{{1,2}})(?!\d))?
-            (?:\ ?(?P<scale>{_any_of(language.SCALES)}|(?(currency)(?:{_any_of(language.MONEY_SCALES) or "(?!)"})|(?!)))(?![\w']))?
-            (?(currency)|(?:(?:\ de)?[\ -]?(?P<unit>{_any_of(self._units)})(?![\w'^]|(?<!\w)\d|(?<=\b\p{{L}})\.\p{{L}}\b))?)
+            (?:\ ?(?P<scale>{scales}|(?(currency)(?:{money_scales})|(?!)))(?![\w']))?
+            (?(currency)|(?:
+                (?:\ de)?[\ -]?(?P<unit>{_any_of(self._units)})
+                (?![\w'^] | (?<!\w)\d | (?<=\b\p{{L}})\.\p{{L}}\b)  # not a word's start, a next price's sign, or p.m.
+            )?)
             (?P<suffix>[-']?\p{{L}}+)?
             """,
             regex.VERBOSE,
@@ -94,7 +99,7 @@ class Quantities:
     def _spans(self, run: list[Match]) -> Iterator[Span]:
         language, text = self._language, run[0].string
         parts = [self._read(run[0], among_digits=len(run) > 1)]
-        for before, match in zip(run, run[1:], strict=False):
+        for before, match in pairwise(run):
             ranged = RANGE_GAP.fullmatch(text, self._end(before), match.start())
             parts.append(seq(opt(language.RANGE) if ranged else None, self._read(match, among_digits=True)))
         digits = "".join(regex.sub(r"\D", "", match["digits"]) for match in run)

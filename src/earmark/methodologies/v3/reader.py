@@ -20,7 +20,7 @@ TOKEN = regex.compile(
     | {LETTERS}(?:'{LETTERS})*
     | (?:(?<![\w)%])[-+])?\d+(?:[.,:/^]\d+)*               # digits that no grammar has taken
     | (?<=\p{{L}})\.(?=(?:com|org|net|ru|ro|nl)\b)
-    | [\p{{Sc}}&+%=@°§×±‰] | \#(?=\ ?$)
+    | [\p{{Sc}}&+%=@°§×±‰№] | \#(?=\ ?$) | (?<=\ )[<>](?=\ )
     """,
     regex.VERBOSE | regex.V1,
 )
@@ -125,6 +125,8 @@ class Reader:
 
     def _digits_and_text(self, text: str) -> Iterable[str | Span]:
         text = text.lower().replace("i\u0307", "i")
+        for pattern, token in self._language.MARKED_BY_CONTEXT.items() if self._language else ():
+            text = regex.sub(pattern, token, text)
         return self._quantities.split(text) if self._quantities and DIGIT.search(text) else [text]
 
     def _roman(self, written: str) -> Span:
@@ -176,7 +178,7 @@ class Reader:
             )
             return Span(token, opt(spoken) if token == "." else spoken)
         if "." in word and not DIGIT.search(word):
-            return Span(word.replace(".", ""), alt(word.replace(".", ""), word.replace(".", " ")))
+            return Span(word, alt(word.replace(".", ""), word.replace(".", " ")))
         if stress := STRESS.search(token):
             return Span(word, marked(f"stress {stress.start()}", word))
         if self._quantities and len(parts := language.split(word)) > 1:

@@ -11,11 +11,12 @@ from earmark.methodologies.v3.lattice import Slot, shortest
 from earmark.methodologies.v3.reader import Reader
 
 # Written forms that reach every branch of the grammars. Their lattices are part of the signature.
-NUMERALS = (
-    "0 1 2 8 12 14 21 40 80 100 101 342 700 1000 1500 1984 2005 2026 21000 1000001 22000000 007 1,250 1.250 12 500 , "
-    "0.5 1,5 2.25 3,75 4.99 1/2 2/3 1 3/4 10^2 2^5 -5 +7 5-10 $5-10 $4.50 €1,05 1 million 5% 20 °c 3 m 7:00 7:05 7:15 7:30 "
-    "7:45 19:35 3/4/2026 , 12.03.26 , 2026-03-12 , 555-0142 , 22nd 90s 2-х 5-летний 2-lea 3-a 8ste june 9 , al 2 , XIV"
-)
+NUMERALS = """
+    0; 1; 2; 8; 12; 14; 21; 40; 80; 100; 101; 342; 700; 1000; 1500; 1984; 2005; 2026; 21000; 1000001; 22000000; 007;
+    1,250; 1.250; 12 500; 0.5; 1,5; 2.25; 3,75; 4.99; 1/2; 2/3; 1 3/4; 10^2; 2^5; -5; +7; 5-10; $5-10; $4.50; €1,05;
+    1 million; 5%; 20 °c; 3 m; 7:00; 7:05; 7:15; 7:30; 7:45; 19:35; 3/4/2026; 12.03.26; 2026-03-12; 555-0142; 22nd; 90s;
+    2-х; 5-летний; 2-lea; 3-a; 8ste; june 9; al 2; XIV; colour centre travelled organize remov'd; tweeëntwintig
+"""
 
 
 def build(name: str, lang: str, rules: frozenset[str], aliases: Sequence[Sequence[str]]) -> Methodology:

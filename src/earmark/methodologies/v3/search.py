@@ -84,13 +84,16 @@ def _words(pairs: list[Pair]) -> list[tuple[str | None, str | None]]:
     def cost(pair: Pair) -> int:
         return _cost(pair[0], pair[1]) if pair[0] and pair[1] else ERROR
 
-    def in_doubt(pair: Pair) -> bool:
-        return cost(pair) != MATCH and any(word and word.mark for word in pair)
+    marks = [False, *(any(word and word.mark for word in pair) for pair in pairs), False]
+
+    def in_numeral(at: int) -> bool:
+        """A word such as "and" or "point" has no mark, and ends no numeral."""
+        return marks[at + 1] or (marks[at] and marks[at + 2] and cost(pairs[at]) == MATCH)
 
     aligned: list[tuple[str | None, str | None]] = []
-    for _, group in groupby(pairs, key=in_doubt):
-        stretch = list(group)
-        unpaid = all(cost(pair) == CLASH for pair in stretch)
+    for _, group in groupby(range(len(pairs)), key=in_numeral):
+        stretch = [pairs[at] for at in group]
+        unpaid = max(map(cost, stretch)) == CLASH
         for said, heard in stretch:
             if said and heard and (shared := said.forms & heard.forms):
                 word = said.usual if said.usual in shared else min(shared)

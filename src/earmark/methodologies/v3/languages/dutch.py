@@ -53,20 +53,22 @@ class Dutch(Language):
     }
     SYMBOLS = table("""
         & = en; + = plus; - = min|minus; ± = plusminus|ongeveer / plus minus; % = procent|percent; ‰ = promille
-        @ = apenstaartje|at; × = keer|maal|bij; ° = graden|graad; § = paragraaf; # = nummer|hekje; / = slash|op|van; . = punt
+        @ = apenstaartje|at; × = keer|maal|bij; ° = graden|graad; § = paragraaf; # = nummer|hekje; / = slash|op|van
+        . = punt
+        < = kleiner|minder dan; > = groter|meer dan
     """) | {"=": ["is", "is gelijk aan"]}
     UNITS = table("""
         % = procent|percent; ° = graden|graad; °c, ° c = graden|graad / graden|graad celsius; m = meter; mm = millimeter
-        g, gr = gram; l = liter; min = minuten|minuut; sec = seconden|seconde; ha = hectare; uur, u = uur; x = keer|maal|bij
-        m^2, m2 = vierkante meter; km^2, km2 = vierkante kilometer; m^3, m3 = kubieke meter / kuub
+        g, gr = gram; l = liter; min = minuten|minuut; sec = seconden|seconde; ha = hectare; uur, u = uur
+        x = keer|maal|bij; m^2, m2 = vierkante meter; km^2, km2 = vierkante kilometer; m^3, m3 = kubieke meter / kuub
     """)
     CLOCK_UNIT = "uur"
     ABBREVIATIONS = table("""
-        dhr = meneer|mijnheer|heer / de heer; mevr, mw = mevrouw; mr = meester|mister; dr = dokter|doctor; prof = professor
-        ir = ingenieur; drs = doctorandus; st = sint; nr = nummer; blz = bladzijde; bijv, bv = bijvoorbeeld; ca = circa
-        enz = enzovoort|enzovoorts; etc = etcetera / et cetera; o.a. = onder andere|anderen; d.w.z. = dat wil zeggen
-        t/m = tot en met; km = kilometer; km/u, km/h = kilometer per uur; cm = centimeter; kg = kilo|kilogram
-        mg = milligram; ml = milliliter
+        dhr = meneer|mijnheer|heer / de heer; mevr, mw = mevrouw; mr = meester|mister; dr = dokter|doctor
+        prof = professor; ir = ingenieur; drs = doctorandus; st = sint; nr = nummer; blz = bladzijde
+        bijv, bv = bijvoorbeeld; ca = circa; enz = enzovoort|enzovoorts; etc = etcetera / et cetera
+        o.a. = onder andere|anderen; d.w.z. = dat wil zeggen; t/m = tot en met; km = kilometer
+        km/u, km/h = kilometer per uur; cm = centimeter; kg = kilo|kilogram; mg = milligram; ml = milliliter
     """)
     VARIANTS = listed("oke / ok / okay; email / e mail; cadeau / kado; z'n / zn; m'n / mn")
     COMPOUNDS = (

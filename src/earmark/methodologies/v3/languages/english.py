@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from earmark.methodologies.cardinals import EN_SCALES, EN_SMALL, EN_TENS, groups
 from earmark.methodologies.v3.characters import without_accents
 from earmark.methodologies.v3.language import Currency, Language, table
-from earmark.methodologies.v3.languages import english_spelling
+from earmark.methodologies.v3.languages import english_compounds, english_spelling
 from earmark.methodologies.v3.lattice import Lattice, Part, alt, marked, opt, reworded, seq
 
 IRREGULAR = {
@@ -71,33 +71,42 @@ class English(Language):
     }
     SYMBOLS = table("""
         & = and; + = plus; - = minus|negative; ± = plus or minus; % = percent; ‰ = per mille; @ = at; × = times|by
-        ° = degrees|degree; § = section|paragraph; # = number|hash|pound; / = slash|over / out of; . = dot|point
+        ° = degrees|degree; § = section|paragraph; # = number|hash|pound|sharp; / = slash|over / out of; . = dot|point
+        < = less than; > = greater|more than; № = number|no
     """) | {"=": ["equals|is", "equal to"]}
     UNITS = table("""
         % = percent / per cent; ¢ = cents|cent; ° = degrees|degree; x = times|by
-        °c, ° c = degrees|degree celsius|centigrade|c / celsius|centigrade; °f, ° f = degrees|degree fahrenheit|f / fahrenheit
-        m = meters|meter|million; mm = millimeters|millimeter|mil; g = grams|gram; l = liters|liter; t = tons|ton
-        s, sec = seconds|second; ms = milliseconds|millisecond; min, mins = minutes|minute; h = hours|hour; mi = miles|mile
-        v = volts|volt; w = watts|watt; bps, bp = basis points|point / bips
-        m^2, m2, sq m = square meters|meter; km^2, km2, sq km = square kilometers|kilometer; m^3, m3 = cubic meters|meter
+        °c, ° c = degrees|degree celsius|centigrade|c / celsius|centigrade
+        °f, ° f = degrees|degree fahrenheit|f / fahrenheit; m = meters|meter|million; mm = millimeters|millimeter|mil
+        g = grams|gram; l = liters|liter; t = tons|ton; s, sec = seconds|second; ms = milliseconds|millisecond
+        min, mins = minutes|minute; h = hours|hour; mi = miles|mile; v = volts|volt; w = watts|watt
+        bps, bp = basis points|point / bips; m^2, m2, sq m = square meters|meter
+        km^2, km2, sq km = square kilometers|kilometer; m^3, m3 = cubic meters|meter
     """)
     ABBREVIATIONS = table("""
-        mr = mister; mrs = missus|missis; ms = miz; messrs = messieurs; dr = doctor|drive; prof = professor; st = saint|street
-        jr = junior; sr = senior; capt = captain; lt = lieutenant; sgt = sergeant; col = colonel; gen = general
-        gov = governor; sen = senator; rev = reverend; hon = honorable; esq = esquire; mt = mount; ave = avenue
-        rd = road; blvd = boulevard; dept = department; inc = incorporated; corp = corporation; ltd = limited
-        vs = versus; etc = et cetera / etcetera; approx = approximately
-        jan = january; feb = february; apr = april; aug = august; sep, sept = september; oct = october; nov = november
-        dec = december; km = kilometers|kilometer; cm = centimeters|centimeter; kg = kilograms|kilogram|kilos|kilo
+        mr = mister; mrs = missus|missis; ms = miz; messrs = messieurs; dr = doctor|drive; prof = professor
+        st = saint|street; jr = junior; sr = senior; capt = captain; lt = lieutenant; sgt = sergeant; col = colonel
+        gen = general; gov = governor; sen = senator; rev = reverend; hon = honorable; esq = esquire; mt = mount
+        ave = avenue; rd = road; blvd = boulevard; dept = department; inc = incorporated; corp = corporation
+        ltd = limited; vs = versus; etc = et cetera / etcetera; approx = approximately; jan = january; feb = february
+        apr = april; aug = august; sep, sept = september; oct = october; nov = november; dec = december
+        km = kilometers|kilometer; cm = centimeters|centimeter; kg = kilograms|kilogram|kilos|kilo
         mg = milligrams|milligram; ml = milliliters|milliliter; lb, lbs = pounds|pound; oz = ounces|ounce
-        ft = feet|foot|fort; hr, hrs = hours|hour; mph = miles|mile per|an hour; km/h, kph = kilometers|kilometer per|an hour
-        kb = kilobytes|kilobyte; mb = megabytes|megabyte; gb = gigabytes|gigabyte|gigs|gig; tb = terabytes|terabyte
-        hz = hertz; khz = kilohertz; mhz = megahertz; ghz = gigahertz; kw = kilowatts|kilowatt; mw = megawatts|megawatt
-        kwh = kilowatt hours|hour
+        ft = feet|foot|fort; hr, hrs = hours|hour; mph = miles|mile per|an hour
+        km/h, kph = kilometers|kilometer per|an hour; kb = kilobytes|kilobyte; mb = megabytes|megabyte
+        gb = gigabytes|gigabyte|gigs|gig; tb = terabytes|terabyte; hz = hertz; khz = kilohertz; mhz = megahertz
+        ghz = gigahertz; kw = kilowatts|kilowatt; mw = megawatts|megawatt; kwh = kilowatt hours|hour
     """)
     VARIANTS = english_spelling.VARIANTS
-    COMPOUNDS = english_spelling.COMPOUNDS
+    COMPOUNDS = english_compounds.LISTED
+    # Here so that the signature covers them.
+    WORD_LISTS = (
+        *map(sorted, (english_compounds.PREFIXES, english_compounds.HEADS, english_compounds.NO_MODIFIERS)),
+        *(english_spelling.INSIDE_PAIRS, english_spelling.WHOLE_PAIRS),
+        [pattern.pattern for pattern, _ in english_spelling.RULES],
+    )
     HESITATION = r"u+m+|u+h+m*|e+r+m+"
+    MARKED_BY_CONTEXT = {r"(?<![\w-])uh-uh(?![\w-])": "uhuh", r"\bno\.(?= ?\d)": "№"}
 
     def letters(self, word: str) -> str:
         return without_accents(word).replace("æ", "ae").replace("œ", "oe")
@@ -106,9 +115,8 @@ class English(Language):
         return english_spelling.canonical(word)
 
     def joins(self, parts: Sequence[str]) -> bool:
-        if len(parts[0]) > 1:
-            return len(parts) == 2 and parts[0] in english_spelling.PREFIXES and len(parts[1]) > 2
-        return all(len(part) == 1 and part.isalpha() for part in parts)
+        spelled_out = all(len(part) == 1 and part.isalpha() for part in parts)
+        return spelled_out or (len(parts) == 2 and english_compounds.joins(*parts))
 
     def cardinal(self, number: int) -> Lattice:
         parts: list[Part] = []

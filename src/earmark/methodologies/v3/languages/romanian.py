@@ -1,5 +1,7 @@
 """Romanian. Digits do not say which gender was spoken, nor whether "de" followed them."""
 
+from functools import partial
+
 import regex
 
 from earmark.methodologies.cardinals import RO_SMALL, RO_TENS, groups
@@ -46,6 +48,11 @@ def _feminine(word: str) -> str:
     ) + "a"
 
 
+def _part_of(word: str, ending: str) -> str:
+    stems = {"trei": "tre", "șase": "șes", "șapte": "șept", "nouă": "no", "mie": "mi"}
+    return (stems.get(word) or word.rstrip("eăi")) + ending
+
+
 def _group(number: int) -> Lattice:
     hundreds, rest = divmod(number, 100)
     head = {0: None, 1: alt("o|una sută", "sută"), 2: "două sute"}.get(hundreds, f"{RO_SMALL[hundreds]} sute")
@@ -72,8 +79,9 @@ class Romanian(Language):
         "£": Currency("lire|liră", "pence"),
     }
     SYMBOLS = table(f"""
-        & = și; + = plus; - = minus; ± = plus minus; % = la sută / procente|procent; ‰ = la mie; @ = arond|at; × = ori|pe
-        ° = {DEGREE}; § = paragraful; # = numărul; / = pe|din|supra; . = punct
+        & = și; + = plus; - = minus; ± = plus minus; % = la sută / procente|procent; ‰ = la mie; @ = arond|at
+        × = ori|pe; ° = {DEGREE}; § = paragraful; # = numărul; / = pe|din|supra; . = punct
+        < = mai mic decât|ca; > = mai mare decât|ca
     """) | {"=": ["egal", "egal cu"]}
     UNITS = table(f"""
         % = la sută / procente|procent; ° = {DEGREE}; °c, ° c = {DEGREE} / {DEGREE} celsius; m = metri|metru
@@ -85,8 +93,8 @@ class Romanian(Language):
         dl, d-l = domnul; dlui, d-lui = domnului; dna, d-na = doamna; dnei, d-nei = doamnei; dra, d-ra = domnișoara
         dvs = dumneavoastră; dr = doctor|doctorul; prof = profesor|profesorul|profesoara; ing = inginer|inginerul
         sf = sfântul|sfânta; nr = numărul|număr; str = strada; bd = bulevardul; art = articolul; alin = alineatul
-        etc = etcetera / et cetera; km = kilometri|kilometru; km/h = kilometri|kilometru pe|la oră; cm = centimetri|centimetru
-        kg = kilograme|kilogram|kile; mg = miligrame|miligram; ml = mililitri|mililitru
+        etc = etcetera / et cetera; km = kilometri|kilometru; km/h = kilometri|kilometru pe|la oră
+        cm = centimetri|centimetru; kg = kilograme|kilogram|kile; mg = miligrame|miligram; ml = mililitri|mililitru
     """)
     VARIANTS = listed("sunt / sânt; suntem / sântem; sunteți / sânteți; okay / ok; email / e mail")
     COMPOUNDS = ("nici un", "nici o", "nici unul", "nici una", "nici unui", "nici unei")
@@ -113,6 +121,9 @@ class Romanian(Language):
         cardinal = self.cardinal(number)
         return marked(1, FIRST) if number == 1 else alt(reworded(cardinal, _masculine), reworded(cardinal, _feminine))
 
+    def regnal(self, number: int) -> Lattice:
+        return alt(self.cardinal(number), seq(opt("al|a"), self.ordinal(number)))
+
     def bare(self, number: int, *, grouped: bool) -> Lattice:
         return self.cardinal(number)
 
@@ -133,9 +144,7 @@ class Romanian(Language):
 
     def fraction(self, whole: int | None, above: int, below: int) -> Part:
         names = {2: "jumătate|jumătăți|doime|doimi", 4: "sfert|sferturi|pătrime|pătrimi"}
-        regular = alt(
-            *(reworded(self.cardinal(below), lambda word, end=end: word.rstrip("eăi") + end) for end in ("ime", "imi"))
-        )
+        regular = alt(*(reworded(self.cardinal(below), partial(_part_of, ending=end)) for end in ("ime", "imi")))
         name = names.get(below, regular)
         part = alt(seq(self.cardinal(above), name), name if above == 1 else None)
         return seq(self.cardinal(whole), "și", part) if whole else part

@@ -70,6 +70,7 @@ SCALE_FORMS = ["", declined("тысяч", "- а и у е ей ью ам ами �
 RUBLE = Currency(declined("рубл", "ей ь я ю ем е и ям ями ях"), "копеек|" + declined("копейк", "а и у е ой ам ами ах"))
 DOLLAR, EURO = Currency(noun("доллар"), noun("цент")), Currency("евро", noun("цент"))
 YEAR, HOUR, MINUTE = noun("год") + "|лет", noun("час"), declined("минут", "- а ы у е ой ам ами ах")
+TONNE, SECOND = (declined(stem, "- а ы у е ой ам ами ах") for stem in ("тонн", "секунд"))
 DEGREE, METER, KILOMETER = noun("градус"), noun("метр"), noun("километр")
 MONTHS = [
     declined(stem, "я ь е ю ем") if stem[-1] in "рлн" else declined(stem, "я й е ю ем") if stem == "ма" else noun(stem)
@@ -83,11 +84,10 @@ def _components(group: int) -> list[int]:
 
 
 def _combining(number: int) -> str:
-    return "".join(
-        ("" if power and group == 1 else "".join(COMBINING[part] for part in _components(group)))
-        + (power and ["", "тысяче"][power] or "")
-        for group, power in groups(number)
-    )
+    """For numbers under a million."""
+    thousands, rest = divmod(number, 1000)
+    head, tail = ("".join(COMBINING[part] for part in _components(group)) for group in (thousands, rest))
+    return ("" if thousands == 1 else head) + ("тысяче" if thousands else "") + tail
 
 
 class Russian(Language):
@@ -95,12 +95,14 @@ class Russian(Language):
     DECIMAL_MARK = ","
     GROUPS_BY_MARK = False
     POINT = "запятая|точка"
-    RANGE = "до|тире|по"
+    RANGE = "до|тире|по|к"
     DIGITS = ("ноль|нуль", *RU_SMALL[1:10])
     MONTHS = MONTHS
-    SCALES = {form: [form] for forms in SCALE_FORMS[1:] for form in forms.split("|")} | table(
-        f"тыс., тыс = {SCALE_FORMS[1]}|тыс; млн., млн = {SCALE_FORMS[2]}|млн; млрд., млрд = {SCALE_FORMS[3]}|млрд; трлн = {SCALE_FORMS[4]}|трлн"
-    )
+    SCALES = {form: [form] for forms in SCALE_FORMS[1:] for form in forms.split("|")} | {
+        short + stop: [f"{SCALE_FORMS[power]}|{short}"]
+        for power, short in enumerate(["тыс", "млн", "млрд", "трлн"], start=1)
+        for stop in ("", ".")
+    }
     CURRENCIES = {
         **dict.fromkeys(["₽", "руб", "р", "rub"], RUBLE),
         **dict.fromkeys(["$", "долл", "usd"], DOLLAR),
@@ -109,26 +111,30 @@ class Russian(Language):
         "¥": Currency(f"иен|иены|иена|{declined('юан', 'ей ь я')}", "сен"),
     }
     SYMBOLS = table(f"""
-        & = и|энд; + = плюс; - = минус; ± = плюс минус; % = {noun("процент")}; ‰ = промилле; @ = собака; × = на / умножить на
-        ° = {DEGREE}; § = {noun("параграф")}; # = {noun("номер")}; / = дробь|из|слэш; . = точка
+        & = и|энд; + = плюс; - = минус; ± = плюс минус; % = {noun("процент")}; ‰ = промилле; @ = собака
+        × = на / умножить на; ° = {DEGREE}; § = {noun("параграф")}; # = {noun("номер")}; / = дробь|из|слэш; . = точка
+        < = меньше; > = больше
     """) | {"=": ["равно|равняется"]}
     UNITS = table(f"""
         % = {noun("процент")}; ° = {DEGREE}; °c, °с, ° c, ° с = {DEGREE} / {DEGREE} цельсия / {DEGREE} по цельсию
-        °f, ° f = {DEGREE} / {DEGREE} фаренгейта / {DEGREE} по фаренгейту
-        г = {YEAR}|{noun("грамм")}; гр = {noun("грамм")}; м = {METER}; мм = {noun("миллиметр")}; л = {noun("литр")}
-        т = {declined("тонн", "- а ы у е ой ам ами ах")}; ч = {HOUR}; мин = {MINUTE}; сек = {declined("секунд", "- а ы у е ой ам ами ах")}
-        м/с = {METER} в секунду; миль/ч = миль в час; м^2, м2, кв. м, кв.м = {adjective("квадратн")} {METER}
-        км^2, км2, кв. км, кв.км = {adjective("квадратн")} {KILOMETER}; м^3, м3, куб. м = кубических|кубический|кубического {METER}
+        °f, ° f = {DEGREE} / {DEGREE} фаренгейта / {DEGREE} по фаренгейту; г = {YEAR}|{noun("грамм")}
+        гр = {noun("грамм")}; м = {METER}; мм = {noun("миллиметр")}; л = {noun("литр")}; т = {TONNE}; ч = {HOUR}
+        мин = {MINUTE}; сек = {SECOND}; м/с = {METER} в секунду; миль/ч = миль в час
+        м^2, м2, кв. м, кв.м = {adjective("квадратн")} {METER}
+        км^2, км2, кв. км, кв.км = {adjective("квадратн")} {KILOMETER}
+        м^3, м3, куб. м = кубических|кубический|кубического {METER}
     """)
     ABBREVIATIONS = table(f"""
-        км = {KILOMETER}; км/ч = {KILOMETER} в час; см = {noun("сантиметр")}|смотри|смотрите; кг = {noun("килограмм")}|кило
-        мг = {noun("миллиграмм")}; мл = {noun("миллилитр")}; га = {noun("гектар")}; шт = {declined("штук", "- а и у")}
-        руб = {RUBLE.name}; коп = {RUBLE.cents}; тыс = {SCALE_FORMS[1]}; млн = {SCALE_FORMS[2]}; млрд = {SCALE_FORMS[3]}; гг = {YEAR}
-        вв = {noun("век")}; г = {noun("город")}|{YEAR}; ул = {declined("улиц", "а ы е у ей")}; кв = {declined("квартир", "а ы е у ой")}
-        стр = {declined("страниц", "а ы е у ей")}; др = другие|другое|других; проф = {noun("профессор")}; св = {adjective("свят")}
-        г-н = господин; г-на = господина; г-жа = госпожа; д-р = доктор; т. е., т.е. = то есть; т. д., т.д. = так далее
-        т. п., т.п. = тому подобное; т. к., т.к. = так как; н. э., н.э. = нашей эры; гб = {noun("гигабайт")}
-        мб = {noun("мегабайт")}; ггц = гигагерц|гигагерца; мгц = мегагерц|мегагерца; квт = киловатт|киловатта
+        км = {KILOMETER}; км/ч = {KILOMETER} в час; см = {noun("сантиметр")}|смотри|смотрите
+        кг = {noun("килограмм")}|кило; мг = {noun("миллиграмм")}; мл = {noun("миллилитр")}; га = {noun("гектар")}
+        шт = {declined("штук", "- а и у")}; руб = {RUBLE.name}; коп = {RUBLE.cents}; тыс = {SCALE_FORMS[1]}
+        млн = {SCALE_FORMS[2]}; млрд = {SCALE_FORMS[3]}; гг = {YEAR}; вв = {noun("век")}; г = {noun("город")}|{YEAR}
+        ул = {declined("улиц", "а ы е у ей")}; кв = {declined("квартир", "а ы е у ой")}
+        стр = {declined("страниц", "а ы е у ей")}; др = другие|другое|других; проф = {noun("профессор")}
+        св = {adjective("свят")}; г-н = господин; г-на = господина; г-жа = госпожа; д-р = доктор; т. е., т.е. = то есть
+        т. д., т.д. = так далее; т. п., т.п. = тому подобное; т. к., т.к. = так как; н. э., н.э. = нашей эры
+        гб = {noun("гигабайт")}; мб = {noun("мегабайт")}; ггц = гигагерц|гигагерца; мгц = мегагерц|мегагерца
+        квт = киловатт|киловатта
     """)
     VARIANTS = listed(
         "окей / о'кей / ок; ноль / нуль; офлайн / оффлайн; онлайн / он лайн; риелтор / риэлтор; плеер / плейер"

@@ -1,0 +1,6 @@
+# An example of a derived methodology. Use it with `earmark rescore --methodology house`.
+base: v3
+rules:
+  hesitations: false # "um" and "uh" count as words
+aliases:
+  - [chatgpt, chat gpt, чат джипити]

@@ -1,0 +1,28 @@
+"""Re-scoring a result that is not the workspace's current one."""
+
+from pathlib import Path
+
+from earmark.analysis.comparison import Statistics
+from earmark.analysis.summary import score_runs, summarize
+from earmark.methodologies import Recipe
+from earmark.rescoring import mending
+from earmark.rescoring.sources import Source
+from earmark.store.results import Result, write_result
+from earmark.sweep.score import with_run_keys
+
+
+def rescore(source: Source, recipe: Recipe, references: Path | None, folder: Path) -> tuple[Result, Result]:
+    """Write the old result and the new one under `folder`.
+
+    They make a study of their own, so that in MLflow they stand side by side and supersede none of today's runs.
+    """
+    study = source.study | {"name": f"{source.study['name']}-{source.label}"}
+    statistics = Statistics.parse(study["statistics"], "study.json")
+    rows = mending.recollected(source.clips, source.study["engines"])
+    rows = mending.with_references(rows, references) if references else rows
+    scored = summarize(source.clips, statistics), score_runs(rows, recipe, statistics, tuple(study.get("terms", ())))
+    old, new = (
+        write_result(folder / name, study, with_run_keys(summary, clips, study), clips)
+        for name, (summary, clips) in zip(("old", "new"), scored, strict=True)
+    )
+    return old, new

@@ -1,0 +1,86 @@
+"""Fetching a scored result from wherever it was stored."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from earmark.analysis.clips import SCORED
+from earmark.analysis.comparison import Statistics
+from earmark.digests import file_digest
+from earmark.errors import BadInput
+from earmark.records import GROUPS, MATERIAL, read_json, read_table
+from earmark.tools import git
+from earmark.views.mlflow_store import Store
+from earmark.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Source:
+    label: str  # where it came from, fit for a name
+    study: dict[str, Any]
+    clips: pl.DataFrame
+    git_commit: str | None = None
+
+
+def from_file(path: Path) -> Source:
+    """A run's or a study's clips.parquet. The baseline.parquet and study.json beside it are used if they are there."""
+    path = path / "clips.parquet" if path.is_dir() else path
+    clips = read_table(path)
+    if lacking := [name for name in (*MATERIAL, *SCORED, "in_base") if name not in clips.columns]:
+        raise BadInput(
+            f"{path} is no table of scored clips: it lacks the column '{lacking[0]}'. Give data/scores/clips.parquet "
+            "or a run's clips.parquet; for other transcripts use `earmark score` or `earmark import`."
+        )
+    baseline, described = path.with_name("baseline.parquet"), path.with_name("study.json")
+    if path.name == "clips.parquet" and baseline.exists():
+        clips = pl.concat([read_table(baseline), clips])
+    study = read_json(described) if path.name == "clips.parquet" and described.exists() else _undescribed(clips)
+    return Source(f"file-{file_digest(path)[:8]}", study, clips)
+
+
+def from_revision(workspace: Workspace, revision: str) -> Source:
+    from dvc.api import DVCFileSystem
+
+    commit = git(workspace.root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    if not commit:
+        raise BadInput(f"git knows no revision '{revision}'. See `git log`.")
+    with TemporaryDirectory() as scratch:
+        try:
+            files = DVCFileSystem(str(workspace.root), rev=commit)
+            for name in ("clips.parquet", "study.json"):
+                Path(scratch, name).write_bytes(files.read_bytes(f"data/scores/{name}"))
+        except Exception as error:  # DVC lets each remote's own errors through
+            raise BadInput(
+                f"The scores of revision {commit[:8]} are not at hand ({type(error).__name__}). Check that it holds "
+                "dvc.lock, and run `dvc fetch --all-commits` if they are only in a remote."
+            ) from None
+        found = from_file(Path(scratch))
+    return Source(f"revision-{commit[:8]}", found.study, found.clips, commit)
+
+
+def from_run(home: Path, run_id: str) -> Source:
+    from mlflow.exceptions import MlflowException
+
+    with TemporaryDirectory() as scratch:
+        try:
+            store = Store(home)
+            run = store.client.get_run(run_id)
+            store.experiment(
+                store.client.get_experiment(run.info.experiment_id).name
+            )  # mends a moved workspace's paths
+            found = from_file(Path(store.client.download_artifacts(run_id, "", scratch)))
+        except (MlflowException, FileNotFoundError):
+            raise BadInput(
+                f"MLflow has no Earmark run with the id '{run_id}'. Copy the Run ID from its page."
+            ) from None
+    return Source(f"run-{run_id[:8]}", found.study, found.clips, run.data.tags.get("mlflow.source.git.commit"))
+
+
+def _undescribed(clips: pl.DataFrame) -> dict[str, Any]:
+    parts: dict[str, Any] = {
+        group: {name: {} for name in clips[column].unique().sort()} for group, column in GROUPS.items()
+    }
+    return {"name": "clips", "seed": None, "statistics": Statistics().model_dump()} | parts

@@ -1,0 +1,48 @@
+"""Old scores beside new ones, for the terminal."""
+
+from collections.abc import Iterator
+from functools import partial
+from textwrap import shorten
+
+import polars as pl
+from rich.console import RenderableType
+
+from earmark.views.terminal import Columns, Run, line, percent, table
+
+EXCERPT_CHARACTERS = 300
+
+
+def _rank(run: Run) -> str | None:
+    return run["rank"] and (
+        f"{run['rank_old'] or '-'} → {run['rank']}" if run["rank"] != run["rank_old"] else run["rank"]
+    )
+
+
+def _effect(rule: str, run: Run) -> str:
+    return percent(run[rule], signed=True)
+
+
+def change_tables(runs: pl.DataFrame, effects: pl.DataFrame, moved: pl.DataFrame) -> Iterator[RenderableType]:
+    engine: Columns = {"engine": lambda run: run["engine"]}
+    for (corpus,), rows in runs.group_by("corpus", maintain_order=True):
+        old = rows["signature_old"].drop_nulls().first() or "-"
+        yield line(f"\nCorpus {corpus}: old is {old!s}, new is {rows['signature'][0]}", "bold")
+        ranked = pl.concat(group.sort("rank", nulls_last=True) for group in rows.partition_by("condition"))
+        figures: Columns = {
+            "old WER %": lambda run: percent(run["wer_old"]),
+            "new WER %": lambda run: percent(run["wer"]),
+        }
+        yield table(ranked, {"condition": lambda run: run["condition"]} | engine | figures | {"rank": _rank})
+        own = effects.filter(corpus=corpus).drop("corpus")
+        if rules := [rule for rule in own.columns[1:] if own[rule].abs().sum()]:
+            yield line(
+                "\nPoints of WER that each rule moves, against the same methodology without it. They need not add up."
+            )
+            yield table(own, engine | {rule: partial(_effect, rule) for rule in rules})
+    yield line("\nClips that moved most" if len(moved) else "\nNo clip's errors changed.", "bold")
+    for clip in moved.iter_rows(named=True):
+        yield line(
+            f"{clip['clip_id']}, {clip['engine']}, {clip['condition']}: {clip['errors_old']} → {clip['errors']} errors"
+        )
+        for side in ("reference", "hypothesis"):
+            yield line(f"  {side:11}{shorten(clip[side], EXCERPT_CHARACTERS, placeholder=' …')}")
