@@ -56,7 +56,8 @@ class Amounts:
 
     def percent(self, at: int) -> int | None:
         """Where the percent sign or its words end."""
-        return next((at + len(each) for each in self.known.percent if self.words[at : at + len(each)] == each), None)
+        rest = self.known.percent.get(self.words[at])
+        return at + 1 + len(rest) if rest is not None and self.words[at + 1 : at + 1 + len(rest)] == rest else None
 
     def unit_follows(self, at: int) -> bool:
         word = self.words[self.past(at, self.wording.link)]
@@ -65,6 +66,11 @@ class Amounts:
     def written(self, at: int) -> Amount | None:
         found = written_value(self.words[at], self.known) if is_digits(self.words[at]) else None
         return found and Amount(found[0], at + 1, found[1])
+
+    def short(self, at: int) -> Amount | None:
+        """One or two digits, with any leading zero."""
+        word = self.words[at]
+        return Amount(int(word), at + 1, "digits") if word.isdecimal() and len(word) < 3 else None
 
     def small(self, at: int) -> Amount | None:
         """A spelled number below a hundred."""
@@ -79,7 +85,7 @@ class Amounts:
         elif form == "cardinal" and value in range(20, 100, 10):
             after = self.past(at + 1, self.wording.after_tens)
             units, last = self.known.numerals.get(self.words[after], (0, form))
-            if 0 < units < 10 and self._multiplier(after + 1) != 100:
+            if 0 < units < 10:
                 return Amount(value + units, after + 1, last)
         return Amount(value, at + 1, form)
 
@@ -100,8 +106,9 @@ class Amounts:
             head = Amount(self.known.numerals[self.words[at]][0], at + 1, self.known.numerals[self.words[at]][1])
         else:
             return count
-        rest = self.small(self.past(head.end, self.wording.after_hundreds)) if head.counts else None
-        if rest and rest.value and self._multiplier(rest.end) != 100:
+        after = self.past(head.end, self.wording.after_hundreds)
+        rest = self.small(after) or (self.short(after) if after == head.end else None)
+        if head.counts and rest and rest.value and self._multiplier(rest.end) != 100:
             return rest._replace(value=head.value + rest.value)
         return head
 
@@ -165,9 +172,13 @@ class Amounts:
         """Whether a group is the end of the number before it, and not the next number."""
         if not 0 < rest.value < min(total.scale, 1000) or self.words[at] == ",":
             return False
-        if rest.form == "digits" or is_digits(self.words[rest.end - 1]):
+        if is_digits(self.words[rest.end - 1]):
             return total.scale == 1000 and rest.end == at + 1
-        return total.scale == 1000 or not (self.two_digits(rest.end) or self.words[rest.end] in self.known.point)
+        if total.scale == 1000:
+            return True
+        # Millions are seldom exact to the unit: "five million, eight percent more" may have lost its comma.
+        goes_on = self.two_digits(rest.end) or self.words[rest.end] in self.known.point or self.percent(rest.end)
+        return not (goes_on or is_digits(self.words[at - 2]))
 
     def _decimal(self, whole: Amount) -> Amount | None:
         if self.words[whole.end] in self.known.point:
@@ -185,7 +196,7 @@ class Amounts:
         """ "Двадцать пять сотых". Its last word could as well end an ordinal, so each count is tried."""
         for end in range(at + 1, at + 4):
             word = self.words[end]
-            below, form = self.known.numerals.get(word) or self.known.multipliers.get(word, (0, ""))
+            below, form = self.known.numerals.get(word) or self.known.multipliers.get(word, (0, "cardinal"))
             if form == "ordinal" and below in (10, 100, 1000):
                 above = Amounts(self.words[at:end], self.known).whole(0)
                 if above and above.counts and above.end == end - at and above.value < below:

@@ -32,9 +32,9 @@ def _written(text: Amounts, at: int) -> Entity | None:
 
 
 def _day(text: Amounts, at: int) -> Amount | None:
-    word = text.words[at]
-    day = Amount(int(word), at + 1, "digits") if word.isdecimal() and len(word) < 3 else text.written(at)
-    day = day or (None if word in text.wording.articles and text.wording.link else text.small(at))
+    # Romanian "o" and "un" name no day, while Dutch "een" does.
+    is_article = text.words[at] in text.wording.articles and text.words[at] not in text.known.digits
+    day = None if is_article else text.short(at) or text.written(at) or text.small(at)
     return day if day and day.value in range(1, 32) and day.form != "plural" else None
 
 
@@ -74,7 +74,7 @@ def _month_first(text: Amounts, at: int) -> Entity | None:
     start = text.past(after, text.wording.date_fillers - {"of"})
     if language.MONTH_FIRST and (day := _day(text, start)):
         dated, number = _dated(text, at, day, month, day.end), text.number(start)
-        whole = dated.end > day.end or not (number and number.end > day.end) and not text.unit_follows(day.end)
-        if whole and not (month in VERBS and text.words[start] == "one" and dated.end == day.end):
+        goes_on = (number and number.end > day.end) or text.unit_follows(day.end)
+        if dated.end > day.end or not (goes_on or (month in VERBS and text.words[start] == "one")):
             found.append(dated)
     return max(found, key=lambda entity: entity.end, default=None)

@@ -48,14 +48,16 @@ class Lexicon:
         self.repeats: dict[str, int] = {}
         self.months: dict[str, int] = {}
         self.half_hours: dict[str, int] = {}  # "полвосьмого"
+        self.combining: dict[str, int] = {}  # the "пяти" of "пятилетний"
         self.romans: dict[str, int] = {}
         self.currencies: dict[str, str] = {}
         self.cents: dict[str, list[str]] = {}
-        self.percent: list[list[str]] = [["%"]]
+        self.percent: dict[str, list[str]] = {"%": []}  # the first word, and the rest
         self.point: set[str] = set()
         self.minus, self.plus, self.range = {"−"}, {"+"}, {"-"}
         if self.language:
             self._learn_numerals(self.language)
+            self._learn_affixes(self.language)
             self._learn_fractions(self.language)
             self._learn_money(self.language)
             self._learn_others(self.language)
@@ -72,7 +74,10 @@ class Lexicon:
         # Where 300 is one word of its own, as in Russian, a hundred multiplies nothing.
         scales = SCALES if simple(last_words(language.cardinal(300), alone=True)) else (100, *SCALES)
         for scale in scales:
-            for word in simple(last_words(language.ordinal(scale))):
+            several = language.ordinal(3 * scale)
+            for word in simple(
+                last_words(language.ordinal(scale)) | (last_words(several) - last_words(several, alone=True))
+            ):
                 self.multipliers[word] = scale, "ordinal"
             for word in simple(last_words(language.cardinal(scale)) | last_words(language.cardinal(3 * scale))):
                 self.multipliers[word] = scale, "cardinal"
@@ -86,6 +91,15 @@ class Lexicon:
             for form, reading in readings.items():
                 words = last_words(reading, alone=True) - self.multipliers.keys()
                 self.numerals |= dict.fromkeys(words if number < 100 else simple(words), (number, form))
+        # Romanian has one word for "first" and another for the end of "twenty-first".
+        for word in last_words(language.ordinal(21)) - self.numerals.keys():
+            self.numerals[word] = 1, "ordinal"
+
+    def _learn_affixes(self, language: Language) -> None:
+        for stem in sorted(self.wording.counted_stems)[:1]:
+            for number in (*range(2, 100), *range(100, 1001, 50)):
+                compounds = last_words(language.suffixed(number, stem), alone=True)
+                self.combining |= {word.removesuffix(stem): number for word in compounds}
         for table, learned in ((language.SCALES, self.short_scales), (language.MONEY_SCALES, self.money_scales)):
             for written, spoken in table.items():
                 for word in _forms(spoken) & self.multipliers.keys():
@@ -117,18 +131,20 @@ class Lexicon:
         self.repeats = {word: times for times, forms in language.REPEATS.items() for word in _forms([forms])}
         self.months = {word: month for month, forms in enumerate(language.MONTHS, 1) for word in _forms([forms])}
         for short, spoken in language.ABBREVIATIONS.items():
-            self.months |= {short: self.months[word] for word in spoken if word in self.months}
+            if spoken[0] in self.months:
+                self.months[short] = self.months[spoken[0]]
         self.half_hours = {
             word: hour for hour in range(12) for word in last_words(language.clock(hour, 30), alone=True)
         }
         romans = {"X" * (number // 10) + ROMAN_UNITS[number % 10]: number for number in range(1, 40)}
         self.romans = {letters: number for letters, number in romans.items() if len(letters) > 1 or language.CYRILLIC}
-        self.percent += [phrase.split() for phrase in language.UNITS["%"] if " " in phrase]
-        self.percent += [[word] for word in _forms(language.UNITS["%"])]
+        self.romans |= {letters.lower(): number for letters, number in self.romans.items()}
+        for first, *rest in map(str.split, language.UNITS["%"]):
+            self.percent |= dict.fromkeys(first.split("|"), rest)
         self.point = _forms([language.POINT])
         self.minus |= _forms(language.SYMBOLS["-"])
         self.plus |= _forms(language.SYMBOLS["+"])
-        self.range |= _forms([language.RANGE]) | self.wording.plus
+        self.range |= _forms([language.RANGE]) | self.wording.plus | self.wording.either
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from earmark.methodologies import alignment
 from earmark.methodologies.entities.finder import Parsed
 from earmark.methodologies.entities.speech import differ, same_speech
+from earmark.methodologies.entities.tokens import Token
 
 # Items on one side and on the other, between two words on which both agree.
 Gap = tuple[range, range]
@@ -43,17 +44,19 @@ def match(said: Parsed, heard: Parsed, lang: str) -> Verdict:
 
 
 def plainly_differ(said: Parsed, heard: Parsed, found: list[Gap], lang: str) -> bool:
-    """Whether v3 finds errors in several places apart, which spares running it on a long text."""
+    """Whether v3 rejects several lone substitutions amid agreeing words, which spares running it on a long text."""
 
-    def around(side: Parsed, items: range) -> range:
-        return range(max(items.start - CONTEXT, 0), min(items.stop + CONTEXT, len(side.keys)))
+    def around(side: Parsed, items: range) -> list[Token]:
+        return side.tokens_of(range(items.start - CONTEXT, items.stop + CONTEXT))
 
     faults = (
         rows
-        for rows, columns in found
-        if len(rows) + len(columns) <= CONTEXT
-        and not any(row in said.entities for row in around(said, rows))
-        and differ(said.tokens_of(around(said, rows)), heard.tokens_of(around(heard, columns)), lang)
+        for (before, _), (rows, columns), (after, _) in zip(found, found[1:], found[2:], strict=False)
+        if len(rows) == len(columns) == 1
+        and min(rows.start - before.stop, after.start - rows.stop) > CONTEXT
+        and said.keys[rows.start].isalpha()
+        and heard.keys[columns.start].isalpha()
+        and differ(around(said, rows), around(heard, columns), lang)
     )
     return len(list(islice(faults, PROOFS))) == PROOFS
 
@@ -95,8 +98,14 @@ def _by_value(said: Parsed, heard: Parsed, gap: Gap) -> Iterator[Gap]:
 
 
 def _by_speech(said: Parsed, heard: Parsed, gap: Gap, lang: str) -> Iterator[Gap]:
-    others = _runs(heard, gap[1])
-    for run in _runs(said, gap[0]):
+    runs, others = _runs(said, gap[0]), _runs(heard, gap[1])
+    if runs and others and len(runs) != len(others):
+        # One side may have a word inside its number: "1700 and 14".
+        rows, columns = (range(each[0].start, each[-1].stop) for each in (runs, others))
+        if same_speech(said.tokens_of(rows), heard.tokens_of(columns), lang):
+            yield rows, columns
+            return
+    for run in runs:
         for index, other in enumerate(others[:REACH]):
             if _near(gap, run.start, other.start) and same_speech(said.tokens_of(run), heard.tokens_of(other), lang):
                 yield run, other

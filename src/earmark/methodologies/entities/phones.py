@@ -18,7 +18,11 @@ def phone(text: Amounts, at: int) -> Entity | None:
     while len(groups) < MOST_GROUPS and (found := _groups(text, start)):
         commas += text.words[start - 1] == "," and bool(groups)
         groups, end, tokens = groups + found[0], found[1], tokens + 1
-        start = text.past(end, {",", "-"})
+        # In "9-5, 7-8" and "2019, 555-0142", the comma parts two numbers.
+        closed = text.words[end - 1][0].isdigit() and (
+            commas < tokens - 1 or len(groups[-1]) > 3 or text.words[at - 1] == "-"
+        )
+        start = text.past(end, {"-"} if closed else {",", "-"})
     digits = "".join(groups)
     # A comma after every number makes a list, and one group of spaced thousands a number.
     if not groups or (commas and commas == tokens - 1 and not _coded(groups)):
@@ -27,7 +31,7 @@ def phone(text: Amounts, at: int) -> Entity | None:
         return None
     if _is_phone(groups, plus=plus):
         return Entity("phone", at, end, (f"digits {digits}",))
-    if len(groups) == len(digits) >= FEWEST_SPELLED and not plus:
+    if len(groups) == len(digits) and not plus and (len(digits) >= FEWEST_SPELLED or tokens < len(groups)):
         return Entity("number", at, end, (f"digits {digits}",))
     return None
 

@@ -21,7 +21,7 @@ def quantity(text: Amounts, at: int) -> Entity | None:
     word = text.words[at]
     if word in text.known.romans:
         number = text.known.romans[word]
-        return Entity("number", at, at + 1, (f"number {number}", f"ordinal {number}"))
+        return Entity("number", at, at + 1, (f"number {number}", f"ordinal {number}"), weak=word.islower())
     if not (found := _signed(text, at)):
         # Digits that are no number, such as 007 or 1.2.3, stand for themselves.
         return Entity("number", at, at + 1, _literal(word)) if is_digits(word) else None
@@ -30,9 +30,9 @@ def quantity(text: Amounts, at: int) -> Entity | None:
     if amount.end == at + 1 and word.isdecimal():
         values += (f"digits {word}",)
     if shared := _in_range(text, at, found):
-        values, units = values + _values(shared), shared.units
+        values += _values(shared)
     kind = "price" if units and units != ("%",) else "number"
-    return Entity(kind, at, amount.end, values, weak=not units and _is_weak(text, at, amount))
+    return Entity(kind, at, amount.end, values, weak=not (units or shared) and _is_weak(text, at, amount))
 
 
 def is_sign(word: str) -> bool:
@@ -100,6 +100,10 @@ def _prefixed(text: Amounts, at: int) -> Quantity | None:
         return None
     if amount.scale == 1 and (scale := text.known.money_scales.get(text.words[amount.end])):
         amount = Amount(amount.value * scale, amount.end + 1, scale=scale)
+    # "$1 billion $315 million" is one amount.
+    rest = text.number(amount.end + 1) if text.words[amount.end] == text.words[at] else None
+    if rest and rest.scale > 1 and rest.value < amount.scale:
+        amount = rest._replace(value=amount.value + rest.value)
     # "$5 million dollars" names its currency twice.
     again = text.known.currencies.get(text.words[amount.end]) == currency and text.words[amount.end].isalpha()
     return Quantity(
@@ -107,22 +111,30 @@ def _prefixed(text: Amounts, at: int) -> Quantity | None:
     )
 
 
+def _past_stop(text: Amounts, at: int) -> int:
+    """The full stops of "5 тыс. руб. 20 коп." end no sentence."""
+    language = text.known.language
+    return text.past(at, {"."}) if language and text.words[at - 1] in language.ABBREVIATIONS else at
+
+
 def _suffixed(text: Amounts, amount: Amount) -> Quantity | None:
-    at = text.past(text.past(amount.end, text.wording.link), text.wording.nations)
+    at = text.past(text.past(_past_stop(text, amount.end), text.wording.link), text.wording.nations)
     word = text.words[at]
     if word in text.known.cents:
         return Quantity(Amount(Fraction(amount.value, 100), at + 1), tuple(text.known.cents[word]))
     # In "2019 $5", the sign is the next number's.
     if not (currency := _currency(text, word)) or (is_sign(word) and is_digits(text.words[at + 1])):
         return None
+    # "$25 million", read out in the order in which it is written.
+    scale, form = text.known.multipliers.get(text.words[at + 1], (0, "cardinal"))
+    if scale > 1000 > amount.value and form == "cardinal":
+        return Quantity(Amount(amount.value * scale, at + 2, scale=scale), (currency,))
     return Quantity(_with_cents(text, amount._replace(end=at + 1), currency), (currency,))
 
 
 def _with_cents(text: Amounts, amount: Amount, currency: str) -> Amount:
-    start = text.past(text.past(amount.end, {","}), text.wording.plus)
-    word = text.words[start]
-    cents = Amount(int(word), start + 1) if word.isdecimal() and len(word) < 3 else text.two_digits(start)
-    cents = cents or text.small(start)
+    start = text.past(text.past(_past_stop(text, amount.end), {","}), text.wording.plus)
+    cents = text.short(start) or text.two_digits(start) or text.small(start)
     if not (cents and cents.counts and isinstance(amount.value, int)):
         return amount
     unit = text.past(cents.end, text.wording.link)
@@ -131,7 +143,7 @@ def _with_cents(text: Amounts, amount: Amount, currency: str) -> Amount:
     # "Four dollars fifty".
     number = text.number(start)
     alone = not (number and number.end > cents.end) and not text.unit_follows(cents.end)
-    joined = start == amount.end or (text.wording.link and text.words[amount.end] != ",")
+    joined = start == amount.end or (text.wording.link and text.words[amount.end] in text.wording.plus)
     if joined and alone and amount.scale == 1 and (cents.value >= 10 or cents.end > start + 1):
         return Amount(amount.value + Fraction(cents.value, 100), cents.end)
     return amount
@@ -143,7 +155,8 @@ def _in_range(text: Amounts, at: int, found: Quantity) -> Quantity | None:
     if not amount.counts:
         return None
     if text.words[amount.end] in text.known.range and (other := _unsigned(text, amount.end + 1)):
-        scale = other.amount.scale if amount.scale == 1 else 1
+        hundreds = text.known.multipliers.get(text.words[other.amount.end - 1], (1,))[0]
+        scale = max(other.amount.scale, hundreds) if amount.scale == 1 else 1
         if amount.value * scale <= other.amount.value and (scale > 1 or (other.units and not units)):
             return Quantity(amount._replace(value=amount.value * scale), units or other.units)
     if not units and at > 2 and text.words[at - 1] in text.known.range - text.wording.plus:

@@ -2,10 +2,14 @@
 
 from functools import lru_cache
 
+import regex
+
 from earmark.methodologies.catalogue import load
+from earmark.methodologies.entities.lexicon import lexicon
 from earmark.methodologies.entities.tokens import PAUSES, Token, is_digits
 
 LONGEST_STRETCH = 30
+NOT_DIGITS = regex.compile(r"\D")
 
 
 def same_speech(said: list[Token], heard: list[Token], lang: str) -> bool:
@@ -13,6 +17,10 @@ def same_speech(said: list[Token], heard: list[Token], lang: str) -> bool:
     if not any(is_digits(word) or word.isupper() for word in first + second):
         return first == second
     if not (first and second) or max(len(said), len(heard)) > LONGEST_STRETCH:
+        return False
+    # Digits against digits compare by value, so only the same digits, grouped otherwise, can still agree.
+    digits = [NOT_DIGITS.sub("", "".join(side)) for side in (first, second)]
+    if all(digits) and digits[0] != digits[1] and lexicon(lang).numerals.keys().isdisjoint(first + second):
         return False
     return _faultless(_text(said), _text(heard), lang)
 

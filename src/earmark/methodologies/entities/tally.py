@@ -78,9 +78,9 @@ def sort_out(reference: str, hypothesis: str, lang: str) -> tuple[list[Entity], 
             if _was_heard(other.parsed, there, again):
                 wrong -= set(_items(said, place))
     # The grammars here choose one parse, while v3 tries them all, so it has the last word.
-    if (wrong or spurious) and (others or not plainly_differ(said, heard, verdict.gaps, lang)):
-        if not load("v3", lang).count(reference, hypothesis).errors:
-            wrong, spurious = set(), set()
+    in_doubt = (wrong or spurious) and (others or not plainly_differ(said, heard, verdict.gaps, lang))
+    if in_doubt and not load("v3", lang).count(reference, hypothesis).errors:
+        wrong, spurious = set(), set()
     return (
         [said.entities[item] for item in sorted(items - wrong)],
         [said.entities[item] for item in sorted(wrong)],
@@ -105,4 +105,4 @@ def _was_heard(parsed: Parsed, tokens: range, verdict: Verdict) -> bool:
     items = _items(parsed, tokens)
     if not items:
         return not any(rows.start <= items.start <= rows.stop for rows, _ in verdict.gaps)
-    return verdict.right.issuperset(list(filter(parsed.counted, items)) or items)
+    return verdict.right.issuperset([item for item in items if parsed.counted(item)] or items)

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from earmark.methodologies import v2
@@ -10,13 +11,14 @@ from earmark.methodologies.entities.alternatives import stretches, version
 from earmark.methodologies.entities.matching import Gap, gaps
 from earmark.methodologies.recipe import RULES
 from earmark.methodologies.v3.languages import LANGUAGES
-from earmark.methodologies.v3.lattice import Lattice, Slot, Span, Word, alt, joined, phrase
-from earmark.methodologies.v3.reader import Reader
+from earmark.methodologies.v3.lattice import NOTHING, Lattice, Slot, Span, Word, alt, joined, phrase
+from earmark.methodologies.v3.reader import LONGEST_JOIN, Reader
 
 
 class Occurrence(NamedTuple):
     place: range
-    readings: Lattice  # the term's own, and those that the reference's alternatives allow
+    term: list[Slot]
+    otherwise: Lattice | None  # what the reference's alternatives allow in its place
 
 
 @cache
@@ -32,13 +34,15 @@ def recall(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...]) -
     reader = _reader(lang)
     heard = reader.hypothesis(hypothesis)
     between = gaps(_written(said), _written(heard))
-    heard = reader.opened(heard, _terms(lang, terms)[0])
-    taken: set[tuple[Lattice, int]] = set()
-    for place, readings in occurrences:
-        window = range(_across(between, place.start)[0], _across(between, place.stop - 1)[1])
-        for start in window:
-            if (readings, start) not in taken and _end(readings, heard, start):
-                taken.add((readings, start))
+    taken: set[tuple[str, int]] = set()
+    for place, term, otherwise in occurrences:
+        first, last = _across(between, place.start)[0], _across(between, place.stop - 1)[1]
+        nearby = heard[first : last + len(place) + LONGEST_JOIN]
+        readings = alt(joined(reader.opened(term, nearby)), otherwise)
+        nearby, name = reader.opened(nearby, term), " ".join(_written(term))
+        for start in range(first, last):
+            if (name, start) not in taken and _end(readings, nearby, start - first):
+                taken.add((name, start))
                 break
     return len(taken), len(occurrences)
 
@@ -57,56 +61,50 @@ def _across(between: list[Gap], row: int) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=8)
-def _terms(lang: str, terms: tuple[str, ...]) -> tuple[list[Slot], dict[str, list[Lattice]]]:
-    """The slots of all the terms, and their readings by each word that can begin one."""
-    reader = _reader(lang)
-    every: list[Slot] = []
-    by_first: dict[str, list[Lattice]] = {}
-    for slots in {tuple(_written(slots)): slots for slots in map(reader.hypothesis, terms) if slots}.values():
-        every += [*slots, "."]
-        together = "".join(_written(slots))
-        joins = reader.opened([together], slots) != [together]
-        readings = alt(joined(slots), together if joins else None)
-        for word in _first_words(readings):
-            by_first.setdefault(word, []).append(readings)
-    return every, by_first
+def _terms(lang: str, terms: tuple[str, ...]) -> tuple[list[list[Slot]], list[Slot]]:
+    """The distinct terms, and all their slots in a row."""
+    distinct = {tuple(_written(slots)): slots for slots in map(_reader(lang).hypothesis, terms) if slots}
+    return list(distinct.values()), [slot for term in distinct.values() for slot in (*term, ".")]
 
 
-def _first_words(lattice: Lattice) -> set[str]:
-    starts = {node for node, _ in _reached(lattice, phrase(""), {(0, 0)})}
-    return {form for source, _, word in lattice.arcs if word and source in starts for form in word.forms}
+def _first_words(slot: Slot) -> set[str]:
+    if isinstance(slot, str):
+        return {slot}
+    starts = {node for node, _ in _reached(slot.lattice, NOTHING, {(0, 0)})}
+    return {form for source, _, word in slot.lattice.arcs if word and source in starts for form in word.forms}
 
 
 @lru_cache(maxsize=16)
 def _occurrences(reference: str, lang: str, terms: tuple[str, ...]) -> tuple[list[Slot], list[Occurrence]]:
     reader, parts = _reader(lang), stretches(reference)
-    every, by_first = _terms(lang, terms)
     said, places = version(parts, 0, reader.hypothesis)
     choices = [alt(*(joined(reader.hypothesis(choice)) for choice in part)) for part in parts if len(part) > 1]
-    opened = reader.opened(said, every)
-    found: dict[range, Lattice] = {}
-    reached: dict[Lattice, int] = {}
-    for start, slot in enumerate(opened):
-        for word in [slot] if isinstance(slot, str) else sorted(_first_words(slot.lattice)):
-            for readings in by_first.get(word, ()):
-                # Two spellings of one term are one occurrence, and a term does not overlap itself.
-                if reached.get(readings, 0) <= start and (end := _end(readings, opened, start)):
-                    found.setdefault(range(start, end), readings)
-                    reached[readings] = end
-    return said, [
-        Occurrence(place, _widened(readings, place, said, list(zip(places, choices, strict=True))))
-        for place, readings in found.items()
-    ]
+    distinct, in_a_row = _terms(lang, terms)
+    text, opened = reader.opened(said, in_a_row), iter(reader.opened(in_a_row, said))
+    starts: dict[str, list[int]] = {}
+    for start, slot in enumerate(text):
+        for word in _first_words(slot):
+            starts.setdefault(word, []).append(start)
+    # By place, so that two spellings of one term are one occurrence.
+    found: dict[range, list[Slot]] = {}
+    for term in distinct:
+        *slots, _ = islice(opened, len(term) + 1)
+        done = 0
+        for start in sorted({start for word in _first_words(slots[0]) for start in starts.get(word, ())}):
+            if start >= done and (end := _end(joined(slots), text, start)):
+                found[range(start, end)], done = term, end
+    alternatives = list(zip(places, choices, strict=True))
+    return said, [Occurrence(place, term, _otherwise(place, said, alternatives)) for place, term in found.items()]
 
 
-def _widened(readings: Lattice, place: range, said: list[Slot], choices: list[tuple[range, Lattice]]) -> Lattice:
+def _otherwise(place: range, said: list[Slot], alternatives: list[tuple[range, Lattice]]) -> Lattice | None:
     slots: list[Slot] = []
     done = place.start
-    for where, lattice in choices:
+    for where, lattice in alternatives:
         if where.start < place.stop and place.start < where.stop:
             slots += [*said[done : where.start], Span("", lattice)]
             done = where.stop
-    return alt(readings, joined(slots + said[done : place.stop])) if slots else readings
+    return joined(slots + said[done : place.stop]) if slots else None
 
 
 def _agree(first: Word, second: Word) -> bool:

@@ -18,7 +18,9 @@ class Clock(NamedTuple):
 def time(text: Amounts, at: int) -> Entity | None:
     """A weak time is one that needs more than its own words to be told from a number."""
     word, wording = text.words[at], text.wording
-    if word in wording.noon | wording.midnight:
+    if word[0].isdigit() and len(word) > 2 and not CLOCK.fullmatch(word):
+        return None
+    if word in wording.noon or word in wording.midnight:
         return Entity("time", at, at + 1, _values(Clock(720 * (word in wording.noon), at, True), "", word), weak=True)
     clock = _written(text, at) or _minutes_first(text, at) or _hour_first(text, at)
     if not clock:
@@ -44,7 +46,7 @@ def _values(clock: Clock, part: str, written: str) -> tuple[str, ...]:
 
 def _day_part(text: Amounts, at: int, clock: Clock) -> tuple[str, int]:
     for phrase, part in text.wording.day_parts.items():
-        if tuple(text.words[clock.end : clock.end + len(phrase)]) == phrase:
+        if phrase[0] == text.words[clock.end] and tuple(text.words[clock.end : clock.end + len(phrase)]) == phrase:
             # "Три дня" and "две ночи" are mostly durations.
             if len(phrase) == 1 and part in ("day", "night") and clock.end == at + 1 and not clock.sure:
                 break
@@ -57,8 +59,7 @@ def _cued(text: Amounts, at: int) -> bool:
 
 
 def _count(text: Amounts, at: int, below: int) -> Amount | None:
-    word = text.words[at]
-    found = Amount(int(word), at + 1) if word.isdecimal() and len(word) < 3 else text.small(at)
+    found = text.short(at) or text.small(at)
     return found if found and found.counts and found.value < below else None
 
 
@@ -66,7 +67,7 @@ def _minutes(text: Amounts, at: int) -> tuple[int, int, bool] | None:
     """How many, where they end, and whether they are named as minutes or as a share of the hour."""
     start = text.past(at, text.wording.articles)
     share = text.known.fractions.get(text.words[start])
-    if share in (Fraction(1, 2), Fraction(1, 4)):
+    if share and share in (Fraction(1, 2), Fraction(1, 4)):
         return int(60 * share), start + 1, True
     count = text.two_digits(at) or _count(text, at, 60)
     if not (count and count.counts and count.value < 60):

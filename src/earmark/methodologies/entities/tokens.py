@@ -1,7 +1,7 @@
 """Cutting a text into words, digits, signs and the punctuation that parts numbers."""
 
-from collections.abc import Callable
 from functools import cache, lru_cache
+from itertools import chain
 
 import regex
 
@@ -10,6 +10,7 @@ from earmark.methodologies.text import UNSPACED
 from earmark.methodologies.v3 import characters
 
 Token = tuple[str, str]  # canonical, and as written
+HESITATION: Token = ("", "")
 PAUSES = {",", ".", "-"}
 LETTERS = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+"
 DIGITS = regex.compile(r"([\d.][\d.,:/ -]*?)(?:[-']?(\p{L}+))?")
@@ -28,47 +29,71 @@ def is_digits(word: str) -> bool:
     return word[:1].isdigit() or word[1:2].isdigit()
 
 
-@cache
-def tokenizer(lang: str) -> Callable[[str], list[Token]]:
-    known = lexicon(lang)
-    language = known.language
-    spaced = "" if language and language.DECIMAL_MARK == "." else SPACED_THOUSANDS
-    pattern = regex.compile(TOKEN.replace("SPACED", spaced), regex.VERBOSE | regex.V1)
+class Tokenizer:
+    def __init__(self, lang: str) -> None:
+        self._known = lexicon(lang)
+        self._language = language = self._known.language
+        spaced = "" if language and language.DECIMAL_MARK == "." else SPACED_THOUSANDS
+        self._pattern = regex.compile(TOKEN.replace("SPACED", spaced), regex.VERBOSE | regex.V1)
+        self._compound = regex.compile(
+            r"(\L<number>)(\L<stem>.+)", number=self._known.combining, stem=self._known.wording.counted_stems
+        )
+        self._hesitation = regex.compile(language.HESITATION if language else "(?!)")
+        self._read = lru_cache(maxsize=100_000)(self._read_token)
 
-    def canonical(written: str) -> str:
+    def __call__(self, text: str) -> list[Token]:
+        cyrillic = bool(self._language and self._language.CYRILLIC)
+        text = MINUS.sub("−", characters.without_lookalikes(characters.unified(text), cyrillic=cyrillic))
+        # In a text all in capitals, capitals mark no Roman numeral.
+        found = self._pattern.findall(text.lower() if text.isupper() else text)
+        tokens = list(chain.from_iterable(map(self._read, found)))
+        return _fluent(tokens) if HESITATION in tokens else tokens
+
+    def _canonical(self, written: str) -> str:
         word = written.lower().replace(".", "")
-        return language.spelling(language.letters(word)) if language else word
+        return self._language.spelling(self._language.letters(word)) if self._language else word
 
-    def digits(written: str, number: str, letters: str | None) -> list[Token]:
-        """A suffix stays with its digits, after a `~`. Other letters are a word."""
-        if not letters:
-            return [(number, number)]
-        suffix = canonical(letters)
-        is_unit = any(suffix in table for table in (known.cents, known.currencies, known.wording.hours))
-        short = number.isdigit() and len(number) < 10 and (len(suffix) < 4 or suffix == "ulea")
-        if language and short and not is_unit and language.suffixed(int(number), suffix):
-            return [(f"{number}~{suffix}", written)]
-        return [(number, written), (suffix, "")]
-
-    @lru_cache(maxsize=100_000)
-    def read(written: str) -> list[Token]:
-        if written in known.romans or written in {",", "−"}:
+    def _read_token(self, written: str) -> list[Token]:
+        if written in self._known.romans or written in {",", "−"}:
             return [(written, written.replace("−", "-"))]
         if written in ".;:!?":
             return [(".", written)]
         if is_digits(written) and (match := DIGITS.fullmatch(written)):
-            return digits(written, match[1], match[2])
-        word = canonical(written)
-        if language and regex.fullmatch(language.HESITATION, word):
-            return []
-        parts = language.split(word) if language and word not in known.numerals else [word]
+            return self._with_letters(written, match[1], match[2]) if match[2] else [(written, written)]
+        word = self._canonical(written)
+        if self._hesitation.fullmatch(word):
+            return [HESITATION]
+        if self._known.combining and (match := self._compound.fullmatch(word)):
+            return [(str(self._known.combining[match[1]]), written), (match[2], "")]
+        for half in self._known.wording.halves:
+            if word.startswith(half) and word.removeprefix(half) in self._known.multipliers:
+                return [(half, written), (word.removeprefix(half), "")]
+        parts = self._language.split(word) if self._language and word not in self._known.numerals else [word]
         return [(part, part) for part in parts] if len(parts) > 1 else [(word, written)]
 
-    def tokens(text: str) -> list[Token]:
-        text = characters.without_lookalikes(characters.unified(text), cyrillic=bool(language and language.CYRILLIC))
-        text = MINUS.sub("−", text)
-        # In a text all in capitals, capitals mark no Roman numeral.
-        found = pattern.findall(text.lower() if text.isupper() else text)
-        return [token for written in found for token in read(written)]
+    def _with_letters(self, written: str, digits: str, letters: str) -> list[Token]:
+        """A suffix stays with its digits, after a `~`. Other letters are a word."""
+        known, suffix = self._known, self._canonical(letters)
+        is_unit = any(suffix in table for table in (known.cents, known.currencies, known.wording.hours))
+        short = digits.isdigit() and len(digits) < 10 and (len(suffix) < 4 or suffix == "ulea")
+        if self._language and short and not is_unit and self._language.suffixed(int(digits), suffix):
+            return [(f"{digits}~{suffix}", written)]
+        return [(digits, written), (suffix, "")]
 
-    return tokens
+
+def _fluent(tokens: list[Token]) -> list[Token]:
+    """Without hesitations, and without the commas around one that falls between words: "twenty, uh, five"."""
+    kept: list[Token] = []
+    hesitating = False
+    for token in tokens:
+        if token == HESITATION:
+            hesitating = True
+        elif not (hesitating and token[0] == ","):
+            if hesitating and len(kept) > 1 and kept[-1][0] == "," and kept[-2][0].isalpha() and token[0].isalpha():
+                kept.pop()
+            kept.append(token)
+            hesitating = False
+    return kept
+
+
+tokenizer = cache(Tokenizer)

@@ -20,6 +20,7 @@ class Wording(NamedTuple):
     lone_scales: Words = NONE  # which are exact with no count before them, unlike "thousands"
     link: Words = NONE  # between a count and what it counts
     plus: Words = NONE  # between a whole and its part
+    either: Words = NONE  # "two or three hundred"
     after_tens: Words = NONE
     after_hundreds: Words = NONE
     units_first: bool = False
@@ -27,6 +28,7 @@ class Wording(NamedTuple):
     wholes: Words = NONE  # "две целых пять десятых"
     denominator_endings: tuple[str, ...] = ("",)
     halves: Words = NONE
+    counted_stems: Words = NONE  # which a number joins in one word: "пятилетний"
     nations: Words = NONE  # before a currency
     date_fillers: Words = NONE
     time_cues: Words = NONE
@@ -50,6 +52,7 @@ WORDINGS = {
         articles=words("a an"),
         homographs=words("second nil naught nought"),
         plus=words("and"),
+        either=words("or"),
         after_hundreds=words("and"),
         pairs_from=1,
         nations=words("us american canadian australian british"),
@@ -70,8 +73,13 @@ WORDINGS = {
         homographs=words("семью"),
         lone_scales=words("тысяча тысячу миллион миллиард триллион"),
         plus=words("и с"),
+        either=words("или"),
         wholes=words("целых целая целой целую целым целыми целые"),
         denominator_endings=("ая", "ья", "ой", "ей", "ую", "ью", "ых", "их", "ь", "и"),
+        counted_stems=words(
+            "летн лети месячн недельн дневн часов минутн секундн кратн процентн этажн комнатн местн тонн литров "
+            "метров километров сантиметров миллиметров килограммов градусн балльн"
+        ),
         time_cues=words("в во к до с со после"),
         hours=words("час часа часов часам часу часах ч"),
         minutes=words("минута минуты минут минуту минутам мин"),
@@ -88,6 +96,7 @@ WORDINGS = {
         homographs=words("noua"),
         link=words("de"),
         plus=words("și"),
+        either=words("sau"),
         after_tens=words("și"),
         halves=words("jumate"),
         time_cues=words("la ora orele orei"),
@@ -102,6 +111,7 @@ WORDINGS = {
         articles=words("een"),
         lone_scales=words("honderd duizend"),
         plus=words("en"),
+        either=words("of"),
         after_hundreds=words("en"),
         units_first=True,
         pairs_from=10,
