@@ -1,6 +1,20 @@
 """Users' tables, as people really save them. Every cell is read as text."""
 
-from earmark.tables.reader import SUFFIXES, Row, Table, read
-from earmark.tables.text import read_lines, read_text, suffix_of
+from earmark.tables.reader import SUFFIXES, Roles, Row, Table, from_objects, has_header, named_roles, plain, read
+from earmark.tables.text import read_lines, read_text, stem_of, suffix_of
 
-__all__ = ["SUFFIXES", "Row", "Table", "read", "read_lines", "read_text", "suffix_of"]
+__all__ = [
+    "SUFFIXES",
+    "Roles",
+    "Row",
+    "Table",
+    "from_objects",
+    "has_header",
+    "named_roles",
+    "plain",
+    "read",
+    "read_lines",
+    "read_text",
+    "stem_of",
+    "suffix_of",
+]

@@ -36,7 +36,7 @@ def records(path: Path, lines: list[str], header_at: int, delimiter: str) -> Ite
             if len(parsed) == width and not swallows:
                 cells, used = parsed, span
             elif fills_a_row(index) and (delimiter == "\t" or not (swallows or _cut_at_delimiter(parsed, span))):
-                cells = [_unquote(cell) for cell in cells]
+                cells = [unquote(cell) for cell in cells]
             elif span == 1 and parsed:
                 cells = parsed
             else:
@@ -62,5 +62,5 @@ def _cut_at_delimiter(parsed: list[str], span: int) -> bool:
     return bool(parsed) and span == 1
 
 
-def _unquote(cell: str) -> str:
+def unquote(cell: str) -> str:
     return match[1].replace('""', '"') if (match := QUOTED.fullmatch(cell)) else cell

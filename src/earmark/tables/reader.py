@@ -4,6 +4,7 @@ import io
 import json
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +17,7 @@ from earmark.tables.text import MAX_BYTES, read_bytes, read_lines, suffix_of
 
 SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx"}
 HEADER_WITHIN = 20
+RECORD_START = re.compile(r"[^\s,]")
 
 # Each role, such as `reference`, with the column names that may stand for it, likeliest first.
 Roles = Mapping[str, Sequence[str]]
@@ -32,6 +34,10 @@ class Table:
     columns: list[str]
     rows: list[Row]
     roles: Roles
+
+    def __post_init__(self) -> None:
+        if not self.rows:
+            raise BadInput(f"{self.path} has no rows. Add some, or name another file.")
 
     def column(self, role: str) -> str | None:
         """The column that stands for a role. Two candidates are refused, unless one bears the role's own name."""
@@ -50,21 +56,33 @@ class Table:
 
 
 def plain(column: str) -> str:
-    return re.sub(r"[\W_]+", "_", column.casefold()).strip("_")
+    """`Speaker ID`, `speakerId` and `speaker-id` are all `speaker_id`."""
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID)", "_", column).casefold()).strip("_")
 
 
 def read(path: Path, roles: Roles) -> Table:
     """Read a table whose header is the row that names the most of these roles."""
     suffix = suffix_of(path)
     if suffix in {".jsonl", ".ndjson", ".json"}:
-        columns, rows = _from_objects(_json_lines(path))
-    elif suffix == ".parquet":
-        columns, rows = _from_objects(_parquet(path))
-    else:
-        columns, rows = _from_grid(path, *(_sheet if suffix == ".xlsx" else _delimited)(path, roles))
-    if not rows:
-        raise BadInput(f"{path} has no rows. Add some, or name another file.")
+        return from_objects(path, _json_records(path), roles)
+    if suffix == ".parquet":
+        return from_objects(path, _parquet(path), roles)
+    return Table(path, *_from_grid(path, *(_sheet if suffix == ".xlsx" else _delimited)(path, roles)), roles)
+
+
+def from_objects(path: Path, objects: Iterable[tuple[int, dict[str, Any]]], roles: Roles) -> Table:
+    numbered = list(objects)
+    columns = list(dict.fromkeys(name for _, content in numbered for name in content))
+    rows = [Row(line, {name: _as_text(content.get(name)) for name in columns}) for line, content in numbered]
     return Table(path, columns, rows, roles)
+
+
+def has_header(path: Path, roles: Roles) -> bool:
+    """Whether a text file is a table. One cell that says `text` may be what someone said, unless it starts a line."""
+    header, at, _ = _likeliest_header(lines := read_lines(path), roles)
+    first_in_tabs = "\t" in "".join(lines[at : at + 1]) and not "".join(lines[:at]).strip()
+    named = named_roles(header, roles)
+    return len(header) > 1 and (named > 1 or bool(named_roles(header[:1], roles)) or (named == 1 and first_in_tabs))
 
 
 def _as_text(value: Any) -> str | None:
@@ -77,7 +95,7 @@ def _as_text(value: Any) -> str | None:
     return str(value).removesuffix(".0")
 
 
-def _named_roles(cells: Iterable[str], roles: Roles) -> int:
+def named_roles(cells: Iterable[str], roles: Roles) -> int:
     names = set(map(plain, cells))
     return sum(not names.isdisjoint(aliases) for aliases in roles.values())
 
@@ -86,12 +104,19 @@ def _no_header(path: Path, roles: Roles) -> BadInput:
     return BadInput(f"{path} has no header row. Add one that names the columns: {', '.join(roles)}.")
 
 
-def _delimited(path: Path, roles: Roles) -> tuple[list[str], Iterable[tuple[int, list[str]]]]:
-    lines = read_lines(path)
+def _likeliest_header(lines: list[str], roles: Roles) -> tuple[list[str], int, str]:
+    """Its cells, its index and its delimiter."""
     top = islice((index for index, line in enumerate(lines) if line.strip()), HEADER_WITHIN)
     candidates = [(delimited.header_cells(lines[at], mark), at, mark) for at in top for mark in delimited.DELIMITERS]
-    header, at, mark = max(candidates, key=lambda found: _named_roles(found[0], roles), default=([], 0, ""))
-    if not _named_roles(header, roles):
+    # In a line with tabs, commas are punctuation.
+    candidates = [(cells, at, mark) for cells, at, mark in candidates if not any("\t" in c.strip() for c in cells)]
+    return max(candidates, key=lambda found: named_roles(found[0], roles), default=([], 0, ""))
+
+
+def _delimited(path: Path, roles: Roles) -> tuple[list[str], Iterable[tuple[int, list[str]]]]:
+    lines = read_lines(path)
+    header, at, mark = _likeliest_header(lines, roles)
+    if not named_roles(header, roles):
         raise _no_header(path, roles)
     return header, delimited.records(path, lines, at, mark)
 
@@ -109,7 +134,7 @@ def _sheet(path: Path, roles: Roles) -> tuple[list[str], Iterable[tuple[int, lis
     tables = {}
     for sheet in book.worksheets:
         grid = [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
-        named = [_named_roles(cells, roles) for cells in grid[:HEADER_WITHIN]]
+        named = [named_roles(cells, roles) for cells in grid[:HEADER_WITHIN]]
         if any(named):
             tables[sheet.title] = (max(named), named.index(max(named)), grid)
     if not tables:
@@ -150,16 +175,31 @@ def _from_grid(path: Path, header: list[str], grid: Iterable[tuple[int, list[str
     return columns, rows
 
 
-def _json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(read_lines(path), start=1):
-        if text.strip():
-            try:
-                content = json.loads(text)
-            except (ValueError, RecursionError):
-                content = None
-            if not isinstance(content, dict):
-                raise BadInput(f"{path} line {line}: this is no JSON object. Write one whole object on each line.")
-            yield line, content
+def _json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Objects one after another, as in JSON Lines, or in one array."""
+    text = "\n".join(read_lines(path)).rstrip()
+    at = 0
+    if text.lstrip().startswith("[") and text.endswith("]"):
+        text, at = text[:-1], text.index("[") + 1
+    decoder, line, counted = json.JSONDecoder(object_pairs_hook=_without_repeats), 1, 0
+    while start := RECORD_START.search(text, at):
+        line, counted = line + text.count("\n", counted, start.start()), start.start()
+        try:
+            content, at = decoder.raw_decode(text, counted)
+        except KeyError as error:
+            raise BadInput(f"{path} line {line}: the key {error} stands twice. Keep one.") from None
+        except (ValueError, RecursionError):
+            content = None
+        if not isinstance(content, dict):
+            raise BadInput(f"{path} line {line}: this is no JSON object. Write one whole object on each line.")
+        yield line, content
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    content = dict(pairs)
+    if len(content) < len(pairs):
+        raise KeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return content
 
 
 def _parquet(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -169,9 +209,3 @@ def _parquet(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         return enumerate(pl.read_parquet(read_bytes(path)).iter_rows(named=True), start=1)
     except pl.exceptions.PolarsError as error:
         raise BadInput(f"{path} is no readable Parquet file ({error}). Export it again.") from None
-
-
-def _from_objects(objects: Iterable[tuple[int, dict[str, Any]]]) -> tuple[list[str], list[Row]]:
-    numbered = list(objects)
-    columns = list(dict.fromkeys(name for _, content in numbered for name in content))
-    return columns, [Row(line, {name: _as_text(content.get(name)) for name in columns}) for line, content in numbered]

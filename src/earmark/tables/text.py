@@ -15,6 +15,11 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def stem_of(path: Path) -> str:
+    """The name less the suffixes of format and compression: `model-1.5` for `model-1.5.csv.gz`."""
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
+
+
 def read_bytes(path: Path) -> bytes:
     try:
         content = b""

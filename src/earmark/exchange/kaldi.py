@@ -1,0 +1,81 @@
+"""An id and a text on each line, with no header: Kaldi's `text`, or a TSV of two columns."""
+
+import logging
+import re
+from pathlib import Path
+
+from earmark import tables
+from earmark.errors import BadInput, refuse_all
+from earmark.exchange.columns import seconds
+from earmark.exchange.entries import Entry
+from earmark.tables.delimited import unquote
+
+log = logging.getLogger(__name__)
+
+QUANTITY = re.compile(r"\W?[1-9][\d.,:]*(st|nd|rd|th|s|%)? ")
+
+
+def is_text_file(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz") == "text"
+
+
+def starts_with_ids(lines: list[str]) -> bool:
+    """Whether most lines start with an id, and not with a word of running text."""
+    filled = [line for line in lines if line.strip()]
+    if len(filled) == 1 and QUANTITY.match(filled[0]):
+        return False
+    ids = [line for line in filled if "\t" in line.strip() or re.search(r"[\d_]", line.split()[0])]
+    return 2 * len(ids) > len(filled)
+
+
+def read(path: Path) -> list[Entry]:
+    entries = _pairs(path)
+    if not is_text_file(path):
+        return entries
+    speakers, durations = (_beside(path, name) for name in ("utt2spk", "utt2dur"))
+    refuse_all(
+        [
+            f"{entry.where}: '{entry.clip_id}' is not in {path.with_name('utt2spk')}. Add its speaker there."
+            for entry in entries
+            if speakers and entry.clip_id not in speakers
+        ]
+    )
+    return [
+        entry._replace(speaker=speakers.get(entry.clip_id), duration_s=seconds(durations.get(entry.clip_id)))
+        for entry in entries
+    ]
+
+
+def _beside(path: Path, name: str) -> dict[str, str | None]:
+    files = [file for file in (path.with_name(name), path.with_name(f"{name}.gz")) if file.is_file()]
+    return {entry.clip_id: entry.text for entry in _pairs(files[0])} if files else {}
+
+
+def _pairs(path: Path) -> list[Entry]:
+    numbered = [(number, line) for number, line in enumerate(tables.read_lines(path), start=1) if line.strip()]
+    tabbed = tables.suffix_of(path) == ".tsv" or all("\t" in line.strip() for _, line in numbered)
+    if tabbed and numbered:
+        numbered = _below_title(path, numbered)
+    entries, problems = [], []
+    for number, line in numbered:
+        where = f"{path} line {number}"
+        cells = [unquote(cell.strip()) for cell in line.rstrip().split("\t")] if tabbed else line.split(maxsplit=1)
+        if len(cells) > 2:
+            problems.append(f"{where}: {len(cells)} cells and no header. Add a row that names id, text and the others.")
+        elif tabbed and (not cells[0] or ("\t" not in line and " " in cells[0])):
+            problems.append(f"{where}: this is not an id, a tab and a text. Mend the line, or add a header row.")
+        else:
+            entries.append(Entry(where, cells[0], "".join(cells[1:]).strip()))
+    refuse_all(problems)
+    return entries
+
+
+def _below_title(path: Path, numbered: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """A title is several words alone on the first line, where no id below has a space."""
+    if not any("\t" in line for _, line in numbered):
+        raise BadInput(f"{path} has no header row and no tabs. Add a row that names the columns id and text.")
+    (number, first), *rest = numbered
+    if " " in first.strip() and "\t" not in first.strip() and not any(" " in line.split("\t")[0] for _, line in rest):
+        log.warning("%s line %d: skipping '%s' as a title.", path, number, first.strip())
+        return rest
+    return numbered
