@@ -16,6 +16,7 @@ from yaml import YAMLError
 from earmark.conditions.base import Condition
 from earmark.corpora.base import Corpus
 from earmark.engines.base import Engine
+from earmark.engines.imported import ImportedSystem
 from earmark.errors import BadInput, unknown
 from earmark.records import BASELINE
 from earmark.settings import Settings, build
@@ -50,7 +51,7 @@ class Study:
     name: str
     seed: int
     compute: Compute
-    engines: dict[str, Engine]
+    engines: dict[str, Engine | ImportedSystem]
     conditions: dict[str, Condition]
     corpora: dict[str, Corpus]
 

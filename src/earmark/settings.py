@@ -12,6 +12,7 @@ from earmark.errors import BadInput, unknown
 BUILT_IN = {
     "corpora": {
         "demo": "earmark.corpora.demo:Demo",
+        "imported": "earmark.corpora.imported:ImportedReferences",
         "librispeech": "earmark.corpora.librispeech:LibriSpeech",
         "table": "earmark.corpora.table:Table",
     },
@@ -22,7 +23,10 @@ BUILT_IN = {
         "second-voice": "earmark.conditions.second_voice:SecondVoice",
         "telephone": "earmark.conditions.telephone:Telephone",
     },
-    "engines": {"faster-whisper": "earmark.engines.whisper:FasterWhisper"},
+    "engines": {
+        "faster-whisper": "earmark.engines.whisper:FasterWhisper",
+        "imported": "earmark.engines.imported:ImportedSystem",
+    },
 }
 
 
@@ -57,9 +61,14 @@ class Kind(Settings):
     kind: str
 
 
+def kinds_of(group: str) -> dict[str, str]:
+    """Where each kind's class is. Packages add kinds through entry points."""
+    return {point.name: point.value for point in entry_points(group=f"earmark.{group}")} | BUILT_IN[group]
+
+
 def build(group: str, values: Mapping[str, Any], where: str) -> Any:
-    """Validate `values` as the class that their `kind` names. Packages add kinds through entry points."""
-    kinds = {point.name: point.value for point in entry_points(group=f"earmark.{group}")} | BUILT_IN[group]
+    """Validate `values` as the class that their `kind` names."""
+    kinds = kinds_of(group)
     kind = str(values.get("kind"))
     if kind not in kinds:
         raise BadInput(f"{where}: {unknown('kind', kind, kinds)}")

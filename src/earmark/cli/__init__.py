@@ -1,15 +1,16 @@
 """The `earmark` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import logging
 import sys
 
 import click
 
-from earmark.cli import scoring, stages, studies
+from earmark.cli import importing, scoring, stages, studies
 from earmark.errors import EarmarkError, printable
 
 
-@click.group(commands=[*studies.COMMANDS, *scoring.COMMANDS, stages.stage])
+@click.group(commands=[*studies.COMMANDS, *scoring.COMMANDS, *importing.COMMANDS, stages.stage])
 @click.version_option(package_name="earmark")
 def earmark() -> None:
     """Which speech recognizer to use on your audio, where it breaks, what it costs, and how sure that is."""
@@ -21,6 +22,8 @@ class _Plain(logging.Formatter):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
     handler = logging.StreamHandler()
     handler.setFormatter(_Plain())
     log = logging.getLogger("earmark")

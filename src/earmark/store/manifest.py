@@ -1,6 +1,7 @@
 """Checksums of every corpus, noise and model that the workspace has used.
 
-They stand in for sources that a machine lacks, and they pin each clip's second voice.
+They stand in for sources that a machine lacks, and they pin each clip's second voice. Imported transcripts have
+no other source, so they are here in full.
 """
 
 import hashlib
@@ -23,15 +24,15 @@ class Manifest:
         self.checksums: dict[str, Any] = stored.get("sources", {})
         # For each corpus and clip, every second voice that it has had, oldest first.
         self.second_voices: dict[str, dict[str, list[str]]] = stored.get("second_voices", {})
-        self.new_clips: dict[str, pl.DataFrame] = {}
+        self.new_tables: dict[str, pl.DataFrame] = {}
 
     def clips(self, corpus: str) -> pl.DataFrame:
         path = self._folder / f"{corpus}.parquet"
         return read_table(path) if path.exists() else CLIPS.to_frame()
 
     def save(self) -> None:
-        for corpus, clips in self.new_clips.items():
-            write_table(clips, self._folder / f"{corpus}.parquet")
+        for name, table in self.new_tables.items():
+            write_table(table, self._folder / f"{name}.parquet")
         write_json({"sources": dict(sorted(self.checksums.items())), "second_voices": self.second_voices}, self._file)
 
     def check_current(self) -> None:

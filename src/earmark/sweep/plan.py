@@ -16,14 +16,18 @@ import polars as pl
 from earmark import methodologies
 from earmark.audio import RATE_HZ
 from earmark.config import Study, load_study
+from earmark.corpora.imported import ImportedReferences
 from earmark.digests import digest, file_digest
+from earmark.engines.base import Engine
+from earmark.engines.imported import ImportedSystem
 from earmark.errors import BadInput, refuse_all
 from earmark.params import Params
-from earmark.records import read_json, read_table, write_json, write_table
+from earmark.records import HYPOTHESES, read_json, read_table, write_json, write_table
 from earmark.store import results
 from earmark.store.journal import open_journal
 from earmark.store.manifest import Manifest
 from earmark.sweep.basis import basis
+from earmark.sweep.imported import Imported
 from earmark.sweep.sources import Sources
 from earmark.workspace import RETRY_FAILED, Workspace
 
@@ -37,6 +41,7 @@ class Plan:
     manifest: Manifest
     clips: pl.DataFrame
     recipes: pl.DataFrame
+    imported: pl.DataFrame  # hypotheses
     prepare: dict[str, Any]
     transcribe: dict[str, Any]
     score: dict[str, Any]
@@ -52,17 +57,34 @@ def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan
         methodologies.load(methodologies.resolve(params.methodology, workspace.methodologies), corpus.language)
     manifest = Manifest(workspace)
     sources = Sources(workspace.locate, manifest, download=download)
-    clips = pl.concat(sources.clips(name, corpus, study.seed) for name, corpus in study.corpora.items())
+    imported = Imported(workspace, manifest, study)
+    clips = pl.concat(
+        imported.clips(name, corpus)
+        if isinstance(corpus, ImportedReferences)
+        else sources.clips(name, corpus, study.seed)
+        for name, corpus in study.corpora.items()
+    )
+    recorded = clips.drop_nulls("source_sha256")
     conditions = {
         name: {"identity": condition.identity(), "recordings": sources.recordings(name, condition)}
         for name, condition in study.conditions.items()
     }
-    recipes = pl.concat(_recipes(clips, study, name, digest(condition)) for name, condition in conditions.items())
-    engines = {name: _engine(name, study, sources) for name in study.engines}
+    recipes = pl.concat(_recipes(recorded, study, name, digest(condition)) for name, condition in conditions.items())
+    engines, hypotheses = {}, [HYPOTHESES.to_frame()]
+    for name, engine in study.engines.items():
+        if isinstance(engine, ImportedSystem):
+            hypotheses.append(imported.hypotheses(name, engine, clips))
+            # The rows are what `transcribe` copies, so their digest stands where a collector's version would.
+            engines[name] = {"identity": engine.model_dump(mode="json"), "collector": digest(hypotheses[-1].rows())}
+        else:
+            engines[name] = _engine(name, engine, study, sources)
+    given = pl.concat(hypotheses)
+    labels = {name: {"identity": {"kind": "imported"}, "recordings": {}} for name in given["condition"].unique().sort()}
     return Plan(
         manifest,
         clips,
         recipes,
+        given,
         prepare={
             "seed": study.seed,
             "corpora": {name: c.model_dump(mode="json", exclude=c.DESCRIPTIVE) for name, c in study.corpora.items()},
@@ -77,19 +99,21 @@ def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan
             "code": _scoring_code(),
             "price": study.compute.model_dump(exclude={"workers"}),
             "overlapped": [name for name, condition in study.conditions.items() if condition.NEEDS_SECOND_VOICE],
-            "study": _description(study, engines, conditions),
+            "study": _description(study, engines, conditions | labels | conditions),
         },
     )
 
 
 def check(workspace: Workspace, params: Params, *, download: bool) -> Plan:
     """Make the plan ahead of the stage, which will give its remarks."""
-    remarks = logging.getLogger(Sources.__module__)
-    remarks.disabled = True
+    remarks = [logging.getLogger(part.__module__) for part in (Sources, Imported)]
+    for log in remarks:
+        log.disabled = True
     try:
         return make(workspace, params, download=download)
     finally:
-        remarks.disabled = False
+        for log in remarks:
+            log.disabled = False
 
 
 def write(plan: Plan, workspace: Workspace) -> None:
@@ -97,6 +121,7 @@ def write(plan: Plan, workspace: Workspace) -> None:
     plan.manifest.save()
     write_table(plan.clips, workspace.plan / "clips.parquet")
     write_table(plan.recipes, workspace.plan / "recipes.parquet")
+    write_table(plan.imported, workspace.plan / "imported.parquet")
     write_json(plan.prepare, workspace.plan / "prepare.json")
     write_json(plan.transcribe | {"journal": mark}, workspace.plan / "transcribe.json")
     write_json(plan.score, workspace.plan / "score.json")
@@ -119,11 +144,17 @@ def _recipes(clips: pl.DataFrame, study: Study, condition: str, condition_digest
     inputs = clips.select("clip_id", "source_sha256", "second_voice_sha256").rows()
     recipes = [digest(RATE_HZ, study.seed, condition_digest, *row)[:32] for row in inputs]
     columns = clips.select("corpus", "clip_id", "language", "source_sha256", *voice)
-    return columns.with_columns(condition=pl.lit(condition), recipe=pl.Series(recipes))
+    return columns.with_columns(condition=pl.lit(condition), recipe=pl.Series(recipes, dtype=pl.String))
 
 
-def _engine(name: str, study: Study, sources: Sources) -> dict[str, Any]:
-    engine = study.engines[name]
+def _engine(name: str, engine: Engine, study: Study, sources: Sources) -> dict[str, Any]:
+    refuse_all(
+        [
+            f"{name} needs audio, and the corpus {corpus} has only references. Take one of them out of the study."
+            for corpus, settings in study.corpora.items()
+            if isinstance(settings, ImportedReferences)
+        ]
+    )
     weights = sources.weights(name, engine)
     for corpus in study.corpora.values():
         if weights.languages is not None and corpus.language not in weights.languages:

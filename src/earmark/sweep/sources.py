@@ -80,7 +80,7 @@ class Sources:
         checksums = checksums or _checked(used, {*before["source_sha256"], *before["second_voice_sha256"]})
         rows = [_row(clip, partners.get(clip.clip_id), checksums) for clip in chosen]
         clips = pl.DataFrame(rows, schema=CLIPS).with_columns(corpus=pl.lit(name), language=pl.lit(corpus.language))
-        self._manifest.new_clips[table], self._manifest.checksums[key] = clips, settings
+        self._manifest.new_tables[table], self._manifest.checksums[key] = clips, settings
         return clips
 
     def _recorded(self, key: str, what: str, measure: Callable[[bool], Any]) -> Any:

@@ -36,10 +36,19 @@ def transcribe(workspace: Workspace) -> None:
     with open_journal(workspace.state) as journal, _alone(workspace):
         if workspace.hypotheses.exists():
             journal.absorb(read_table(workspace.hypotheses))
-        tables = [_hypotheses(workspace, journal, renders, name, plan) for name in plan["engines"]]
+        tables = [
+            _hypotheses(workspace, journal, renders, name, plan)
+            if "settings" in planned
+            else _imported(workspace, name)
+            for name, planned in plan["engines"].items()
+        ]
     workspace.basis.unlink(missing_ok=True)
     write_table(pl.concat(tables), workspace.hypotheses)
     write_json({"basis": basis(renders, plan["engines"])}, workspace.basis)
+
+
+def _imported(workspace: Workspace, name: str) -> pl.DataFrame:
+    return read_table(workspace.plan / "imported.parquet").filter(engine=name)
 
 
 def _alone(workspace: Workspace) -> Any:

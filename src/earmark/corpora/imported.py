@@ -1,0 +1,18 @@
+"""References with no audio, as `earmark import` keeps them."""
+
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from earmark.corpora.base import Clip, Corpus
+from earmark.errors import BadInput
+from earmark.workspace import Locate
+
+ImportKey = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")]
+
+
+class ImportedReferences(Corpus):
+    references: ImportKey
+
+    def read(self, locate: Locate, *, download: bool) -> list[Clip]:
+        raise BadInput("Imported references have no audio. Make a study of your recordings with `earmark new`.")

@@ -1,0 +1,328 @@
+"""`earmark import`: keep the transcripts that someone has, and name them in a study."""
+
+import io
+import logging
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+
+from earmark import methodologies, params
+from earmark.config import NAME, Study, check_name, check_preset, load_study
+from earmark.corpora.imported import ImportedReferences
+from earmark.corpora.selection import select
+from earmark.engines.imported import ImportedSystem
+from earmark.errors import Absent, BadInput, refuse_all, unknown
+from earmark.exchange.entries import Entry, scored
+from earmark.exchange.transcripts import Systems, Transcripts, with_speakers
+from earmark.languages import language_code
+from earmark.params import Params
+from earmark.records import replacing
+from earmark.store import imports
+from earmark.store.manifest import Manifest
+from earmark.sweep.imported import Imported
+from earmark.sweep.sources import Sources
+from earmark.tables import read_text
+from earmark.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+DEFAULT_STUDY = KIND = "imported"
+NEW_STUDY = """# @package _global_
+# Written by `earmark import`. Each digest names a table of transcripts that the workspace keeps.
+defaults:
+  - /conditions: [clean]
+  - _self_
+"""
+
+# A setting's place in a study's file, and its new value.
+Edits = dict[tuple[str, ...], str]
+
+
+@dataclass(frozen=True)
+class Request:
+    files: Sequence[Path]
+    reference_file: Path | None
+    columns: Sequence[str]
+    study: str | None
+    lang: str | None
+    corpus: str | None
+    condition: str
+    system: str | None
+    replace: bool
+
+
+def run(workspace: Workspace, request: Request) -> list[str]:
+    """Check everything, then write. Returns what was done, a line for each part."""
+    given = Transcripts(request.files, request.reference_file, request.columns)
+    chosen, study = _target(workspace, request, has_references=bool(given.references))
+    importer = _Importer(workspace, request, chosen, study)
+    importer.add(given)
+    refuse_all(importer.conflicts)
+    for table in importer.tables:
+        imports.keep(workspace, table)
+    chosen = _showing(chosen, importer.names)
+    if importer.edits:
+        _write_study(workspace, chosen, importer.edits)
+    params.save(chosen, workspace.params)
+    made = "Made and selected" if study is None else "Selected"
+    return [*importer.report, f"{made} the study {chosen.study}, in conf/study/{chosen.study}.yaml."]
+
+
+def _target(workspace: Workspace, request: Request, *, has_references: bool) -> tuple[Params, Study | None]:
+    """The params that select the study to import into, and that study unless it is to be made."""
+    current = params.load(workspace.params)
+    standalone = has_references and request.lang is not None
+    name = request.study or current.study
+    if standalone and not request.study and not _is_imported(workspace, current):
+        name = DEFAULT_STUDY
+    check_name(name, "study")
+    chosen = current if name == current.study else params.changed(workspace.params, [f"study={name}"])
+    if standalone and not _file(workspace, name).exists():
+        return chosen, None
+    try:
+        check_preset(workspace.conf, "study", name)
+    except BadInput as error:
+        raise BadInput(f"{error} To make a study, give references and --lang.") from None
+    return chosen, load_study(workspace.conf, name, chosen.overrides)
+
+
+def _is_imported(workspace: Workspace, chosen: Params) -> bool:
+    if not _file(workspace, chosen.study).exists():
+        return False
+    corpora = load_study(workspace.conf, chosen.study, chosen.overrides).corpora
+    return all(isinstance(corpus, ImportedReferences) for corpus in corpora.values())
+
+
+class _Importer:
+    """Works out what an import changes, and writes nothing."""
+
+    def __init__(self, workspace: Workspace, request: Request, chosen: Params, study: Study | None) -> None:
+        self._workspace, self._request, self._chosen, self._study = workspace, request, chosen, study
+        self._corpus = self._corpus_name()
+        self.tables: list[pl.DataFrame] = []
+        self.edits: Edits = {}
+        self.names: list[str] = []
+        self.conflicts: list[str] = []
+        self.report: list[str] = []
+
+    def add(self, given: Transcripts) -> None:
+        check_name(self._request.condition, "condition")
+        study, lang = self._study, self._request.lang and language_code(self._request.lang)
+        corpus = study.corpora[self._corpus] if study else None
+        if corpus and lang and lang != corpus.language:
+            raise BadInput(
+                f"The study {self._chosen.study} is in '{corpus.language}', not '{lang}'. "
+                "Drop --lang, or make another study with --study NAME."
+            )
+        if study and corpus and not isinstance(corpus, ImportedReferences):
+            self._add_to_recordings(given, study)
+        elif study and isinstance(corpus, ImportedReferences):
+            imported = Imported(self._workspace, Manifest(self._workspace), study)
+            try:
+                stored = {entry.clip_id: entry for entry in imported.references(self._corpus, corpus)}
+            except BadInput:
+                if not given.references:
+                    raise
+                stored = {}  # they are being imported again
+            self._add_to_references(given, stored, corpus.references)
+        elif lang:
+            methodologies.load(methodologies.resolve(self._chosen.methodology, self._workspace.methodologies), lang)
+            self.edits |= {("corpora", self._corpus, "kind"): KIND, ("corpora", self._corpus, "language"): lang}
+            self._add_to_references(given, {}, None)
+        if not (self.names or study):
+            raise BadInput("A new study needs hypotheses. Give at least one FILE.")
+
+    def _corpus_name(self) -> str:
+        wanted = self._request.corpus
+        if not self._study:
+            check_name(wanted or self._chosen.study, "corpus")
+            return wanted or self._chosen.study
+        corpora = self._study.corpora
+        if wanted and wanted not in corpora:
+            raise BadInput(unknown("corpus", wanted, corpora))
+        if not wanted and len(corpora) > 1:
+            raise BadInput(
+                f"The study {self._study.name} has the corpora {', '.join(corpora)}. Choose one with --corpus."
+            )
+        return wanted or next(iter(corpora))
+
+    def _add_to_references(self, given: Transcripts, stored: dict[str, Entry], stored_key: str | None) -> None:
+        # A file of references is the whole corpus; those that stand beside hypotheses may be a part of it.
+        references = {} if self._request.reference_file else dict(stored)
+        for clip_id, entry in given.references.items():
+            old = stored.get(clip_id, entry)
+            references[clip_id] = entry._replace(
+                speaker=entry.speaker or old.speaker, duration_s=old.duration_s or entry.duration_s
+            )
+        systems = given.systems(references)
+        if not stored or self._request.replace:
+            references = with_speakers(references, systems)
+        if given.references:
+            clips = scored(references.values())
+            speakers = len({clip.speaker for clip in clips} - {None})
+            place, what = ("corpora", self._corpus, "references"), f"References of {self._corpus}"
+            self._set(place, _table(references), stored_key, what, f"{len(clips)} clips, {speakers} known speakers")
+        self._add_systems(systems, {entry.clip_id for entry in scored(references.values())})
+
+    def _add_to_recordings(self, given: Transcripts, study: Study) -> None:
+        if self._request.reference_file:
+            raise BadInput(
+                f"The study {study.name} takes its references from its corpus. Drop --ref, "
+                "or make a study of these with --lang and --study NAME."
+            )
+        if self._request.condition not in study.conditions:
+            raise BadInput(f"{unknown('condition', self._request.condition, study.conditions)} (--condition)")
+        corpus, paths = study.corpora[self._corpus], []
+        try:
+            source = corpus.read(self._workspace.locate, download=False)
+            texts = {clip.clip_id: clip.reference for clip in source}
+            paths = [(clip.clip_id, clip.audio.as_posix()) for clip in source]
+            selected = {clip.clip_id for clip in select(source, corpus.clips, study.seed)}
+        except Absent:
+            sources = Sources(self._workspace.locate, Manifest(self._workspace), download=False)
+            planned = sources.clips(self._corpus, corpus, study.seed)
+            texts, selected = dict(planned.select("clip_id", "reference").rows()), set(planned["clip_id"])
+            paths = planned.select("clip_id", "source_name").rows()
+        try:
+            systems = given.systems({clip_id: Entry("", clip_id, text) for clip_id, text in texts.items()}, paths)
+        except BadInput as error:
+            raise BadInput(
+                f"{error}\nThe ids were matched to the clips of the study {study.name}. --study NAME chooses another; "
+                "references and --lang make one."
+            ) from None
+        own = {e.clip_id: texts[clip_id] for answers in systems.values() for clip_id, e in answers.items()}
+        if other := [e for e in given.references.values() if own.get(e.clip_id, e.text) != e.text]:
+            log.warning(
+                "%d references differ from the corpus's, the first at %s. The corpus's count.",
+                len(other),
+                other[0].where,
+            )
+        self._add_systems(systems, selected)
+
+    def _add_systems(self, systems: Systems, selected: set[str]) -> None:
+        request = self._request
+        if request.system and len(systems) != 1:
+            raise BadInput(f"--system names one system, and the files hold {len(systems)}. Drop it, or import one.")
+        for written, answers in systems.items():
+            name = request.system or re.sub(r"[^\w-]+", "_", written).strip("_-")
+            if not NAME.fullmatch(name) or name in self.names:
+                raise BadInput(
+                    f"'{request.system or written}' makes no name of its own from 1 to 80 letters, digits, '-' and "
+                    "'_'. Rename it, or import it alone with --system NAME."
+                )
+            self.names.append(name)
+            answered = len({clip_id for clip_id, entry in answers.items() if entry.text is not None} & selected)
+            if not answered:
+                raise BadInput(f"{name} answers none of the study's {len(selected)} clips. Leave it out.")
+            spare = len(answers.keys() - selected)
+            size = f"{answered} of {len(selected)} clips" + (f", and {spare} that are not selected" if spare else "")
+            place = ("engines", name, "hypotheses", self._corpus, request.condition)
+            what = f"{name} under {request.condition}" + (f" (from '{written}')" if name != written else "")
+            table = _table(
+                {clip_id: Entry("", clip_id, e.text, duration_s=e.duration_s) for clip_id, e in answers.items()}
+            )
+            self._set(place, table, self._key_of(name), what, size)
+
+    @cached_property
+    def _engines(self) -> Mapping[str, object]:
+        """Those that an override hides too, which must not be overwritten unseen."""
+        return load_study(self._workspace.conf, self._study.name).engines | self._study.engines if self._study else {}
+
+    def _key_of(self, name: str) -> str | None:
+        """What the study already holds for this system, corpus and condition."""
+        if (engine := self._engines.get(name)) is None:
+            self.edits["engines", name, "kind"] = KIND
+            return None
+        if not isinstance(engine, ImportedSystem):
+            raise BadInput(f"The study has an engine named {name}. Give the import another name with --system NAME.")
+        return engine.hypotheses.get(self._corpus, {}).get(self._request.condition)
+
+    def _set(self, place: tuple[str, ...], table: pl.DataFrame, old: str | None, what: str, size: str) -> None:
+        self.tables.append(table)
+        key = imports.key_of(table)
+        if key == old:
+            self.report.append(f"{what}: unchanged, {size}.")
+            return
+        self.edits[place] = key
+        if old is None:
+            self.report.append(f"{what}: {size}.")
+        elif self._request.replace:
+            self.report.append(f"{what}: {size}; {self._changes(old, table)}. Replaces {old}, which stays stored.")
+        else:
+            other = "--system NAME" if place[0] == "engines" else "--study NAME"
+            self.conflicts.append(
+                f"{what}: already imported, and now {self._changes(old, table)}. "
+                f"Add --replace to use the new, or {other} to keep both."
+            )
+
+    def _changes(self, old: str, table: pl.DataFrame) -> str:
+        try:
+            before = imports.load(self._workspace, old, "transcripts").rows_by_key("clip_id", unique=True)
+        except BadInput:
+            return "different"
+        after = table.rows_by_key("clip_id", unique=True)
+        kinds = {
+            "changed": [clip_id for clip_id in after if before.get(clip_id, after[clip_id]) != after[clip_id]],
+            "added": after.keys() - before.keys(),
+            "removed": before.keys() - after.keys(),
+        }
+        return ", ".join(f"{len(ids)} {kind} (such as '{min(ids)}')" for kind, ids in kinds.items() if ids)
+
+
+def _table(entries: Mapping[str, Entry]) -> pl.DataFrame:
+    return pl.DataFrame([entry._asdict() for entry in entries.values()], schema=imports.TRANSCRIPTS)
+
+
+def _showing(chosen: Params, names: Iterable[str]) -> Params:
+    """A recorded `engines=a,b` would hide the imported systems, so they join it."""
+    overrides = list(chosen.overrides)
+    for index, override in enumerate(overrides):
+        if override.startswith("engines="):
+            listed = [name.strip(" '\"") for name in override.partition("=")[2].strip("[]").split(",")]
+            if added := [name for name in names if name not in listed]:
+                overrides[index] = f"engines=[{','.join([*listed, *added])}]"
+                log.info("The override in params.yaml is now %s.", overrides[index])
+    return chosen.model_copy(update={"overrides": overrides})
+
+
+def _file(workspace: Workspace, study: str) -> Path:
+    return workspace.conf / "study" / f"{study}.yaml"
+
+
+def _write_study(workspace: Workspace, chosen: Params, edits: Edits) -> None:
+    """Set these values and keep the rest of the file, comments included. A file that no longer composes is put back."""
+    path = _file(workspace, chosen.study)
+    before = path.read_bytes() if path.exists() else None
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    document = yaml.load(NEW_STUDY if before is None else read_text(path))
+    for place, value in edits.items():
+        node = document
+        for name in place[:-1]:
+            if node.get(name) is None:
+                node[_quoted(name)] = {}
+            node = node[name]
+        node[_quoted(place[-1])] = _quoted(value)
+    text = io.StringIO()
+    yaml.dump(document, text)
+    with replacing(path) as scratch:
+        scratch.write_text(text.getvalue(), encoding="utf-8")
+    try:
+        load_study(workspace.conf, chosen.study, chosen.overrides)
+    except BaseException:
+        path.unlink() if before is None else path.write_bytes(before)
+        raise
+
+
+def _quoted(text: str) -> Any:
+    """Hydra reads YAML 1.1, where `no` is false, and `007` and `12e3` are numbers."""
+    plain = text[0].isalpha() and text.lower() not in {"yes", "no", "on", "off"} and not re.fullmatch(r"\w{16}", text)
+    return text if plain else DoubleQuotedScalarString(text)
