@@ -120,6 +120,7 @@ def test_the_errors_are_the_fewest_over_all_pairs_of_readings(reference, hypothe
         ("25", "20", (1, 2, 0, 1, 0)),  # as "twenty five" against "twenty"
         ("5-10", "510", (1, 2, 1, 0, 0)),
         ("$4.50", "€4.50", (1, 2, 1, 0, 0)),
+        ("7:30", "19:30", (1, 2, 1, 0, 0)),
         ("um so uh yes", "so er yes", (1, 2, 0, 0, 1)),
         ("{going to / gonna} {well / @} go", "going to go", (0, 2, 0, 0, 0)),
         ("{1/2 / half} past", "quarter past", (1, 2, 1, 0, 0)),

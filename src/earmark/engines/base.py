@@ -41,8 +41,9 @@ class Engine(Kind):
     @abstractmethod
     def load(self, locate: Locate, threads: int) -> Recognizer: ...
 
+    @classmethod
     @abstractmethod
-    def text(self, response: Any) -> str:
+    def text(cls, response: Any) -> str:
         """The transcript in a stored response. A pure function."""
 
     def identity(self) -> dict[str, Any]:

@@ -92,5 +92,6 @@ class FasterWhisper(Engine):
 
         return recognize
 
-    def text(self, response: Any) -> str:
+    @classmethod
+    def text(cls, response: Any) -> str:
         return "".join(segment["text"] for segment in response["segments"]).strip()

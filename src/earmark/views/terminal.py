@@ -116,7 +116,7 @@ def study_tables(study: dict[str, Any], summary: pl.DataFrame, clips: pl.DataFra
         yield from notes(runs, lambda run: f"{run['engine']} under {run['condition']}")
         for name, noise in runs.select("condition", "noise").drop_nulls().unique(maintain_order=True).rows():
             yield line(f"Noise of {name}: {noise}.")
-        if runs["cost"].has_nulls():
+        if runs.drop_nulls("compute_s")["cost"].has_nulls():
             yield line("To see the cost of a local engine, set compute.hourly_rate.")
     for (engine,), failures in clips.drop_nulls("error").group_by("engine", maintain_order=True):
         yield line(

@@ -160,9 +160,8 @@ class Dutch(Language):
         origin, named = (0, this) if minute <= 20 else (30, seq("half", coming)) if minute < 40 else (60, coming)
         distance = abs(minute - origin)
         relation = seq("kwart" if distance == 15 else self.cardinal(distance), "over" if minute > origin else "voor")
-        return alt(
-            seq(self.cardinal(hour), "uur", self.minutes(minute)), digital, seq(relation if distance else None, named)
-        )
+        relative = marked(f"{hour}:{minute}", relation if distance else None, named)
+        return alt(seq(self.cardinal(hour), "uur", self.minutes(minute)), digital, relative)
 
     def date(self, day: int, month: Lattice, month_number: int, year: Lattice) -> Lattice:
         return seq(self.cardinal(day), month, year)

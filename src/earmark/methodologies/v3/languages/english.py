@@ -187,14 +187,12 @@ class English(Language):
         if not minute:
             whole = marked(f"{hour}:0", hours, alt("hundred", self.pair(0)))
             return alt(seq(self.cardinal(hour), opt("o'clock")), whole)
-        nearest = min(minute, 60 - minute)
-        share = {30: seq("half"), 15: seq(opt("a"), "quarter")}.get(nearest) or seq(
-            self.cardinal(nearest), opt("minutes")
-        )
+        nearest, time = min(minute, 60 - minute), f"{hour}:{minute}"
+        shares = {30: seq("half"), 15: seq(opt("a"), "quarter")}
+        share = shares.get(nearest) or seq(self.cardinal(nearest), opt("minutes"))
         relation, named = ("past|after", hour) if minute <= 30 else ("to|till|of", hour + 1)
-        return alt(
-            marked(f"{hour}:{minute}", hours, self.pair(minute)), seq(share, relation, self.cardinal(named % 12 or 12))
-        )
+        relative = seq(share, marked(time, relation), self.cardinal(named % 12 or 12))
+        return alt(marked(time, hours, self.pair(minute)), relative)
 
     def date(self, day: int, month: Lattice, month_number: int, year: Lattice) -> Lattice:
         nth = alt(seq(opt("the"), self.ordinal(day)), self.cardinal(day))

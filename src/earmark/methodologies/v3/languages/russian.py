@@ -234,7 +234,9 @@ class Russian(Language):
             seq(f"{declined('половин', 'а е у ы')}|пол", self.ordinal(following)),
             adjective(f"пол{NTH[following]}") if following != 3 else "полтретьего",
         )
-        return alt(digital, seq(named, self.minutes(minute), opt(MINUTE)), half if minute == 30 else None)
+        return alt(
+            digital, seq(named, self.minutes(minute), opt(MINUTE)), marked(f"{hour}:30", half) if minute == 30 else None
+        )
 
     def date(self, day: int, month: Lattice, month_number: int, year: Lattice) -> Lattice:
         numbered = marked(month_number, opt("ноль"), self.ordinal(month_number))
