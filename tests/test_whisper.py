@@ -26,7 +26,7 @@ def whisper(model="openai/whisper-tiny", **settings):
 def transcribe(engine, samples, seeds=(0,)):
     engine.weights(Path, download=True)
     recognize = engine.load(Path, 1)
-    return [engine.text(json.loads(json.dumps(recognize(Request(samples, "en", seed))))) for seed in seeds]
+    return [engine.text(json.loads(json.dumps(recognize(Request(samples, 16_000, "en", seed))))) for seed in seeds]
 
 
 @pytest.fixture

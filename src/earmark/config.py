@@ -8,21 +8,21 @@ from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import Field, PositiveInt
 from yaml import YAMLError
 
 from earmark.conditions.base import Condition
+from earmark.conditions.sweeps import expanded
 from earmark.corpora.base import Corpus
 from earmark.engines.base import Engine
 from earmark.engines.imported import ImportedSystem
 from earmark.errors import BadInput, unknown
-from earmark.records import BASELINE
+from earmark.records import BASELINE, GROUPS
 from earmark.settings import Settings, build
 
 PRESETS = Path(__file__).parent / "presets"
-GROUPS = {"engines": "engine", "conditions": "condition", "corpora": "corpus"}
 NAME = re.compile(r"\w[\w-]{0,79}")
 
 
@@ -35,10 +35,14 @@ class Compute(Settings):
 class _Noise(Settings):
     street: str
     restaurant: str
+    babble: str | None
+    music: str | None
+    rooms: str | None
 
 
 class _Composed(Settings):
     seed: int
+    rate_hz: int = Field(ge=8_000, le=48_000)
     noise: _Noise
     compute: Compute
     engines: dict[str, dict[str, Any]] = Field(min_length=1)
@@ -50,6 +54,7 @@ class _Composed(Settings):
 class Study:
     name: str
     seed: int
+    rate_hz: int
     compute: Compute
     engines: dict[str, Engine | ImportedSystem]
     conditions: dict[str, Condition]
@@ -67,7 +72,7 @@ def load_study(conf: Path, name: str, overrides: Sequence[str] = ()) -> Study:
     composed = _Composed.parse(values, where)
     built: dict[str, dict[str, Any]] = {group: {} for group in GROUPS}
     for group, singular in GROUPS.items():
-        entries = getattr(composed, group)
+        entries = expanded(composed.conditions, where) if group == "conditions" else getattr(composed, group)
         for entry, settings in entries.items():
             check_name(entry, singular)
             if "kind" not in settings:
@@ -76,7 +81,12 @@ def load_study(conf: Path, name: str, overrides: Sequence[str] = ()) -> Study:
             built[group][entry] = build(group, settings, f"{where}: {group}.{entry}")
     if BASELINE in composed.conditions and composed.conditions[BASELINE]["kind"] != BASELINE:
         raise BadInput(f"{where}: '{BASELINE}' names the unchanged audio. Give this condition another name.")
-    return Study(name, composed.seed, composed.compute, **built)
+    for entry, condition in built["conditions"].items():
+        if condition.baseline not in {BASELINE, *built["conditions"].keys() - {entry}}:
+            raise BadInput(
+                f"{where}: conditions.{entry}: {unknown('baseline', condition.baseline, built['conditions'])}"
+            )
+    return Study(name, composed.seed, composed.rate_hz, composed.compute, **built)
 
 
 def check_name(name: str, what: str) -> None:
@@ -103,7 +113,8 @@ def _compose(conf: Path, name: str, overrides: Sequence[str], where: str) -> Any
             for override in overrides:
                 if override.lstrip("+").partition("=")[0] in GROUPS:
                     _choose(conf, config, name, override)
-        config.merge_with_dotlist([each for each in values if each.partition("=")[0] not in GROUPS])
+            config.merge_with_dotlist([each for each in values if each.partition("=")[0] not in GROUPS])
+            _fill_in_steps(conf, config, name)
         return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     except MissingConfigException as error:
         group, _, preset = (error.missing_cfg_file or "").rpartition("/")
@@ -120,10 +131,24 @@ def _choose(conf: Path, config: DictConfig, study: str, override: str) -> None:
     own = config.get(group) or {}
     chosen = dict(own) if override.startswith("+") else {}
     for name in (name.strip(" '\"") for name in names.strip("[]").split(",")):
-        if name in own:
-            chosen[name] = own[name]
-        elif name in _presets(conf, group):
-            chosen[name] = compose("config", [f"study='{study}'", f"+{group}@chosen='{name}'"]).chosen[name]
-        else:
-            raise BadInput(unknown(GROUPS[group], name, {*own, *_presets(conf, group)}))
+        chosen[name] = _entry(conf, config, study, group, name)
     config[group] = chosen
+
+
+def _entry(conf: Path, config: DictConfig, study: str, group: str, name: str) -> Any:
+    own = config.get(group) or {}
+    if name in own:
+        return own[name]
+    if name not in _presets(conf, group):
+        raise BadInput(unknown(GROUPS[group], name, {*own, *_presets(conf, group)}))
+    return compose("config", [f"study='{study}'", f"+{group}@chosen='{name}'"]).chosen[name]
+
+
+def _fill_in_steps(conf: Path, config: DictConfig, study: str) -> None:
+    """A chain may name its steps, as conditions of the study or as presets."""
+    conditions = config.get("conditions")
+    for condition in conditions.values() if isinstance(conditions, DictConfig) else ():
+        steps = condition.get("steps") if isinstance(condition, DictConfig) else None
+        for index, step in enumerate(steps if isinstance(steps, ListConfig) else ()):
+            if isinstance(step, str):
+                condition.steps[index] = _entry(conf, config, study, "conditions", step)

@@ -36,6 +36,16 @@ CLIPS = pl.Schema(
     }
 )
 
+MEASURES = ["level_dbfs", "clipped_share", "speech_share", "snr_estimate_db"]
+# What is known of one rendered recording. It goes with each hypothesis.
+AUDIO = {
+    "audio_sha256": pl.String,
+    **dict.fromkeys(["duration_s", "snr_db", *MEASURES], pl.Float64),
+    "noise": pl.String,
+    "cuts": pl.String,  # the spans of samples that the engine hears one by one, as JSON
+    "details": pl.String,  # what the condition has to say of this clip, as JSON
+}
+
 RENDERS = pl.Schema(
     {
         "corpus": pl.String,
@@ -44,10 +54,7 @@ RENDERS = pl.Schema(
         "language": pl.String,
         "recipe": pl.String,  # digest of all that decides the samples
         "shard": pl.String,  # null where only the checksum is at hand
-        "audio_sha256": pl.String,
-        "duration_s": pl.Float64,
-        "snr_db": pl.Float64,
-        "noise": pl.String,
+        **AUDIO,
         "error": pl.String,
     }
 )
@@ -59,10 +66,7 @@ HYPOTHESES = pl.Schema(
         "corpus": pl.String,
         "clip_id": pl.String,
         "hypothesis": pl.String,
-        "audio_sha256": pl.String,
-        "duration_s": pl.Float64,
-        "snr_db": pl.Float64,
-        "noise": pl.String,
+        **AUDIO,
         "key": pl.String,
         "attempt": pl.String,
         "status": pl.String,
@@ -80,6 +84,7 @@ MATERIAL = pl.Schema(
     {
         **dict.fromkeys([*RUN, "clip_id", "reference", "hypothesis", "status", "language", "speaker"], pl.String),
         "second_voice_text": pl.String,
+        "baseline": pl.String,  # the condition that this one is compared with; null for `clean`
         "overlapped": pl.Boolean,  # whether the second voice is in this audio, and not just the rule's control
         **dict.fromkeys(["duration_s", "snr_db", "compute_s", "cost"], pl.Float64),
         **dict.fromkeys(["noise", "currency"], pl.String),
@@ -96,9 +101,11 @@ SUMMARY = pl.Schema(
         **dict.fromkeys(["cer", "wer_own", "wer_failures_as_deletions"], pl.Float64),
         **dict.fromkeys(["errors_own", "ref_words_own", "entities"], pl.Int64),
         **dict.fromkeys(["delta", "delta_low", "delta_high", "p_value", "p_holm"], pl.Float64),
-        **dict.fromkeys(["verdict", "unit", "interval", "note"], pl.String),
+        **dict.fromkeys(["verdict", "unit", "interval", "note", "baseline"], pl.String),
         **dict.fromkeys(["detectors", "loops", "hallucinations", "second_voice"], pl.Int64),
         **dict.fromkeys(["loops_share_high", "hallucinations_share_high", "second_voice_share_high"], pl.Float64),
+        **dict.fromkeys(MEASURES, pl.Float64),
+        **dict.fromkeys(["speechless_clips", "invented_words"], pl.Int64),
         **dict.fromkeys(["snr_db", "audio_s", "compute_s", "rtf", "cost", "cost_per_audio_hour"], pl.Float64),
         **dict.fromkeys(["currency", "noise"], pl.String),
     }

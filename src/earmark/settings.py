@@ -17,6 +17,10 @@ BUILT_IN = {
         "table": "earmark.corpora.table:Table",
     },
     "conditions": {
+        "chain": "earmark.conditions.chain:Chain",
+        "halves": "earmark.conditions.segments:Halves",
+        "join": "earmark.conditions.join:Join",
+        "vad": "earmark.conditions.segments:Vad",
         "clean": "earmark.conditions.clean:Clean",
         "noise": "earmark.conditions.noise:Noise",
         "packet-loss": "earmark.conditions.packet_loss:PacketLoss",

@@ -13,7 +13,7 @@ from earmark.analysis.comparison import Statistics, paired
 from earmark.analysis.intervals import holm, share_high, wer_interval
 from earmark.digests import digest
 from earmark.methodologies import Recipe
-from earmark.records import BASELINE, FAILED, RUN, SUMMARY
+from earmark.records import BASELINE, FAILED, MEASURES, RUN, SUMMARY
 
 SCHEMA = pl.Schema(SUMMARY | entities.SCHEMA)
 LABELS = [*RUN, "language", "methodology", "signature", "note", "detectors", "entities"]
@@ -43,13 +43,14 @@ def summarize(scored: pl.DataFrame, statistics: Statistics) -> tuple[pl.DataFram
             name: runs[name].with_columns(in_base=pl.col("clip_id").is_in(base) & pl.lit(name not in apart))
             for name in corpus.select("engine", "condition").unique(maintain_order=True).rows()
         }
-        words = corpus.unique("clip_id")["ref_words"]
         for (engine, condition), run in runs.items():
-            baseline = runs.get((engine, BASELINE)) if condition != BASELINE else None
+            words = corpus.filter(condition=condition).unique("clip_id")["ref_words"]
+            against = run["baseline"][0] or BASELINE
+            baseline = runs.get((engine, against)) if condition != against else None
             figures.append(
                 run.select(*LABELS).row(0, named=True)
                 | {"interval": statistics.interval}
-                | _on_own_clips(run, len(words), int(words.sum()))
+                | _on_own_clips(run, corpus["clip_id"].n_unique(), int(words.sum()))
                 | _on_base(run.filter("in_base"), statistics)
                 | _against(baseline, run, statistics)
             )
@@ -85,7 +86,7 @@ def _on_own_clips(run: pl.DataFrame, corpus_clips: int, corpus_words: int) -> Fi
         "ref_words_own": words,
         "wer_own": _ratio(errors, words),
         "wer_failures_as_deletions": _ratio(errors + corpus_words - words, corpus_words),
-        "snr_db": run["snr_db"].mean(),
+        **{name: run[name].mean() for name in ("snr_db", *MEASURES) if name in run.columns},
         "noise": ", ".join(run["noise"].drop_nulls().unique().sort()) or None,
         "audio_s": audio_s,
         "compute_s": compute_s,
@@ -113,6 +114,8 @@ def _on_base(base: pl.DataFrame, statistics: Statistics) -> Figures:
         errors, words = base["errors"].to_numpy(), base["ref_words"].to_numpy()
         low, high, _, unit = wer_interval(errors, words, base["speaker"].to_list(), statistics.interval)
         figures |= {"wer": figures["errors"] / figures["ref_words"], "wer_low": low, "wer_high": high, "unit": unit}
+    if len(speechless := base.filter(pl.col("ref_words") == 0)):
+        figures |= {"speechless_clips": len(speechless), "invented_words": speechless["insertions"].sum()}
     for name, flag in COUNTED_FLAGS.items():
         if len(known := base[flag].drop_nulls()):
             figures |= {name: known.sum(), f"{name}_share_high": share_high(int(known.sum()), len(known))}
@@ -128,6 +131,7 @@ def _against(baseline: pl.DataFrame | None, run: pl.DataFrame, statistics: Stati
     extra_errors = (after["errors"] - before["errors"]).to_numpy()
     change = paired(extra_errors, after["ref_words"].to_numpy(), after["speaker"].to_list(), statistics)
     return {
+        "baseline": baseline["condition"][0],
         "delta": change.delta,
         "delta_low": change.low,
         "delta_high": change.high,

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
-from earmark.audio import Samples
+from earmark.audio import RATE_HZ, Samples
+from earmark.records import BASELINE
 from earmark.settings import Kind
 from earmark.workspace import Locate
 
@@ -23,8 +24,13 @@ class Scene:
     # Seeded by the study and the clip alone, so conditions that differ in level share their random draws.
     rng: np.random.Generator
     second_voice: Samples | None
-    # The condition's own recordings by name, each decoded when called.
+    # The condition's own recordings by name, each decoded at `rate_hz` when called.
     recordings: Mapping[str, Callable[[], Samples]]
+    rate_hz: int = RATE_HZ
+    language: str = "en"
+    # The clip's reference and further columns, for a condition that sets READS_REFERENCE.
+    reference: str = ""
+    columns: Mapping[str, str | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -32,12 +38,23 @@ class Rendered:
     samples: Samples
     snr_db: float | None = None
     noise: str | None = None
+    # Spans of samples that the engine hears one by one, its texts then being joined. None: it hears the whole.
+    cuts: list[tuple[int, int]] | None = None
+    # Whatever else the analysis must know of this clip, as JSON values. It becomes the column `details`.
+    details: dict[str, Any] = field(default_factory=dict)
 
 
 class Condition(Kind):
+    baseline: str = BASELINE  # the condition against which this one's change is taken
+
     # Raise it when the same settings come to give other samples; kept audio is then rendered again.
     REVISION: ClassVar[int] = 1
     NEEDS_SECOND_VOICE: ClassVar[bool] = False
+    READS_REFERENCE: ClassVar[bool] = False
+    # It leaves no speech, so its clips are scored against an empty reference.
+    SPEECHLESS: ClassVar[bool] = False
+    # It sets `cuts`, which a later step would put out of place.
+    CUTS: ClassVar[bool] = False
 
     @abstractmethod
     def render(self, scene: Scene) -> Rendered: ...
@@ -48,4 +65,8 @@ class Condition(Kind):
 
     def identity(self) -> dict[str, Any]:
         """The settings that decide the samples. Paths are left out: recordings count by their checksums."""
-        return self.model_dump(mode="json") | {"revision": self.REVISION}
+        return self.model_dump(mode="json", exclude={"baseline"}) | {"revision": self.REVISION}
+
+    def parts(self) -> list["Condition"]:
+        """The steps of a chain, or else this condition alone."""
+        return [self]

@@ -3,7 +3,6 @@
 import numpy as np
 from pydantic import Field
 
-from earmark.audio import RATE_HZ
 from earmark.conditions.base import Condition, Rendered, Scene
 
 
@@ -12,6 +11,6 @@ class PacketLoss(Condition):
     packet_ms: int = Field(gt=0, le=1000)
 
     def render(self, scene: Scene) -> Rendered:
-        packet = RATE_HZ * self.packet_ms // 1000
+        packet = scene.rate_hz * self.packet_ms // 1000
         lost = scene.rng.random(-(-len(scene.speech) // packet)) < self.loss_rate
         return Rendered(np.where(lost.repeat(packet)[: len(scene.speech)], 0, scene.speech))

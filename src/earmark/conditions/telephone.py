@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 from pydantic import Field, model_validator
 
-from earmark.audio import RATE_HZ, resample, to_pcm
+from earmark.audio import resample, to_pcm
 from earmark.conditions.base import Condition, Rendered, Scene
 
 LINE_HZ = 8_000
@@ -27,10 +27,10 @@ class Telephone(Condition):
     def render(self, scene: Scene) -> Rendered:
         from scipy import signal
 
-        taps = signal.firwin(FILTER_TAPS, [self.low_hz, self.high_hz], pass_zero=False, fs=RATE_HZ)
-        narrow = resample(signal.oaconvolve(scene.speech, taps, mode="same"), RATE_HZ, LINE_HZ)
+        taps = signal.firwin(FILTER_TAPS, [self.low_hz, self.high_hz], pass_zero=False, fs=scene.rate_hz)
+        narrow = resample(signal.oaconvolve(scene.speech, taps, mode="same"), scene.rate_hz, LINE_HZ)
         line = io.BytesIO()
         soundfile.write(line, to_pcm(narrow), LINE_HZ, format="WAV", subtype="ULAW")
         line.seek(0)
-        heard = resample(soundfile.read(line, dtype="float32")[0], LINE_HZ, RATE_HZ)
+        heard = resample(soundfile.read(line, dtype="float32")[0], LINE_HZ, scene.rate_hz)
         return Rendered(np.pad(heard, (0, 1))[: len(scene.speech)])

@@ -1,5 +1,6 @@
 """What every engine provides."""
 
+import json
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from earmark.workspace import Locate
 @dataclass(frozen=True)
 class Request:
     samples: Samples
+    rate_hz: int
     language: str
     seed: int
 
@@ -45,6 +47,12 @@ class Engine(Kind):
     @abstractmethod
     def text(cls, response: Any) -> str:
         """The transcript in a stored response. A pure function."""
+
+    @classmethod
+    def collected(cls, response: str, *, in_pieces: bool) -> str:
+        """The transcript in a stored response, or in the list of them for a clip that was heard in pieces."""
+        pieces = json.loads(response) if in_pieces else [json.loads(response)]
+        return " ".join(filter(None, map(cls.text, pieces)))
 
     def identity(self) -> dict[str, Any]:
         """Beside the weights, every setting that can change the text. Never a path, a price or a credential."""

@@ -10,6 +10,7 @@ import ctranslate2
 from faster_whisper import WhisperModel
 from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
+from earmark.audio import resample
 from earmark.engines.base import Engine, Recognizer, Request, Weights
 from earmark.engines.whisper_weights import converted
 from earmark.errors import EarmarkError, unknown
@@ -87,7 +88,8 @@ class FasterWhisper(Engine):
         def recognize(request: Request) -> Any:
             # The seed is process-wide, so workers are processes and never threads.
             ctranslate2.set_random_seed(request.seed)
-            segments, _ = model.transcribe(request.samples, language=request.language, **self.options)
+            samples = resample(request.samples, request.rate_hz, model.feature_extractor.sampling_rate)
+            segments, _ = model.transcribe(samples, language=request.language, **self.options)
             return {"segments": [asdict(segment) for segment in segments]}
 
         return recognize

@@ -1,8 +1,12 @@
 # What every study starts from.
 seed: 0
-noise:
+rate_hz: 16000 # of the rendered audio
+noise: # files or folders
   street: demand:STRAFFIC
   restaurant: demand:PRESTO
+  babble: null
+  music: null
+  rooms: null # impulse responses
 compute:
   workers: null # null: as many as cores and memory allow
   hourly_rate: null # the price of this machine; null: cost is unknown

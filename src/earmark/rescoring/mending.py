@@ -1,6 +1,5 @@
 """Bringing stored rows up to date before they are scored again: corrected references and mended collectors."""
 
-import json
 import logging
 from pathlib import Path
 from pkgutil import resolve_name
@@ -26,7 +25,9 @@ def with_references(clips: pl.DataFrame, path: Path) -> pl.DataFrame:
     if strangers := sorted(corrections.keys() - set(ids)):
         log.warning("%s: %d ids, such as '%s', are not among the clips.", path, len(strangers), strangers[0])
     return clips.with_columns(
-        reference=pl.col("clip_id").replace_strict(corrections, default=pl.col("reference")),
+        reference=pl.when("speechless")
+        .then("reference")
+        .otherwise(pl.col("clip_id").replace_strict(corrections, default=pl.col("reference"))),
         second_voice_text=pl.col("second_voice_id").replace_strict(corrections, default=pl.col("second_voice_text")),
     )
 
@@ -36,12 +37,14 @@ def recollected(clips: pl.DataFrame, engines: dict[str, Any]) -> pl.DataFrame:
     kinds = kinds_of("engines")
     del kinds["imported"]  # which has texts, and no responses
     collectors = {
-        name: resolve_name(kinds[engine["kind"]]).text
+        name: resolve_name(kinds[engine["kind"]]).collected
         for name, engine in engines.items()
         if engine.get("kind") in kinds
     }
+    stored = clips.select("engine", "response", "cuts", pl.coalesce("joined_text", "hypothesis"))
     texts = [
-        collectors[engine](json.loads(response)) if response and engine in collectors else text
-        for engine, response, text in clips.select("engine", "response", "hypothesis").iter_rows()
+        collectors[engine](response, in_pieces=bool(cuts)) if response and engine in collectors else text
+        for engine, response, cuts, text in stored.iter_rows()
     ]
-    return clips.with_columns(hypothesis=pl.Series(texts, dtype=pl.String))
+    clips = clips.with_columns(hypothesis=pl.Series(texts, dtype=pl.String))
+    return clips.with_columns(joined_text=pl.when(pl.col("joined_text").is_not_null()).then("hypothesis"))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from earmark.analysis.comparison import Statistics
+from earmark.analysis.joined import parted
 from earmark.analysis.summary import score_runs, summarize
 from earmark.methodologies import Recipe
 from earmark.rescoring import mending
@@ -19,7 +20,7 @@ def rescore(source: Source, recipe: Recipe, references: Path | None, folder: Pat
     study = source.study | {"name": f"{source.study['name']}-{source.label}"}
     statistics = Statistics.parse(study["statistics"], "study.json")
     rows = mending.recollected(source.clips, source.study["engines"])
-    rows = mending.with_references(rows, references) if references else rows
+    rows = parted(mending.with_references(rows, references) if references else rows)
     scored = summarize(source.clips, statistics), score_runs(rows, recipe, statistics, tuple(study.get("terms", ())))
     old, new = (
         write_result(folder / name, study, with_run_keys(summary, clips, study), clips)

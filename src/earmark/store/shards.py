@@ -6,6 +6,7 @@ A member is named by its recipe and carries its measures as a comment, so finish
 import io
 import json
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from earmark.audio import RATE_HZ, Pcm
+from earmark.audio import Pcm
 from earmark.digests import file_digest
 from earmark.errors import BadInput
 from earmark.records import replacing
@@ -26,11 +27,12 @@ Measures = dict[str, Any]
 Member = tuple[zipfile.ZipInfo, bytes]
 
 
-def member(recipe: str, pcm: Pcm, measures: Measures) -> Member:
+def member(recipe: str, rate_hz: int, pcm: Pcm, measures: Measures) -> Member:
     flac = io.BytesIO()
-    soundfile.write(flac, pcm, RATE_HZ, format="FLAC")
+    soundfile.write(flac, pcm, rate_hz, format="FLAC")
     info = zipfile.ZipInfo(f"{recipe}.flac")
-    info.comment = json.dumps(measures).encode()
+    # A comment holds 64 KiB, and the cuts of a long recording can be longer than that unpacked.
+    info.comment = zlib.compress(json.dumps(measures).encode())
     return info, flac.getvalue()
 
 
@@ -52,7 +54,10 @@ def contents(folder: Path) -> dict[str, Measures]:
     found: dict[str, Measures] = {}
     for path in sorted(folder.glob(SHARDS)):
         with _open(path) as shard:
-            found |= {_recipe(info): json.loads(info.comment) | {"shard": path.name} for info in shard.infolist()}
+            found |= {
+                _recipe(info): json.loads(zlib.decompress(info.comment)) | {"shard": path.name}
+                for info in shard.infolist()
+            }
     return found
 
 

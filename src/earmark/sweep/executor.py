@@ -19,7 +19,7 @@ from itertools import islice
 import psutil
 from joblib import cpu_count
 
-from earmark.audio import Pcm, from_pcm
+from earmark.audio import Pcm, from_pcm, pcm_digest
 from earmark.digests import seed_from
 from earmark.engines.base import Engine, Recognizer, Request
 from earmark.errors import EarmarkError
@@ -34,8 +34,9 @@ MEMORY_SHARE = 0.8
 class Task:
     key: str
     pcm: Pcm
-    audio_sha256: str
+    rate_hz: int
     language: str
+    cuts: list[tuple[int, int]] | None
 
 
 @dataclass(frozen=True)
@@ -158,10 +159,14 @@ def _load(engine: Engine, locate: Locate, threads: int) -> None:
 def _recognize(engine: Engine, locate: Locate, threads: int, task: Task) -> Outcome:
     _load(engine, locate, threads)
     assert _recognizer
-    request = Request(from_pcm(task.pcm), task.language, seed_from(task.audio_sha256))
+    pieces = [task.pcm] if task.cuts is None else [task.pcm[start:end] for start, end in task.cuts]
+    requests = [
+        Request(from_pcm(pcm), task.rate_hz, task.language, seed_from(pcm_digest(pcm, task.rate_hz))) for pcm in pieces
+    ]
     started = time.perf_counter()
     try:
-        response = json.dumps(_recognizer(request))
+        responses = list(map(_recognizer, requests))
+        response = json.dumps(responses[0] if task.cuts is None else responses)
     except Exception as error:  # whatever an engine raises is this clip's failure
         return Outcome(error=f"{type(error).__name__}: {error}", elapsed_s=time.perf_counter() - started)
     return Outcome(response=response, elapsed_s=time.perf_counter() - started)

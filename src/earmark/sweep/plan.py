@@ -14,7 +14,8 @@ from typing import Any
 import polars as pl
 
 from earmark import methodologies
-from earmark.audio import RATE_HZ
+from earmark.conditions.base import Condition
+from earmark.conditions.join import Join
 from earmark.config import Study, load_study
 from earmark.corpora.imported import ImportedReferences
 from earmark.digests import digest, file_digest
@@ -28,6 +29,7 @@ from earmark.store.journal import open_journal
 from earmark.store.manifest import Manifest
 from earmark.sweep.basis import basis
 from earmark.sweep.imported import Imported
+from earmark.sweep.recipes import recipes
 from earmark.sweep.sources import Sources
 from earmark.workspace import RETRY_FAILED, Workspace
 
@@ -69,7 +71,10 @@ def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan
         name: {"identity": condition.identity(), "recordings": sources.recordings(name, condition)}
         for name, condition in study.conditions.items()
     }
-    recipes = pl.concat(_recipes(recorded, study, name, digest(condition)) for name, condition in conditions.items())
+    wanted = pl.concat(
+        recipes(recorded, name, condition, digest(study.rate_hz, study.seed, conditions[name]))
+        for name, condition in study.conditions.items()
+    )
     engines, hypotheses = {}, [HYPOTHESES.to_frame()]
     for name, engine in study.engines.items():
         if isinstance(engine, ImportedSystem):
@@ -83,22 +88,23 @@ def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan
     return Plan(
         manifest,
         clips,
-        recipes,
+        wanted,
         given,
         prepare={
             "seed": study.seed,
+            "rate_hz": study.rate_hz,
             "corpora": {name: c.model_dump(mode="json", exclude=c.DESCRIPTIVE) for name, c in study.corpora.items()},
             "conditions": {
                 name: {"settings": condition.model_dump(mode="json"), "recordings": conditions[name]["recordings"]}
                 for name, condition in study.conditions.items()
             },
         },
-        transcribe={"engines": engines, "workers": study.compute.workers},
+        transcribe={"engines": engines, "workers": study.compute.workers, "rate_hz": study.rate_hz},
         score={
-            "basis": basis(recipes, engines),
+            "basis": basis(wanted, engines),
             "code": _scoring_code(),
             "price": study.compute.model_dump(exclude={"workers"}),
-            "overlapped": [name for name, condition in study.conditions.items() if condition.NEEDS_SECOND_VOICE],
+            "conditions": {name: _for_scoring(condition) for name, condition in study.conditions.items()},
             "study": _description(study, engines, conditions | labels | conditions),
         },
     )
@@ -127,24 +133,14 @@ def write(plan: Plan, workspace: Workspace) -> None:
     write_json(plan.score, workspace.plan / "score.json")
 
 
-def _recipes(clips: pl.DataFrame, study: Study, condition: str, condition_digest: str) -> pl.DataFrame:
-    voice = ["second_voice_id", "second_voice_sha256"]
-    if not study.conditions[condition].NEEDS_SECOND_VOICE:
-        clips = clips.with_columns(pl.lit(None, pl.String).alias(name) for name in voice)
-    else:
-        refuse_all(
-            [
-                f"{corpus}, clip {clip_id}: {condition} needs to know another speaker who says something else. "
-                "Fill in a speaker column, or drop the condition."
-                for corpus, clip_id in clips.filter(pl.col("second_voice_id").is_null())
-                .select("corpus", "clip_id")
-                .rows()
-            ]
-        )
-    inputs = clips.select("clip_id", "source_sha256", "second_voice_sha256").rows()
-    recipes = [digest(RATE_HZ, study.seed, condition_digest, *row)[:32] for row in inputs]
-    columns = clips.select("corpus", "clip_id", "language", "source_sha256", *voice)
-    return columns.with_columns(condition=pl.lit(condition), recipe=pl.Series(recipes, dtype=pl.String))
+def _for_scoring(condition: Condition) -> dict[str, Any]:
+    steps = condition.parts()
+    return {
+        "baseline": condition.baseline,
+        "overlapped": any(step.NEEDS_SECOND_VOICE for step in steps),
+        "speechless": any(step.SPEECHLESS for step in steps),
+        "joined": isinstance(steps[0], Join),
+    }
 
 
 def _engine(name: str, engine: Engine, study: Study, sources: Sources) -> dict[str, Any]:
@@ -172,6 +168,7 @@ def _description(study: Study, engines: dict[str, Any], conditions: dict[str, An
     return {
         "name": study.name,
         "seed": study.seed,
+        "rate_hz": study.rate_hz,
         "engines": {name: engine["identity"] for name, engine in engines.items()},
         "conditions": {
             name: condition["identity"]

@@ -8,7 +8,7 @@ import polars as pl
 
 from earmark.conditions.base import Unrenderable
 from earmark.errors import Absent
-from earmark.records import RENDERS, read_table, write_table
+from earmark.records import AUDIO, RENDERS, read_table, write_table
 from earmark.store import shards
 from earmark.sweep.progress import progress
 from earmark.sweep.render import Renderer
@@ -17,13 +17,13 @@ from earmark.workspace import Workspace
 log = logging.getLogger(__name__)
 
 # Kept for every recipe ever rendered, so that a clone without the sources can go back to an earlier study.
-MEASURES = ["recipe", "audio_sha256", "duration_s", "snr_db", "noise", "error"]
+REMEMBERED = ["recipe", *AUDIO, "error"]
 
 
 def prepare(workspace: Workspace) -> None:
     recipes = read_table(workspace.plan / "recipes.parquet")
     before = read_table(workspace.known_renders) if workspace.known_renders.exists() else RENDERS.to_frame()
-    remembered = before.select(MEASURES).rows_by_key("recipe", named=True, unique=True)
+    remembered = before.select(REMEMBERED).rows_by_key("recipe", named=True, unique=True)
     workspace.audio.mkdir(parents=True, exist_ok=True)
     stored = shards.contents(workspace.audio)
     to_render = recipes.filter(~pl.col("recipe").is_in(list(stored))).unique("recipe", maintain_order=True)
@@ -34,7 +34,9 @@ def prepare(workspace: Workspace) -> None:
         for row in progress(rows.iter_rows(named=True), label, len(rows)):
             recipe = row["recipe"]
             try:
-                yield shards.member(recipe, *renderer.render(row, download=recipe not in remembered))
+                yield shards.member(
+                    recipe, renderer.rate_hz, *renderer.render(recipe, download=recipe not in remembered)
+                )
             except Unrenderable as error:
                 without_audio[recipe] = {"error": str(error)}
                 log.warning("%s under %s: %s", row["clip_id"], row["condition"], error)
@@ -50,6 +52,6 @@ def prepare(workspace: Workspace) -> None:
     known = shards.contents(workspace.audio) | without_audio
     renders = pl.DataFrame([row | known[row["recipe"]] for row in recipes.iter_rows(named=True)], schema=RENDERS)
     write_table(renders, workspace.renders)
-    ever = pl.concat([before.select(MEASURES), renders.select(MEASURES)])
+    ever = pl.concat([before.select(REMEMBERED), renders.select(REMEMBERED)])
     write_table(ever.unique("recipe", keep="last").sort("recipe"), workspace.known_renders)
     log.info("Rendered %d of %d recordings.", len(to_render) - len(without_audio), len(recipes))

@@ -1,5 +1,6 @@
 """Rendering one planned recipe from the sources on this machine."""
 
+import json
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -9,9 +10,12 @@ import numpy as np
 
 from earmark import audio
 from earmark.conditions.base import Condition, Scene
+from earmark.conditions.join import Join
+from earmark.corpora.base import Clip
 from earmark.digests import file_digest, seed_from
 from earmark.errors import Absent, EarmarkError
-from earmark.records import read_json
+from earmark.measures import measure
+from earmark.records import read_json, read_table
 from earmark.settings import build
 from earmark.workspace import Workspace
 
@@ -20,31 +24,56 @@ class Renderer:
     def __init__(self, workspace: Workspace) -> None:
         self._locate = workspace.locate
         self._plan = read_json(workspace.plan / "prepare.json")
+        self.rate_hz: int = self._plan["rate_hz"]
+        self._recipes = (
+            read_table(workspace.plan / "recipes.parquet")
+            .unique(["recipe", "clip_id"], keep="first", maintain_order=True)
+            .rows_by_key("recipe", named=True)
+        )
         self._conditions: dict[str, Condition] = {
             name: build("conditions", planned["settings"], name) for name, planned in self._plan["conditions"].items()
         }
-        self._files = cache(self._corpus_files)
+        self._clips = cache(self._corpus_clips)
         self._recordings = cache(self._condition_recordings)
-        self._decode_recording = lru_cache(maxsize=16)(_decode)
+        self._decode_recording = lru_cache(maxsize=16)(self._decode)
+        # Many clips can be spans of one long file.
+        self._file_digest = lru_cache(maxsize=64)(file_digest)
 
-    def render(self, row: dict[str, Any], *, download: bool) -> tuple[audio.Pcm, dict[str, Any]]:
-        """The samples and measures for a row of recipes.parquet. Raises Absent or Unrenderable."""
-        files = self._files(row["corpus"], download)
-        other = row["second_voice_id"]
+    def render(self, recipe: str, *, download: bool) -> tuple[audio.Pcm, dict[str, Any]]:
+        """The samples, and what is known of them. Raises Absent or Unrenderable."""
+        row, *others = rows = self._recipes[recipe]
+        clips, condition = self._clips(row["corpus"], download), self._conditions[row["condition"]]
+        first = condition.parts()[0]
+        gap = np.zeros(round(first.gap_s * self.rate_hz) if isinstance(first, Join) else 0, dtype=np.float32)
+
+        def spoken(role: str, checksum: str) -> audio.Samples:
+            pieces = (self._decode(clips.get(each[role]), each[checksum]) for each in rows)
+            return np.concatenate([part for piece in pieces for part in (gap, piece)][1:])
+
         scene = Scene(
-            speech=_decode(files.get(row["clip_id"]), row["source_sha256"]),
+            speech=spoken("clip_id", "source_sha256"),
             rng=np.random.default_rng(seed_from(self._plan["seed"], row["clip_id"])),
-            second_voice=_decode(files.get(other), row["second_voice_sha256"]) if other else None,
+            second_voice=spoken("second_voice_id", "second_voice_sha256") if row["second_voice_id"] else None,
             recordings=self._recordings(row["condition"], download),
+            rate_hz=self.rate_hz,
+            language=row["language"],
+            reference=" ".join(each["reference"] or "" for each in rows),
+            columns={} if others else json.loads(row["columns"] or "{}"),
         )
-        rendered = self._conditions[row["condition"]].render(scene)
+        rendered = condition.render(scene)
         pcm = audio.to_pcm(rendered.samples)
-        measures = {"audio_sha256": audio.pcm_digest(pcm), "duration_s": len(pcm) / audio.RATE_HZ}
-        return pcm, measures | {"snr_db": rendered.snr_db, "noise": rendered.noise}
+        return pcm, measure(pcm, self.rate_hz) | {
+            "audio_sha256": audio.pcm_digest(pcm, self.rate_hz),
+            "duration_s": len(pcm) / self.rate_hz,
+            "snr_db": rendered.snr_db,
+            "noise": rendered.noise,
+            "cuts": None if rendered.cuts is None else json.dumps(rendered.cuts),
+            "details": json.dumps(rendered.details, ensure_ascii=False) if rendered.details else None,
+        }
 
-    def _corpus_files(self, name: str, download: bool) -> dict[str, Path]:
+    def _corpus_clips(self, name: str, download: bool) -> dict[str, Clip]:
         corpus = build("corpora", self._plan["corpora"][name], name)
-        return {clip.clip_id: clip.audio for clip in corpus.read(self._locate, download=download)}
+        return {clip.clip_id: clip for clip in corpus.read(self._locate, download=download)}
 
     def _condition_recordings(self, name: str, download: bool) -> dict[str, Callable[[], audio.Samples]]:
         files = self._conditions[name].recordings(self._locate, download=download)
@@ -53,12 +82,11 @@ class Renderer:
             label: partial(self._decode_recording, files.get(label), checksum) for label, checksum in planned.items()
         }
 
-
-def _decode(path: Path | None, checksum: str) -> audio.Samples:
-    if path is None or not path.exists():
-        raise Absent(
-            f"No audio at {path or 'the planned place'}. Put it back, or run `dvc pull` for the rendered audio."
-        )
-    if file_digest(path) != checksum:
-        raise EarmarkError(f"{path} has changed since the study was planned. Run `dvc repro` again.")
-    return audio.decode(path)
+    def _decode(self, source: Clip | Path | None, checksum: str) -> audio.Samples:
+        clip = Clip("", source, "", None, "") if isinstance(source, Path) else source
+        if clip is None or not clip.audio.exists():
+            place = clip.audio if clip else "the planned place"
+            raise Absent(f"No audio at {place}. Put it back, or run `dvc pull` for the rendered audio.")
+        if clip.checksum(self._file_digest(clip.audio)) != checksum:
+            raise EarmarkError(f"{clip.audio} has changed since the study was planned. Run `dvc repro` again.")
+        return clip.samples(self.rate_hz)

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from earmark import methodologies
+from earmark.analysis.joined import parted
 from earmark.analysis.summary import score_runs
 from earmark.digests import digest
 from earmark.errors import BadInput
@@ -38,8 +39,7 @@ def score(workspace: Workspace, params: Params) -> Result:
         "corpus", "clip_id", "reference", "language", "speaker", "columns", "second_voice_id", "second_voice_text"
     )
     rows = read_table(workspace.hypotheses).join(clips, on=["corpus", "clip_id"], maintain_order="left")
-    rows = rows.with_columns(
-        overlapped=pl.col("condition").is_in(plan["overlapped"]),
+    rows = parted(_under_conditions(rows, plan["conditions"])).with_columns(
         cost=pl.col("compute_s") / 3600 * pl.lit(plan["price"]["hourly_rate"], dtype=pl.Float64),
         currency=pl.lit(plan["price"]["currency"]),
     )
@@ -47,6 +47,23 @@ def score(workspace: Workspace, params: Params) -> Result:
     summary, scored = score_runs(rows.select(*MATERIAL, pl.exclude(*MATERIAL)), recipe, params.statistics, terms)
     study = plan["study"] | {"statistics": params.statistics.model_dump(), "terms": terms}
     return write_result(workspace.scores, study, with_run_keys(summary, scored, study), scored)
+
+
+def _under_conditions(rows: pl.DataFrame, conditions: dict[str, dict[str, Any]]) -> pl.DataFrame:
+    def trait(name: str) -> pl.Expr:
+        return pl.col("condition").is_in([each for each, traits in conditions.items() if traits[name]])
+
+    baselines = {name: traits["baseline"] for name, traits in conditions.items()}
+    # Joined clips share one recording and one engine call.
+    sharing = pl.when(trait("joined")).then(pl.len().over(*RUN, "key")).otherwise(1)
+    return rows.with_columns(
+        pl.col("duration_s", "elapsed_s", "compute_s") / sharing,
+        baseline=pl.col("condition").replace_strict(baselines, default=BASELINE, return_dtype=pl.String),
+        overlapped=trait("overlapped"),
+        speechless=trait("speechless"),
+        reference=pl.when(trait("speechless")).then(pl.lit("")).otherwise("reference"),
+        joined_text=pl.when(trait("joined")).then("hypothesis"),
+    )
 
 
 def with_run_keys(summary: pl.DataFrame, clips: pl.DataFrame, study: dict[str, Any]) -> pl.DataFrame:
@@ -59,7 +76,10 @@ def with_run_keys(summary: pl.DataFrame, clips: pl.DataFrame, study: dict[str, A
     keys = [
         digest(
             row,
-            [contents.get((row["engine"], condition, row["corpus"])) for condition in (row["condition"], BASELINE)],
+            [
+                contents.get((row["engine"], condition, row["corpus"]))
+                for condition in (row["condition"], row["baseline"])
+            ],
             [study[group][row[name]] for group, name in GROUPS.items()],
             [study["name"], study["seed"], study["statistics"]],
         )[:32]

@@ -26,8 +26,8 @@ from earmark.workspace import RETRY_FAILED, Workspace
 log = logging.getLogger(__name__)
 
 
-def hypothesis_key(identity: str, audio_sha256: str, language: str, take: int = 1) -> str:
-    return digest(identity, audio_sha256, language, take)[:32]
+def hypothesis_key(identity: str, audio_sha256: str, language: str, cuts: str | None, take: int = 1) -> str:
+    return digest(identity, audio_sha256, language, cuts, take)[:32]
 
 
 def transcribe(workspace: Workspace) -> None:
@@ -68,8 +68,8 @@ def _hypotheses(
     engine: Engine = build("engines", planned["settings"], name)
     identity = digest(planned["identity"])
     keys = [
-        audio and hypothesis_key(identity, audio, lang)
-        for audio, lang in renders.select("audio_sha256", "language").rows()
+        audio and hypothesis_key(identity, audio, lang, cuts)
+        for audio, lang, cuts in renders.select("audio_sha256", "language", "cuts").rows()
     ]
     rows = renders.with_columns(engine=pl.lit(name), key=pl.Series(keys, dtype=pl.String))
     wanted = rows.drop_nulls("key").unique("key", maintain_order=True)
@@ -85,34 +85,36 @@ def _hypotheses(
                 f"The weights of {name} are not those in the manifest. Run `dvc repro` again to use these."
             )
         workers = min(plan["workers"] or worker_count(engine, weights.memory_bytes), len(missing))
-        for attempt in progress(
-            execute(engine, workspace.locate, _tasks(workspace, missing), workers), name, len(missing)
-        ):
+        tasks = _tasks(workspace, missing, plan["rate_hz"])
+        for attempt in progress(execute(engine, workspace.locate, tasks, workers), name, len(missing)):
             journal.append([attempt])
 
-    answers = journal.standing(wanted["key"])
-    texts = [response and engine.text(json.loads(response)) for response in answers["response"]]
-    answers = answers.with_columns(hypothesis=pl.Series(texts, dtype=pl.String))
-    rows = rows.rename({"error": "render_error"}).join(answers, on="key", how="left", maintain_order="left")
-    return rows.with_columns(pl.col("status").fill_null(FAILED), error=pl.coalesce("error", "render_error")).select(
-        HYPOTHESES.names()
+    rows = rows.rename({"error": "render_error"})
+    rows = rows.join(journal.standing(wanted["key"]), on="key", how="left", maintain_order="left")
+    texts = [
+        raw and engine.collected(raw, in_pieces=bool(cuts)) for raw, cuts in rows.select("response", "cuts").rows()
+    ]
+    rows = rows.with_columns(
+        pl.col("status").fill_null(FAILED),
+        hypothesis=pl.Series(texts, dtype=pl.String),
+        error=pl.coalesce("error", "render_error"),
     )
+    return rows.select(HYPOTHESES.names())
 
 
-def _tasks(workspace: Workspace, missing: pl.DataFrame) -> Iterator[Task]:
+def _tasks(workspace: Workspace, missing: pl.DataFrame, rate_hz: int) -> Iterator[Task]:
     for (shard,), rows in missing.group_by("shard", maintain_order=True):
         stored = shards.read(workspace.audio / shard, rows["recipe"]) if shard else _rendered_again(workspace, rows)
         for row, pcm in zip(rows.iter_rows(named=True), stored, strict=True):
-            if pcm_digest(pcm) != row["audio_sha256"]:
+            if pcm_digest(pcm, rate_hz) != row["audio_sha256"]:
                 raise EarmarkError(
                     f"The audio of {row['clip_id']} under {row['condition']} does not match its checksum. "
                     "Run `dvc pull`, or delete data/rendered to render it afresh."
                 )
-            yield Task(row["key"], pcm, row["audio_sha256"], row["language"])
+            yield Task(row["key"], pcm, rate_hz, row["language"], json.loads(row["cuts"] or "null"))
 
 
 def _rendered_again(workspace: Workspace, rows: pl.DataFrame) -> Iterator[Pcm]:
     """Audio of which `prepare` had only the checksums."""
     renderer = Renderer(workspace)
-    recipes = read_table(workspace.plan / "recipes.parquet").rows_by_key("recipe", named=True, unique=True)
-    return (renderer.render(recipes[recipe], download=True)[0] for recipe in rows["recipe"])
+    return (renderer.render(recipe, download=True)[0] for recipe in rows["recipe"])

@@ -17,7 +17,7 @@ from earmark.analysis.comparison import qualified
 from earmark.analysis.summary import SCHEMA
 from earmark.digests import digest
 from earmark.errors import EarmarkError
-from earmark.records import BASELINE, GROUPS, RUN, write_table
+from earmark.records import GROUPS, RUN, write_table
 from earmark.store.results import Result
 from earmark.views.mlflow_store import Store
 from earmark.workspace import Workspace
@@ -38,6 +38,7 @@ PARAMS = [
     "currency",
     "noise",
     "note",
+    "baseline",
 ]
 # p_holm depends on which other runs share the table, so it is no figure of one run.
 METRICS = [name for name, kind in SCHEMA.items() if kind.is_numeric() and name not in {"p_holm", *PARAMS}]
@@ -116,7 +117,7 @@ def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], sup
     study, origin = result.study, result.origin
     own, baseline = (
         result.clips.filter(engine=run["engine"], condition=condition, corpus=run["corpus"])
-        for condition in (run["condition"], BASELINE)
+        for condition in (run["condition"], run["baseline"] or "")
     )
     settings = {name: study[group][run[name]] for group, name in GROUPS.items()}
     params = (
@@ -145,7 +146,7 @@ def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], sup
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_table(own, folder / "clips.parquet")
-        if run["condition"] != BASELINE and len(baseline):
+        if len(baseline):
             write_table(baseline, folder / "baseline.parquet")
         shutil.copyfile(result.folder / "study.json", folder / "study.json")
         store.client.log_artifacts(run_id, scratch)

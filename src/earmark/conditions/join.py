@@ -1,0 +1,15 @@
+"""Several clips as one long recording: a control for faults that depend on length."""
+
+from pydantic import Field
+
+from earmark.conditions.base import Condition, Rendered, Scene
+
+
+class Join(Condition):
+    """The renderer puts the clips together, since a scene is one recording, and scoring parts the text again."""
+
+    clips: int = Field(ge=2)
+    gap_s: float = Field(default=0.5, ge=0, le=60)
+
+    def render(self, scene: Scene) -> Rendered:
+        return Rendered(scene.speech)

@@ -1,0 +1,38 @@
+"""What can be measured on a recording without knowing how it was made."""
+
+import math
+
+import numpy as np
+
+from earmark.audio import SILENCE_RMS, Pcm, from_pcm, rms
+from earmark.voice import speech_spans
+
+# Resampling rounds a flat top off, so "at the peak" has some room.
+PEAK_SHARE = 0.99
+FRAME_S = 0.02
+QUIET_PERCENTILE = 10
+
+
+def measure(pcm: Pcm, rate_hz: int) -> dict[str, float | None]:
+    samples = from_pcm(pcm)
+    if rms(samples) < SILENCE_RMS:
+        return {"level_dbfs": None, "clipped_share": 0.0, "speech_share": 0.0, "snr_estimate_db": None}
+    at_peak = abs(samples) >= PEAK_SHARE * abs(samples).max()
+    spans = speech_spans(samples, rate_hz, silence_ms=100, padding_ms=30)
+    return {
+        "level_dbfs": round(20 * math.log10(rms(samples)), 2),
+        # A lone sample at the peak is only the loudest one.
+        "clipped_share": round(float((at_peak[1:] & at_peak[:-1]).sum() / len(samples)), 5),
+        "speech_share": round(sum(end - start for start, end in spans) / len(samples), 3),
+        "snr_estimate_db": _over_the_floor(samples, round(FRAME_S * rate_hz)),
+    }
+
+
+def _over_the_floor(samples: np.ndarray, frame: int) -> float | None:
+    """How far the mean power stands above that of the quiet frames. Frames of digital silence are no noise floor."""
+    powers = np.square(samples[: len(samples) // frame * frame], dtype=np.float64).reshape(-1, frame).mean(axis=1)
+    powers = powers[powers >= SILENCE_RMS**2]
+    if not len(powers):
+        return None
+    floor = np.percentile(powers, QUIET_PERCENTILE)
+    return round(10 * math.log10(max(powers.mean() / floor - 1, 0.01)), 2)
