@@ -13,7 +13,10 @@ Settings = dict[str, Any]
 
 
 def expanded(conditions: dict[str, Settings], where: str) -> dict[str, Settings]:
-    """`noise: {snr_db: [10, -5]}` gives `noise-10db` and `noise-minus5db`. A swept baseline is taken at the same values."""
+    """`noise: {snr_db: [10, -5]}` gives `noise-10db` and `noise-minus5db`.
+
+    A baseline that is swept too is taken at the same values.
+    """
     variants = []
     for name, settings in conditions.items():
         for suffix, variant in _variants(settings):

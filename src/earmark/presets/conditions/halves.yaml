@@ -1,0 +1,2 @@
+halves:
+  kind: halves

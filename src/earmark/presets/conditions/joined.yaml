@@ -1,0 +1,3 @@
+joined:
+  kind: join
+  clips: 200

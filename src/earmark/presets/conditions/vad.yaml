@@ -1,0 +1,2 @@
+vad:
+  kind: vad
