@@ -1,65 +1,13 @@
-"""Recorded noise, from the user's folder or from DEMAND."""
+"""Recorded noise, babble or music, added at a signal-to-noise ratio."""
 
-from pathlib import Path
-from typing import Any
-
-import numpy as np
-
-from earmark.audio import SILENCE_RMS, SUFFIXES
-from earmark.conditions.base import Condition, Rendered, Scene
-from earmark.conditions.mixing import SnrDb, level, mix
-from earmark.downloads import Archive
-from earmark.errors import Absent, BadInput, unknown
-from earmark.workspace import Locate
-
-DEMAND_MD5 = {
-    "PCAFETER": "99927d148128254141a9417d051510bb",
-    "PRESTO": "b98d2e6854eeebb397f29a8ad7457092",
-    "PSTATION": "d7448009f6c2aeb6ba570375df1750a3",
-    "SPSQUARE": "205d0e7b8fe74504a2f8d252fc414b9e",
-    "STRAFFIC": "2efa87262f272bbf9ba578088e81939c",
-}
-DRAWS = 20
+from earmark.conditions.base import Rendered, Scene
+from earmark.conditions.mixing import SnrDb, mix
+from earmark.conditions.recordings import Sourced, draw_excerpt
 
 
-class Noise(Condition):
-    source: str  # a file, a folder, or `demand:ENVIRONMENT`
+class Noise(Sourced):
     snr_db: SnrDb
 
-    def recordings(self, locate: Locate, *, download: bool) -> dict[str, Path]:
-        if self.source.lower().startswith("demand:"):
-            return _demand(self.source.partition(":")[2].upper(), download)
-        source = locate(self.source).resolve()
-        files = [source] if source.is_file() else sorted(source.rglob("[!.]*"))
-        if found := {
-            file.relative_to(source.parent).as_posix(): file for file in files if file.suffix.lower() in SUFFIXES
-        }:
-            return found
-        raise Absent(f"No noise recordings at {source}. Name a folder of WAV, FLAC, MP3 or Ogg files.")
-
-    def identity(self) -> dict[str, Any]:
-        return {name: value for name, value in super().identity().items() if name != "source"}
-
     def render(self, scene: Scene) -> Rendered:
-        names = list(scene.recordings)
-        # A recording may hold stretches of digital silence, and those are drawn again.
-        for _ in range(DRAWS):
-            name = names[scene.rng.integers(len(names))]
-            recording = scene.recordings[name]()
-            slack = len(recording) - len(scene.speech)
-            start = scene.rng.integers(slack + 1 if slack >= 0 else len(recording))
-            excerpt = recording.take(np.arange(start, start + len(scene.speech)), mode="wrap")
-            if level(excerpt) >= SILENCE_RMS:
-                break
+        name, excerpt = draw_excerpt(scene)
         return mix(scene.speech, excerpt, self.snr_db, name)
-
-
-def _demand(environment: str, download: bool) -> dict[str, Path]:
-    if environment not in DEMAND_MD5:
-        raise BadInput(unknown("DEMAND environment", environment, DEMAND_MD5))
-    archive = Archive(
-        f"https://zenodo.org/records/1227121/files/{environment}_16k.zip",
-        f"md5:{DEMAND_MD5[environment]}",
-        "To use your own recordings, set noise.street or noise.restaurant to a folder.",
-    )
-    return {f"DEMAND/{environment}/ch01.wav": next(archive.unpacked(download=download).rglob("ch01.wav"))}

@@ -1,0 +1,3 @@
+clipped:
+  kind: clipping
+  overdrive_db: 20

@@ -1,0 +1,3 @@
+cut-end:
+  kind: cut
+  end_ms: 300

@@ -1,0 +1,3 @@
+cut-start:
+  kind: cut
+  start_ms: 300

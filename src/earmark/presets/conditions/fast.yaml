@@ -1,0 +1,3 @@
+fast:
+  kind: speed
+  factor: 1.5

@@ -1,0 +1,3 @@
+g711:
+  kind: codec
+  codec: g711-mulaw

@@ -1,0 +1,3 @@
+g722:
+  kind: codec
+  codec: g722

@@ -1,0 +1,3 @@
+gsm:
+  kind: codec
+  codec: gsm

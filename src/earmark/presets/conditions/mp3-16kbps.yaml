@@ -1,0 +1,4 @@
+mp3-16kbps:
+  kind: codec
+  codec: mp3
+  bitrate_kbps: 16

@@ -1,0 +1,4 @@
+music-5db:
+  kind: noise
+  source: ${noise.music}
+  snr_db: 5

@@ -1,0 +1,4 @@
+noise-only:
+  kind: noise-only
+  source: ${noise.street}
+  level_dbfs: -30

@@ -1,0 +1,4 @@
+overlap-half:
+  kind: overlap
+  share: 0.5
+  snr_db: 0

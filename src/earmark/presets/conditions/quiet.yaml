@@ -1,0 +1,3 @@
+quiet:
+  kind: gain
+  gain_db: -40

@@ -1,0 +1,2 @@
+rnnoise:
+  kind: rnnoise

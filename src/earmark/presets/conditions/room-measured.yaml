@@ -1,0 +1,3 @@
+room-measured:
+  kind: room
+  source: ${noise.rooms}

@@ -1,0 +1,2 @@
+silence-only:
+  kind: silence-only

@@ -1,0 +1,3 @@
+slow:
+  kind: speed
+  factor: 0.7
