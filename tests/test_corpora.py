@@ -41,8 +41,8 @@ def test_a_second_voice_is_another_speaker_with_other_text(seed):
 
 
 def test_librispeech_is_recognized_and_read(shared):
-    kind, folder = recognize(shared / "audio/librispeech")
-    source = LibriSpeech(kind=kind, path=str(folder)).read(Path, download=False)
+    found = recognize(shared / "audio/librispeech", "en")
+    source = LibriSpeech(**found | {"path": str(found["path"])}).read(Path, download=False)
     assert (len(source), len({clip.speaker for clip in source})) == (190, 40)
     assert all(clip.audio.exists() for clip in source)
     assert len({clip.speaker for clip in select(source, 24, seed=0)}) == 24

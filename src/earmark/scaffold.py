@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +52,9 @@ def new_study(
     lang: str,
     engines: Sequence[str],
     conditions: Sequence[str],
-    clips: int | None,
+    choices: Mapping[str, Any],
 ) -> Path:
+    """`choices` are settings of the corpus, and go before those that are recognized."""
     check_name(name, "study")
     path = workspace.conf / "study" / f"{name}.yaml"
     if path.exists():
@@ -61,21 +62,24 @@ def new_study(
     for group, presets in (("engines", engines), ("conditions", conditions)):
         for preset in presets:
             check_preset(workspace.conf, group, preset)
-    kind, source = recognize(corpus.expanduser())
+    settings = recognize(corpus.expanduser(), language_code(lang))
+    source = settings["path"]
     # A relative path stays relative, so that the study works in a colleague's clone.
     inside = source.absolute().is_relative_to(workspace.root)
     written = Path(os.path.relpath(source, workspace.root)) if inside or not source.is_absolute() else source
-    # OmegaConf would read `${` in a folder's name as an interpolation.
-    settings = {
-        "kind": kind,
-        "path": written.as_posix().replace("${", r"\${"),
-        "language": language_code(lang),
-        "clips": clips,
-    }
     study: dict[str, Any] = {
         "defaults": [{"/engines": list(engines)}, {"/conditions": list(conditions)}, "_self_"],
-        "corpora": {name: settings | {"origin": None, "licence": None}},
+        "corpora": {name: _literal(settings | {"path": written.as_posix()} | dict(choices))},
     }
     path.parent.mkdir(exist_ok=True)
     path.write_text("# @package _global_\n" + OmegaConf.to_yaml(study), encoding="utf-8")
     return path
+
+
+def _literal(value: Any) -> Any:
+    """OmegaConf would read `${` in a name as an interpolation."""
+    if isinstance(value, dict):
+        return {key: _literal(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_literal, value))
+    return value.replace("${", r"\${") if isinstance(value, str) else value

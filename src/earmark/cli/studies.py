@@ -42,7 +42,7 @@ def new(name: str, corpus: Path, lang: str, engines: list[str], conditions: list
     from earmark.sweep.sources import Sources
 
     workspace = Workspace.find()
-    path = scaffold.new_study(workspace, name, corpus, lang, engines, conditions, clips)
+    path = scaffold.new_study(workspace, name, corpus, lang, engines, conditions, {"clips": clips})
     try:
         chosen = params.changed(workspace.params, [f"study={name}"])
         study = config.load_study(workspace.conf, name)

@@ -1,24 +1,37 @@
 """Recognizing the layout of the corpus at a path."""
 
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
-from earmark import tables
-from earmark.corpora.librispeech import transcript_files
+from earmark import audio, tables
+from earmark.corpora import datasets
 from earmark.errors import BadInput
+from earmark.settings import BUILT_IN, kinds_of
+
+# These two take almost anything, so they are asked last.
+GENERAL = ["table", "folder"]
+NO_CORPUS = {
+    ".rttm": "says who speaks when, and holds no words. Give a table of audio and text",
+    ".uem": "lists the spans to score, and holds no words. Give a table of audio and text",
+    ".stm": "names no audio files. Score against it with `earmark score --ref`, or give a table with start and end",
+    ".md": "is a document. Give a table of audio and text, or a corpus's folder",
+    **dict.fromkeys([".xls", ".ods", ".numbers"], "is in a format that Earmark does not read. Save it as .xlsx"),
+    **dict.fromkeys([".zip", ".tar", ".tgz", ".rar", ".7z"], "is an archive. Unpack it, and give its folder"),
+    **dict.fromkeys(audio.SUFFIXES, "is one recording. Put its transcript beside it as .txt, and give their folder"),
+}
 
 
-def recognize(path: Path) -> tuple[str, Path]:
-    """The corpus's `kind`, and the file or folder that this kind takes as its path."""
-    if path.is_file():
-        return "table", path
-    if not path.is_dir():
-        raise BadInput(f"Nothing at {path}. Give a table of audio and text, or a LibriSpeech folder.")
-    if transcript_files(path):
-        return "librispeech", path
-    files = sorted(file for file in path.iterdir() if not file.name.startswith((".", "~$")))
-    found = [file for file in files if tables.suffix_of(file) in tables.SUFFIXES]
-    if len(found) > 1:
-        raise BadInput(f"{path} holds several tables: {', '.join(file.name for file in found)}. Name one of them.")
-    if not found:
-        raise BadInput(f"{path} holds no known layout. Add a table with the columns audio, text and speaker.")
-    return "table", found[0]
+def recognize(path: Path, language: str) -> dict[str, Any]:
+    """The settings of the corpus at a path: its `kind`, the `path` that this kind takes, and what is known of it."""
+    if not path.exists():
+        raise BadInput(f"Nothing at {path}. Give a table of audio and text, or a corpus's folder.")
+    kinds = kinds_of("corpora")
+    # A package's own layout may refine one of ours, so it is asked first.
+    for kind in sorted(kinds, key=lambda kind: (kind in BUILT_IN["corpora"], kind in GENERAL, kind == GENERAL[-1])):
+        if kind in GENERAL and path.is_file() and (reason := NO_CORPUS.get(tables.suffix_of(path))):
+            raise BadInput(f"{path} {reason}.")
+        if found := resolve_name(kinds[kind]).recognize(path, language):
+            about = datasets.described(found.get("dataset") or datasets.named_in(found["path"]))
+            return {"kind": kind, "path": found["path"], "language": language} | about | dict(found)
+    raise BadInput(f"{path} holds no known layout. Add a table with the columns audio, text and speaker.")

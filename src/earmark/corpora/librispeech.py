@@ -1,7 +1,7 @@
 """LibriSpeech: `SPEAKER/CHAPTER/` folders of FLAC files, each with a `.trans.txt`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from earmark.corpora.base import Clip, Corpus, Language
 from earmark.downloads import Archive
@@ -20,6 +20,10 @@ class LibriSpeech(Corpus):
     language: Language = "en"
     path: str | None = None
     subset: Literal["test-clean", "test-other", "dev-clean"] = "test-clean"
+
+    @classmethod
+    def recognize(cls, path: Path, language: str) -> dict[str, Any] | None:
+        return {"path": path, "dataset": "librispeech"} if path.is_dir() and transcript_files(path) else None
 
     def read(self, locate: Locate, *, download: bool) -> list[Clip]:
         if self.path:

@@ -1,13 +1,14 @@
 """Users' tables, as people really save them. Every cell is read as text."""
 
 from earmark.tables.reader import SUFFIXES, Roles, Row, Table, from_objects, has_header, named_roles, plain, read
-from earmark.tables.text import read_lines, read_text, stem_of, suffix_of
+from earmark.tables.text import first_line, read_lines, read_text, stem_of, suffix_of
 
 __all__ = [
     "SUFFIXES",
     "Roles",
     "Row",
     "Table",
+    "first_line",
     "from_objects",
     "has_header",
     "named_roles",

@@ -33,6 +33,15 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
+def first_line(path: Path) -> str:
+    """Enough to tell a format by, without reading a large file. Empty where there is nothing to read."""
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            return file.read(1 << 16).decode("utf-8-sig", "replace").lstrip().splitlines()[0]
+    except (OSError, EOFError, zlib.error, IndexError):
+        return ""
+
+
 def read_text(path: Path) -> str:
     content = read_bytes(path)
     try:

@@ -1,0 +1,97 @@
+"""Finding the audio that a row names, though the row was written on another machine."""
+
+import os
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path, PureWindowsPath
+
+from earmark.audio import SUFFIXES
+from earmark.corpora.base import Clip
+from earmark.workspace import Locate
+
+
+def folded(name: str) -> str:
+    """Windows ignores letter case, and macOS stores `й` as two characters."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def audio_under(folder: Path) -> list[Path]:
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(parent, n) for n in names if not n.startswith(".") and Path(n).suffix.lower() in SUFFIXES]
+    return sorted(found)
+
+
+def with_audio(clips: Iterable[Clip], beside: Locate) -> list[Clip]:
+    """Clips whose `audio` is as the corpus wrote it, each with the file on this machine, and with an id."""
+    files = _Files(beside)
+    written = [(clip, PureWindowsPath(str(clip.audio).strip().strip('"'))) for clip in clips]
+    found = {name: files.find(name) for name in {path.as_posix() for _, path in written if path.name}}
+    claims: dict[Path, set[tuple[str, ...]]] = defaultdict(set)
+    for name, (file, *_) in found.items():
+        claims[file].add(_parts(PureWindowsPath(name).parent) if PureWindowsPath(name).anchor else ())
+    stems = Counter(path.stem for path in {path for _, path in written})
+    placed = []
+    for clip, path in written:
+        if not path.name:
+            fault = clip.fault or "the audio is missing. Fill it in, or remove the row."
+            placed.append(replace(clip, clip_id=clip.clip_id or f"line-{clip.where.split()[-1]}", fault=fault))
+            continue
+        file, *others = found[path.as_posix()]
+        doubt = None
+        if others:
+            doubt = f"{path} could be {file} or {others[0]}. Write its path from the corpus's folder."
+        elif len(claims[file] - {()}) > 1:
+            doubt = f"{file} fits rows that name different folders. Write each path from the corpus's folder."
+        clip_id = clip.clip_id or _id(path, stems[path.stem] == 1) + _part(clip)
+        placed.append(replace(clip, clip_id=clip_id, audio=file, fault=clip.fault or doubt))
+    return placed
+
+
+def _id(path: PureWindowsPath, unique: bool) -> str:
+    """The folders of an absolute path say whose machine it was, so they count only where they must."""
+    name = PureWindowsPath(path.name) if path.anchor and unique else path
+    return unicodedata.normalize("NFC", (name.with_suffix("") if name.suffix.lower() in SUFFIXES else name).as_posix())
+
+
+def _part(clip: Clip) -> str:
+    span = f"_{clip.start_s:.3f}" if clip.start_s else ""
+    return (f"_{clip.channel}" if clip.channel else "") + span
+
+
+def _parts(path: Path | PureWindowsPath) -> tuple[str, ...]:
+    return tuple(map(folded, path.parts))
+
+
+class _Files:
+    def __init__(self, beside: Locate) -> None:
+        self._beside = beside
+
+    def find(self, written: str) -> list[Path]:
+        """The file at the path, or else those under the root whose paths end most like it."""
+        expected, path = self._beside(f"./{written}" if written.startswith("~") else written), PureWindowsPath(written)
+        if os.path.isfile(expected):  # noqa: PTH113 (pathlib raises on a name that is too long)
+            return [expected]
+        folders = _parts(path.parent)
+        fits: dict[int, list[Path]] = defaultdict(list)
+        for file, own in self._by_name.get(folded(path.name), []):
+            shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(folders[::-1], own[::-1], strict=False))))
+            # `monday/1.wav` is never `tuesday/1.wav`.
+            if path.anchor or shared == min(len(folders), len(own)):
+                fits[2 * shared + (shared == len(own))].append(file)
+        return fits[max(fits)] if fits else [expected]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[tuple[Path, tuple[str, ...]]]]:
+        # An experiment's copy of the root holds only what git knows. A name that is absent leads to the main one.
+        root = self._beside("absent.audio").parent
+        index = defaultdict(list)
+        for file in audio_under(root):
+            for name in (file.name, file.stem):
+                index[folded(name)].append((file, _parts(file.parent.relative_to(root))))
+        return index
