@@ -146,9 +146,17 @@ def _entry(conf: Path, config: DictConfig, study: str, group: str, name: str) ->
 
 def _fill_in_steps(conf: Path, config: DictConfig, study: str) -> None:
     """A chain may name its steps, as conditions of the study or as presets."""
-    conditions = config.get("conditions")
-    for condition in conditions.values() if isinstance(conditions, DictConfig) else ():
+
+    def fill(condition: object, within: list[str]) -> None:
         steps = condition.get("steps") if isinstance(condition, DictConfig) else None
-        for index, step in enumerate(steps if isinstance(steps, ListConfig) else ()):
-            if isinstance(step, str):
-                condition.steps[index] = _entry(conf, config, study, "conditions", step)
+        if isinstance(steps, ListConfig):
+            for index, step in enumerate(list(steps)):
+                if step in within:
+                    raise BadInput(f"The chain '{step}' is a step of itself. Name another step.")
+                if isinstance(step, str):
+                    steps[index] = _entry(conf, config, study, "conditions", step)
+                fill(steps[index], [*within, step] if isinstance(step, str) else within)
+
+    conditions = config.get("conditions")
+    for name, condition in conditions.items() if isinstance(conditions, DictConfig) else ():
+        fill(condition, [str(name)])

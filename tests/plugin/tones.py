@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from earmark.audio import resample
 from earmark.digests import file_digest
 from earmark.engines.base import Engine, Weights
 from earmark.errors import Absent
@@ -36,7 +37,9 @@ class ToneReader(Engine):
             with Path(os.environ["TONES_CALLS"]).open("a") as calls:
                 calls.write(f"{request.seed}\n")
             time.sleep(float(os.environ.get("TONES_DELAY_S", 0)))
-            pitches = np.abs(np.fft.rfft(request.samples.reshape(-1, WORD_SAMPLES))).argmax(axis=1) * 10
+            samples = resample(request.samples, request.rate_hz, 16_000)
+            frames = samples[: len(samples) // WORD_SAMPLES * WORD_SAMPLES]
+            pitches = np.abs(np.fft.rfft(frames.reshape(-1, WORD_SAMPLES))).argmax(axis=1) * 10
             words = [WORDS[round((pitch - 500) / 200)] for pitch in pitches if pitch]
             if "boom" in words and "TONES_MENDED" not in os.environ:
                 raise RuntimeError("boom")

@@ -1,0 +1,55 @@
+"""How well each measure of the audio predicts an engine's errors."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS
+from earmark.records import MEASURES
+
+DRAWS = 1_000
+SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(["corpus", "engine", "measure"], pl.String),
+        "recordings": pl.Int64,
+        **dict.fromkeys(["rho", "rho_low", "rho_high"], pl.Float64),
+    }
+)
+
+
+def predictors(clips: pl.DataFrame) -> pl.DataFrame:
+    """Spearman's rho of each measure with a recording's WER, over all conditions."""
+    # A joined clip has only the measures of the whole file.
+    usable = clips.filter("in_base", pl.col("wer").is_not_null(), pl.col("joined_text").is_null())
+    rows = [
+        {"corpus": corpus, "engine": engine, "measure": measure} | figures
+        for (corpus, engine), recordings in usable.group_by("corpus", "engine", maintain_order=True)
+        for measure in MEASURES
+        if (figures := _correlation(recordings.drop_nulls(measure), measure))
+    ]
+    return pl.DataFrame(rows, schema=SCHEMA)
+
+
+def _correlation(recordings: pl.DataFrame, measure: str) -> dict[str, Any]:
+    """The interval resamples speakers, or else clips, whose recordings under several conditions are alike."""
+    if min(recordings[measure].n_unique(), recordings["wer"].n_unique()) < 2:
+        return {}
+    unit = "speaker" if recordings["speaker"].drop_nulls().n_unique() >= FEWEST_SPEAKERS else "clip_id"
+    x, y = (pl.col(name).rank() / pl.len() for name in (measure, "wer"))
+    moments = recordings.select(unit, n=1.0, x=x, y=y, xx=x * x, yy=y * y, xy=x * y).group_by(unit).sum().drop(unit)
+    sums = moments.select(pl.all().round(9)).sort(pl.all()).to_numpy()
+    figures = {"recordings": len(recordings), "rho": float(_pearson(sums.sum(axis=0)))}
+    if len(sums) < FEWEST_SPEAKERS:
+        return figures
+    rng = np.random.default_rng(0)
+    draws = np.array([sums[rng.integers(len(sums), size=len(sums))].sum(axis=0) for _ in range(DRAWS)])
+    # A draw in which nothing varies shows no correlation.
+    low, high = np.quantile(np.nan_to_num(_pearson(draws.T), posinf=0, neginf=0), [ALPHA / 2, 1 - ALPHA / 2])
+    return figures | {"rho_low": float(low), "rho_high": float(high)}
+
+
+def _pearson(sums: np.ndarray) -> np.ndarray:
+    n, x, y, xx, yy, xy = sums
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray((n * xy - x * y) / np.sqrt((n * xx - x * x) * (n * yy - y * y)))
