@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from pydantic import Field
+
 from earmark.audio import Samples
 from earmark.settings import Kind
 from earmark.workspace import Locate
@@ -31,6 +33,9 @@ class Weights:
 
 
 class Engine(Kind):
+    # As its authors declare them. They change no text, so they are in no dump, identity or key.
+    training_sets: list[str] = Field(default=[], exclude=True)
+
     # Raise it when the same settings come to give other responses; stored ones are then no longer used.
     REVISION: ClassVar[int] = 1
     # Raise it when `text` changes; stored responses are then read again, with no engine call.

@@ -1,0 +1,2 @@
+muted-numbers:
+  kind: mute-numbers

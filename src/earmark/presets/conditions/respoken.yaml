@@ -1,0 +1,3 @@
+respoken:
+  kind: respeak
+  voice: en_US-ljspeech-medium # public domain; needs `pip install piper-tts`

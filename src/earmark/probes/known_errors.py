@@ -1,0 +1,50 @@
+"""Whether a hypothesis follows a faulty reference, or what was really said."""
+
+from typing import NamedTuple
+
+from earmark.methodologies import alignment
+from earmark.methodologies.entities.alternatives import stretches, version
+from earmark.methodologies.entities.finder import Parsed, parse
+from earmark.methodologies.entities.lexicon import lexicon
+from earmark.methodologies.entities.matching import gaps
+from earmark.methodologies.entities.speech import differ
+from earmark.methodologies.entities.tokens import Token, tokenizer
+
+COLUMN = "corrected_text"
+
+
+class Sides(NamedTuple):
+    known_errors: int = 0
+    known_errors_repeated: int = 0
+    known_errors_avoided: int = 0
+
+
+def sides(reference: str, corrected: str, hypothesis: str, lang: str) -> Sides:
+    """Each stretch in which the correction differs from the reference by more than spelling is one known error."""
+    faulty, true, heard = (
+        parse(version(stretches(text), 0, tokenizer(lang))[0], lexicon(lang))
+        for text in (reference, corrected, hypothesis)
+    )
+    errors = [
+        (wrong, right)
+        for wrong, right in gaps(faulty.keys, true.keys)
+        if differ(_around(true, right), _around(faulty, wrong), lang)
+    ]
+    as_faulty, as_true = _agreeing(faulty, heard), _agreeing(true, heard)
+    votes = [(_within(wrong, as_faulty), _within(right, as_true)) for wrong, right in errors]
+    return Sides(len(errors), votes.count((True, False)), votes.count((False, True)))
+
+
+def _around(text: Parsed, items: range) -> list[Token]:
+    return text.tokens_of(range(max(0, items.start - 1), min(len(text.keys), items.stop + 1)))
+
+
+def _agreeing(text: Parsed, heard: Parsed) -> list[range]:
+    """The runs of the text's items that the hypothesis has too. The text's two ends count as items."""
+    blocks = alignment.align(["^", *text.keys, "$"], ["^", *heard.keys, "$"]).as_opcodes()
+    return [range(block.src_start - 1, block.src_end - 1) for block in blocks if block.tag == "equal"]
+
+
+def _within(items: range, runs: list[range]) -> bool:
+    """With a word on each side, or an engine that wrote nothing would repeat every omission."""
+    return any(items.start - 1 in run and items.stop in run for run in runs)

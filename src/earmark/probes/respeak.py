@@ -1,0 +1,102 @@
+"""The reference in fresh synthetic speech, which no engine can have been trained on."""
+
+import subprocess
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from earmark.audio import Samples, decode, resample
+from earmark.conditions.base import Condition, Rendered, Scene
+from earmark.digests import digest
+from earmark.errors import BadInput, EarmarkError, printable
+from earmark.methodologies.entities.alternatives import stretches
+from earmark.methodologies.text import tokens
+from earmark.workspace import Workspace
+
+VOICES = "rhasspy/piper-voices"
+TIMEOUT_S = 600
+
+
+class Respeak(Condition):
+    voice: str | None = None  # a Piper voice, such as en_US-ljspeech-medium
+    command: list[str] | None = Field(default=None, min_length=1)
+    revision: str | None = None
+
+    READS_REFERENCE = True
+
+    @model_validator(mode="after")
+    def _has_one_speaker(self) -> Self:
+        if (self.voice is None) == (self.command is None):
+            raise ValueError("Set either `voice` or `command`.")
+        if self.voice is not None and self.voice.count("-") != 2:
+            raise ValueError(f"'{self.voice}' is no Piper voice. Name one such as en_US-ljspeech-medium.")
+        if self.command and not any("{output}" in argument for argument in self.command):
+            raise ValueError("Put '{output}' in the command, for the WAV file that it writes.")
+        if self.command and not self.revision:
+            raise ValueError("Earmark cannot see when this program changes. Set `revision`, and change it with it.")
+        return self
+
+    def identity(self) -> dict[str, Any]:
+        # A digest, since arguments can hold paths and keys, and an identity is published.
+        return super().identity() | {"command": self.command and digest(self.command, self.revision)}
+
+    def render(self, scene: Scene) -> Rendered:
+        text = " ".join("".join(choices[0] for choices in stretches(scene.reference)).split())
+        if not tokens(text):
+            return Rendered(scene.speech)
+        # A synthesizer spells out words in capitals.
+        text = text.lower() if text.isupper() else text
+        speech = _by_command(self.command, text, scene) if self.command else self._by_piper(text, scene)
+        return Rendered(np.pad(speech, scene.rate_hz // 5))
+
+    @cached_property
+    def _piper(self) -> Any:
+        from huggingface_hub import hf_hub_download
+
+        try:
+            from piper import PiperVoice
+        except ImportError:
+            raise EarmarkError(f"The voice {self.voice} needs Piper. Run `pip install piper-tts==1.8.0`.") from None
+        locale, name, quality = str(self.voice).split("-")
+        model = f"{locale.partition('_')[0]}/{locale}/{name}/{quality}/{self.voice}.onnx"
+        try:
+            weights, config = (hf_hub_download(VOICES, model + end) for end in ("", ".json"))
+        except Exception as error:  # the hub client raises its own errors and its HTTP library's
+            reason = str(error).strip().partition("\n")[0]
+            raise EarmarkError(f"Cannot download {self.voice}: {reason}\nChoose a voice of {VOICES}.") from None
+        return PiperVoice.load(weights, config)
+
+    def _by_piper(self, text: str, scene: Scene) -> Samples:
+        if str(self.voice).partition("_")[0] != scene.language:
+            raise BadInput(f"The voice {self.voice} does not speak '{scene.language}'. Choose a voice of {VOICES}.")
+        voice = self._piper
+        from piper import SynthesisConfig
+
+        # Piper's noise cannot be seeded, so it is switched off to make the audio repeatable.
+        chunks = list(voice.synthesize(text, SynthesisConfig(noise_scale=0.0, noise_w_scale=0.0, volume=0.5)))
+        speech = np.concatenate([chunk.audio_float_array for chunk in chunks])
+        return resample(speech, chunks[0].sample_rate, scene.rate_hz)
+
+
+def _by_command(arguments: list[str], text: str, scene: Scene) -> Samples:
+    with TemporaryDirectory() as scratch:
+        output = Path(scratch, "speech.wav")
+        filled = [each.replace("{output}", str(output)).replace("{language}", scene.language) for each in arguments]
+        folder = Workspace.find().root
+        try:
+            done = subprocess.run(
+                filled, input=text.encode(), cwd=folder, capture_output=True, timeout=TIMEOUT_S, check=False
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise EarmarkError(f"Cannot run {arguments[0]}: {error}. Mend the command of `respeak`.") from None
+        if done.returncode or not output.exists():
+            said = printable(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+            raise EarmarkError(
+                f"{arguments[0]} gave no speech (exit status {done.returncode}). {said}\n"
+                "It must read the text from its standard input and write a WAV file at {output}."
+            )
+        return decode(output, scene.rate_hz)
