@@ -1,13 +1,27 @@
 import hashlib
+import io
+import json
+import logging
 import shutil
+import tarfile
 import threading
+import unicodedata
+import zipfile
 from collections import Counter
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
+import numpy as np
+import openpyxl
+import polars as pl
 import pytest
+import soundfile
+import soxr
+from conftest import SENTENCES
+from tones import speak
 
+from earmark import downloads
 from earmark.corpora import demo
 from earmark.corpora.base import Clip
 from earmark.corpora.layouts import recognize
@@ -15,7 +29,7 @@ from earmark.corpora.librispeech import LibriSpeech
 from earmark.corpora.selection import second_voices, select
 from earmark.corpora.table import read_clips
 from earmark.downloads import Archive
-from earmark.errors import Absent, EarmarkError
+from earmark.errors import Absent, BadInput, EarmarkError
 
 
 def clips(*speakers_and_texts):
@@ -102,3 +116,143 @@ def test_an_archive_is_downloaded_once_and_only_with_its_checksum(site, tmp_path
 def test_a_failed_download_gives_the_remedy(site):
     with pytest.raises(EarmarkError, match=r"Cannot download .* Name a folder"):
         Archive(f"{site}/gone.zip", f"md5:{'0' * 32}", "Name a folder.").unpacked(download=True)
+
+
+@pytest.mark.parametrize("name", ["../outside.txt", "a/../../outside.txt", "..\\outside.txt", "{}/outside.txt"])
+def test_an_archive_cannot_write_outside_its_folder(tmp_path, name):
+    name = name.format(tmp_path)
+    with tarfile.open(tmp_path / "a.tar", "w") as tar, zipfile.ZipFile(tmp_path / "a.zip", "w") as zipped:
+        tar.addfile(tarfile.TarInfo(name), io.BytesIO())
+        zipped.writestr(name, "")
+    for archive in ("a.tar", "a.zip"):
+        with pytest.raises(BadInput, match="leads out of its folder"):
+            downloads.unpack(tmp_path / archive, tmp_path / "content")
+    assert not (tmp_path / "outside.txt").exists()
+
+
+def test_an_archive_makes_no_link_and_has_a_limit(tmp_path, monkeypatch):
+    link = tarfile.TarInfo("up")
+    link.type, link.linkname = tarfile.SYMTYPE, ".."
+    with tarfile.open(tmp_path / "a.tar", "w") as tar, zipfile.ZipFile(tmp_path / "a.zip", "w") as zipped:
+        tar.addfile(link)
+        zipped.writestr("large", "0" * 100)
+    monkeypatch.setattr(downloads, "MAX_UNPACKED_BYTES", 99)
+    for archive, reason in (("a.tar", "is a link"), ("a.zip", "past the limit")):
+        with pytest.raises(BadInput, match=reason):
+            downloads.unpack(tmp_path / archive, tmp_path / "content")
+
+
+@pytest.fixture
+def remarks(monkeypatch, caplog):
+    monkeypatch.setattr(logging.getLogger("earmark.sweep.sources"), "handlers", [caplog.handler])
+    return caplog
+
+
+def planned(bench):
+    bench.stages("plan")
+    return pl.read_parquet((bench.root / "data/plan/clips.parquet").read_bytes())
+
+
+def new(bench, *options, corpus="calls", status=0):
+    (bench.root / "conf/engines").mkdir(exist_ok=True)
+    (bench.root / "conf/engines/tones.yaml").write_text("tones: {kind: tones, model: model.txt}\n")
+    return bench.earmark(
+        "new", "mine", "--corpus", corpus, "--lang", "en", "--engines", "tones", *options, status=status
+    )
+
+
+@pytest.fixture
+def newcomer(bench):
+    """A sheet from Windows, with stereo calls that came through a Mac."""
+    folder = bench.root / "Мои звонки"
+    (folder / "Записи").mkdir(parents=True)
+    book = openpyxl.Workbook()
+    for row in (["Звонки за январь"], [], ["Имя файла", "Расшифровка", "Говорящий", "Город"]):
+        book.active.append(row)
+    for number, (left, right) in enumerate([("red cat", "dog fox"), ("sun two", "blue red")]):
+        call = soxr.resample(np.stack([speak(left), speak(right)], axis=1), 16_000, 8_000)
+        name = unicodedata.normalize("NFD", f"Андрей звонок {number}.WAV")
+        soundfile.write(folder / "Записи" / name, call, 8_000, "ULAW")
+        book.active.append([rf"C:\Users\Оля\Desktop\calls\андрей звонок {number}.wav", right, f"К{number}", "Тверь"])
+    book.save(folder / "Calls 2026.xlsx")
+    (folder / "~$Calls 2026.xlsx").write_text("lock")
+    return folder
+
+
+def test_a_newcomers_folder_runs_with_one_command(bench, newcomer):
+    assert "2 clips, 2 known speakers" in new(bench, "--channel", 2, corpus=newcomer)
+    bench.stages()
+    assert sorted(bench.table("clips").select("clip_id", "hypothesis").rows()) == [
+        ("андрей звонок 0", "dog fox"),
+        ("андрей звонок 1", "blue red"),
+    ]
+    assert json.loads(planned(bench)["columns"][0]) == {"Город": "Тверь"}
+
+
+def test_stereo_with_no_choice_is_mixed_down_and_says_so(bench, newcomer, remarks):
+    new(bench, corpus=newcomer)
+    assert "2 clips have several channels, which are mixed down" in remarks.text
+
+
+def test_a_table_gives_each_party_its_channel_and_span(bench):
+    soundfile.write(bench.root / "call.wav", np.stack([speak("red cat"), speak("dog fox")], axis=1), 16_000)
+    (bench.root / "t.csv").write_text("file;text;channel;start;end\ncall;red cat;left;;\ncall;fox;2;0,1;0:00.2\n")
+    new(bench, corpus="t.csv")
+    bench.stages()
+    assert sorted(bench.table("clips").select("clip_id", "hypothesis").rows()) == [
+        ("call_1", "red cat"),
+        ("call_2_0.100", "fox"),
+    ]
+
+
+def test_a_file_of_the_same_name_in_another_folder_is_never_taken_silently(tmp_path):
+    for name in ("tuesday/1.wav", "a/2.wav", "b/2.wav", "3.wav"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    rows = ["monday/1.wav", "2.wav", r"C:\x\B\2.wav", r"C:\may\3.wav", r"C:\june\3.wav"]
+    (tmp_path / "t.csv").write_text("audio,text\n" + "".join(f"{row},a\n" for row in rows))
+    other_day, either, placed, may, june = read_clips(tmp_path / "t.csv", tmp_path.joinpath)
+    assert other_day.audio == tmp_path / "monday/1.wav"
+    assert "could be" in either.fault
+    assert (placed.audio, placed.fault) == (tmp_path / "b/2.wav", None)
+    assert "name different folders" in may.fault
+    assert june.fault
+
+
+def test_every_kind_of_fault_is_listed_at_once_and_excluded_only_when_asked(bench):
+    bench.record([*SENTENCES, "sun", "fox"])
+    bench.remove("calls/0.wav")
+    (bench.root / "calls/1.wav").write_bytes((bench.root / "calls/1.wav").read_bytes()[:5000])
+    (bench.root / "calls/2.wav").write_bytes(b"")
+    (bench.root / "calls/3.wav").write_text("not audio")
+    bench.edit("calls/clips.tsv", "cat dog fox", "cat dog fox " * 20)
+    bench.edit("calls/clips.tsv", "speaker-7\n", "speaker-7\n5.wav\tsun\tx\n\tred\ty\n")
+    expected = ["2: no audio", "truncated", "is empty", "cannot be decoded", "180 letters", "also at", "11: the audio"]
+    problems = new(bench, status=2).splitlines()
+    assert all(part in problem for part, problem in zip(expected, problems, strict=True))
+    assert "2 clips" in new(bench, "--exclude-bad")
+    assert planned(bench)["clip_id"].to_list() == ["6", "7"]
+    assert "- line-11" in (bench.root / "conf/study/mine.yaml").read_text()
+
+
+def test_clips_are_selected_by_duration_and_column_values(bench):
+    assert "Did you mean 'speaker'" in new(bench, "--where", "speker=a", status=2)
+    assert "Choose from: 'speaker-0'" in new(bench, "--where", "speaker=a", status=2)
+    assert "no clip left" in new(bench, "--min-duration-s", 9, status=2)
+    new(bench, "--max-duration-s", 0.4, *(f"--where=speaker=Speaker-{n}" for n in (1, 2, 5)), "--exclude", 2)
+    assert planned(bench)["clip_id"].to_list() == ["1"]
+
+
+def test_the_manifest_keeps_a_selection_when_the_corpus_grows_and_moves(bench, remarks):
+    new(bench, "--clips", 3)
+    first = planned(bench)["clip_id"].to_list()
+    bench.record(SENTENCES * 8)
+    (bench.root / "calls").rename(bench.root / "elsewhere")
+    bench.edit("conf/study/mine.yaml", "calls/", "elsewhere/")
+    soundfile.write(bench.root / f"elsewhere/{first[0]}.wav", speak("sun sun sun"), 16_000)
+    assert planned(bench)["clip_id"].to_list() == first
+    assert "the audio of 1 clips differs from the manifest's" in remarks.text
+    bench.edit("conf/study/mine.yaml", "clips: 3", "clips: 5")
+    assert set(planned(bench)["clip_id"]) > set(first)
+    bench.remove("data/manifest")
+    assert not set(planned(bench)["clip_id"]) > set(first)

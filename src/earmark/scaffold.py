@@ -1,19 +1,27 @@
 """Writing a new workspace, and a new study in one."""
 
+import logging
 import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from omegaconf import OmegaConf
 
-from earmark.config import check_name, check_preset
+from earmark import params
+from earmark.config import check_name, check_preset, load_study
+from earmark.corpora.checks import BadRows
 from earmark.corpora.layouts import recognize
 from earmark.errors import BadInput
 from earmark.languages import language_code
+from earmark.store.manifest import Manifest
+from earmark.sweep.sources import Sources
 from earmark.tools import git
 from earmark.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 TEMPLATE = Path(__file__).parent / "template"
 
@@ -45,7 +53,7 @@ def init(folder: Path) -> bool:
     return git(folder, "commit", "--message", "Start an Earmark workspace") is not None
 
 
-def new_study(
+def draft_study(
     workspace: Workspace,
     name: str,
     corpus: Path,
@@ -53,33 +61,61 @@ def new_study(
     engines: Sequence[str],
     conditions: Sequence[str],
     choices: Mapping[str, Any],
-) -> Path:
+    seed: int | None,
+) -> dict[str, Any]:
     """`choices` are settings of the corpus, and go before those that are recognized."""
     check_name(name, "study")
-    path = workspace.conf / "study" / f"{name}.yaml"
-    if path.exists():
+    if (workspace.conf / "study" / f"{name}.yaml").exists():
         raise BadInput(f"conf/study/{name}.yaml exists. Edit it, or choose another name.")
     for group, presets in (("engines", engines), ("conditions", conditions)):
         for preset in presets:
             check_preset(workspace.conf, group, preset)
-    settings = recognize(corpus.expanduser(), language_code(lang))
-    source = settings["path"]
-    # A relative path stays relative, so that the study works in a colleague's clone.
-    inside = source.absolute().is_relative_to(workspace.root)
-    written = Path(os.path.relpath(source, workspace.root)) if inside or not source.is_absolute() else source
-    study: dict[str, Any] = {
+    settings = recognize(corpus.expanduser(), language_code(lang)) | {"clips": None}
+    where = {**settings.get("where", {}), **choices.get("where", {})}
+    settings = {**settings, **choices} | ({"where": where} if where else {})
+    paths = {key: _written(value, workspace) for key, value in settings.items() if isinstance(value, Path)}
+    return {
         "defaults": [{"/engines": list(engines)}, {"/conditions": list(conditions)}, "_self_"],
-        "corpora": {name: _literal(settings | {"path": written.as_posix()} | dict(choices))},
+        **({} if seed is None else {"seed": seed}),
+        "corpora": {name: settings | paths},
     }
+
+
+def start_study(workspace: Workspace, name: str, study: dict[str, Any], *, exclude_bad: bool) -> pl.DataFrame:
+    """Write the study and select it, if its clips pass their checks. Returns them."""
+    path, settings = workspace.conf / "study" / f"{name}.yaml", study["corpora"][name]
     path.parent.mkdir(exist_ok=True)
-    path.write_text("# @package _global_\n" + OmegaConf.to_yaml(study), encoding="utf-8")
-    return path
+    try:
+        # Other clips take the places of the excluded ones, and are checked in their turn.
+        while True:
+            path.write_text("# @package _global_\n" + OmegaConf.to_yaml(_literal(study)), encoding="utf-8")
+            chosen, loaded = params.changed(workspace.params, [f"study={name}"]), load_study(workspace.conf, name)
+            sources = Sources(workspace.locate, Manifest(workspace), download=False)
+            try:
+                clips = sources.clips(name, loaded.corpora[name], loaded.seed)
+            except BadRows as bad:
+                if not exclude_bad or not bad.any_sound:
+                    raise
+                log.warning("Excluding these rows:\n%s", "\n".join(bad.problems))
+                settings["exclude"] = [*settings.get("exclude", []), *bad.clip_ids]
+            else:
+                params.save(chosen, workspace.params)
+                return clips
+    except BaseException:
+        path.unlink(missing_ok=True)  # so that the same command works once the corpus is mended
+        raise
+
+
+def _written(path: Path, workspace: Workspace) -> str:
+    """A relative path stays relative, so that the study works in a colleague's clone."""
+    inside = path.absolute().is_relative_to(workspace.root)
+    return (Path(os.path.relpath(path, workspace.root)) if inside or not path.is_absolute() else path).as_posix()
 
 
 def _literal(value: Any) -> Any:
     """OmegaConf would read `${` in a name as an interpolation."""
     if isinstance(value, dict):
         return {key: _literal(each) for key, each in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return list(map(_literal, value))
     return value.replace("${", r"\${") if isinstance(value, str) else value

@@ -13,11 +13,17 @@ BUILT_IN = {
     "corpora": {
         "common-voice": "earmark.corpora.common_voice:CommonVoice",
         "demo": "earmark.corpora.demo:Demo",
+        "fleurs": "earmark.corpora.fleurs:Fleurs",
+        "folder": "earmark.corpora.folder:Folder",
+        "huggingface": "earmark.corpora.huggingface:HuggingFace",
         "imported": "earmark.corpora.imported:ImportedReferences",
+        "kaldi": "earmark.corpora.kaldi:Kaldi",
+        "lhotse": "earmark.corpora.lhotse:Lhotse",
         "librispeech": "earmark.corpora.librispeech:LibriSpeech",
         "librispeech-numbers": "earmark.probes.librispeech:LibriSpeechNumbers",
         "nemo": "earmark.corpora.nemo:Nemo",
         "table": "earmark.corpora.table:Table",
+        "voxpopuli": "earmark.corpora.voxpopuli:VoxPopuli",
     },
     "conditions": {
         "chain": "earmark.conditions.chain:Chain",

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,6 +13,15 @@ from earmark.workspace import RETRY_FAILED, Workspace
 
 def _names(_context: click.Context, _parameter: click.Parameter, value: str) -> list[str]:
     return list(dict.fromkeys(name.strip() for name in value.split(",") if name.strip()))
+
+
+def _pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for key, equals, value in (pair.partition("=") for pair in given):
+        if not equals:
+            raise click.BadParameter(f"'{key}' has no '='.")
+        values.setdefault(key.strip(), []).append(value.strip())
+    return values
 
 
 @click.command()
@@ -35,25 +45,35 @@ def init(folder: Path) -> None:
 @click.option("--engines", default="whisper-small", show_default=True, callback=_names, help="Presets, with commas.")
 @click.option("--conditions", default="clean", show_default=True, callback=_names, help="Presets, with commas.")
 @click.option("--clips", type=click.IntRange(min=1), help="Select this many, spread over speakers.  [default: all]")
-def new(name: str, corpus: Path, lang: str, engines: list[str], conditions: list[str], clips: int | None) -> None:
-    """Write conf/study/NAME.yaml and select it."""
-    from earmark import config, params, scaffold
-    from earmark.store.manifest import Manifest
-    from earmark.sweep.sources import Sources
+@click.option("--min-duration-s", type=click.FloatRange(min=0, min_open=True), help="Select no shorter clip.")
+@click.option("--max-duration-s", type=click.FloatRange(min=0, min_open=True), help="Select no longer clip.")
+@click.option("--where", metavar="COLUMN=VALUE", multiple=True, callback=_pairs, help="Select only such rows.")
+@click.option("--seed", type=click.IntRange(min=0), help="Decides the selection and every random draw.  [default: 0]")
+@click.option("--channel", type=click.IntRange(min=1), help="1 is the left, 2 the right.  [default: mix them]")
+@click.option("--root", type=click.Path(exists=True, file_okay=False, path_type=Path), help="The audio's folder.")
+@click.option("--column", metavar="ROLE=TITLE", multiple=True, callback=_pairs, help="Such as text=Words.")
+@click.option("--exclude", metavar="ID", multiple=True, help="Leave this clip out.")
+@click.option("--exclude-bad", is_flag=True, help="Leave out the rows with a fault, and list them in the study.")
+def new(
+    name: str,
+    corpus: Path,
+    lang: str,
+    engines: list[str],
+    conditions: list[str],
+    seed: int | None,
+    exclude_bad: bool,
+    **choices: Any,
+) -> None:
+    """Write conf/study/NAME.yaml and select it. The corpus's layout is recognized."""
+    from earmark import scaffold
 
+    choices["columns"] = {role: titles[-1] or None for role, titles in choices.pop("column").items()}
+    chosen = {key: value for key, value in choices.items() if value}
     workspace = Workspace.find()
-    path = scaffold.new_study(workspace, name, corpus, lang, engines, conditions, {"clips": clips})
-    try:
-        chosen = params.changed(workspace.params, [f"study={name}"])
-        study = config.load_study(workspace.conf, name)
-        selection = Sources(workspace.locate, Manifest(workspace), download=False).clips(
-            name, study.corpora[name], study.seed
-        )
-    except BaseException:
-        path.unlink()  # so that the same command works once the corpus is mended
-        raise
-    params.save(chosen, workspace.params)
-    speakers = selection["speaker"].drop_nulls().n_unique()
+    study = scaffold.draft_study(workspace, name, corpus, lang, engines, conditions, chosen, seed)
+    selection = scaffold.start_study(workspace, name, study, exclude_bad=exclude_bad)
+    speakers, settings = selection["speaker"].drop_nulls().n_unique(), study["corpora"][name]
+    click.echo(f"Read {settings['path']} as `{settings['kind']}`. Licence: {settings['licence'] or 'not recorded'}.")
     click.echo(f"Wrote conf/study/{name}.yaml: {len(selection)} clips, {speakers} known speakers. Next: `earmark run`.")
 
 

@@ -13,6 +13,8 @@ from earmark.audio import SUFFIXES
 from earmark.corpora.base import Clip
 from earmark.workspace import Locate
 
+RECIPE_LEVELS = 3
+
 
 def folded(name: str) -> str:
     """Windows ignores letter case, and macOS stores `й` as two characters."""
@@ -27,9 +29,12 @@ def audio_under(folder: Path) -> list[Path]:
     return sorted(found)
 
 
-def with_audio(clips: Iterable[Clip], beside: Locate) -> list[Clip]:
-    """Clips whose `audio` is as the corpus wrote it, each with the file on this machine, and with an id."""
-    files = _Files(beside)
+def with_audio(clips: Iterable[Clip], beside: Locate, *, upward: bool = False) -> list[Clip]:
+    """Clips whose `audio` is as the corpus wrote it, each with the file on this machine, and with an id.
+
+    `upward` is for a toolkit's paths, which start at the recipe's folder, some levels above the corpus.
+    """
+    files = _Files(beside, RECIPE_LEVELS if upward else 0)
     written = [(clip, PureWindowsPath(str(clip.audio).strip().strip('"'))) for clip in clips]
     found = {name: files.find(name) for name in {path.as_posix() for _, path in written if path.name}}
     claims: dict[Path, set[tuple[str, ...]]] = defaultdict(set)
@@ -69,14 +74,18 @@ def _parts(path: Path | PureWindowsPath) -> tuple[str, ...]:
 
 
 class _Files:
-    def __init__(self, beside: Locate) -> None:
-        self._beside = beside
+    def __init__(self, beside: Locate, levels: int) -> None:
+        self._beside, self._levels = beside, levels
 
     def find(self, written: str) -> list[Path]:
         """The file at the path, or else those under the root whose paths end most like it."""
-        expected, path = self._beside(f"./{written}" if written.startswith("~") else written), PureWindowsPath(written)
-        if os.path.isfile(expected):  # noqa: PTH113 (pathlib raises on a name that is too long)
-            return [expected]
+        path, places = PureWindowsPath(written), (Path("../" * up, written) for up in range(self._levels + 1))
+        try:
+            expected, *above = map(self._beside, places)
+            if exact := next((file for file in (expected, *above) if file.is_file()), None):
+                return [exact]
+        except (OSError, RuntimeError):  # a cell of prose, too long for a name, or `~` and no user's name
+            return [Path(written[:100])]
         folders = _parts(path.parent)
         fits: dict[int, list[Path]] = defaultdict(list)
         for file, own in self._by_name.get(folded(path.name), []):

@@ -32,6 +32,8 @@ def recognize(path: Path, language: str) -> dict[str, Any]:
         if kind in GENERAL and path.is_file() and (reason := NO_CORPUS.get(tables.suffix_of(path))):
             raise BadInput(f"{path} {reason}.")
         if found := resolve_name(kinds[kind]).recognize(path, language):
-            about = datasets.described(found.get("dataset") or datasets.named_in(found["path"]))
+            # A user's own folder may well be called `golos`, so a name counts only with a toolkit's layout.
+            named = None if kind in GENERAL else datasets.named_in(found["path"])
+            about = datasets.described(found.get("dataset") or named)
             return {"kind": kind, "path": found["path"], "language": language} | about | dict(found)
     raise BadInput(f"{path} holds no known layout. Add a table with the columns audio, text and speaker.")

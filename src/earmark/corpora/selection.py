@@ -1,27 +1,67 @@
 """Seeded choices among clips. Each is made by hashing ids, so the order of rows never matters."""
 
+import math
 from bisect import bisect
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 import regex
 
-from earmark.corpora.base import Clip
+from earmark import audio
+from earmark.corpora.base import Clip, Corpus
 from earmark.digests import digest
+from earmark.errors import BadInput, unknown
+from earmark.records import speaker_key
+from earmark.tables import plain
 
 CANDIDATES = 16
 
 
-def select(clips: list[Clip], count: int | None, seed: int) -> list[Clip]:
-    """Take one clip from each speaker in turn. A larger count keeps every clip of a smaller one."""
+def eligible(clips: list[Clip], corpus: Corpus) -> list[Clip]:
+    """The clips that the corpus's `exclude`, `where` and limits on duration leave."""
+    excluded, titles = set(corpus.exclude), {title for clip in clips for title in clip.columns} | {"speaker"}
+    kept = [clip for clip in clips if clip.clip_id not in excluded]
+    for title, values in corpus.where.items():
+        column = next((own for own in (title, *sorted(titles)) if own in titles and plain(own) == plain(title)), None)
+        if column is None:
+            raise BadInput(f"where: {unknown('column', title, titles)}")
+        cells = [speaker_key(clip.columns.get(column, clip.speaker if column == "speaker" else None)) for clip in kept]
+        wanted = set(map(speaker_key, values))
+        if cells and wanted.isdisjoint(cells):
+            common = ", ".join(repr(cell) for cell, _ in Counter(cells).most_common(10))
+            raise BadInput(f"where: no clip has {title} = {' or '.join(values)}. Choose from: {common}.")
+        kept = [clip for clip, cell in zip(kept, cells, strict=True) if cell in wanted]
+    if corpus.min_duration_s or corpus.max_duration_s:
+        low_s, high_s = corpus.min_duration_s or 0, corpus.max_duration_s or math.inf
+        # A clip of unknown length stays, so that its fault is reported.
+        kept = [clip for clip in kept if (length_s := _duration_s(clip)) is None or low_s <= length_s <= high_s]
+    return kept
+
+
+def _duration_s(clip: Clip) -> float | None:
+    if clip.end_s is not None:
+        return round(clip.end_s - clip.start_s, 6)
+    try:
+        return clip.stated_s or audio.info(clip.audio).duration_s - clip.start_s
+    except (OSError, ValueError):
+        return None
+
+
+def ranked(clips: list[Clip], seed: int, pinned: Sequence[str] = ()) -> list[Clip]:
+    """One clip from each speaker in turn. Pinned clips lead, so a growing corpus displaces none of them."""
+    places = {clip_id: place for place, clip_id in enumerate(pinned)}
     turns: Counter[str | None] = Counter()
     rank = {}
-    for clip in sorted(clips, key=lambda clip: digest(seed, clip.clip_id)):
+    for clip in sorted(clips, key=lambda clip: (clip.clip_id not in places, digest(seed, clip.clip_id))):
         turns[clip.speaker] += 1
-        rank[clip.clip_id] = (turns[clip.speaker], digest(seed, clip.speaker))
-    chosen = sorted(clips, key=lambda clip: rank[clip.clip_id])[:count]
-    return sorted(chosen, key=lambda clip: clip.clip_id)
+        rank[clip.clip_id] = (places.get(clip.clip_id, len(places)), turns[clip.speaker], digest(seed, clip.speaker))
+    return sorted(clips, key=lambda clip: rank[clip.clip_id])
+
+
+def select(clips: list[Clip], count: int | None, seed: int) -> list[Clip]:
+    """A larger count keeps every clip of a smaller one."""
+    return sorted(ranked(clips, seed)[:count], key=lambda clip: clip.clip_id)
 
 
 def second_voices(

@@ -9,6 +9,7 @@ from typing import Any
 from earmark import tables
 from earmark.corpora.base import Clip, Layout, only, visible
 from earmark.corpora.files import with_audio
+from earmark.corpora.folder import Folder
 from earmark.errors import BadInput
 from earmark.records import speaker_key
 from earmark.workspace import Locate
@@ -41,7 +42,10 @@ class Table(Layout):
     def recognize(cls, path: Path, language: str) -> dict[str, Any] | None:
         if path.is_file():
             return {"path": path}
-        found = only([file for file in visible(path, "*") if tables.suffix_of(file) in tables.SUFFIXES], path)
+        files = [file for file in visible(path, "*") if tables.suffix_of(file) in tables.SUFFIXES]
+        fitting = list(filter(_lists_clips, files))
+        # A table that does not fit is still taken if nothing else is there, so that its own fault is told.
+        found = only(fitting or ([] if Folder.recognize(path, language) else files), path)
         return {"path": found} if found else None
 
     def clips_at(self, path: Path, beside: Locate) -> list[Clip]:
@@ -54,6 +58,14 @@ class Table(Layout):
         for role in (role for role, titles in chosen.items() if titles and not table.column(role)):
             raise BadInput(f"{path} has no column '{self.columns[role]}', only {', '.join(table.columns)}. Name one.")
         return with_audio(rows_as_clips(table), beside)
+
+
+def _lists_clips(path: Path) -> bool:
+    try:
+        table = tables.read(path, ROLES)
+        return bool(table.column("audio") and table.column("text"))
+    except BadInput:
+        return False
 
 
 def read_clips(path: Path, beside: Locate) -> list[Clip]:

@@ -1,7 +1,7 @@
 """Checksums of every corpus, noise and model that the workspace has used.
 
-They stand in for sources that a machine lacks, and they pin each clip's second voice. Imported transcripts have
-no other source, so they are here in full.
+They stand in for sources that a machine lacks, and they pin each selection and second voice. Imported transcripts
+have no other source, so they are here in full.
 """
 
 import hashlib
@@ -24,6 +24,8 @@ class Manifest:
         self.checksums: dict[str, Any] = stored.get("sources", {})
         # For each corpus and clip, every second voice that it has had, oldest first.
         self.second_voices: dict[str, dict[str, list[str]]] = stored.get("second_voices", {})
+        # For each corpus, the id and checksum of every clip that has been selected, in the order of selection.
+        self.selections: dict[str, list[list[str]]] = stored.get("selections", {})
         self.new_tables: dict[str, pl.DataFrame] = {}
 
     def clips(self, corpus: str) -> pl.DataFrame:
@@ -33,7 +35,8 @@ class Manifest:
     def save(self) -> None:
         for name, table in self.new_tables.items():
             write_table(table, self._folder / f"{name}.parquet")
-        write_json({"sources": dict(sorted(self.checksums.items())), "second_voices": self.second_voices}, self._file)
+        pinned = {"second_voices": self.second_voices, "selections": self.selections}
+        write_json({"sources": dict(sorted(self.checksums.items()))} | pinned, self._file)
 
     def check_current(self) -> None:
         """Refuse a manifest that git has moved on from: its references would undo a colleague's corrections."""

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -12,7 +12,8 @@ from earmark import audio
 from earmark.conditions.base import Condition
 from earmark.conditions.mixing import level
 from earmark.corpora.base import Clip, Corpus
-from earmark.corpora.selection import second_voices, select
+from earmark.corpora.checks import Checker
+from earmark.corpora.selection import eligible, ranked, second_voices
 from earmark.digests import digest, file_digest
 from earmark.engines.base import Engine, Weights
 from earmark.errors import Absent, BadInput, refuse_all
@@ -54,33 +55,47 @@ class Sources:
         return dict(self._recorded(key, f"noise of {name}", measure))
 
     def clips(self, name: str, corpus: Corpus, seed: int) -> pl.DataFrame:
-        table = f"{name}.{digest(seed, corpus.model_dump(mode='json', exclude={'clips', *corpus.DESCRIPTIVE}))[:8]}"
-        key, settings = f"corpus:{table}", digest(corpus.model_dump(mode="json", exclude=corpus.DESCRIPTIVE))
+        """The selected clips, each checked. Raises BadRows with every fault."""
+        settings = corpus.model_dump(mode="json", exclude=corpus.DESCRIPTIVE)
+        table = f"{name}.{digest(seed, settings | {'clips': None, 'exclude': None})[:8]}"
         before = self._manifest.clips(table)
-        same_settings = self._manifest.checksums.get(key) == settings
+        same_settings = self._manifest.checksums.get(f"corpus:{table}") == digest(settings)
         try:
             source = corpus.read(self._locate, download=self._download and not same_settings)
+            by_duration = corpus.min_duration_s or corpus.max_duration_s
+            if by_duration and same_settings and not any(clip.audio.exists() for clip in source):
+                raise Absent("Without the audio, its durations are unknown.")
         except Absent:
             if not same_settings:
                 raise
             self._say_absent(f"clips of {name}")
             return before
-        _check_ids(source)
-        if corpus.clips and corpus.clips > len(source):
-            log.warning("%s has %d clips, fewer than the %d asked for. Taking all.", name, len(source), corpus.clips)
-        chosen = select(source, corpus.clips, seed)
-        pinned = self._manifest.second_voices.setdefault(f"{name}.{seed}", {})
-        partners = second_voices(chosen, source, seed, pinned)
-        for clip_id, partner in partners.items():
-            pinned[clip_id] = list(dict.fromkeys([*pinned.get(clip_id, []), partner.clip_id]))
+        pool = _pool(name, corpus, source)
+        # The path is no part of this key, so a copy of the corpus in another place gives the same selection.
+        pins = f"{name}.{digest(seed, corpus.language, corpus.where, corpus.min_duration_s, corpus.max_duration_s)[:8]}"
+        earlier = {pin[0]: pin[1] for pin in self._manifest.selections.get(pins, [])}
+        sound = list({clip.clip_id: clip for clip in pool if not clip.fault}.values())
+        chosen = ranked(sound, seed, list(earlier))[: corpus.clips]
+        voices = self._manifest.second_voices.setdefault(f"{name}.{seed}", {})
+        partners = second_voices(chosen, sound, seed, voices)
         used = list({clip.clip_id: clip for clip in [*chosen, *partners.values()]}.values())
-        checksums = _remembered(used, before) if same_settings else None
-        if checksums:
+        remembered = _remembered(used, before) if same_settings else None
+        if remembered:
             self._say_absent(f"audio of {name}")
-        checksums = checksums or _checked(used, {*before["source_sha256"], *before["second_voice_sha256"]})
-        rows = [_row(clip, partners.get(clip.clip_id), checksums) for clip in chosen]
+        checker = Checker({*before["source_sha256"], *before["second_voice_sha256"]})
+        checker.check(pool, [] if remembered else progress(used, "Checking audio", len(used)))
+        checksums = remembered or checker.checksums
+        for remark in [*checker.remarks(), *_changes(earlier, source, checksums)]:
+            log.warning("%s: %s", name, remark)
+        for clip_id, partner in partners.items():
+            voices[clip_id] = list(dict.fromkeys([*voices.get(clip_id, []), partner.clip_id]))
+        present = {clip.clip_id for clip in source}
+        now = {clip_id: checksum for clip_id, checksum in earlier.items() if clip_id in present}
+        now |= {clip.clip_id: checksums[clip.clip_id] for clip in chosen}
+        self._manifest.selections[pins] = [list(pair) for pair in now.items()]
+        rows = [_row(clip, partners.get(clip.clip_id), checksums) for clip in sorted(chosen, key=lambda c: c.clip_id)]
         clips = pl.DataFrame(rows, schema=CLIPS).with_columns(corpus=pl.lit(name), language=pl.lit(corpus.language))
-        self._manifest.new_tables[table], self._manifest.checksums[key] = clips, settings
+        self._manifest.new_tables[table], self._manifest.checksums[f"corpus:{table}"] = clips, digest(settings)
         return clips
 
     def _recorded(self, key: str, what: str, measure: Callable[[bool], Any]) -> Any:
@@ -98,12 +113,25 @@ class Sources:
         log.info("Not on this machine: the %s. Using the checksums in data/manifest.", what)
 
 
-def _check_ids(clips: list[Clip]) -> None:
-    first: dict[str, Clip] = {}
-    repeats = [clip for clip in clips if first.setdefault(clip.clip_id, clip) is not clip]
-    refuse_all(
-        [f"{c.where}: '{c.clip_id}' is also at {first[c.clip_id].where}. Give each clip its own id." for c in repeats]
-    )
+def _pool(name: str, corpus: Corpus, source: list[Clip]) -> list[Clip]:
+    pool = eligible(source, corpus)
+    if not pool:
+        raise BadInput(f"{name} has no clip left of {len(source)}. Loosen its where, exclude or limits on duration.")
+    if strangers := set(corpus.exclude) - {clip.clip_id for clip in source}:
+        log.warning("%s has no clip '%s' to exclude.", name, min(strangers))
+    if len(pool) < len(source):
+        log.info("%s: leaving out %d of %d clips, as the study asks.", name, len(source) - len(pool), len(source))
+    if corpus.clips and corpus.clips > len(pool):
+        log.warning("%s has %d clips, fewer than the %d asked for. Taking all.", name, len(pool), corpus.clips)
+    return pool
+
+
+def _changes(earlier: dict[str, str], source: list[Clip], checksums: dict[str, str]) -> Iterator[str]:
+    """How this copy of a corpus differs from the one that the manifest records."""
+    if changed := [clip_id for clip_id, old in earlier.items() if checksums.get(clip_id, old) != old]:
+        yield f"the audio of {len(changed)} clips differs from the manifest's, such as '{changed[0]}'."
+    if gone := earlier.keys() - {clip.clip_id for clip in source}:
+        yield f"{len(gone)} clips that the manifest records are no longer in the corpus, such as '{min(gone)}'."
 
 
 def _remembered(clips: list[Clip], before: pl.DataFrame) -> dict[str, str] | None:
@@ -113,21 +141,6 @@ def _remembered(clips: list[Clip], before: pl.DataFrame) -> dict[str, str] | Non
     checksums |= dict(before.select("clip_id", "source_sha256").rows())
     unchanged = (c.clip_id in checksums and names.get(c.clip_id, c.audio.name) == c.audio.name for c in clips)
     return checksums if all(unchanged) and not any(clip.audio.exists() for clip in clips) else None
-
-
-def _checked(clips: list[Clip], decodable: set[str]) -> dict[str, str]:
-    """Hash every file, and decode those that are new, so that all faults show before any engine runs."""
-    checksums, problems = {}, []
-    for clip in progress(clips, "Checking audio", len(clips)):
-        try:
-            checksums[clip.clip_id] = file_digest(clip.audio)
-            if checksums[clip.clip_id] not in decodable:
-                audio.decode(clip.audio)
-        except (OSError, ValueError) as error:
-            missing = f"no audio at {clip.audio}. Mend the path, set the corpus's root, or remove the row."
-            problems.append(f"{clip.where}: {error if isinstance(error, BadInput | PermissionError) else missing}")
-    refuse_all(problems)
-    return checksums
 
 
 def _row(clip: Clip, partner: Clip | None, checksums: dict[str, str]) -> dict[str, str | None]:

@@ -1,6 +1,17 @@
 """Users' tables, as people really save them. Every cell is read as text."""
 
-from earmark.tables.reader import SUFFIXES, Roles, Row, Table, from_objects, has_header, named_roles, plain, read
+from earmark.tables.reader import (
+    SUFFIXES,
+    Roles,
+    Row,
+    Table,
+    from_objects,
+    has_header,
+    json_records,
+    named_roles,
+    plain,
+    read,
+)
 from earmark.tables.text import first_line, read_lines, read_text, stem_of, suffix_of
 
 __all__ = [
@@ -11,6 +22,7 @@ __all__ = [
     "first_line",
     "from_objects",
     "has_header",
+    "json_records",
     "named_roles",
     "plain",
     "read",

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -57,6 +58,7 @@ class Table:
 
 def plain(column: str) -> str:
     """`Speaker ID`, `speakerId` and `speaker-id` are all `speaker_id`."""
+    column = unicodedata.normalize("NFC", column)
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID)", "_", column).casefold()).strip("_")
 
 
@@ -64,7 +66,7 @@ def read(path: Path, roles: Roles) -> Table:
     """Read a table whose header is the row that names the most of these roles."""
     suffix = suffix_of(path)
     if suffix in {".jsonl", ".ndjson", ".json"}:
-        return from_objects(path, _json_records(path), roles)
+        return from_objects(path, json_records(path), roles)
     if suffix == ".parquet":
         return from_objects(path, _parquet(path), roles)
     return Table(path, *_from_grid(path, *(_sheet if suffix == ".xlsx" else _delimited)(path, roles)), roles)
@@ -175,7 +177,7 @@ def _from_grid(path: Path, header: list[str], grid: Iterable[tuple[int, list[str
     return columns, rows
 
 
-def _json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Objects one after another, as in JSON Lines, or in one array."""
     text = "\n".join(read_lines(path)).rstrip()
     at = 0

@@ -1,0 +1,92 @@
+"""Finding every fault of a corpus at once, before any engine runs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+import regex
+
+from earmark import audio
+from earmark.corpora.base import Clip
+from earmark.digests import file_digest
+from earmark.errors import LISTED_PROBLEMS, BadInput
+
+# Far above fast speech, so that only a text that belongs to other audio is refused.
+MAX_LETTERS_PER_S = 40
+SPARE_LETTERS = 25
+# Tags, and all but the first of a reference's alternatives.
+UNSPOKEN = regex.compile(r"\[[^\[\]]*\]|<[^<>]*>|/[^{}]*\}|\W")
+
+
+class BadRows(BadInput):
+    """Rows that cannot be used, which the user may choose to exclude."""
+
+    def __init__(self, faults: Sequence[tuple[Clip, str]], *, any_sound: bool) -> None:
+        self.clip_ids = list(dict.fromkeys(clip.clip_id for clip, _ in faults))
+        self.problems = [f"{clip.where}: {fault} [{clip.clip_id}]" for clip, fault in faults]
+        self.any_sound = any_sound
+        lines = self.problems if any_sound else self.problems[:LISTED_PROBLEMS]
+        if any_sound:
+            advice = " To go on without them, list the [ids] in the corpus's `exclude`, or give `new` --exclude-bad."
+            lines = [*lines[:-1], lines[-1] + advice]
+        elif len(lines) < len(faults):
+            lines = [*lines, f"… and {len(faults) - len(lines)} more. No row that was checked can be used."]
+        super().__init__("\n".join(lines))
+
+
+class Checker:
+    def __init__(self, decodable: set[str]) -> None:
+        """`decodable` holds the checksums of the clips that an earlier check has decoded."""
+        self.checksums: dict[str, str] = {}
+        self._decodable = decodable
+        self._mixed: list[Clip] = []
+        self._unwritten: list[Clip] = []
+        # Many clips can be spans of one long file.
+        self._info, self._digest = cache(audio.info), cache(file_digest)
+
+    def check(self, rows: Sequence[Clip], heard: Iterable[Clip]) -> None:
+        """Check what `rows` say, and the audio of the clips that an engine will hear."""
+        found = {id(clip): self._audio_fault(clip) for clip in heard}
+        first: dict[str, Clip] = {}
+        faults = []
+        for clip in rows:
+            twin = first.setdefault(clip.clip_id, clip)
+            repeat = None if twin is clip else f"'{clip.clip_id}' is also at {twin.where}. Give each clip its own id."
+            faults += [(clip, fault) for fault in (clip.fault, repeat, found.get(id(clip))) if fault]
+        if faults:
+            bad = {clip.clip_id for clip, _ in faults}
+            unchecked = (clip for clip in rows if clip.clip_id not in bad)
+            raise BadRows(faults, any_sound=any(clip.audio.exists() for clip in unchecked))
+
+    def remarks(self) -> Iterator[str]:
+        if self._mixed:
+            yield (
+                f"{len(self._mixed)} clips have several channels, which are mixed down. If each party has its own, "
+                "choose one: `channel: 1` in the corpus, `earmark new --channel 1`, or a channel column."
+            )
+        if self._unwritten:
+            yield (
+                f"{len(self._unwritten)} clips have an empty transcript, such as {self._unwritten[0].where}. "
+                "Every word heard in them counts as an error."
+            )
+
+    def _audio_fault(self, clip: Clip) -> str | None:
+        try:
+            duration_s, channels = self._info(clip.audio)
+            checksum = self.checksums[clip.clip_id] = clip.checksum(self._digest(clip.audio))
+            if checksum not in self._decodable:
+                clip.samples(audio.RATE_HZ)
+        except (BadInput, PermissionError) as error:
+            return str(error)
+        except (OSError, ValueError):
+            return f"no audio at {clip.audio}. Mend the path, set the corpus's root, or remove the row."
+        if clip.stated_s and duration_s < 0.9 * clip.stated_s - audio.TOLERANCE_S:
+            return f"{clip.audio} is truncated: {duration_s:.2f} s of the {clip.stated_s:g} s stated. Copy it again."
+        length_s = min(clip.end_s or duration_s, duration_s) - clip.start_s
+        letters = len(UNSPOKEN.sub("", clip.reference))
+        if letters > MAX_LETTERS_PER_S * length_s + SPARE_LETTERS:
+            return f"{letters} letters cannot be said in the {length_s:.2f} s of {clip.audio}. Check that they match."
+        if channels > 1 and not clip.channel:
+            self._mixed.append(clip)
+        if not clip.reference.strip():
+            self._unwritten.append(clip)
+        return None

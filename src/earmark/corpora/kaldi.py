@@ -1,0 +1,84 @@
+"""A Kaldi data directory: `wav.scp` and `text`, and optionally `segments`, `utt2spk` and others of their kind."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from earmark import tables
+from earmark.corpora.base import Clip, Layout
+from earmark.corpora.files import with_audio
+from earmark.corpora.table import seconds
+from earmark.errors import BadInput, refuse_all
+from earmark.records import speaker_key
+from earmark.workspace import Locate
+
+COMMAND = "is a command, and Earmark runs none. Write its output to a file, and name that file."
+
+
+class Line(NamedTuple):
+    where: str
+    key: str
+    value: str
+
+
+class Kaldi(Layout):
+    @classmethod
+    def recognize(cls, path: Path, language: str) -> dict[str, Any] | None:
+        is_part = path.is_file() and (path.name == "wav.scp" or not path.suffix)
+        folder = path.parent if is_part else path
+        return {"path": folder} if (folder / "wav.scp").is_file() else None
+
+    def clips_at(self, path: Path, beside: Locate) -> list[Clip]:
+        recordings, segments, speakers, genders = (
+            _by_key(path / name) for name in ("wav.scp", "segments", "utt2spk", "spk2gender")
+        )
+        further = {file.name[4:]: _by_key(file) for file in sorted(path.glob("utt2*")) if file.name != "utt2spk"}
+        texts = _lines(path / "text")
+        written = {line.key for line in texts}
+        untranscribed = [line for key, line in (segments or recordings).items() if key not in written]
+        clips = []
+        for where, key, text in texts:
+            speaker = speakers[key].value if key in speakers else None
+            columns: dict[str, str | None] = {name: by[key].value for name, by in further.items() if key in by}
+            columns |= {"gender": genders[speaker].value} if speaker in genders else {}
+            clip = Clip(key, Path(), text, speaker_key(speaker) or None, where, columns)
+            try:
+                clips.append(_placed(clip, recordings, segments))
+            except BadInput as error:
+                clips.append(replace(clip, fault=str(error)))
+        fault = f"it has no line in {path / 'text'}. Add one."
+        clips += [Clip(line.key, Path(), "", None, line.where, fault=fault) for line in untranscribed]
+        return with_audio(clips, beside, upward=not self.root)
+
+
+def _placed(clip: Clip, recordings: dict[str, Line], segments: dict[str, Line]) -> Clip:
+    name = clip.clip_id
+    if segments:
+        fields = segments[name].value.split() if name in segments else []
+        if len(fields) not in {3, 4}:
+            raise BadInput(f"segments has no line `{name} RECORDING START END`. Add or mend it.")
+        name, start, end, *channel = fields
+        if channel and not channel[0].isdecimal():
+            raise BadInput(f"segments gives '{channel[0]}' as its channel. Write 0 or 1.")
+        end_s = None if end in {"-1", "-1.0"} else seconds(end)
+        clip = replace(clip, start_s=seconds(start) or 0, end_s=end_s, channel=int(channel[0]) + 1 if channel else None)
+    if name not in recordings:
+        raise BadInput(f"wav.scp has no recording '{name}'. Add it.")
+    where, _, source = recordings[name]
+    if source.endswith("|") or source.startswith("|"):
+        raise BadInput(f"{where} {COMMAND}")
+    if ".ark:" in source:
+        raise BadInput(f"{where} points into a Kaldi archive. Write the audio to a file with wav-copy, and name it.")
+    return replace(clip, audio=Path(source))
+
+
+def _lines(path: Path) -> list[Line]:
+    fields = ((number, line.split(maxsplit=1)) for number, line in enumerate(tables.read_lines(path), start=1))
+    return [Line(f"{path} line {number}", cells[0], "".join(cells[1:]).strip()) for number, cells in fields if cells]
+
+
+def _by_key(path: Path) -> dict[str, Line]:
+    first: dict[str, Line] = {}
+    repeats = [line for line in (_lines(path) if path.is_file() else []) if first.setdefault(line.key, line) != line]
+    refuse_all([f"{line.where}: '{line.key}' is also at {first[line.key].where}. Keep one." for line in repeats])
+    return first
