@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from earmark import methodologies
-from earmark.analysis import entities
+from earmark.analysis import entities, probes
 from earmark.analysis.base import common_base
 from earmark.analysis.clips import score_clips
 from earmark.analysis.comparison import Statistics, paired
@@ -15,7 +15,7 @@ from earmark.digests import digest
 from earmark.methodologies import Recipe
 from earmark.records import BASELINE, FAILED, MEASURES, RUN, SUMMARY
 
-SCHEMA = pl.Schema(SUMMARY | entities.SCHEMA)
+SCHEMA = pl.Schema(SUMMARY | entities.SCHEMA | probes.SCHEMA)
 LABELS = [*RUN, "language", "methodology", "signature", "note", "detectors", "entities"]
 COUNTED_FLAGS = {"loops": "loop", "hallucinations": "hallucination", "second_voice": "second_voice"}
 Figures = dict[str, Any]
@@ -53,6 +53,7 @@ def summarize(scored: pl.DataFrame, statistics: Statistics) -> tuple[pl.DataFram
                 | _on_own_clips(run, corpus["clip_id"].n_unique(), int(words.sum()))
                 | _on_base(run.filter("in_base"), statistics)
                 | _against(baseline, run, statistics)
+                | probes.figures(run, baseline, statistics.interval)
             )
         tables += runs.values()
     finite = [

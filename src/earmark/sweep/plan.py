@@ -34,7 +34,7 @@ from earmark.sweep.sources import Sources
 from earmark.workspace import RETRY_FAILED, Workspace
 
 PACKAGE = Path(__file__).parent.parent
-SCORING_CODE = ["methodologies/**/*.*", "analysis/*.py", "sweep/score.py", "records.py"]
+SCORING_CODE = ["methodologies/**/*.*", "analysis/*.py", "probes/known_errors.py", "sweep/score.py", "records.py"]
 SCORING_LIBRARIES = ["rapidfuzz", "regex", "whisper-normalizer"]
 
 
@@ -170,6 +170,7 @@ def _description(study: Study, engines: dict[str, Any], conditions: dict[str, An
         "seed": study.seed,
         "rate_hz": study.rate_hz,
         "engines": {name: engine["identity"] for name, engine in engines.items()},
+        "training_sets": {name: each.training_sets for name, each in study.engines.items() if each.training_sets},
         "conditions": {
             name: condition["identity"]
             | ({"noise_sha256": digest(found)} if (found := condition["recordings"]) else {})

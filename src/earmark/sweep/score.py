@@ -7,11 +7,12 @@ import polars as pl
 
 from earmark import methodologies
 from earmark.analysis.joined import parted
+from earmark.analysis.predictors import predictors
 from earmark.analysis.summary import score_runs
 from earmark.digests import digest
 from earmark.errors import BadInput
 from earmark.params import Params
-from earmark.records import BASELINE, GROUPS, MATERIAL, RUN, read_json, read_table
+from earmark.records import BASELINE, GROUPS, MATERIAL, RUN, read_json, read_table, write_table
 from earmark.store.results import Result, write_result
 from earmark.tables import read_lines
 from earmark.workspace import Workspace
@@ -42,11 +43,27 @@ def score(workspace: Workspace, params: Params) -> Result:
     rows = parted(_under_conditions(rows, plan["conditions"])).with_columns(
         cost=pl.col("compute_s") / 3600 * pl.lit(plan["price"]["hourly_rate"], dtype=pl.Float64),
         currency=pl.lit(plan["price"]["currency"]),
+        trained_on=_trained_on(plan["study"]),
     )
     recipe, terms = methodologies.resolve(params.methodology, workspace.methodologies), read_terms(workspace.terms)
     summary, scored = score_runs(rows.select(*MATERIAL, pl.exclude(*MATERIAL)), recipe, params.statistics, terms)
     study = plan["study"] | {"statistics": params.statistics.model_dump(), "terms": terms}
+    write_table(predictors(scored), workspace.scores / "predictors.parquet")
     return write_result(workspace.scores, study, with_run_keys(summary, scored, study), scored)
+
+
+def _trained_on(study: dict[str, Any]) -> pl.Expr:
+    """Null for an engine that declares no training sets. A corpus that names no data set goes by its own name."""
+
+    def plain(name: str) -> str:
+        return "".join(filter(str.isalnum, name.casefold()))
+
+    datasets = {name: plain(corpus.get("dataset") or name) for name, corpus in study["corpora"].items()}
+    marked = pl.lit(None, pl.Boolean)
+    for engine, declared in study.get("training_sets", {}).items():
+        seen = [name for name, dataset in datasets.items() if dataset in map(plain, declared)]
+        marked = pl.when(pl.col("engine") == engine).then(pl.col("corpus").is_in(seen)).otherwise(marked)
+    return marked
 
 
 def _under_conditions(rows: pl.DataFrame, conditions: dict[str, dict[str, Any]]) -> pl.DataFrame:

@@ -39,6 +39,7 @@ PARAMS = [
     "noise",
     "note",
     "baseline",
+    "unprobed_reasons",
 ]
 # p_holm depends on which other runs share the table, so it is no figure of one run.
 METRICS = [name for name, kind in SCHEMA.items() if kind.is_numeric() and name not in {"p_holm", *PARAMS}]
@@ -121,13 +122,14 @@ def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], sup
     )
     settings = {name: study[group][run[name]] for group, name in GROUPS.items()}
     params = (
-        {name: run[name] for name in PARAMS} | {"seed": study["seed"]} | study["statistics"] | dict(_flat(settings))
+        {name: run.get(name) for name in PARAMS} | {"seed": study["seed"]} | study["statistics"] | dict(_flat(settings))
     )
     tags = {
         KEY: run["run_key"],
         SUPERSEDED: superseded,
         "verdict": run["verdict"] and qualified(run["verdict"], run["unit"]),
         "machine": "; ".join(own["machine"].drop_nulls().unique().sort()),
+        "trained_on": run.get("trained_on") and "true",
         "dvc_experiment": origin.get("experiment"),
         "mlflow.source.name": "earmark",
         "mlflow.source.git.commit": origin.get("git_commit"),
@@ -140,7 +142,7 @@ def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], sup
     now = int(time.time() * 1000)
     store.client.log_batch(
         run_id,
-        metrics=[Metric(name, run[name], now, 0) for name in METRICS if run[name] is not None],
+        metrics=[Metric(name, run[name], now, 0) for name in METRICS if run.get(name) is not None],
         params=[Param(name, str(value)) for name, value in params.items() if value is not None],
     )
     with TemporaryDirectory() as scratch:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import polars as pl
@@ -14,11 +15,14 @@ from rich.text import Text
 from earmark.analysis.comparison import qualified
 from earmark.analysis.entities import TALLIED
 from earmark.analysis.intervals import FEWEST_SPEAKERS, share_high
+from earmark.analysis.predictors import predictors
 from earmark.errors import printable
+from earmark.records import BASELINE
 
 Run = dict[str, Any]
 Columns = dict[str, Callable[[Run], object]]
-WORDS = {"engine", "condition", "system", "verdict"}
+IF_ANY = {"against", "invented words"}
+WORDS = {"engine", "condition", "system", "against", "measure", "verdict"}
 
 
 def percent(value: float | None, *, signed: bool = False) -> str:
@@ -51,12 +55,14 @@ ACCURACY: Columns = {
 }
 CHANGE: Columns = {
     "change [95%]": lambda run: with_interval(run, "delta", signed=True),
+    "against": lambda run: run["baseline"] if run["baseline"] != BASELINE else None,
     "verdict": lambda run: run["verdict"] and qualified(run["verdict"], run["unit"]),
 }
 FLAGS: Columns = {
     "S/D/I": lambda run: f"{run['substitutions']}/{run['deletions']}/{run['insertions']}" if run["clips"] else None,
     "loops": lambda run: run["loops"],
     "halluc.": lambda run: run["hallucinations"],
+    "invented words": lambda run: run["invented_words"],
 }
 OPERATION: Columns = {
     "2nd voice": lambda run: run["second_voice"],
@@ -64,10 +70,29 @@ OPERATION: Columns = {
     "RTF": lambda run: run["rtf"] and f"{run['rtf']:.3f}",
     "cost": _money,
 }
+MUTED: Columns = {
+    "written": lambda run: f"{run['muted_written']}/{run['muted_numbers']}",
+    "% [95%]": lambda run: with_interval(run, "written_share"),
+    "vs control": lambda run: (
+        run["paired_numbers"] and f"{run['paired_written']} vs {run['control_written']} of {run['paired_numbers']}"
+    ),
+    "difference [95%]": lambda run: with_interval(run, "written_delta", signed=True),
+}
+KNOWN_ERRORS: Columns = {
+    "repeated": lambda run: f"{run['known_errors_repeated']}/{run['known_errors']}",
+    "% [95%]": lambda run: with_interval(run, "repeated_share"),
+    "wrote what was said": lambda run: run["known_errors_avoided"],
+}
 
 
 def table(runs: pl.DataFrame, columns: Columns) -> Table:
     shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    rows = runs.rows(named=True)
+    columns = {
+        title: cell
+        for title, cell in columns.items()
+        if title not in IF_ANY or any(cell(run) is not None for run in rows)
+    }
     for title in columns:
         words = title in WORDS
         shown.add_column(Text(title), justify="left" if words else "right", overflow="fold", no_wrap=not words)
@@ -95,6 +120,31 @@ def entity_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType
         yield table(runs.filter(pl.col("clips") > 0), label | columns)
 
 
+def probe_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType]:
+    if runs["trained_on"].any():
+        yield line("\nTrained on this data set, by its own declaration: expect worse on other audio.", "bold")
+    if len(muted := runs.drop_nulls("probed_clips")):
+        yield line("\nMuted numbers that were written anyway. The control is the baseline, on the clips probed in both")
+        yield table(muted, label | MUTED)
+        for name, reasons in muted.select("condition", "unprobed_reasons").drop_nulls().rows():
+            yield line(f"Clips not probed under {name}, by reason: {reasons}.")
+    if len(faulty := runs.drop_nulls("known_errors")):
+        yield line("\nKnown errors of the references")
+        yield table(faulty, label | KNOWN_ERRORS)
+
+
+def predictor_table(found: pl.DataFrame) -> Iterator[RenderableType]:
+    def rho(row: Run) -> str:
+        interval = "" if row["rho_low"] is None else f" [{row['rho_low']:.2f}, {row['rho_high']:.2f}]"
+        return f"{row['rho']:+.2f}{interval}"
+
+    if len(found):
+        yield line("\nHow each measure of the audio goes with a recording's WER, over all conditions")
+        yield table(
+            found, {name: itemgetter(name) for name in ("engine", "measure", "recordings")} | {"rho [95%]": rho}
+        )
+
+
 def line(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
@@ -113,6 +163,8 @@ def study_tables(study: dict[str, Any], summary: pl.DataFrame, clips: pl.DataFra
             yield line("")
             yield table(rows, condition | FLAGS | OPERATION)
             yield from entity_tables(rows, condition)
+            yield from probe_tables(rows, condition)
+        yield from predictor_table(predictors(clips.filter(corpus=corpus)))
         yield from notes(runs, lambda run: f"{run['engine']} under {run['condition']}")
         for name, noise in runs.select("condition", "noise").drop_nulls().unique(maintain_order=True).rows():
             yield line(f"Noise of {name}: {noise}.")
@@ -135,7 +187,7 @@ def system_tables(summary: pl.DataFrame) -> Iterator[RenderableType]:
 
 def notes(runs: pl.DataFrame, label: Callable[[Run], str]) -> Iterator[Text]:
     """What the figures of one corpus rest on."""
-    run = runs.sort("clips").row(-1, named=True)
+    run = runs.sort("clips", "ref_words").row(-1, named=True)
     yield line(f"\nMethodology {run['signature']}; raw is the WER under v1.")
     if run["note"]:
         yield line(run["note"])
