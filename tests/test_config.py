@@ -22,7 +22,8 @@ def test_stresstest_is_whisper_small_on_24_clips_under_eight_conditions():
 @pytest.mark.parametrize("group", ["engines", "conditions", "corpora"])
 def test_every_preset_composes_under_its_files_name(group):
     names = sorted(file.stem for file in (PRESETS / group).glob("*.yaml"))
-    assert list(getattr(load_study(CONF, "demo", [f"{group}={','.join(names)}"]), group)) == names
+    overrides = [f"{group}={','.join(names)}", "noise.babble=x", "noise.music=x", "noise.rooms=x"]
+    assert list(getattr(load_study(CONF, "demo", overrides), group)) == names
 
 
 @pytest.mark.parametrize(

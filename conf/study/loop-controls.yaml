@@ -7,6 +7,8 @@ defaults:
   - _self_
 
 conditions:
+  long: {kind: join, clips: 4} # about 35 seconds: just past Whisper's window
+  long-halves: {kind: chain, steps: [long, halves], baseline: long}
   joined-vad: {kind: chain, steps: [joined, vad], baseline: joined}
 
 corpora:
