@@ -187,6 +187,9 @@ def test_a_newcomers_folder_runs_with_one_command(bench, newcomer):
         ("андрей звонок 1", "blue red"),
     ]
     assert json.loads(planned(bench)["columns"][0]) == {"Город": "Тверь"}
+    recorded = planned(bench)
+    shutil.rmtree(newcomer / "Записи")
+    assert planned(bench).equals(recorded)
 
 
 def test_stereo_with_no_choice_is_mixed_down_and_says_so(bench, newcomer, remarks):
@@ -196,7 +199,7 @@ def test_stereo_with_no_choice_is_mixed_down_and_says_so(bench, newcomer, remark
 
 def test_a_table_gives_each_party_its_channel_and_span(bench):
     soundfile.write(bench.root / "call.wav", np.stack([speak("red cat"), speak("dog fox")], axis=1), 16_000)
-    (bench.root / "t.csv").write_text("file;text;channel;start;end\ncall;red cat;left;;\ncall;fox;2;0,1;0:00.2\n")
+    (bench.root / "t.csv").write_text("file;text;channel;start;end\ncall;red cat;left;;\ncall;fox;2.0;0,1;0:00.2\n")
     new(bench, corpus="t.csv")
     bench.stages()
     assert sorted(bench.table("clips").select("clip_id", "hypothesis").rows()) == [

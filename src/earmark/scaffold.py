@@ -70,7 +70,7 @@ def draft_study(
     for group, presets in (("engines", engines), ("conditions", conditions)):
         for preset in presets:
             check_preset(workspace.conf, group, preset)
-    settings = recognize(corpus.expanduser(), language_code(lang)) | {"clips": None}
+    settings: dict[str, Any] = recognize(corpus.expanduser(), language_code(lang)) | {"clips": None}
     where = {**settings.get("where", {}), **choices.get("where", {})}
     settings = {**settings, **choices} | ({"where": where} if where else {})
     paths = {key: _written(value, workspace) for key, value in settings.items() if isinstance(value, Path)}

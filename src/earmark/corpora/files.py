@@ -17,8 +17,12 @@ RECIPE_LEVELS = 3
 
 
 def folded(name: str) -> str:
-    """Windows ignores letter case, and macOS stores `й` as two characters."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """Windows ignores letter case, macOS stores `й` as two characters, and a pasted space may be a hard one."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def is_named(file: str, written: str) -> bool:
+    return folded(written) in {folded(file), folded(Path(file).stem)}
 
 
 def audio_under(folder: Path) -> list[Path]:
@@ -39,7 +43,7 @@ def with_audio(clips: Iterable[Clip], beside: Locate, *, upward: bool = False) -
     found = {name: files.find(name) for name in {path.as_posix() for _, path in written if path.name}}
     claims: dict[Path, set[tuple[str, ...]]] = defaultdict(set)
     for name, (file, *_) in found.items():
-        claims[file].add(_parts(PureWindowsPath(name).parent) if PureWindowsPath(name).anchor else ())
+        claims[file].add(_parts(PureWindowsPath(name).parent))
     stems = Counter(path.stem for path in {path for _, path in written})
     placed = []
     for clip, path in written:

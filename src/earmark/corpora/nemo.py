@@ -20,8 +20,11 @@ class Nemo(Layout):
         file = listing(path, "*test*manifest*.json*", "*manifest*.json*", "*/manifest.json*", "test/*/manifest.json*")
         if not file and len(found := list(path.glob("*.json*"))) == 1:
             file = found[0]
-        is_json = file and tables.suffix_of(file) in {".json", ".jsonl"}
-        return {"path": file} if file and is_json and '"audio_filepath"' in tables.first_line(file) else None
+        if not file or tables.suffix_of(file) not in {".json", ".jsonl"}:
+            return None
+        first = tables.first_line(file).strip()
+        indented = first in {"[", "{"}
+        return {"path": file} if '"audio_filepath"' in (tables.read_text(file) if indented else first) else None
 
     def clips_at(self, path: Path, beside: Locate) -> list[Clip]:
         return with_audio(map(_timed, rows_as_clips(tables.read(path, ROLES))), beside)

@@ -31,7 +31,7 @@ ROLES = {
     "end": "end end_s конец".split(),
 }
 SIDES = {"left": 1, "l": 1, "левый": 1, "right": 2, "r": 2, "правый": 2}
-TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?)")
+TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d\d?)?)")
 
 
 class Table(Layout):
@@ -107,8 +107,8 @@ def seconds(cell: str | None) -> float | None:
 
 
 def _channel(cell: str) -> int | None:
-    if re.fullmatch(r"[1-9]\d?", cell):
-        return int(cell)
+    if number := re.fullmatch(r"([1-9]\d?)([.,]0+)?", cell):
+        return int(number[1])
     if cell and cell.casefold() not in SIDES:
         raise BadInput(f"'{cell}' is no channel. Write 1 (left) or 2 (right), or ignore it with `--column channel=`.")
     return SIDES.get(cell.casefold())

@@ -13,6 +13,7 @@ from earmark.conditions.base import Condition
 from earmark.conditions.mixing import level
 from earmark.corpora.base import Clip, Corpus
 from earmark.corpora.checks import Checker
+from earmark.corpora.files import is_named
 from earmark.corpora.selection import eligible, ranked, second_voices
 from earmark.digests import digest, file_digest
 from earmark.engines.base import Engine, Weights
@@ -94,6 +95,9 @@ class Sources:
         now |= {clip.clip_id: checksums[clip.clip_id] for clip in chosen}
         self._manifest.selections[pins] = [list(pair) for pair in now.items()]
         rows = [_row(clip, partners.get(clip.clip_id), checksums) for clip in sorted(chosen, key=lambda c: c.clip_id)]
+        if remembered:  # the table may spell a name otherwise than the absent file does
+            names = dict(before.select("clip_id", "source_name").rows())
+            rows = [row | {"source_name": names.get(row["clip_id"], row["source_name"])} for row in rows]
         clips = pl.DataFrame(rows, schema=CLIPS).with_columns(corpus=pl.lit(name), language=pl.lit(corpus.language))
         self._manifest.new_tables[table], self._manifest.checksums[f"corpus:{table}"] = clips, digest(settings)
         return clips
@@ -139,7 +143,7 @@ def _remembered(clips: list[Clip], before: pl.DataFrame) -> dict[str, str] | Non
     names = dict(before.select("clip_id", "source_name").rows())
     checksums = dict(before.select("second_voice_id", "second_voice_sha256").rows())
     checksums |= dict(before.select("clip_id", "source_sha256").rows())
-    unchanged = (c.clip_id in checksums and names.get(c.clip_id, c.audio.name) == c.audio.name for c in clips)
+    unchanged = (c.clip_id in checksums and is_named(names.get(c.clip_id, c.audio.name), c.audio.name) for c in clips)
     return checksums if all(unchanged) and not any(clip.audio.exists() for clip in clips) else None
 
 
