@@ -19,6 +19,14 @@ def test_own_aliases_and_rules_get_their_own_signature(tmp_path):
     assert strict.signature.startswith("house:en:")
 
 
+def test_an_alias_may_hold_digits(tmp_path):
+    path = derived(tmp_path, "aliases: [[b2b, b to b], [COVID-19, covid]]")
+    score = api.score(
+        ["B2B after covid 19", "b 2 c", "covid-19"], ["b to b after covid", "b to c", "covid nineteen"], "en", path
+    )
+    assert score.clips["errors"].to_list() == [0, 1, 0]
+
+
 def test_v2_takes_aliases_and_switches_too(tmp_path):
     path = derived(tmp_path, "base: v2\nrules: {numbers: false}\naliases: [[тг, telegram]]")
     assert api.score(["2 тг"], ["два телеграм"], "ru", path).errors == 1

@@ -1,5 +1,6 @@
 import csv
 import json
+from itertools import combinations
 from pathlib import Path
 
 import pytest
@@ -115,7 +116,7 @@ def test_the_errors_are_the_fewest_over_all_pairs_of_readings(reference, hypothe
     ("reference", "hypothesis", "expected"),
     [
         ("a b", "b c", (2, 2, 0, 1, 1)),  # most matches
-        ("100", "200", (1, 1, 1, 0, 0)),
+        ("100", "five dogs ran", (3, 1, 1, 0, 2)),
         ("in 1984", "in 1985", (1, 4, 1, 0, 0)),
         ("25", "20", (1, 2, 0, 1, 0)),  # as "twenty five" against "twenty"
         ("5-10", "510", (1, 2, 1, 0, 0)),
@@ -136,10 +137,31 @@ def test_a_wrong_number_costs_no_more_in_digits_than_in_words(number, change, la
     assert 0 < errors(str(number), str(number + change), lang) <= errors(said, heard, lang)
 
 
+@pytest.mark.parametrize("lang", ["en", "ru", "ro", "nl"])
+def test_different_times_amounts_and_dates_in_digits_never_match(lang):
+    point = "." if lang == "en" else ","
+    families = [
+        [f"{hour}:{minute:02}" for hour in (0, 1, 7, 8, 12, 13, 19, 20) for minute in (0, 5, 30, 45)],
+        [
+            f"{sign}{whole}{point}{cents}"
+            for sign in ("", "$", "€")
+            for whole in (0, 1, 15)
+            for cents in ("00", "05", "50")
+        ],
+        [f"{day}/{month}/{year}" for day in (1, 2, 12) for month in (1, 2) for year in (1926, 2026)],
+    ]
+    assert [pair for family in families for pair in combinations(family, 2) if not errors(*pair, lang)] == []
+
+
 def test_a_long_text_is_cut_without_changing_its_errors():
     said = "we sold twenty five units for four dollars and fifty cents in nineteen eighty four and then went home. "
     heard = "We sold 25 units for $4.50 in 1985 and then went home. "
     assert count(said * 500, heard * 500)[:2] == (500, 9500)
+
+
+def test_a_text_dense_with_numbers_is_still_aligned_exactly():
+    said = "in twenty nineteen it was four dollars and fifty cents and twelve hundred thirty four by seven thirty "
+    assert errors("in 2019 it was $4.50 and 1,234 by 7:30 " * 10, said * 10) == 0
 
 
 def test_loops_and_huge_numbers_stay_exact():

@@ -54,7 +54,11 @@ def resolve(methodology: str | Path | Recipe, folder: Path | None = None) -> Rec
     name = str(methodology)
     if name in RULES:
         return Recipe(name, name, frozenset(RULES[name]))
-    files = {file.stem: file for file in folder.glob("*.yaml")} if folder else {}
+    files = {file.stem: file for file in folder.glob("*.y*ml")} if folder else {}
+    if folder and name.endswith((".yaml", ".yml")):
+        if Path(name).resolve().parent != folder.resolve():
+            raise BadInput(f"A workspace versions its methodologies. Put {name} into conf/methodology/.")
+        name = Path(name).stem
     if name in files or (name.endswith((".yaml", ".yml")) and not folder):
         return _derive(files.get(name, Path(name)))
     raise BadInput(unknown("methodology", name, [*RULES, *files]))

@@ -16,8 +16,8 @@ log = logging.getLogger(__name__)
 
 def rescore(workspace: Workspace, methodology: str) -> None:
     """Whatever can be refused is refused before params.yaml or the old scores are touched."""
-    chosen = params.changed(workspace.params, [f"methodology={methodology}"])
     recipe = methodologies.resolve(methodology, workspace.methodologies)
+    chosen = params.changed(workspace.params, [f"methodology={recipe.name}"])
     if not (workspace.hypotheses.exists() and workspace.plan.exists()):
         raise BadInput("There are no stored hypotheses. Get them with `dvc pull`, or make them with `earmark run`.")
     Manifest(workspace).check_current()

@@ -28,6 +28,10 @@ class Source:
 def from_file(path: Path) -> Source:
     """A run's or a study's clips.parquet. The baseline.parquet and study.json beside it are used if they are there."""
     path = path / "clips.parquet" if path.is_dir() else path
+    if path.suffix.lower() != ".parquet":
+        raise BadInput(
+            f"{path} is no Parquet file of scored clips. For transcripts, use `earmark score` or `earmark import`."
+        )
     clips = read_table(path)
     if lacking := [name for name in (*MATERIAL, *SCORED, "in_base") if name not in clips.columns]:
         raise BadInput(

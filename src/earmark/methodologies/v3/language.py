@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
-from earmark.methodologies.v3.lattice import Lattice, Part, alt, marked, seq
+from earmark.methodologies.v3.lattice import Lattice, Part, alt, marked
 
 
 class Currency(NamedTuple):
@@ -23,6 +23,10 @@ def listed(text: str) -> list[list[str]]:
     return [group.strip().split(" / ") for line in text.splitlines() for group in line.split(";") if group.strip()]
 
 
+def spelled_out(parts: Sequence[str]) -> bool:
+    return all(len(part) == 1 and part.isalpha() for part in parts)
+
+
 class Language(ABC):
     CYRILLIC: ClassVar[bool] = False
     DECIMAL_MARK: ClassVar[str]
@@ -34,6 +38,7 @@ class Language(ABC):
     REPEATS: ClassVar[dict[int, str]] = {}  # "double five"
     MONTHS: ClassVar[Sequence[str]]
     MONTH_FIRST: ClassVar[bool] = False
+    THOUSANDS: ClassVar[Sequence[str]]  # the word for each power of a thousand
     SCALES: ClassVar[dict[str, list[str]]]  # as written after digits
     MONEY_SCALES: ClassVar[dict[str, list[str]]] = {}  # those that are scales only after a currency sign
     CURRENCIES: ClassVar[dict[str, Currency]]
@@ -114,7 +119,7 @@ class Language(ABC):
 
     def pair(self, number: int) -> Lattice:
         """Two digits as said in a time or a year: "oh five", "fifteen"."""
-        return seq(self.DIGITS[0], self.DIGITS[number]) if number < 10 else self.cardinal(number)
+        return marked(number, self.DIGITS[0], self.DIGITS[number]) if number < 10 else self.cardinal(number)
 
     def minutes(self, minute: int) -> Lattice:
         return marked(minute, alt(self.pair(minute), self.cardinal(minute)))

@@ -13,10 +13,14 @@ ISO_DATE = regex.compile(r"(\d{4})-(\d\d)-(\d\d)")
 FRACTION = regex.compile(r"(?:([1-9]\d{0,5}) )?([1-9]\d{0,2})/([1-9]\d{0,2})")
 
 
-def readings(written: str, language: Language) -> Lattice:
-    """Whatever the digits can mean. Where they mean nothing together, each group is read alone."""
+def readings(written: str, language: Language, *, counted: bool = False) -> Lattice:
+    """Whatever the digits can mean. Where they mean nothing together, each group is read alone.
+
+    `counted`: a unit or a scale follows, so that `3.15` is no time.
+    """
     amounts = [_amount(whole, digits, written, language) for whole, digits in values(written, language)]
-    meant = [*amounts, _clock(written, language), date(written, language), _fraction(written, language)]
+    time = None if counted and amounts else _clock(written, language)
+    meant = [*amounts, time, date(written, language), _fraction(written, language)]
     if written.isdigit():
         return alt(*amounts, code(written, language) if len(written) > 2 or not amounts else None)
     # Spaces may group thousands or part numbers; in a fraction the bar may be spoken or not, as in "24/7".
@@ -56,7 +60,8 @@ def code(digits: str, language: Language) -> Lattice:
                 parts.append(
                     (start, start + len(group), f"{language.REPEATS[len(group)]} {language.DIGITS[int(group[0])]}")
                 )
-            in_groups = len(digits) in PHONE_DIGITS or digits[0] == "0"
+            in_pairs = len(digits) == 4 and len(group) == 2 and start != 1
+            in_groups = len(digits) in PHONE_DIGITS or digits[0] == "0" or in_pairs
             if in_groups and group[0] != "0" and (len(group) < 4 or group.endswith("00")):
                 parts.append((start, start + len(group), language.bare(int(group), grouped=True)))
     return marked(digits, spanning(sorted(parts, key=lambda part: part[:2])))
@@ -75,7 +80,7 @@ def price(written: str, currency: Currency, language: Language) -> Lattice | Non
     change = seq(language.minutes(cents), language.linked(cents))
     unnamed = marked(f"{whole}.{cents} {currency.name}", language.cardinal(whole), language.pair(cents))
     named = seq(units, opt(language.SYMBOLS["&"][0]), change, opt(currency.cents))
-    return alt(named, unnamed if whole else seq(change, currency.cents))
+    return alt(named, unnamed if whole else seq(change, marked(currency.name, currency.cents)))
 
 
 def date(written: str, language: Language) -> Lattice | None:
@@ -103,7 +108,7 @@ def date(written: str, language: Language) -> Lattice | None:
 
 def _amount(whole: int, digits: str, written: str, language: Language) -> Lattice:
     if not digits:
-        return language.bare(whole, grouped=not written.isdigit())
+        return alt(language.bare(whole, grouped=not written.isdigit()), _scaled(whole, language))
     kept = digits.rstrip("0")
     tails = [marked(tail, *(language.DIGITS[int(digit)] for digit in tail)) for tail in (digits, kept) if tail]
     if 1 < len(digits) <= 3 and digits[0] != "0":
@@ -111,15 +116,30 @@ def _amount(whole: int, digits: str, written: str, language: Language) -> Lattic
     head = language.bare(whole, grouped=True) if whole else opt(marked(0, language.DIGITS[0]))
     # A price is often said without its point: "four ninety nine".
     pointless = None
-    if len(digits) == 2 and whole and kept and not CLOCK.fullmatch(written):
-        pointless = marked(f"{whole}.{digits}", language.cardinal(whole), language.pair(int(digits)))
-    special = language.decimal(whole, digits) if len(digits) <= 6 else None
-    return alt(seq(head, language.POINT, alt(*tails)), special, pointless)
+    if len(digits) == 2 and whole and kept:
+        value = f"{whole}:{int(digits)}" if CLOCK.fullmatch(written) else f"{whole}.{digits}"
+        pointless = marked(value, language.cardinal(whole), language.pair(int(digits)))
+    special = [language.decimal(whole, tail) for tail in (digits, kept) if 0 < len(tail) <= 6]
+    return alt(seq(head, language.POINT, alt(*tails)), *special, pointless, None if kept else language.cardinal(whole))
+
+
+def _scaled(number: int, language: Language) -> Lattice | None:
+    """2,500,000 as "two point five million"."""
+    power = (len(str(number)) - 1) // 3
+    whole, rest = divmod(number, 1000**power)
+    digits = str(rest).zfill(3 * power).rstrip("0")
+    if power < 2 or not 0 < len(digits) <= 2:
+        return None
+    return seq(_amount(whole, digits, f"{whole}.{digits}", language), marked(number, language.THOUSANDS[power]))
 
 
 def _clock(written: str, language: Language) -> Lattice | None:
-    match = CLOCK.fullmatch(written)
-    return language.clock(int(match[1]), int(match[2])) if match else None
+    if not (match := CLOCK.fullmatch(written)):
+        return None
+    hour, minute = int(match[1]), int(match[2])
+    # Where the 24-hour clock is only the way to write, 19:00 is said as seven.
+    evening = hour > 12 and not minute and not language.MONTH_FIRST
+    return alt(language.clock(hour, minute), marked(f"{hour}:0", language.clock(hour - 12, 0)) if evening else None)
 
 
 def _fraction(written: str, language: Language) -> Lattice | None:
@@ -131,7 +151,7 @@ def _fraction(written: str, language: Language) -> Lattice | None:
     top, bottom = language.cardinal(above), language.cardinal(below)
     barred = alt(seq(top, alt(*language.SYMBOLS["/"]), bottom), marked(f"{above}/{below}", top, bottom))
     return alt(
-        language.fraction(whole, above, below) if below > 1 else None,
+        marked(f"{(whole or 0) + above / below:g}", language.fraction(whole, above, below)) if below > 1 else None,
         seq(language.cardinal(whole) if whole else None, barred),
     )
 

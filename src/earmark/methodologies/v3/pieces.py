@@ -11,7 +11,7 @@ from earmark.methodologies.v3.search import closest
 
 # Sizes are the product of the two sides' arcs.
 WHOLE_UP_TO = 40_000
-LARGEST_PIECE = 100_000
+LARGEST_PIECE = 1_000_000
 ANCHOR_SLOTS = 4
 
 Slots = Sequence[Slot]

@@ -31,6 +31,10 @@ def _any_of(spellings: Iterable[str]) -> str:
     return "|".join(regex.escape(spelling) for spelling in sorted(spellings, key=len, reverse=True))
 
 
+def _unit(match: Match) -> str | None:
+    return match["currency"] or match["unit"]
+
+
 class Quantities:
     def __init__(self, language: Language) -> None:
         self._language = language
@@ -54,7 +58,10 @@ class Quantities:
             """,
             regex.VERBOSE,
         )
-        self._bare = lru_cache(maxsize=4096)(lambda digits: numerals.readings(digits, language))
+        self._bare = lru_cache(maxsize=4096)(
+            lambda digits, counted: numerals.readings(digits, language, counted=counted)
+        )
+        self._links = {f" {word} " for word in [*language.RANGE.split("|"), *language.SYMBOLS["&"][0].split("|")]}
 
     def split(self, text: str) -> Iterator[str | Span]:
         """Lower-case text as stretches without digits, and the quantities between them."""
@@ -66,16 +73,21 @@ class Quantities:
         yield text[done:]
 
     def _runs(self, text: str) -> Iterator[list[Match]]:
-        """Quantities, grouped where plain digits stand close enough to be one phone number, or a dash makes a range."""
+        """Quantities, grouped where plain digits stand close enough to be one phone number, or they make a range."""
         run: list[Match] = []
         while match := self._pattern.search(text, self._end(run[-1]) if run else 0):
-            gap = text[self._end(run[-1]) : match.start()] if run else ""
-            if run and not (RANGE_GAP.fullmatch(gap) or (PHONE_GAP.fullmatch(gap) and self._plain(run[-1], match))):
+            if run and not self._continues(run, match):
                 yield run
                 run = []
             run.append(match)
         if run:
             yield run
+
+    def _continues(self, run: list[Match], match: Match) -> bool:
+        gap = match.string[self._end(run[-1]) : match.start()]
+        if gap in self._links:
+            return len(run) == 1 and _unit(match) is not None and _unit(match) == _unit(run[0])
+        return bool(RANGE_GAP.fullmatch(gap) or (PHONE_GAP.fullmatch(gap) and self._plain(run[-1], match)))
 
     def _plain(self, *matches: Match) -> bool:
         return all(regex.fullmatch(r"\+?[\d -]+", match.string[match.start() : self._end(match)]) for match in matches)
@@ -99,17 +111,21 @@ class Quantities:
     def _spans(self, run: list[Match]) -> Iterator[Span]:
         language, text = self._language, run[0].string
         parts = [self._read(run[0], among_digits=len(run) > 1)]
-        for before, match in pairwise(run):
-            ranged = RANGE_GAP.fullmatch(text, self._end(before), match.start())
-            parts.append(seq(opt(language.RANGE) if ranged else None, self._read(match, among_digits=True)))
+        gaps = [text[self._end(before) : match.start()] for before, match in pairwise(run)]
+        for gap, match in zip(gaps, run[1:], strict=True):
+            link = gap if gap in self._links else opt(language.RANGE) if RANGE_GAP.fullmatch(gap) else None
+            parts.append(seq(link, self._read(match, among_digits=True)))
         digits = "".join(regex.sub(r"\D", "", match["digits"]) for match in run)
         others: list[Part | None] = []
-        is_phone = len(digits) in numerals.PHONE_DIGITS or (2 < len(digits) < 5 and digits[0] == "0")
-        if is_phone and self._plain(*run) and (len(run) > 1 or not run[0]["digits"].isdigit()):
+        is_code = len(digits) in numerals.PHONE_DIGITS or (
+            2 < len(digits) < 5 and (digits[0] == "0" or len(digits) == len(run))
+        )
+        if is_code and self._plain(*run) and (len(run) > 1 or not run[0]["digits"].isdigit()):
             others.append(seq(self._sign(run[0]), numerals.code(digits, language)))
-        if len(run) == 2 and (unit := run[0]["currency"] or run[0]["unit"]) and not run[0]["suffix"]:
-            # "$5-10" and "5%-10%" are said with the unit once, at the end.
-            others.append(seq(self._number(run[0]), language.RANGE, self._number(run[1]), alt(*self._units[unit])))
+        if len(run) == 2 and (unit := _unit(run[0])) and not run[0]["suffix"]:
+            # "$5-10" and "5% to 10%" are said with the unit once, at the end.
+            link = gaps[0] if gaps[0] in self._links else language.RANGE
+            others.append(seq(self._number(run[0]), link, self._number(run[1]), alt(*self._units[unit])))
         if any(others):
             yield Span(text[run[0].start() : self._end(run[-1])], alt(seq(*parts), *others))
         else:
@@ -122,7 +138,7 @@ class Quantities:
         """The signed number with its exponent and scale, and without its unit."""
         language = self._language
         number = numerals.integer(match["digits"], language)
-        digits = self._bare(match["digits"])
+        digits = self._bare(match["digits"], bool(match["scale"]) or _unit(match) not in {None, language.CLOCK_UNIT})
         power = language.power(int(match["exponent"])) if match["exponent"] else None
         if not match["scale"]:
             return seq(self._sign(match), digits, power)
@@ -139,16 +155,20 @@ class Quantities:
         language, text = self._language, match.string
         number = numerals.integer(match["digits"], language)
         suffixed = self._suffixed(match)
-        if unit := match["currency"] or match["unit"]:
-            return alt(self._measured(match, unit, number), suffixed)
+        following = WORD_AFTER.match(text, self._end(match))
+        after = following[1] if following else ""
+        if match["currency"] and after in language.CURRENCIES[match["currency"]].name.split("|"):
+            return self._number(match)  # "$5 dollars" names the currency twice, and says it once
+        if (unit := _unit(match)) and not (suffixed and number and number >= 1000 and unit == "s"):
+            return alt(suffixed, self._measured(match, unit, number))
         reading = seq(self._sign(match), suffixed) if suffixed else self._number(match)
         if among_digits and match["digits"] == "0":
             return alt(reading, marked(0, language.DIGITS[0]))
         if number is not None and not (match["sign"] or match["scale"]):
             before = WORD_BEFORE.search(text, max(0, match.start() - CONTEXT_CHARACTERS), match.start())
-            after = WORD_AFTER.match(text, self._end(match))
-            reading = language.beside(number, reading, before[1] if before else "", after[1] if after else "")
-        return seq(reading, None if suffixed else language.linked(None if match["scale"] else number))
+            reading = language.beside(number, reading, before[1] if before else "", after)
+        counts_something = after not in {"", "de"} and not suffixed
+        return seq(reading, language.linked(None if match["scale"] else number) if counts_something else None)
 
     def _measured(self, match: Match, unit: str, number: int | None) -> Lattice:
         language = self._language

@@ -9,7 +9,7 @@ import regex
 from earmark.methodologies.text import UNSPACED, without_tags
 from earmark.methodologies.v3 import characters
 from earmark.methodologies.v3.language import Language
-from earmark.methodologies.v3.lattice import NOTHING, Slot, Span, alt, joined, marked, opt, seq, without
+from earmark.methodologies.v3.lattice import NOTHING, Part, Slot, Span, alt, joined, marked, opt, seq, without
 from earmark.methodologies.v3.quantities import Quantities
 
 LETTERS = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+"
@@ -19,18 +19,26 @@ TOKEN = regex.compile(
     | (?<!\w)\p{{L}}(?:\.\p{{L}})++(?!\w)                  # u.s.a
     | {LETTERS}(?:'{LETTERS})*
     | (?:(?<![\w)%])[-+])?\d+(?:[.,:/^]\d+)*               # digits that no grammar has taken
-    | (?<=\p{{L}})\.(?=(?:com|org|net|ru|ro|nl)\b)
+    | (?<=\p{{L}}{{2}})\.(?=\p{{L}}{{2}})                  # the dot of an address
     | [\p{{Sc}}&+%=@°§×±‰№] | \#(?=\ ?$) | (?<=\ )[<>](?=\ )
     """,
     regex.VERBOSE | regex.V1,
 )
 ALTERNATIVES = regex.compile(r"\{([^{}]*/[^{}]*)\}")
+# A single letter is a numeral only among Cyrillic words or before an ordinal's ending.
 ROMAN = regex.compile(
-    r"\b(?=[IVX]{2}|(?<=\p{Cyrillic} )[IVX]\b|[IVX] \p{Cyrillic})X{0,3}(?:IX|IV|V?I{0,3})\b(?:-[аa-zа-я]+\b)?"
+    r"\b(?=[IVX]{2}|(?<=\p{Cyrillic} )[IVX]\b|[IVX](?: \p{Cyrillic}|-(?:a|lea)\b))"
+    r"X{0,3}(?:IX|IV|V?I{0,3})\b(?:-[a-zа-я]+\b)?"
 )
+CYRILLIC_ROMAN = regex.compile(r"\b[ХІIVX]{2,}\b")
 DIGIT = regex.compile(r"\d")
 STRESS = regex.compile(r"(?<=[аеиоуыэюяё])\u0301")
 LONGEST_JOIN = 6
+
+
+def _around(pattern: regex.Pattern[str], span: Span, part: str | Span) -> list[str | Span]:
+    """The part, with the span wherever the pattern is found in it."""
+    return [piece for text in pattern.split(part) for piece in (span, text)][1:] if isinstance(part, str) else [part]
 
 
 class Reader:
@@ -40,6 +48,8 @@ class Reader:
         self._quantities = Quantities(language) if language and "numbers" in rules else None
         self._word = lru_cache(maxsize=200_000)(self._read_word)
         self._phrases: dict[str, list[tuple[list[str], Span]]] = {}
+        # Aliases with digits, such as GPT-4, have to be found before the digits are read as a quantity.
+        self._coded: list[tuple[regex.Pattern[str], Span]] = []
         groups = list(aliases) if "aliases" in rules else []
         if language and "compounds" in rules:
             groups += [[apart, apart.replace(" ", "")] for apart in language.COMPOUNDS]
@@ -69,7 +79,10 @@ class Reader:
     def hypothesis(self, text: str) -> list[Slot]:
         if "characters" in self._rules:
             cyrillic = bool(self._language and self._language.CYRILLIC)
-            text = characters.without_lookalikes(characters.unified(text), cyrillic=cyrillic)
+            text = characters.unified(text)
+            if cyrillic:
+                text = CYRILLIC_ROMAN.sub(lambda match: match[0].translate(characters.TO_LATIN), text)
+            text = characters.without_lookalikes(text, cyrillic=cyrillic)
         else:
             text = unicodedata.normalize("NFKC", text)
         slots: list[Slot] = []
@@ -87,9 +100,10 @@ class Reader:
         apart = {}
         for start in range(len(words) - 1):
             for stop in range(start + 2, min(start + LONGEST_JOIN, len(words)) + 1):
-                if not self._language.joins(words[start:stop]):
+                if self._language.joins(words[start:stop]):
+                    apart["".join(words[start:stop])] = " ".join(words[start:stop])
+                elif len(words[stop - 1]) > 1:
                     break
-                apart["".join(words[start:stop])] = " ".join(words[start:stop])
 
         def open_up(slot: Slot) -> Slot:
             written = slot if isinstance(slot, str) else slot.written
@@ -98,11 +112,23 @@ class Reader:
         return list(map(open_up, slots)) if apart else slots
 
     def _learn(self, groups: Iterable[Sequence[str]], abbreviations: dict[str, list[str]]) -> None:
-        readings: dict[tuple[str, ...], list[str]] = {}
+        readings: dict[tuple[str, ...], list[Part]] = {}
+        coded = []
         for group in groups:
-            spellings = [self._plain_words(spelling) for spelling in group]
-            for spelling in spellings:
-                readings.setdefault(spelling, [" ".join(spelling)]).extend(map(" ".join, spellings))
+            spoken = [
+                joined(self.hypothesis(each)) if DIGIT.search(each) else " ".join(self._plain_words(each))
+                for each in group
+            ]
+            for written in group:
+                if DIGIT.search(written):
+                    pieces = regex.findall(r"\d+|[\p{L}\p{M}]+", characters.unified(written).lower())
+                    coded.append(
+                        (regex.compile(rf"(?<!\w){'[ .-]?'.join(pieces)}(?!\w|[.,]\d)"), Span(written, alt(*spoken)))
+                    )
+                else:
+                    spelling = self._plain_words(written)
+                    readings.setdefault(spelling, [" ".join(spelling)]).extend(spoken)
+        self._coded = coded
         for short, longer in abbreviations.items():
             spelling = self._plain_words(short)
             readings.setdefault(spelling, [" ".join(spelling)]).extend(longer)
@@ -115,19 +141,25 @@ class Reader:
 
     def _quantities_and_text(self, text: str) -> Iterator[str | Span]:
         done = 0
-        # In a text all in capitals, as LibriSpeech's are, capitals mark no numeral.
-        for match in ROMAN.finditer(text) if self._language and self._quantities and not text.isupper() else ():
+        for match in ROMAN.finditer(text) if self._language and self._quantities else ():
             if match[0]:
                 yield from self._digits_and_text(text[done : match.start()])
                 yield self._roman(match[0].lower())
                 done = match.end()
         yield from self._digits_and_text(text[done:])
 
-    def _digits_and_text(self, text: str) -> Iterable[str | Span]:
+    def _digits_and_text(self, text: str) -> Iterator[str | Span]:
         text = text.lower().replace("i\u0307", "i")
         for pattern, token in self._language.MARKED_BY_CONTEXT.items() if self._language else ():
             text = regex.sub(pattern, token, text)
-        return self._quantities.split(text) if self._quantities and DIGIT.search(text) else [text]
+        parts: list[str | Span] = [text]
+        for alias, span in self._coded:
+            parts = [piece for part in parts for piece in _around(alias, span, part)]
+        for part in parts:
+            if isinstance(part, str) and self._quantities and DIGIT.search(part):
+                yield from self._quantities.split(part)
+            else:
+                yield part
 
     def _roman(self, written: str) -> Span:
         assert self._language

@@ -4,10 +4,10 @@ from itertools import groupby
 
 from earmark.methodologies.v3.lattice import Arc, Lattice, Word
 
-# One integer orders alignments: fewest errors, fewest clashes of marks, most matches, substitutions, deletions.
+# One integer orders alignments: fewest errors, fewest clashes of marks, most matches, shortest readings.
 STEP = 1 << 14
 ERROR, CLASH, MATCH = STEP**4, STEP**3 * 2, -(STEP**2)
-SUBSTITUTION, DELETION, INSERTION = ERROR - STEP, ERROR - 1, ERROR
+SUBSTITUTION, DELETION, INSERTION = ERROR + STEP, ERROR, ERROR + 1
 UNREACHED = STEP**5
 
 Pair = tuple[Word | None, Word | None]

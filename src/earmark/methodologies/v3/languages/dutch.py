@@ -6,7 +6,7 @@ import regex
 
 from earmark.methodologies.cardinals import NL_SCALES, NL_SMALL, NL_TENS, cardinal, groups
 from earmark.methodologies.v3.characters import without_accents
-from earmark.methodologies.v3.language import Currency, Language, listed, table
+from earmark.methodologies.v3.language import Currency, Language, listed, spelled_out, table
 from earmark.methodologies.v3.lattice import Lattice, Part, alt, marked, opt, reworded, seq
 
 SHORTEST_PART = 4
@@ -45,6 +45,7 @@ class Dutch(Language):
     DIGITS = NL_SMALL[:10]
     REPEATS = {2: "dubbel"}
     MONTHS = "januari februari maart april mei juni juli augustus september oktober november december".split()
+    THOUSANDS = NL_SCALES
     SCALES = {scale: [scale] for scale in NL_SCALES[1:]} | table("mln = miljoen|mln; mld = miljard|mld")
     CURRENCIES = {
         **dict.fromkeys(["€", "eur", "euro"], EURO),
@@ -71,18 +72,9 @@ class Dutch(Language):
         km/u, km/h = kilometer per uur; cm = centimeter; kg = kilo|kilogram; mg = milligram; ml = milliliter
     """)
     VARIANTS = listed("oke / ok / okay; email / e mail; cadeau / kado; z'n / zn; m'n / mn")
-    COMPOUNDS = (
-        "ten minste",
-        "ten slotte",
-        "te veel",
-        "zo veel",
-        "er op",
-        "er in",
-        "er van",
-        "er voor",
-        "er mee",
-        "daar om",
-    )
+    COMPOUNDS = ("ten minste", "ten slotte", "te veel", "zo veel")
+    PLACES = ("er", "daar", "hier", "waar")
+    PREPOSITIONS = "aan achter af bij door heen in mee na naar om onder op over tegen toe uit van voor".split()
     HESITATION = r"e+u?h+m*|u+h+m*|u+m+"
     # "Tussen twee en twintig" is a range, and never 22.
     UNJOINED = {"tussen": "en"}
@@ -91,8 +83,8 @@ class Dutch(Language):
         return without_accents(word)
 
     def joins(self, parts: Sequence[str]) -> bool:
-        lengths = set(map(len, parts))
-        return all(map(str.isalpha, parts)) and (min(lengths) >= SHORTEST_PART or lengths == {1})
+        pronominal = len(parts) == 2 and parts[0] in self.PLACES and parts[1] in self.PREPOSITIONS
+        return pronominal or spelled_out(parts) or all(len(part) >= SHORTEST_PART and part.isalpha() for part in parts)
 
     def split(self, word: str) -> Sequence[str]:
         match = NUMERAL.fullmatch(word)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from earmark.methodologies.cardinals import EN_SCALES, EN_SMALL, EN_TENS, groups
 from earmark.methodologies.v3.characters import without_accents
-from earmark.methodologies.v3.language import Currency, Language, table
+from earmark.methodologies.v3.language import Currency, Language, spelled_out, table
 from earmark.methodologies.v3.languages import english_compounds, english_spelling
 from earmark.methodologies.v3.lattice import Lattice, Part, alt, marked, opt, reworded, seq
 
@@ -56,6 +56,7 @@ class English(Language):
     REPEATS = {2: "double", 3: "triple|treble"}
     MONTHS = MONTHS
     MONTH_FIRST = True
+    THOUSANDS = EN_SCALES
     SCALES = table("""
         hundred = hundred; thousand = thousand; million, mn, mln = million; billion, bn, bln = billion
         trillion, tn = trillion; k = thousand|k|grand
@@ -106,7 +107,7 @@ class English(Language):
         [pattern.pattern for pattern, _ in english_spelling.RULES],
     )
     HESITATION = r"u+m+|u+h+m*|e+r+m+"
-    MARKED_BY_CONTEXT = {r"(?<![\w-])uh-uh(?![\w-])": "uhuh", r"\bno\.(?= ?\d)": "№"}
+    MARKED_BY_CONTEXT = {r"(?<![\w-])uh-uh(?![\w-])": "uhuh", r"\buh-oh\b": "uhoh", r"\bno\.(?= ?\d)": "№"}
 
     def letters(self, word: str) -> str:
         return without_accents(word).replace("æ", "ae").replace("œ", "oe")
@@ -115,8 +116,7 @@ class English(Language):
         return english_spelling.canonical(word)
 
     def joins(self, parts: Sequence[str]) -> bool:
-        spelled_out = all(len(part) == 1 and part.isalpha() for part in parts)
-        return spelled_out or (len(parts) == 2 and english_compounds.joins(*parts))
+        return spelled_out(parts) or (len(parts) == 2 and english_compounds.joins(*parts))
 
     def cardinal(self, number: int) -> Lattice:
         parts: list[Part] = []
@@ -156,7 +156,8 @@ class English(Language):
         if 1 <= number <= 31 and before in MONTH_NAMES:
             return alt(reading, seq(opt("the"), self.ordinal(number)))
         if 1 <= number <= 31 and after.removeprefix("of ") in MONTH_NAMES:
-            return alt(reading, seq(opt("the"), self.ordinal(number), None if after.startswith("of ") else opt("of")))
+            article = None if before == "the" else opt("the")
+            return alt(reading, seq(article, self.ordinal(number), None if after.startswith("of ") else opt("of")))
         return reading
 
     def before_scale(self, number: int) -> Part | None:

@@ -49,6 +49,7 @@ HEADS = set(
 # Before a noun these make a phrase, stressed otherwise than the compound: a green house is no greenhouse.
 NO_MODIFIERS = set(
     """
+    could did does him may might must she should them they were what when which who will would
     all and any are big black blue broad but can cold dark dead dry far fast for free full good great green had hard
     has her high his hot its long low main new not old one our real red right short soft some strong sweet that the
     their this was wet white wide wild with you your
@@ -61,5 +62,5 @@ def joins(first: str, second: str) -> bool:
         # Before a consonant the hyphen can be heard: re-sign, re-cover.
         return len(second) > 3 and second[0] in "aeiou"
     if first in PREFIXES:
-        return len(second) > 3
+        return len(second) > 3 and second not in {*NO_MODIFIERS, "from", "here", "into", "there", "these", "those"}
     return len(first) > 2 and first not in NO_MODIFIERS and (second in HEADS or second.removesuffix("s") in HEADS)

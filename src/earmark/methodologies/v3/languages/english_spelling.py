@@ -36,7 +36,8 @@ WHOLE = """
 
 VARIANTS = listed("""
     okay / ok / o k; all right / alright; good bye / good by / goodbye / goodby; percent / per cent
-    et cetera / etcetera; uh huh / uhhuh; uh oh / uhoh; mm hmm / mhm / mmhmm / mm hm / um hum; hmm / hm / hmmm; mm / mmm
+    et cetera / etcetera; uh huh / uhhuh
+    phd / ph d / p h d; mm hmm / mhm / mmhmm / mm hm / um hum; hmm / hm / hmmm; mm / mmm
     o'clock / oclock / o clock; oh / o
 """)
 

@@ -1,11 +1,12 @@
 """Romanian. Digits do not say which gender was spoken, nor whether "de" followed them."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import regex
 
 from earmark.methodologies.cardinals import RO_SMALL, RO_TENS, groups
-from earmark.methodologies.v3.language import Currency, Language, listed, table
+from earmark.methodologies.v3.language import Currency, Language, listed, spelled_out, table
 from earmark.methodologies.v3.lattice import Lattice, Part, alt, marked, opt, reworded, seq
 
 COMMA_BELOW = str.maketrans("şţ", "șț")
@@ -40,12 +41,13 @@ def _masculine(word: str) -> str:
     return word + ("lea" if word[-1] in "aăeiu" else "ulea")
 
 
-def _feminine(word: str) -> str:
+def _feminine(word: str) -> str | None:
     if word.endswith(("zeci", "cinci")):
         return f"{word[:-1]}ea"
-    return {"mie": "mia", "unu": "una"}.get(word) or (
-        word.removesuffix("ă").removesuffix("u") if word.endswith(("ă", "tru")) else word
-    ) + "a"
+    if word.startswith("doi") or word.endswith("doi"):
+        return None
+    stem = word[:-1] if word.endswith(("ă", "tru", "unu", "mie")) else word
+    return f"{stem}a"
 
 
 def _part_of(word: str, ending: str) -> str:
@@ -69,6 +71,7 @@ class Romanian(Language):
     RANGE = "la"
     DIGITS = RO_SMALL[:10]
     MONTHS = "ianuarie februarie martie aprilie mai iunie iulie august septembrie octombrie noiembrie decembrie".split()
+    THOUSANDS = tuple(map("|".join, SCALE_FORMS))
     SCALES = {form: [form] for forms in SCALE_FORMS[1:] for form in forms} | table(
         "mil., mil = milioane|milion|mil; mld., mld = miliarde|miliard|mld"
     )
@@ -135,6 +138,9 @@ class Romanian(Language):
         if before in {"al", "a"} or (number == 1 and (after in self.MONTHS or before == "clasa")):
             return alt(reading, self.ordinal(number))
         return reading
+
+    def joins(self, parts: Sequence[str]) -> bool:
+        return len(parts) > 2 and spelled_out(parts)
 
     def linked(self, number: int | None) -> Part | None:
         return opt("de") if number is None or _takes_de(number) else None

@@ -1,9 +1,10 @@
 """Russian. Digits do not say which case or gender was spoken, so each word of a numeral accepts all of its forms."""
 
 import unicodedata
+from collections.abc import Sequence
 
 from earmark.methodologies.cardinals import RU_HUNDREDS, RU_SMALL, RU_TENS, groups
-from earmark.methodologies.v3.language import Currency, Language, listed, table
+from earmark.methodologies.v3.language import Currency, Language, listed, spelled_out, table
 from earmark.methodologies.v3.lattice import Lattice, Part, alt, ending, marked, opt, seq
 
 
@@ -70,6 +71,7 @@ SCALE_FORMS = ["", declined("тысяч", "- а и у е ей ью ам ами �
 RUBLE = Currency(declined("рубл", "ей ь я ю ем е и ям ями ях"), "копеек|" + declined("копейк", "а и у е ой ам ами ах"))
 DOLLAR, EURO = Currency(noun("доллар"), noun("цент")), Currency("евро", noun("цент"))
 YEAR, HOUR, MINUTE = noun("год") + "|лет", noun("час"), declined("минут", "- а ы у е ой ам ами ах")
+HALF = declined("половин", "а ы у е ой")
 TONNE, SECOND = (declined(stem, "- а ы у е ой ам ами ах") for stem in ("тонн", "секунд"))
 DEGREE, METER, KILOMETER = noun("градус"), noun("метр"), noun("километр")
 MONTHS = [
@@ -98,6 +100,7 @@ class Russian(Language):
     RANGE = "до|тире|по|к"
     DIGITS = ("ноль|нуль", *RU_SMALL[1:10])
     MONTHS = MONTHS
+    THOUSANDS = SCALE_FORMS
     SCALES = {form: [form] for forms in SCALE_FORMS[1:] for form in forms.split("|")} | {
         short + stop: [f"{SCALE_FORMS[power]}|{short}"]
         for power, short in enumerate(["тыс", "млн", "млрд", "трлн"], start=1)
@@ -136,15 +139,23 @@ class Russian(Language):
         гб = {noun("гигабайт")}; мб = {noun("мегабайт")}; ггц = гигагерц|гигагерца; мгц = мегагерц|мегагерца
         квт = киловатт|киловатта
     """)
-    VARIANTS = listed(
-        "окей / о'кей / ок; ноль / нуль; офлайн / оффлайн; онлайн / он лайн; риелтор / риэлтор; плеер / плейер"
-    )
+    VARIANTS = listed("""
+        окей / о'кей / ок / ok / okay; ноль / нуль; офлайн / оффлайн; онлайн / он лайн; риелтор / риэлтор
+        плеер / плейер
+    """)
     HESITATION = r"э+м*"
+    MARKED_BY_CONTEXT = {
+        r"(?<=\d)-(?:у?х|[её]х|ти|ми) (?=(?:лет|комнат|этаж|днев|месяч|крат|минут|процент)н\w)": "-",
+        r"(?<=\d) ?%-н?(?=[аоуы]\w)": "-процентн",
+    }
 
     def letters(self, word: str) -> str:
         # Only stress marks go: the breve of й is part of its letter.
         bare = unicodedata.normalize("NFD", word).replace("\u0301", "").replace("\u0300", "")
         return unicodedata.normalize("NFC", bare).replace("ё", "е")
+
+    def joins(self, parts: Sequence[str]) -> bool:
+        return len(parts) > 2 and spelled_out(parts)
 
     def _words(self, number: int, last: str | None = None) -> Lattice:
         """The cardinal, with `last` in place of its last word."""
@@ -173,7 +184,7 @@ class Russian(Language):
         return seq(self.cardinal(head) if head else None, marked(number, adjective(stem)))
 
     def bare(self, number: int, *, grouped: bool) -> Lattice:
-        half = marked(number, "полторы|полутора", SCALE_FORMS[1]) if number == 1500 else None
+        half = marked("1.5", "полторы|полутора", SCALE_FORMS[1]) if number == 1500 else None
         return alt(self.cardinal(number), None if grouped else self.ordinal(number), half)
 
     def suffixed(self, number: int, suffix: str) -> Lattice | None:
@@ -203,7 +214,7 @@ class Russian(Language):
 
     def fraction(self, whole: int | None, above: int, below: int) -> Part:
         names = {
-            2: declined("половин", "а ы у е ой"),
+            2: HALF,
             3: declined("трет", "ь и ью ей ям"),
             4: declined("четверт", "ь и ью ей ям"),
         }
@@ -225,18 +236,19 @@ class Russian(Language):
 
     def clock(self, hour: int, minute: int) -> Lattice:
         hours = alt(self.cardinal(hour), self.pair(hour))
-        named = alt(seq(hours, HOUR), HOUR if hour == 1 else None)
+        named = alt(seq(hours, HOUR), marked(1, HOUR) if hour == 1 else None)
         digital = marked(f"{hour}:{minute}", hours, self.pair(minute))
         if not minute:
             return alt(digital, self.cardinal(hour), seq(named, opt(f"ноль {MINUTE}")))
         following = hour % 12 + 1
-        half = alt(
-            seq(f"{declined('половин', 'а е у ы')}|пол", self.ordinal(following)),
-            adjective(f"пол{NTH[following]}") if following != 3 else "полтретьего",
-        )
-        return alt(
-            digital, seq(named, self.minutes(minute), opt(MINUTE)), marked(f"{hour}:30", half) if minute == 30 else None
-        )
+        share = alt(seq(self.cardinal(minute), MINUTE), {15: "четверть", 30: HALF + "|пол"}.get(minute))
+        relative = seq(share, self.ordinal(following))
+        if minute == 30:
+            relative = alt(relative, "полтретьего" if following == 3 else f"пол{NTH[following]}ого")
+        elif minute > 30:
+            lacking = alt(seq(self.cardinal(60 - minute), opt(MINUTE)), "четверти" if minute == 45 else None)
+            relative = seq("без", lacking, HOUR if following == 1 else self.cardinal(following))
+        return alt(digital, seq(named, self.minutes(minute), opt(MINUTE)), marked(f"{hour}:{minute}", relative))
 
     def date(self, day: int, month: Lattice, month_number: int, year: Lattice) -> Lattice:
         numbered = marked(month_number, opt("ноль"), self.ordinal(month_number))
