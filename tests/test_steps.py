@@ -202,10 +202,11 @@ def test_a_measures_correlation_with_errors_is_spearmans():
     assert noise["rho_low"] < noise["rho"] < noise["rho_high"] < level["rho_low"] < 0 < level["rho_high"]
 
 
-def test_another_package_adds_a_condition_and_a_corpus_layout(bench):
+def test_another_package_adds_a_condition_and_a_corpus_layout(bench, earmark):
     (bench.root / "named").mkdir()
     soundfile.write(bench.root / "named/red cat dog.wav", speak("red cat dog"), SECOND)
     with_conditions(bench, "reversed: {kind: backwards}")
     bench.edit("conf/study/calls.yaml", "kind: table, path: calls/clips.tsv", "kind: named-files, path: named")
     bench.stages()
     assert bench.table("clips")["hypothesis"].to_list() == ["red cat dog", "dog cat red"]
+    assert "as `named-files`" in earmark("new", "mine", "--corpus", "named", "--lang", "en")

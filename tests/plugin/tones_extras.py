@@ -1,7 +1,7 @@
 """A condition and a corpus layout, added through entry points."""
 
 from earmark.conditions.base import Condition, Rendered
-from earmark.corpora.base import Clip, Corpus
+from earmark.corpora.base import Clip, Layout
 
 
 class Backwards(Condition):
@@ -9,10 +9,12 @@ class Backwards(Condition):
         return Rendered(scene.speech[::-1])
 
 
-class NamedFiles(Corpus):
+class NamedFiles(Layout):
     """A folder in which each recording is named after what is said in it."""
 
-    path: str
+    @classmethod
+    def recognize(cls, path, language):
+        return {"path": path} if path.name == "named" else None
 
-    def read(self, locate, *, download):
-        return [Clip(file.stem, file, file.stem, None, str(file)) for file in locate(self.path).glob("*.wav")]
+    def clips_at(self, path, beside):
+        return [Clip(file.stem, file, file.stem, None, str(file)) for file in path.glob("*.wav")]

@@ -16,7 +16,6 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 from earmark import methodologies, params
 from earmark.config import NAME, Study, check_name, check_preset, load_study
 from earmark.corpora.imported import ImportedReferences
-from earmark.corpora.selection import select
 from earmark.engines.imported import ImportedSystem
 from earmark.errors import Absent, BadInput, refuse_all, unknown
 from earmark.exchange.entries import Entry, scored
@@ -179,16 +178,16 @@ class _Importer:
             )
         if self._request.condition not in study.conditions:
             raise BadInput(f"{unknown('condition', self._request.condition, study.conditions)} (--condition)")
-        corpus, paths = study.corpora[self._corpus], []
+        corpus = study.corpora[self._corpus]
+        sources = Sources(self._workspace.locate, Manifest(self._workspace), download=False)
+        planned = sources.clips(self._corpus, corpus, study.seed)
+        selected = set(planned["clip_id"])
         try:
             source = corpus.read(self._workspace.locate, download=False)
             texts = {clip.clip_id: clip.reference for clip in source}
             paths = [(clip.clip_id, clip.audio.as_posix()) for clip in source]
-            selected = {clip.clip_id for clip in select(source, corpus.clips, study.seed)}
         except Absent:
-            sources = Sources(self._workspace.locate, Manifest(self._workspace), download=False)
-            planned = sources.clips(self._corpus, corpus, study.seed)
-            texts, selected = dict(planned.select("clip_id", "reference").rows()), set(planned["clip_id"])
+            texts = dict(planned.select("clip_id", "reference").rows())
             paths = planned.select("clip_id", "source_name").rows()
         try:
             systems = given.systems({clip_id: Entry("", clip_id, text) for clip_id, text in texts.items()}, paths)
