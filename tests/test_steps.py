@@ -174,7 +174,7 @@ def test_measures_of_level_clipping_speech_and_noise():
     assert measured(np.resize([0.1, -0.1], SECOND))["level_dbfs"] == -20
     limit = np.quantile(abs(speech), 0.9)
     assert measured(speech.clip(-limit, limit))["clipped_share"] == pytest.approx(0.1, abs=0.03)
-    assert measured(speech)["clipped_share"] < 0.001
+    assert measured(speech)["clipped_share"] == 0
     assert measured(padded)["speech_share"] == pytest.approx(0.45, abs=0.07)
     for snr_db in (5, 20):
         assert measured(padded + noise / 10 ** (snr_db / 20))["snr_estimate_db"] == pytest.approx(snr_db, abs=1.5)

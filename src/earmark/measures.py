@@ -7,6 +7,8 @@ import numpy as np
 from earmark.audio import SILENCE_RMS, Pcm, from_pcm, rms
 from earmark.voice import speech_spans
 
+# Measures are kept with the audio. Raise this when they change, and it is rendered again.
+REVISION = 1
 # Resampling rounds a flat top off, so "at the peak" has some room.
 PEAK_SHARE = 0.99
 FRAME_S = 0.02
@@ -21,8 +23,8 @@ def measure(pcm: Pcm, rate_hz: int) -> dict[str, float | None]:
     spans = speech_spans(samples, rate_hz, silence_ms=100, padding_ms=30)
     return {
         "level_dbfs": round(20 * math.log10(rms(samples)), 2),
-        # A lone sample at the peak is only the loudest one.
-        "clipped_share": round(float((at_peak[1:] & at_peak[:-1]).sum() / len(samples)), 5),
+        # Every recording has a few samples at its peak. Rounding keeps those from passing for clipping.
+        "clipped_share": round(float((at_peak[1:] & at_peak[:-1]).sum() / len(samples)), 3),
         "speech_share": round(sum(end - start for start, end in spans) / len(samples), 3),
         "snr_estimate_db": _over_the_floor(samples, round(FRAME_S * rate_hz)),
     }

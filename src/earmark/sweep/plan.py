@@ -13,7 +13,7 @@ from typing import Any
 
 import polars as pl
 
-from earmark import methodologies
+from earmark import measures, methodologies
 from earmark.conditions.base import Condition
 from earmark.conditions.join import Join
 from earmark.config import Study, load_study
@@ -72,7 +72,7 @@ def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan
         for name, condition in study.conditions.items()
     }
     wanted = pl.concat(
-        recipes(recorded, name, condition, digest(study.rate_hz, study.seed, conditions[name]))
+        recipes(recorded, name, condition, digest(study.rate_hz, study.seed, measures.REVISION, conditions[name]))
         for name, condition in study.conditions.items()
     )
     engines, hypotheses = {}, [HYPOTHESES.to_frame()]
