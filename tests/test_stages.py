@@ -220,3 +220,10 @@ def test_rescore_changes_nothing_while_a_run_is_unfinished(bench, earmark):
     assert "Finish it" in earmark("rescore", "--methodology", "v1", status=2)
     assert bench.run()["methodology"] == "v2"
     assert "methodology: v2" in (bench.root / "params.yaml").read_text()
+
+
+def test_a_row_whose_file_is_missing_never_takes_another_rows(bench, earmark):
+    (bench.root / "calls/tuesday").mkdir()
+    (bench.root / "calls/1.wav").rename(bench.root / "calls/tuesday/1.wav")
+    bench.edit("calls/clips.tsv", "speaker\n", "speaker\ntuesday/1.wav\tsun\tspeaker-9\n")
+    assert "fits rows that name different folders" in earmark("stage", "plan", status=2)

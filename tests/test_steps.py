@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 import soundfile
-from conftest import REPOSITORY
+from conftest import REPOSITORY, SENTENCES
 from scipy import stats
 from tones import speak
 
@@ -210,3 +210,40 @@ def test_another_package_adds_a_condition_and_a_corpus_layout(bench, earmark):
     bench.stages()
     assert bench.table("clips")["hypothesis"].to_list() == ["red cat dog", "dog cat red"]
     assert "as `named-files`" in earmark("new", "mine", "--corpus", "named", "--lang", "en")
+
+
+def test_a_chain_that_sweeps_more_than_its_baseline_still_finds_it(bench):
+    line = "line: {kind: chain, steps: [hiss, {kind: gain, gain_db: [0, 10]}], baseline: hiss}"
+    found = conditions(with_conditions(bench, "hiss: {kind: noise, source: hiss.wav, snr_db: [10, 0]}", line))
+    assert [found[name].baseline for name in ("line-10db-0db", "line-0db-10db")] == ["hiss-10db", "hiss-0db"]
+
+
+def test_a_new_baseline_needs_no_noise_files(bench):
+    lines = "hiss: {kind: noise, source: hiss.wav, snr_db: 0}", "line: {kind: chain, steps: [hiss, clean]}"
+    with_conditions(bench, *lines).stages()
+    bench.remove("hiss.wav", "calls")
+    bench.edit("conf/study/calls.yaml", "[hiss, clean]", "[hiss, clean], baseline: hiss")
+    bench.stages()
+    assert bench.run("line")["baseline"] == "hiss"
+
+
+def test_a_joins_time_is_the_same_after_the_journal_is_rebuilt(bench):
+    with_conditions(bench, "long: {kind: join, clips: 3}").stages("plan", "prepare", "transcribe", "score", "report")
+    before = bench.run("long")["compute_s"]
+    bench.remove(".earmark")
+    bench.stages()
+    assert bench.run("long")["compute_s"] == before
+
+
+def test_joined_files_that_sound_the_same_still_count_apart(bench):
+    bench.record(["red cat", "blue dog", "green fox", "sun two"])
+    with_conditions(bench, "mute: {kind: chain, steps: [{kind: join, clips: 2}, silence-only]}").stages()
+    assert bench.run("mute")["audio_s"] == pytest.approx(2 * (0.2 + 0.5 + 0.2))
+
+
+def test_texts_imported_under_a_join_stay_with_their_clips(bench, earmark):
+    with_conditions(bench, "long: {kind: join, clips: 3}")
+    (bench.root / "o.tsv").write_text("id\ttext\n" + "".join(f"{at}\t{text}\n" for at, text in enumerate(SENTENCES)))
+    earmark("import", "o.tsv", "--system", "other", "--condition", "long")
+    bench.stages()
+    assert bench.table("summary").filter(engine="other")["wer"].to_list() == [0]

@@ -67,6 +67,7 @@ HYPOTHESES = pl.Schema(
         "clip_id": pl.String,
         "hypothesis": pl.String,
         **AUDIO,
+        "recipe": pl.String,
         "key": pl.String,
         "attempt": pl.String,
         "status": pl.String,

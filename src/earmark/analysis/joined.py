@@ -14,7 +14,7 @@ def parted(rows: pl.DataFrame) -> pl.DataFrame:
     """Set `hypothesis` in the rows that have a `joined_text`. Clips were joined in the order of their ids."""
     joined = rows.with_row_index().drop_nulls("joined_text").sort("clip_id")
     texts = rows["hypothesis"].clone()
-    for group in joined.partition_by(*RUN, "key"):
+    for group in joined.partition_by(*RUN, "recipe"):
         texts.scatter(group["index"], shares(group["reference"].to_list(), group["joined_text"][0]))
     return rows.with_columns(hypothesis=texts)
 

@@ -26,10 +26,15 @@ def expanded(conditions: dict[str, Settings], where: str) -> dict[str, Settings]
     names = [name for name, _, _ in variants]
     for name in (name for name in names if names.count(name) > 1):
         raise BadInput(f"{where}: a sweep makes a second condition named '{name}'. Rename one, or drop the value.")
-    return {
-        name: variant | ({"baseline": paired} if (paired := f"{variant.get('baseline')}{suffix}") in names else {})
-        for name, suffix, variant in variants
-    }
+    return {name: variant | _paired(variant.get("baseline"), suffix, conditions) for name, suffix, variant in variants}
+
+
+def _paired(baseline: object, suffix: str, conditions: dict[str, Settings]) -> Settings:
+    """The baseline at the values that come earliest among this condition's own."""
+    swept = _variants(conditions[baseline]) if isinstance(baseline, str) and baseline in conditions else ()
+    places = {own: f"{suffix}-".find(f"{own}-") for own, _ in swept}
+    shared = sorted((place, own) for own, place in places.items() if place >= 0)
+    return {"baseline": f"{baseline}{shared[0][1]}"} if shared else {}
 
 
 def _variants(settings: Settings) -> Iterator[tuple[str, Settings]]:

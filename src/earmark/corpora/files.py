@@ -55,7 +55,7 @@ def with_audio(clips: Iterable[Clip], beside: Locate, *, upward: bool = False) -
         doubt = None
         if others:
             doubt = f"{path} could be {file} or {others[0]}. Write its path from the corpus's folder."
-        elif len(claims[file] - {()}) > 1:
+        elif len(claims[file]) > 1:
             doubt = f"{file} fits rows that name different folders. Write each path from the corpus's folder."
         clip_id = clip.clip_id or _id(path, stems[path.stem] == 1) + _part(clip)
         placed.append(replace(clip, clip_id=clip_id, audio=file, fault=clip.fault or doubt))

@@ -193,7 +193,7 @@ def _refill_journal(workspace: Workspace) -> bool:
         results.refill(workspace.state, workspace.history)
         for result in results.kept(workspace.state):
             if not journal.has_absorbed(result.folder.name):
-                journal.absorb(result.clips, result.folder.name)
+                journal.absorb(result.clips.with_columns(compute_s="call_compute_s"), result.folder.name)
         if not workspace.hypotheses.exists():
             return False
         snapshot = read_table(workspace.hypotheses).drop_nulls("key")

@@ -71,15 +71,16 @@ def _under_conditions(rows: pl.DataFrame, conditions: dict[str, dict[str, Any]])
         return pl.col("condition").is_in([each for each, traits in conditions.items() if traits[name]])
 
     baselines = {name: traits["baseline"] for name, traits in conditions.items()}
-    # Joined clips share one recording and one engine call.
-    sharing = pl.when(trait("joined")).then(pl.len().over(*RUN, "key")).otherwise(1)
+    # Joined clips share one recording and one engine call. Imported texts have no recipe, and come clip by clip.
+    joined = trait("joined") & pl.col("recipe").is_not_null()
     return rows.with_columns(
-        pl.col("duration_s", "elapsed_s", "compute_s") / sharing,
+        pl.col("duration_s", "compute_s") / pl.when(joined).then(pl.len().over(*RUN, "recipe")).otherwise(1),
+        call_compute_s=pl.col("compute_s"),
         baseline=pl.col("condition").replace_strict(baselines, default=BASELINE, return_dtype=pl.String),
         overlapped=trait("overlapped"),
         speechless=trait("speechless"),
         reference=pl.when(trait("speechless")).then(pl.lit("")).otherwise("reference"),
-        joined_text=pl.when(trait("joined")).then("hypothesis"),
+        joined_text=pl.when(joined).then("hypothesis"),
     )
 
 

@@ -40,7 +40,7 @@ class Sources:
 
     def recordings(self, name: str, condition: Condition) -> dict[str, str]:
         """The checksum of each recording that a condition mixes in."""
-        key = f"recordings:{digest(condition.model_dump(mode='json'))}"
+        key = f"recordings:{digest([step.model_dump(mode='json', exclude={'baseline'}) for step in condition.parts()])}"
 
         def measure(download: bool) -> dict[str, str]:
             files = condition.recordings(self._locate, download=download)
