@@ -43,14 +43,15 @@ def summarize(scored: pl.DataFrame, statistics: Statistics) -> tuple[pl.DataFram
             name: runs[name].with_columns(in_base=pl.col("clip_id").is_in(base) & pl.lit(name not in apart))
             for name in corpus.select("engine", "condition").unique(maintain_order=True).rows()
         }
+        clips = corpus["clip_id"].n_unique()
+        words = dict(corpus.unique(["condition", "clip_id"]).group_by("condition").agg(pl.sum("ref_words")).rows())
         for (engine, condition), run in runs.items():
-            words = corpus.filter(condition=condition).unique("clip_id")["ref_words"]
             against = run["baseline"][0] or BASELINE
             baseline = runs.get((engine, against)) if condition != against else None
             figures.append(
                 run.select(*LABELS).row(0, named=True)
                 | {"interval": statistics.interval}
-                | _on_own_clips(run, corpus["clip_id"].n_unique(), int(words.sum()))
+                | _on_own_clips(run, clips, words[condition])
                 | _on_base(run.filter("in_base"), statistics)
                 | _against(baseline, run, statistics)
                 | probes.figures(run, baseline, statistics.interval)

@@ -61,10 +61,9 @@ class Chain(Condition):
             done = step.render(replace(scene, speech=result.samples, rng=rng, recordings=own))
             result = replace(
                 done,
+                samples=from_pcm(to_pcm(done.samples)),  # each step takes what would have been stored
                 snr_db=result.snr_db if done.snr_db is None else done.snr_db,
                 noise=" + ".join(filter(None, [result.noise, done.noise])) or None,
                 details=result.details | done.details,
             )
-            # Each step takes what would have been stored.
-            result = replace(result, samples=from_pcm(to_pcm(result.samples)))
         return result

@@ -55,8 +55,9 @@ def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan
     if (workspace.home / file).exists() and not (workspace.root / file).exists():
         raise BadInput(f"A DVC experiment sees only what git knows. Run `git add {file}`.")
     study = load_study(workspace.conf, params.study, params.overrides)
+    methodology = methodologies.resolve(params.methodology, workspace.methodologies)
     for corpus in study.corpora.values():
-        methodologies.load(methodologies.resolve(params.methodology, workspace.methodologies), corpus.language)
+        methodologies.load(methodology, corpus.language)
     manifest = Manifest(workspace)
     sources = Sources(workspace.locate, manifest, download=download)
     imported = Imported(workspace, manifest, study)

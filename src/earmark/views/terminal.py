@@ -96,7 +96,7 @@ def table(runs: pl.DataFrame, columns: Columns) -> Table:
     for title in columns:
         words = title in WORDS
         shown.add_column(Text(title), justify="left" if words else "right", overflow="fold", no_wrap=not words)
-    for run in runs.iter_rows(named=True):
+    for run in rows:
         cells = (column(run) for column in columns.values())
         shown.add_row(*(line("-" if cell is None else str(cell)) for cell in cells))
     return shown
