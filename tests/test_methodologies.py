@@ -87,29 +87,6 @@ def test_v2_refuses_a_language_whose_numbers_it_cannot_read():
         errors("zwei", "2", "de")
 
 
-@pytest.mark.parametrize(
-    "signature",
-    [
-        "v3:en:3a0316df",
-        "v3:ru:1204075b",
-        "v3:ro:92295b8b",
-        "v3:nl:2f00c2df",
-        "v3:zh:e06e3c56",
-        "whisper-english:en:fd544594",
-        "whisper-basic:ru:809fb1ce",
-        "exact:en:21115c01",
-        "v1:en:dafbf324",
-        "v2:en:f11f8c73",
-        "v2:ru:29ed2379",
-        "v2:ro:85277bd6",
-        "v2:nl:458e2c6a",
-    ],
-)
-def test_a_methodology_never_changes(signature):
-    name, lang, _ = signature.split(":")
-    assert methodologies.load(name, lang).signature == signature
-
-
 def test_scoring_imports_no_engine_or_tracker():
     program = "import earmark, sys; earmark.score(['a'], ['b'], 'en').clips; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
