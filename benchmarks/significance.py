@@ -1,4 +1,4 @@
-"""Whether paired comparisons and `earmark power` keep their promises, on simulated engines that differ by speaker.
+"""Whether comparisons, rankings, intervals and `earmark power` keep their promises, on simulated engines that differ by speaker.
 
 python benchmarks/significance.py [TRIALS]
 
@@ -9,9 +9,15 @@ A clip has 5 to 40 words. Its speaker has a difficulty (log-normal, sigma 0.5), 
 import sys
 
 import numpy as np
+import polars as pl
 
 from earmark.analysis import power
 from earmark.analysis.comparison import Statistics, paired
+from earmark.analysis.intervals import wer_interval
+from earmark.analysis.ranking import ranking
+from earmark.analysis.summary import score_runs
+from earmark.records import MATERIAL
+from earmark.views.findings import findings
 
 DESIGNS = [(24, 24), (100, 20), (488, 40), (120, 6), (500, 10)]
 WER, GAP = 0.10, 0.02
@@ -32,7 +38,7 @@ def study(rng, clips, speakers, gap):
 
 
 def significant(rng, clips, speakers, gap, interval="sign-flip"):
-    return paired(*study(rng, clips, speakers, gap), Statistics(interval=interval)).verdict != "no clear difference"
+    return paired(*study(rng, clips, speakers, gap), Statistics(interval=interval)).p_value <= 0.05
 
 
 def covered(rng, clips, speakers):
@@ -46,6 +52,77 @@ def sized(rng, clips, speakers):
     return size.units, significant(rng, size.clips, size.units, GAP)
 
 
+def best_is_left_out(rng, clips, speakers):
+    """27 engines whose true WERs are spread over one point. Whether the first tie group lacks the best."""
+    speaker, words = np.arange(clips) % speakers, rng.integers(5, 41, clips)
+    difficulty = factor(rng, 0.5, speakers)
+    place = {"corpus": "c", "condition": "clean"}
+    runs = pl.concat(
+        pl.DataFrame(
+            place
+            | {
+                "engine": f"engine {at}",
+                "clip_id": np.arange(clips),
+                "speaker": speaker.astype(str),
+                "ref_words": words,
+            }
+            | {
+                "errors": rng.poisson(words * (wer * difficulty * factor(rng, 0.25, speakers))[speaker]),
+                "in_base": True,
+            }
+        )
+        for at, wer in enumerate(np.linspace(WER, WER + 0.01, 27))
+    )
+    summary = runs.group_by(*place, "engine").agg(wer=pl.sum("errors") / pl.sum("ref_words"))
+    return ranking(summary, runs, Statistics()).filter(engine="engine 0")["tie_group"][0] > 1
+
+
+def names_a_condition(rng, clips, speakers, engines):
+    """Equal engines under eight conditions of no effect, from texts to the finding. Also whether any verdict is false."""
+    speaker, words = np.arange(clips) % speakers, rng.integers(5, 41, clips)
+    difficulty, rows = factor(rng, 0.5, speakers), []
+    for engine in range(engines):
+        for condition in ["clean", *(f"noise-{at}" for at in range(8))]:
+            errors = rng.poisson(words * (WER * difficulty * factor(rng, 0.25, speakers))[speaker])
+            rows += [
+                {"engine": f"engine {engine}", "condition": condition, "corpus": "c", "language": "en"}
+                | {"clip_id": str(at), "speaker": str(speaker[at]), "reference": "a " * words[at]}
+                | {"hypothesis": "b " * errors[at] + "a " * (words[at] - errors[at])}
+                for at in range(clips)
+            ]
+    summary, scored = score_runs(pl.DataFrame(rows, schema=MATERIAL), "exact", Statistics())
+    (found,) = findings({"corpora": {"c": {}}, "statistics": {}}, ranking(summary, scored, Statistics()), scored)
+    return "noise-" in " ".join([*found.choice, *found.breaks]), summary["may_be_chance"].count() > 0
+
+
+def own_interval_covers(rng, clips, speakers, sigma):
+    speaker, words = np.arange(clips) % speakers, rng.integers(5, 41, clips)
+    errors = rng.poisson(words * WER * factor(rng, sigma, speakers)[speaker])
+    low, high, _, _ = wer_interval(errors, words, list(map(str, speaker)), "sign-flip")
+    return low <= WER <= high
+
+
+def many_comparisons(trials):
+    def share(trial, count, *design):
+        rng = np.random.default_rng([1, *(int(10 * each) for each in design)])
+        return np.mean([trial(rng, *design) for _ in range(count)], axis=0)
+
+    def show(claim, design, figure):
+        print(f"| {claim} | {design[0]} / {design[1]} | {figure} |", flush=True)
+
+    print("\n| Event | Clips / speakers | Share of studies |\n|---|---|---|")
+    for design in [(120, 12), (488, 40)]:
+        claim = "The true best of 27 engines within one point is outside the first tie group"
+        show(claim, design, f"{share(best_is_left_out, trials // 4, *design):.1%}")
+    for *design, engines in [(24, 24, 1), (48, 12, 2)]:
+        named, false = share(names_a_condition, trials // 4, *design, engines)
+        claim = f"The finding names one of eight conditions of no effect, with {'two engines' if engines > 1 else 'one engine'}"
+        show(claim, design, f"{named:.1%} (some row has a verdict in {false:.0%})")
+    for *design, sigma in [(120, 12, 1), (480, 12, 1), (120, 12, 0.5), (488, 40, 1)]:
+        claim = f"One run's interval covers its true WER, with speakers at σ = {sigma:g}"
+        show(claim, design, f"{share(own_interval_covers, trials, *design, sigma):.1%}")
+
+
 def main(trials=2000):
     print("| Clips / speakers | False significant | Coverage | Power | Speakers asked for | False, clip bootstrap |")
     print("|---|---|---|---|---|---|")
@@ -57,6 +134,7 @@ def main(trials=2000):
         bootstrap = np.mean([significant(rng, *design, 0, "clip-bootstrap") for _ in range(trials // 20)])
         figures = f"{false:.1%} | {coverage:.1%} | {np.mean(found):.2f} | {np.median(sizes):.0f} | {bootstrap:.0%}"
         print(f"| {design[0]} / {design[1]} | {figures} |", flush=True)
+    many_comparisons(trials)
 
 
 if __name__ == "__main__":

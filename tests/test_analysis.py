@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import earmark
-from earmark.analysis.base import common_base
 from earmark.analysis.comparison import Statistics, paired
-from earmark.analysis.intervals import holm, ratio_interval, share_high
+from earmark.analysis.intervals import holm, ratio_interval, share_high, wer_interval
 from earmark.analysis.summary import score_runs
 from earmark.records import MATERIAL
 from earmark.views.terminal import percent
@@ -99,7 +98,7 @@ def test_clips_are_the_unit_under_six_speakers_and_five_clips_bound_nothing():
     assert (change(5, None).delta, change(5, None).low, change(5, None).verdict) == (
         0.5,
         -math.inf,
-        "no clear difference",
+        "too few clips",
     )
 
 
@@ -109,14 +108,31 @@ def test_no_errors_in_a_sample_is_not_certainty():
     assert round(share_high(0, 24), 2) == 0.12
 
 
+@pytest.mark.parametrize("method", ["sign-flip", "clip-bootstrap"])
+def test_the_same_change_on_every_clip_has_an_interval_with_width(method):
+    change = paired(np.full(8, 2), np.full(8, 100), names(8), Statistics(interval=method))
+    reach = 1 - 0.025 ** (1 / 800)
+    assert (change.low, change.high) == pytest.approx((0.02 - reach, 0.02 + reach))
+    for errors in (0, 5, 150):
+        low, high, *_ = wer_interval(np.full(8, errors), np.full(8, 100), names(8), method)
+        assert high - low >= reach - 1e-9
+
+
+def test_a_bootstrap_of_two_clips_gives_no_verdict():
+    change = paired(np.array([3, 4]), np.array([10, 10]), names(2), Statistics(interval="clip-bootstrap"))
+    assert (change.verdict, change.p_value) == ("too few clips", 1)
+
+
+def test_a_runs_interval_covers_the_truth_when_a_few_speakers_hold_most_errors():
+    rng, words, covered = np.random.default_rng(0), np.full(12, 200), 0
+    for _ in range(600):
+        low, high, *_ = wer_interval(rng.poisson(20 * rng.lognormal(-0.5, 1, 12)), words, names(12), "sign-flip")
+        covered += low <= 0.1 <= high
+    assert covered >= 0.9 * 600
+
+
 def test_holm():
     assert holm([0.04, None, 0.01, 0.03]) == pytest.approx([0.06, None, 0.03, 0.06])
-
-
-def test_a_run_that_would_shrink_the_base_by_much_is_set_apart():
-    clips = names(100)
-    base, apart = common_base({"all": set(clips), "most": set(clips[3:]), "half": set(clips[:49]), "none": set()})
-    assert (base, apart) == (set(clips[3:]), {"half", "none"})
 
 
 def test_figures_stand_on_the_common_base_and_empty_is_an_answer():

@@ -1,5 +1,7 @@
 import json
 
+import pandas as pd
+import polars as pl
 import pytest
 
 import earmark as api
@@ -30,6 +32,21 @@ def test_references_without_words_have_no_rate():
 def test_score_refuses_what_it_would_misread(references, hypotheses, message):
     with pytest.raises(api.BadInput, match=message):
         api.score(references, hypotheses, "en")
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
+def test_a_table_of_one_column_is_scored_by_its_rows_and_a_wider_one_is_refused(table):
+    assert api.score(table({"text": ["a b", "c d"]}), table({"text": ["a x", "c d"]}), "en").wer == 0.25
+    with pytest.raises(api.BadInput, match="references is a table of 2 columns"):
+        api.score(table({"id": ["1", "2"], "text": ["a b", "c d"]}), ["a x", "c d"], "en")
+
+
+def test_a_speaker_is_one_person_however_the_name_is_written():
+    speakers = ["Anna", "anna", "ANNA ", 7, 7.0, float("nan"), pd.NA, " "]
+    score = api.score(["a"] * 8, ["a"] * 8, "en", speakers=speakers)
+    assert score.speakers == ("anna", "anna", "anna", "7", "7", None, None, None)
+    with pytest.raises(api.BadInput, match="speakers must be a sequence"):
+        api.score(["a"] * 4, ["a"] * 4, "en", speakers="anna")
 
 
 def test_compare_refuses_other_references_and_other_methodologies():

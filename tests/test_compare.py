@@ -164,7 +164,7 @@ def test_a_condition_under_which_the_engine_failed_is_in_the_finding():
         for at in range(8)
     ]
     result = score_runs(pl.DataFrame(rows, schema=MATERIAL), "exact", Statistics())
-    assert found(*result).breaks == ["e answered too few clips to be scored under loud."]
+    assert found(*result).breaks == ["e failed on, or has no answer for, 100.0% of the clips under loud."]
 
 
 def test_files_are_paired_on_the_clips_that_both_have(files):
@@ -232,7 +232,9 @@ def test_a_gate_against_a_revision_never_passes_on_stale_scores_or_on_failed_cli
     bench.edit("params.yaml", "[]", "[conditions=clean]")
     bench.finish()
     bench.commit()
-    assert "Gate: no worse" in earmark("compare", "HEAD", "--margin", 0)
+    said = earmark("compare", "HEAD", "--margin", 0)
+    assert "Gate: no worse" in said
+    assert "0 of 7 answers are new" in said
     run_id = bench.mlflow()[1][0].info.run_id
     assert "no clear difference" in earmark("compare", run_id, "tones/clean@HEAD")
     monkeypatch.delenv("TONES_MENDED")
@@ -243,3 +245,28 @@ def test_a_gate_against_a_revision_never_passes_on_stale_scores_or_on_failed_cli
     bench.stages()
     assert "Left out: 6 clips that one did not answer" in earmark("compare", "HEAD")
     assert "A regression" in earmark("compare", "HEAD", "--margin", 5, status=1)
+    monkeypatch.setenv("TONES_MENDED", "1")
+    (bench.root / "model.txt").write_text("sun son\n")
+    bench.stages()
+    gate = json.loads(earmark("compare", "HEAD", "--margin", 50, "--json"))["pairs"][0]["gate"]
+    assert (gate["answers"], gate["new_answers"], gate["changed_texts"]) == (7, 7, 1)
+
+
+def test_a_candidate_gains_nothing_at_the_gate_by_failing_where_the_baseline_looped(tmp_path, monkeypatch, earmark):
+    monkeypatch.chdir(tmp_path)
+    for name, counts in (("old", [1] * 40 + [300] * 20), ("new", [2] * 40 + [None] * 20)):
+        rows = [{"id": at, "reference": SAID, "hypothesis": heard(count)} for at, count in enumerate(counts)]
+        pl.DataFrame(rows).write_parquet(f"{name}.parquet")
+    assert "A regression" in earmark("compare", "old.parquet", "new.parquet", "--lang", "en", "--margin", 1, status=1)
+
+
+def test_the_order_of_the_sides_does_not_choose_the_statistics(bench, earmark, tmp_path):
+    bench.edit("params.yaml", "[]", "[conditions=clean]")
+    bench.edit("params.yaml", "interval: sign-flip", "interval: clip-bootstrap")
+    bench.stages()
+    bench.table("clips").select(id="clip_id", reference="reference", hypothesis="reference").write_csv(
+        tmp_path / "t.csv"
+    )
+    for sides in (["tones", tmp_path / "t.csv"], [tmp_path / "t.csv", "tones"]):
+        (pair,) = json.loads(earmark("compare", *sides, "--lang", "en", "--methodology", "v2", "--json"))["pairs"]
+        assert (pair["interval"], pair["unit"]) == ("clip-bootstrap", "clip")

@@ -131,7 +131,9 @@ def test_experiments_share_the_main_journal_and_metrics_diff_shows_the_change(be
     bench.shell("dvc", "exp", "run", "-S", "overrides=['conditions=[clean,telephone]']")
     assert bench.calls() == 0
     diff = json.loads(bench.shell("dvc", "metrics", "diff", "--json"))["data/metrics.json"]
-    assert diff[f"{bench.run()['signature']}.calls.tones.clean.wer"] == {"old": 0.0, "new": 0.05, "diff": 0.05}
+    wers = [change for path, change in diff.items() if path.endswith(".tones.clean.wer")]
+    # The references differ, so the two figures are listed and not subtracted.
+    assert sorted(wers, key=str) == [{"old": 0.0, "new": None}, {"old": None, "new": 0.05}]
     bench.shell("dvc", "plots", "diff")
     assert "calls telephone tones" in (bench.root / "dvc_plots/index.html").read_text()
 

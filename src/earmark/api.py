@@ -1,9 +1,10 @@
 """Scoring and comparing transcripts in Python, with no workspace."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,9 +13,10 @@ from earmark import methodologies
 from earmark.analysis import entities as entity_figures
 from earmark.analysis.clips import COUNTS, FLAGS, RAW, TALLY, WER, table
 from earmark.analysis.comparison import Comparison, Statistics, paired
-from earmark.analysis.intervals import Integers, Interval, Method, wer_interval
+from earmark.analysis.intervals import Choice, Integers, Interval, wer_interval
 from earmark.errors import BadInput
 from earmark.methodologies import Counts, Methodology, detectors, entities
+from earmark.records import speaker_key
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,7 +90,7 @@ class Score:
 
     def entities(self, terms: Iterable[str] = ()) -> dict[str, float | None]:
         """Entity accuracy, the recall of these terms, and the WER of clips with numbers, named as in a summary."""
-        lang, wanted = self.methodology.lang, _texts(terms, "terms")
+        lang, wanted = self.methodology.lang, _texts(sorted(terms) if isinstance(terms, Set) else terms, "terms")
         pairs = zip(self.references, self.hypotheses, strict=True)
         raw = table(self._raw.counts, COUNTS)
         clips = table((entities.judge(*pair, lang, wanted) for pair in pairs), TALLY).with_columns(
@@ -121,10 +123,7 @@ def score(
     """Score hypotheses against the references at the same positions."""
     scorer = methodologies.load(methodology, lang)
     said, heard = _texts(references, "references"), _texts(hypotheses, "hypotheses")
-    # NaN, which is unequal to itself, is how pandas marks an unknown speaker.
-    names = (
-        (None,) * len(said) if speakers is None else tuple(None if s is None or s != s else str(s) for s in speakers)
-    )
+    names = (None,) * len(said) if speakers is None else tuple(map(_speaker, _column(speakers, "speakers")))
     for what, values in (("hypotheses", heard), ("speakers", names)):
         if len(values) != len(said):
             raise BadInput(f"There are {len(said)} references and {len(values)} {what}. Give one for each clip.")
@@ -132,7 +131,7 @@ def score(
 
 
 def compare(
-    baseline: Score, candidate: Score, *, interval: Method = "sign-flip", clear_change: float = 0.02
+    baseline: Score, candidate: Score, *, interval: Choice = "sign-flip", clear_change: float = 0.02
 ) -> Comparison:
     """The paired change in WER, candidate minus baseline."""
     if baseline.signature != candidate.signature:
@@ -153,11 +152,29 @@ def _errors_and_words(result: Score) -> tuple[Integers, Integers]:
     return np.array([clip.errors for clip in result.counts]), np.array([clip.ref_words for clip in result.counts])
 
 
+def _column(values: Any, what: str) -> tuple[Any, ...]:
+    """The values for each clip. Iterating over a table would give the names of its columns."""
+    if len(shape := getattr(values, "shape", ())) == 2 and hasattr(values, "columns"):
+        if shape[1] != 1:
+            raise BadInput(f"{what} is a table of {shape[1]} columns. Give one of them, as table['name'].")
+        values = values[values.columns[0]]
+    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
+        raise BadInput(f"{what} must be a sequence with a value for each clip, not a {type(values).__name__}.")
+    return tuple(values)
+
+
+def _speaker(value: object) -> str | None:
+    # pandas marks an unknown value as NaN or NA, and turns a column of whole numbers that has one into floats.
+    if value is None or (name := str(value)) == "<NA>" or value != value:
+        return None
+    return speaker_key(name.removesuffix(".0") if isinstance(value, float) else name) or None
+
+
 def _texts(values: Iterable[str], what: str) -> tuple[str, ...]:
-    if isinstance(values, str | dict | set):
-        raise BadInput(f"{what} must be a sequence with a text for each clip, not a {type(values).__name__}.")
-    texts = tuple(values)
-    for index, text in enumerate(texts) if set(map(type, texts)) != {str} else ():
-        if not isinstance(text, str):
-            raise BadInput(f"{what}[{index}] is {text!r}, not text. Use '' for silence, and leave a failed clip out.")
+    texts = _column(values, what)
+    if set(map(type, texts)) != {str}:
+        for index, text in enumerate(texts):
+            if not isinstance(text, str):
+                remedy = "Use '' for silence, and leave a failed clip out."
+                raise BadInput(f"{what}[{index}] is {text!r}, not text. {remedy}")
     return texts

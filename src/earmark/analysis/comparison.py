@@ -1,17 +1,31 @@
 """The paired change between two sets of counts on the same clips, and its verdict."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 from pydantic import Field
 
-from earmark.analysis.intervals import Integers, Method, Unit, exact_interval, ratio_interval
+from earmark.analysis.intervals import ALPHA, FIRST, Choice, Integers, Unit, ratio_interval, unseen
 from earmark.settings import Settings
+
+# Of the rules for the common base, intervals and verdicts. The summary's column `statistics` records it.
+VERSION = 2
+TOO_FEW = "too few clips"
 
 
 class Statistics(Settings):
-    interval: Method = "sign-flip"
+    interval: Choice = "sign-flip"
     clear_change: float = Field(default=0.02, ge=0, lt=1)
+
+    @property
+    def version(self) -> int:
+        return 1 if self.interval.endswith(FIRST) else VERSION
+
+    def at_version(self, version: int) -> Self:
+        """The same choices under the rules of that version, by which its bundles are verified."""
+        return self.model_copy(update={"interval": self.interval + FIRST}) if version == 1 else self
 
 
 @dataclass(frozen=True)
@@ -27,22 +41,37 @@ class Comparison:
 
 
 def paired(
-    extra_errors: Integers, words: Integers, speakers: Sequence[str | None], statistics: Statistics
+    extra_errors: Integers,
+    words: Integers,
+    speakers: Sequence[str | None],
+    statistics: Statistics,
+    alpha: float = ALPHA,
 ) -> Comparison:
     delta = int(extra_errors.sum()) / int(words.sum())
-    low, high, p_value, unit = ratio_interval(extra_errors, words, speakers, statistics.interval)
-    if low == high == 0:
-        # Agreement on every clip is no proof of agreement on the next.
-        high = exact_interval(0, int(words.sum()))[1]
-        low = -high
-    verdict = "no clear difference"
+    low, high, p_value, unit = ratio_interval(extra_errors, words, speakers, statistics.interval, alpha)
+    if low == high and (statistics.version > 1 or not low):
+        # The same change on every clip is no proof of that change on the next.
+        low, high = low - unseen(int(words.sum())), high + unseen(int(words.sum()))
     if low > 0 or high < 0:
-        verdict = (
-            f"{'clearly' if abs(delta) >= statistics.clear_change else 'slightly'} {'worse' if low > 0 else 'better'}"
-        )
+        size = "clearly" if abs(delta) >= statistics.clear_change else "slightly"
+        verdict = f"{size} {'worse' if low > 0 else 'better'}"
+    elif math.isinf(high - low) and statistics.version > 1:
+        verdict = TOO_FEW
+    else:
+        verdict = "no clear difference"
     return Comparison(delta, low, high, p_value, verdict, unit)
 
 
 def qualified(verdict: str, unit: str) -> str:
     """A verdict as it is shown."""
-    return verdict if unit == "speaker" else f"{verdict}, for these speakers only"
+    return verdict if unit == "speaker" or verdict == TOO_FEW else f"{verdict}, for these speakers only"
+
+
+def shown_verdict(run: Mapping[str, Any]) -> str | None:
+    """The verdict of a row of the summary, with all that limits it."""
+    if not run["verdict"]:
+        return None
+    limits = ["may be chance"] if run.get("may_be_chance") else []
+    if left_out := run.get("delta_left_out"):
+        limits.append(f"without {left_out} unanswered clip{'s' if left_out > 1 else ''}")
+    return qualified(run["verdict"], run.get("delta_unit") or run["unit"]) + "".join(f" ({each})" for each in limits)

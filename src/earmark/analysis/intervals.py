@@ -7,7 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Method = Literal["sign-flip", "clip-bootstrap"]
+Choice = Literal["sign-flip", "clip-bootstrap"]
+# A name that ends in FIRST is that method as version 1 of the statistics had it. Bundles of that version verify by it.
+Method = Choice | Literal["sign-flip v1", "clip-bootstrap v1"]
+FIRST = " v1"
 Unit = Literal["speaker", "clip"]
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -26,12 +29,16 @@ class Interval(NamedTuple):
     unit: Unit
 
 
-def ratio_interval(values: Integers, words: Integers, speakers: Sequence[str | None], method: Method) -> Interval:
+def ratio_interval(
+    values: Integers, words: Integers, speakers: Sequence[str | None], method: Method, alpha: float = ALPHA
+) -> Interval:
     """The interval of sum(values) / sum(words). Its ends are infinite where the clips are too few to bound it."""
-    if method == "clip-bootstrap":
-        return Interval(*_bootstrap(np.column_stack([words, values])), "clip")
+    if method == "clip-bootstrap" and len(words) < FEWEST_SPEAKERS:
+        return Interval(-math.inf, math.inf, 1.0, "clip")
+    if method.startswith("clip-bootstrap"):
+        return Interval(*_bootstrap(np.column_stack([words, values]), alpha), "clip")
     sums, unit = unit_sums(values, words, speakers)
-    return Interval(*_sign_flip(sums), unit)
+    return Interval(*_sign_flip(sums, alpha), unit)
 
 
 def unit_sums(values: Integers, words: Integers, speakers: Sequence[str | None]) -> tuple[Integers, Unit]:
@@ -48,13 +55,43 @@ def unit_sums(values: Integers, words: Integers, speakers: Sequence[str | None])
 
 
 def wer_interval(errors: Integers, words: Integers, speakers: Sequence[str | None], method: Method) -> Interval:
+    """The interval of one run's own rate."""
     low, high, p_value, unit = ratio_interval(errors, words, speakers, method)
     wrong, total = int(errors.sum()), int(words.sum())
-    if method == "sign-flip" and wrong <= total:
-        # Speakers who happen to agree, as with no error at all, must not give an interval of no width.
-        exact = exact_interval(wrong, total)
-        low, high = min(low, exact[0]), max(high, exact[1])
-    return Interval(max(low, 0.0), high, p_value, unit)
+    ends = [low, high]
+    if method == "sign-flip" and math.isfinite(high):
+        ends.append(_skewed_end(unit_sums(errors, words, speakers)[0]))
+    # Speakers who happen to agree, as with no error at all, must not give an interval of no width.
+    if wrong <= total and (method.startswith("sign-flip") or (method == "clip-bootstrap" and low == high)):
+        ends += exact_interval(wrong, total)
+    elif low == high and not method.endswith(FIRST):
+        ends += [low - unseen(total), high + unseen(total)]
+    return Interval(max(min(ends), 0.0), max(ends), p_value, unit)
+
+
+def _skewed_end(sums: Integers) -> float:
+    """The end of Hall's (1992) skew-corrected t interval on the side of the longer tail.
+
+    Sign flips assume symmetry. A few speakers often hold most errors, and a sample that lacks them looks too good.
+    """
+    from scipy.special import stdtrit
+
+    count, (words, values) = len(sums), sums[np.lexsort(sums.T)].T
+    ratio = values.sum() / words.sum()
+    residuals = (values - ratio * words) / words.mean()
+    if (spread := residuals.std(ddof=1)) < 1e-12:
+        return float(ratio)
+    skew = count / ((count - 1) * (count - 2)) * ((residuals / spread) ** 3).sum()
+    if abs(skew) < 1e-6:
+        return float(ratio)
+    bend, t = abs(skew) / (6 * math.sqrt(count)), stdtrit(count - 1, 1 - ALPHA / 2)
+    reach = (1 - np.cbrt(1 - 6 * bend * (t + bend))) / (2 * bend)
+    return float(ratio + math.copysign(reach * spread / math.sqrt(count), skew))
+
+
+def unseen(total: int) -> float:
+    """The highest rate that a count of 0 in this many still allows, at the end of a 95% interval."""
+    return share_high(0, total, ALPHA / 2)
 
 
 def exact_interval(count: int, total: int) -> tuple[float, float]:
@@ -96,7 +133,7 @@ def _distinct(pairs: Integers) -> tuple[Integers, Integers]:
     return distinct * orientation, counts
 
 
-def _sign_flip(pairs: Integers) -> tuple[float, float, float]:
+def _sign_flip(pairs: Integers, alpha: float) -> tuple[float, float, float]:
     """Flipping the signs of a subset of units changes the test's outcome at that subset's own ratio.
 
     So the inverted test's interval is a pair of order statistics of the subsets' ratios (Hartigan, 1969).
@@ -112,17 +149,17 @@ def _sign_flip(pairs: Integers) -> tuple[float, float, float]:
     ratios = _ratios(sums)
     # A subset with no words and no errors ties with every ratio, so it counts against both ends.
     lows, highs = (np.sort(np.where(np.isnan(ratios), end, ratios)) for end in (-math.inf, math.inf))
-    outside = int(len(ratios) * ALPHA / 2)
+    outside = int(len(ratios) * alpha / 2)
     p_value = 2 * min((lows <= 0).mean(), (highs >= 0).mean())
     return float(lows[outside]), float(highs[-1 - outside]), min(1.0, float(p_value))
 
 
-def _bootstrap(pairs: Integers) -> tuple[float, float, float]:
+def _bootstrap(pairs: Integers, alpha: float) -> tuple[float, float, float]:
     distinct, counts = _distinct(pairs)
     rng = np.random.default_rng(0)
     sums = np.concatenate([rng.multinomial(len(pairs), counts / len(pairs), DRAWS // 20) @ distinct for _ in range(20)])
     ratios = np.sort(_ratios(sums[sums[:, 0] > 0]))
-    outside = int(len(ratios) * ALPHA / 2)
+    outside = int(len(ratios) * alpha / 2)
     p_value = 2 * max(min((ratios <= 0).sum(), (ratios >= 0).sum()), 1) / len(ratios)
     return float(ratios[outside]), float(ratios[-1 - outside]), min(1.0, float(p_value))
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from earmark.analysis.intervals import ALPHA, Method, exact_interval, ratio_interval, share_high, wer_interval
+from earmark.analysis.base import both_answered
+from earmark.analysis.intervals import Method, exact_interval, ratio_interval, unseen, wer_interval
 from earmark.methodologies.entities import KINDS
 from earmark.probes.known_errors import COLUMN, Sides, sides
 
@@ -28,7 +29,7 @@ Figures = dict[str, Any]
 
 
 def figures(run: pl.DataFrame, control: pl.DataFrame | None, method: Method) -> Figures:
-    """Both on the common base. The control is the run's baseline, and counts only if it was muted too."""
+    """The control is the run's baseline, and counts only if it was muted too."""
     found = {"trained_on": run["trained_on"][0]} if "trained_on" in run.columns else {}
     base = run.filter("in_base")
     if "columns" in base.columns:
@@ -46,7 +47,8 @@ def figures(run: pl.DataFrame, control: pl.DataFrame | None, method: Method) -> 
             **_share("written_share", probed["written"], probed["muted"], probed["speaker"], method),
         }
     if control is not None and len(probed):
-        found |= _paired(probed, _probed(control.filter("in_base"))[0], method)
+        before, after = both_answered(control, run, method)
+        found |= _paired(_probed(after)[0], _probed(before)[0], method)
     return found
 
 
@@ -75,14 +77,14 @@ def _paired(probed: pl.DataFrame, control: pl.DataFrame, method: Method) -> Figu
     delta = float(extra.sum() / muted.sum())
     low, high, _, _ = ratio_interval(extra, muted, both["speaker"].to_list(), method)
     # Two runs that happen to agree on every number must not give an interval of no width.
-    unseen = share_high(0, int(muted.sum()), ALPHA / 2)
+    least = unseen(int(muted.sum()))
     return {
         "paired_numbers": both["muted"].sum(),
         "paired_written": both["written"].sum(),
         "control_written": both["guessed"].sum(),
         "written_delta": delta,
-        "written_delta_low": None if math.isinf(low) else max(-1.0, min(low, delta - unseen)),
-        "written_delta_high": None if math.isinf(high) else min(1.0, max(high, delta + unseen)),
+        "written_delta_low": None if math.isinf(low) else max(-1.0, min(low, delta - least)),
+        "written_delta_high": None if math.isinf(high) else min(1.0, max(high, delta + least)),
     }
 
 

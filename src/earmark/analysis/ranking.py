@@ -1,5 +1,6 @@
 """Engines in order of WER, in groups that the data cannot tell apart."""
 
+import math
 from collections.abc import Collection, Iterator
 from itertools import combinations
 from typing import Any
@@ -7,16 +8,18 @@ from typing import Any
 import polars as pl
 
 from earmark.analysis.comparison import Comparison, Statistics, paired
-from earmark.analysis.intervals import holm
+from earmark.analysis.intervals import ALPHA, holm
 from earmark.records import BASELINE, RUN
 
 PLACE = ["corpus", "condition"]
-# `behind` is the paired difference from the first engine.
+# `behind` is the paired difference from the first engine. `behind_at_most` is the upper end of its interval after
+# Bonferroni's correction, so that it holds for whichever engine is picked.
 RANKS = pl.Schema(
     {
         **dict.fromkeys(RUN, pl.String),
         **dict.fromkeys(["rank", "tie_group"], pl.Int64),
         **dict.fromkeys(["behind", "behind_low", "behind_high", "behind_p_value", "behind_p_holm"], pl.Float64),
+        "behind_at_most": pl.Float64,
         "behind_verdict": pl.String,
     }
 )
@@ -32,7 +35,7 @@ def main_condition(runs: pl.DataFrame) -> str:
 
 
 def repeats(study: dict[str, Any]) -> set[str]:
-    return {name for name, identity in study["engines"].items() if "take" in identity}
+    return {name for name, identity in study.get("engines", {}).items() if "take" in identity}
 
 
 def ranking(
@@ -52,31 +55,51 @@ def ranking(
         found = _ranks({name: runs[name, condition, corpus] for name in ranked["engine"]}, statistics)
         ranks = pl.DataFrame([row | {"corpus": corpus, "condition": condition} for row in found], schema=RANKS)
         tables.append(rows.join(ranks, on=RUN, how="left").sort("rank", "wer", "engine", nulls_last=True))
-    return pl.concat(tables).with_columns(
-        pl.when(pl.col(end).is_finite()).then(end) for end in ("behind_low", "behind_high")
-    )
+    return pl.concat(tables)
+
+
+def with_failures(clips: pl.DataFrame, statistics: Statistics) -> list[dict[str, Any]]:
+    """The ranks and WERs of one corpus and condition on all its clips, with each unanswered one counted as deleted."""
+    every = clips.group_by("clip_id").agg(pl.max("ref_words", "speaker")).sort("clip_id")
+    runs = {
+        str(engine): every.join(run.select("clip_id", "errors"), "clip_id", "left", maintain_order="left").with_columns(
+            pl.coalesce("errors", "ref_words")
+        )
+        for (engine,), run in clips.group_by("engine")
+    }
+    wers = {name: int(run["errors"].sum()) / int(every["ref_words"].sum()) for name, run in runs.items()}
+    ranks = _ranks({name: runs[name] for name in sorted(runs, key=lambda name: (wers[name], name))}, statistics)
+    return [dict.fromkeys(RANKS) | row | {"wer": wers[row["engine"]]} for row in ranks]
 
 
 def _ranks(runs: dict[str, pl.DataFrame], statistics: Statistics) -> list[dict[str, Any]]:
-    """A tie group is the best engine that is in none yet, and every other such engine that is not shown to be worse."""
+    """`runs` are in order of WER. A tie group reaches from its first engine to the last that is not shown to be worse.
 
-    def behind(leader: str, name: str) -> Comparison:
+    The tests against a group's first engine are corrected for their number, by Holm's method.
+    """
+
+    def behind(leader: str, name: str, alpha: float = ALPHA) -> Comparison:
         extra, run = runs[name]["errors"] - runs[leader]["errors"], runs[name]
-        return paired(extra.to_numpy(), run["ref_words"].to_numpy(), run["speaker"].to_list(), statistics)
+        return paired(extra.to_numpy(), run["ref_words"].to_numpy(), run["speaker"].to_list(), statistics, alpha)
 
     errors = [int(run["errors"].sum()) for run in runs.values()]
     rows = {name: {"engine": name, "rank": errors.index(count) + 1} for name, count in zip(runs, errors, strict=True)}
     left, group = list(runs), 0
     while left:
         (leader, *others), group = left, group + 1
-        gaps = {name: behind(leader, name) for name in others}
-        left = [name for name in others if gaps[name].low > 0]
-        for name in {leader, *others} - set(left):
+        gaps = [behind(leader, name) for name in others]
+        corrected = holm([gap.p_value for gap in gaps])
+        size = max((at for at, p_holm in enumerate(corrected, 2) if p_holm and p_holm > ALPHA), default=1)
+        for name in left[:size]:
             rows[name]["tie_group"] = group
-        corrected = holm([gap.p_value for gap in gaps.values()])
-        for (name, gap), p_holm in zip(gaps.items(), corrected, strict=True) if group == 1 else ():
-            rows[name] |= {"behind": gap.delta, "behind_low": gap.low, "behind_high": gap.high}
-            rows[name] |= {"behind_p_value": gap.p_value, "behind_p_holm": p_holm, "behind_verdict": gap.verdict}
+        left = left[size:]
+        if group == 1:
+            for name, gap, p_holm in zip(others, gaps, corrected, strict=True):
+                at_most = behind(leader, name, ALPHA / len(others)).high
+                ends = {"behind_low": gap.low, "behind_high": gap.high, "behind_at_most": at_most}
+                rows[name] |= {end: value for end, value in ends.items() if math.isfinite(value)}
+                rows[name] |= {"behind": gap.delta, "behind_verdict": gap.verdict}
+                rows[name] |= {"behind_p_value": gap.p_value, "behind_p_holm": p_holm}
     return list(rows.values())
 
 

@@ -1,7 +1,6 @@
 """A row of figures for each run: engine × condition × corpus under one methodology."""
 
 import math
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,10 +8,10 @@ import polars as pl
 
 from earmark import methodologies
 from earmark.analysis import entities, latency, measurements, probes
-from earmark.analysis.base import common_base
+from earmark.analysis.base import both_answered, common_base
 from earmark.analysis.clips import score_clips
 from earmark.analysis.comparison import Statistics, paired
-from earmark.analysis.intervals import holm, share_high, wer_interval
+from earmark.analysis.intervals import ALPHA, FIRST, holm, share_high, wer_interval
 from earmark.digests import digest
 from earmark.methodologies import Recipe
 from earmark.records import BASELINE, FAILED, MEASURES, RUN, SUMMARY
@@ -21,7 +20,7 @@ SCHEMA = pl.Schema(SUMMARY | entities.SCHEMA | probes.SCHEMA | latency.SCHEMA)
 LABELS = [*RUN, "language", "methodology", "signature", "note", "detectors", "entities"]
 # What the common base and coverage rest on: of a hypothesis, only whether there is one.
 OUTLINE = [
-    pl.col("engine", "condition", "clip_id", "ref_words", "measurement"),
+    pl.col("engine", "condition", "clip_id", "errors", "ref_words", "measurement"),
     pl.when(pl.col("hypothesis").is_not_null()).then(True).alias("hypothesis"),
 ]
 COUNTED_FLAGS = {"loops": "loop", "hallucinations": "hallucination", "second_voice": "second_voice"}
@@ -67,16 +66,14 @@ class Summary:
         statistics = self._statistics
         if own := measurements.of(corpus):
             self._schema |= own.SCHEMA
-        runs = corpus.group_by("engine", "condition", maintain_order=True)
-        answered = {
-            (engine, condition): set(map(sys.intern, run.drop_nulls("hypothesis")["clip_id"]))
-            for (engine, condition), run in runs
-        }
-        base, apart = common_base(answered)
+        runs = dict.fromkeys(corpus.select("engine", "condition").unique(maintain_order=True).rows())
         if "in_base" in corpus.columns:
             # Runs taken out of a wider study keep its base.
             earlier = corpus.filter("in_base")
-            base, apart = set(earlier["clip_id"]), answered.keys() - set(earlier.select("engine", "condition").rows())
+            base, apart = set(earlier["clip_id"]), runs.keys() - set(earlier.select("engine", "condition").rows())
+        else:
+            # One meeting or call is a large part of its corpus, and has figures that the WER says nothing of.
+            base, apart = common_base(corpus, lossless=own is not None)
 
         def marked(name: tuple[str, str]) -> pl.DataFrame:
             run = load(name).sort("clip_id", maintain_order=True)
@@ -86,13 +83,13 @@ class Summary:
         # A system that writes no words, such as a diarizer, has no count of the reference's either.
         sizes = corpus.group_by("condition", "clip_id").agg(pl.max("ref_words"))
         words = dict(sizes.group_by("condition").agg(pl.sum("ref_words")).rows())
-        for engine, condition in answered:
+        for engine, condition in runs:
             run = marked((engine, condition))
             against = run["baseline"][0] or BASELINE
-            baseline = marked((engine, against)) if condition != against and (engine, against) in answered else None
+            baseline = marked((engine, against)) if condition != against and (engine, against) in runs else None
             self._figures.append(
                 run.select(*LABELS).row(0, named=True)
-                | {"interval": statistics.interval}
+                | {"interval": statistics.interval.removesuffix(FIRST), "statistics": statistics.version}
                 | _on_own_clips(run, clips, words[condition])
                 | _on_base(run.filter("in_base"), statistics)
                 | _provenance(run)
@@ -109,7 +106,9 @@ class Summary:
             for row in self._figures
         ]
         summary = pl.DataFrame(finite, schema=self._schema)
-        return summary.with_columns(p_holm=pl.Series(holm(summary["p_value"].to_list()), dtype=pl.Float64))
+        summary = summary.with_columns(p_holm=pl.Series(holm(summary["p_value"].to_list()), dtype=pl.Float64))
+        differs = pl.col("verdict").str.contains("(worse|better)$")
+        return summary.with_columns(may_be_chance=pl.when(differs).then(pl.col("p_holm") > ALPHA))
 
 
 def _ratio(above: float | None, below: float | None) -> float | None:
@@ -134,7 +133,9 @@ def _on_own_clips(run: pl.DataFrame, corpus_clips: int, corpus_words: int) -> Fi
     return {
         "failed": (run["status"] == FAILED).sum(),
         "missing": corpus_clips - len(run),
+        "empty": len(own.filter(pl.col("ref_words") > 0, pl.col("deletions") == pl.col("ref_words"), insertions=0)),
         "coverage": len(own) / corpus_clips,
+        "word_coverage": _ratio(words, corpus_words),
         "errors_own": errors,
         "ref_words_own": words,
         "wer_own": _ratio(errors, words),
@@ -190,7 +191,7 @@ def _on_base(base: pl.DataFrame, statistics: Statistics) -> Figures:
 def _against(baseline: pl.DataFrame | None, run: pl.DataFrame, statistics: Statistics) -> Figures:
     if baseline is None:
         return {}
-    before, after = baseline.filter("in_base"), run.filter("in_base")
+    before, after = both_answered(baseline, run, statistics.interval)
     if not (before["ref_words"].sum() and after["ref_words"].sum()):
         return {}
     extra_errors = (after["errors"] - before["errors"]).to_numpy()
@@ -202,4 +203,7 @@ def _against(baseline: pl.DataFrame | None, run: pl.DataFrame, statistics: Stati
         "delta_high": change.high,
         "p_value": change.p_value,
         "verdict": change.verdict,
+        "delta_unit": change.unit,
+        "delta_clips": len(after),
+        "delta_left_out": len(run) - len(after),
     }

@@ -52,8 +52,7 @@ def _lone_bundle(names: tuple[str, ...]) -> Path | None:
 
 def _sides(names: tuple[str, ...], methodology: str | None, **files: Any) -> tuple[list["Side"], "Statistics"]:
     """The candidate that is not named is the last run of the workspace."""
-    from earmark.analysis.comparison import Statistics
-    from earmark.comparing.sides import Side, Transcripts, side
+    from earmark.comparing.sides import Side, Transcripts, side, statistics_of
     from earmark.rescoring import sources
 
     if len(names) > 2:
@@ -66,7 +65,7 @@ def _sides(names: tuple[str, ...], methodology: str | None, **files: Any) -> tup
     for each in sides:
         if methodology and (scored := each.clips["methodology"][0]) != how.recipe.name:
             raise BadInput(f"{each.written} is scored under {scored}. Change that with `earmark rescore`.")
-    return sides, Statistics.parse(sides[-1].source.study["statistics"], "study.json")
+    return sides, statistics_of(sides)
 
 
 @click.command()
@@ -86,7 +85,7 @@ def compare(
     With --margin the exit status is 0 for no worse, 1 for a regression, and 3 for too little data to tell.
     """
     from earmark.cli.output import show
-    from earmark.comparing.pairs import pairs
+    from earmark.comparing.pairs import corrected, pairs
     from earmark.rescoring.current import check_up_to_date
     from earmark.views.comparisons import pair_tables
     from earmark.views.terminal import line
@@ -101,12 +100,14 @@ def compare(
     if margin is not None and any(side.source.label == "current" for side in sides):
         check_up_to_date(Workspace.find())
     found, dropped, added = pairs(sides[0], sides[1], corpus)
-    figures: list[dict[str, Any]] = [
-        pair.figures(statistics)
-        | {"slices": pair.sliced(by, statistics) if by else []}
-        | ({} if margin is None else {"gate": pair.gate(margin, statistics)})
-        for pair in found
-    ]
+    figures = corrected(
+        [
+            pair.figures(statistics)
+            | {"slices": pair.sliced(by, statistics) if by else []}
+            | ({} if margin is None else {"gate": pair.gate(margin, statistics)})
+            for pair in found
+        ]
+    )
     if as_json:
         click.echo(json.dumps({"pairs": figures, "only_baseline": dropped, "only_candidate": added}, indent=1))
     else:

@@ -53,7 +53,7 @@ def score_stage() -> None:
     from earmark.views import dvc_metrics
 
     workspace = Workspace.find()
-    dvc_metrics.write(score(workspace, params.load(workspace.params)).summary, workspace.scores.parent)
+    dvc_metrics.write(score(workspace, params.load(workspace.params)), workspace.scores.parent)
 
 
 @stage.command("report")

@@ -10,7 +10,7 @@ import polars as pl
 
 from earmark.analysis import power, slices
 from earmark.analysis.comparison import Comparison, Statistics, paired
-from earmark.analysis.intervals import Integers, exact_interval
+from earmark.analysis.intervals import ALPHA, Integers, holm, unseen
 from earmark.comparing.sides import Side
 from earmark.errors import BadInput, unknown
 from earmark.records import RUN
@@ -43,27 +43,41 @@ class Pair:
         sides = {"baseline": _described(self.baseline), "candidate": _described(self.candidate)}
         unanswered = len(self.candidate) - len(self.base)
         found = {"signature": self.base["signature"][0], "unshared": self.unshared, "unanswered": unanswered}
+        found["interval"] = statistics.interval
         return sides | found | _changed(self.base, statistics)
 
     def sliced(self, wanted: Sequence[str], statistics: Statistics) -> list[Figures]:
         parts = slices.parts(self.base, wanted)
-        return [{"by": by, "value": value} | _changed(part, statistics) for by, value, part in parts]
+        return corrected([{"by": by, "value": value} | _changed(part, statistics) for by, value, part in parts])
 
     def gate(self, margin: float, statistics: Statistics) -> Figures:
         """A clip that only the candidate failed counts as wholly deleted, or failing on hard clips would pass."""
         clips = self._beside.drop_nulls("baseline_errors")
         lost = clips["errors"].null_count()
-        change = _compared(clips.with_columns(pl.coalesce("errors", "ref_words")), statistics)
+        # Where the baseline has more errors than the clip has words, failing must not count as an improvement.
+        as_deleted = pl.coalesce("errors", pl.max_horizontal("ref_words", "baseline_errors"))
+        change = _compared(clips.with_columns(as_deleted), statistics)
         unchanged = self.same("attempt") and self.baseline["hypothesis"].equals(self.candidate["hypothesis"])
         outcome: Gate = "too little data to tell"
         # A few words cannot show that a change is under the margin, however well they agree.
-        enough = exact_interval(0, int(clips["ref_words"].sum()))[1] <= margin or change.high < 0
+        enough = unseen(int(clips["ref_words"].sum())) <= margin or change.high < 0
         if change.low > margin:
             outcome = "regression"
         elif not self.lacking and (unchanged or (enough and change.high <= margin)):
             outcome = "no worse"
         counts = {"failures_as_deletions": lost, "lacking": self.lacking}
-        return {"outcome": outcome, "margin": margin} | counts | _finite(change)
+        return {"outcome": outcome, "margin": margin} | counts | self._novelty() | _finite(change)
+
+    def _novelty(self) -> Figures:
+        """How many of the candidate's answers are not the baseline's own. Imported texts do not say."""
+        answered = self.candidate["hypothesis"].is_not_null()
+        before, after = self.baseline.filter(answered), self.candidate.filter(answered)
+        known = "attempt" in before.columns and "attempt" in after.columns and not after["attempt"].has_nulls()
+        return {
+            "answers": len(after),
+            "new_answers": after["attempt"].ne_missing(before["attempt"]).sum() if known else None,
+            "changed_texts": after["hypothesis"].ne_missing(before["hypothesis"]).sum(),
+        }
 
     def size(self, gap: float) -> Figures:
         """What a study that shows this gap takes. Its cost is that of both engines, and unknown if either's is."""
@@ -103,6 +117,14 @@ def pairs(baseline: Side, candidate: Side, corpus: str | None = None) -> tuple[l
         [label(ours[key]) for key in ours if key not in theirs] for ours, theirs in ((before, after), (after, before))
     ]
     return found, only[0], only[1]
+
+
+def corrected(rows: list[Figures]) -> list[Figures]:
+    """Add `p_holm` to each row, and mark the verdicts that do not survive it."""
+    return [
+        row | {"p_holm": p_holm, "may_be_chance": p_holm and row["p_value"] <= ALPHA < p_holm}
+        for row, p_holm in zip(rows, holm([row.get("p_value") for row in rows]), strict=True)
+    ]
 
 
 def label(run: pl.DataFrame) -> str:

@@ -10,6 +10,7 @@ import polars as pl
 
 from earmark import methodologies
 from earmark.analysis.clips import score_clips
+from earmark.analysis.comparison import Statistics
 from earmark.errors import BadInput, unknown
 from earmark.exchange import transcripts
 from earmark.methodologies import Recipe
@@ -61,6 +62,14 @@ def side(written: str, workspace: Workspace | None, how: Transcripts) -> Side:
                 raise BadInput(f"{written}: {unknown(column, name, set(clips[column]))}")
             clips = clips.filter(pl.col(column) == name)
     return Side(written, source, clips) if parts["engine"] or parts["condition"] else _whole(written, source)
+
+
+def statistics_of(sides: Sequence[Side]) -> Statistics:
+    """The last run's, or else those that the stored sides agree on, or else the defaults. Order does not matter."""
+    stored = [side.source for side in sides if side.source.study["seed"] is not None]
+    current = [source for source in stored if source.label == "current"]
+    found = {Statistics.parse(source.study["statistics"], "study.json") for source in current or stored}
+    return found.pop() if len(found) == 1 else Statistics()
 
 
 def _exists(path: str | Path) -> bool:

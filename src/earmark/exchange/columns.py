@@ -36,6 +36,11 @@ SYSTEM_MARK = re.compile(rf"(.+?)[\W_]+{MARK}\W*|{MARK}[\W_]+(.+?)\W*", re.IGNOR
 WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w+")
 # The share of its words that a column must have in common with its rows' references to pass for transcripts.
 RESEMBLANCE = 0.3
+# A blank cell cannot say whether the call failed, but one of these columns beside it can.
+ERROR_COLUMNS = {"error", "error_message", "error_msg", "error_code", "exception", "failure", "failed"}
+NO_ERROR = {"", "0", "false", "no", "none", "null", "nan", "n/a", "na", "-", "ok"}
+STATUS_COLUMNS = {"status", "state", "status_code", "http_status"}
+FAILED_STATUS = re.compile(r"fail|error|exception|time.?d?.?out|reject|refus|cancel|abort|^[45]\d\d\b")
 
 # The columns that the user named for each role. Only `hypothesis` takes several.
 Chosen = Mapping[str, Sequence[str]]
@@ -101,7 +106,21 @@ class Columns:
         return [
             entry._replace(system=entry.system or name)
             for column, name in systems.items()
-            for entry in self._entries(column, numbered=self._reference() is not None)
+            for entry in self._with_failures(self._entries(column, numbered=self._reference() is not None), name)
+        ]
+
+    def _with_failures(self, entries: list[Entry], system: str | None) -> list[Entry]:
+        """A blank hypothesis is no answer where a column such as `error` or `whisper_status` says that it failed."""
+        own = {plain(column).removeprefix(f"{plain(system or '')}_"): column for column in self._table.columns}
+        errors, statuses = ([own[name] for name in own.keys() & names] for names in (ERROR_COLUMNS, STATUS_COLUMNS))
+
+        def failed(cells: Mapping[str, str | None]) -> bool:
+            said = {column: (cells[column] or "").strip().casefold() for column in (*errors, *statuses)}
+            return any(said[c] not in NO_ERROR for c in errors) or any(FAILED_STATUS.search(said[c]) for c in statuses)
+
+        return [
+            entry._replace(text=None) if not (entry.text or "").strip() and failed(row.cells) else entry
+            for entry, row in zip(entries, self._table.rows, strict=True)
         ]
 
     def _candidates(self, role: str) -> list[str]:

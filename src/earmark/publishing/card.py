@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from earmark.analysis.comparison import qualified
+from earmark.analysis.comparison import shown_verdict
 from earmark.errors import printable
 from earmark.money import shown
 from earmark.views.terminal import with_interval
@@ -64,7 +64,7 @@ def figures(study: dict[str, Any], summary: pl.DataFrame) -> str:
             ),
             with_interval(run, "delta", signed=True)
             + (f" against {_text(run['baseline'])}" if run["baseline"] else ""),
-            qualified(run["verdict"], run["unit"]) if run["verdict"] else "-",
+            shown_verdict(run) or "-",
             "unknown" if hourly is None else _text(shown(hourly, run["currency"])),
             _text(run["signature"]),
         ]

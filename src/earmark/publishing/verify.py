@@ -1,15 +1,15 @@
 """Checking a bundle offline: files against checksums, counts against texts, and figures against counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from earmark import methodologies
-from earmark.analysis.base import common_base
+from earmark.analysis.base import Run, allowed_loss, common_base
 from earmark.analysis.clips import SCORED, WER, score_clips
-from earmark.analysis.comparison import Statistics
+from earmark.analysis.comparison import VERSION, Statistics
 from earmark.analysis.summary import summarize
 from earmark.errors import LISTED_PROBLEMS, EarmarkError
 from earmark.methodologies import Recipe
@@ -33,8 +33,11 @@ def verify(folder: Path) -> list[str]:
         study, clips = bundle.study, bundled.restored(bundle.clips)
         recipe = Recipe.restored(study["methodology"])
         _fail([] if study["bundle"]["aliases_withheld"] else list(_signatures(clips, recipe)))
-        summary, _ = summarize(clips, Statistics.parse(study["statistics"], "study.json"))
-        faults = [*_counts(clips, recipe, study), *_bases(clips), *recordings.faults(folder, clips)]
+        # A bundle is checked by the rules that it was published under. Version 1 did not record its number.
+        version = bundle.summary.get_column("statistics", default=[1])[0]
+        _fail([f"summary.parquet has statistics of version {version}. Upgrade Earmark."] if version > VERSION else [])
+        summary, _ = summarize(clips, Statistics.parse(study["statistics"], "study.json").at_version(version))
+        faults = [*_counts(clips, recipe, study), *_bases(clips, version), *recordings.faults(folder, clips)]
         faults += differences("summary.parquet", bundle.summary, summary, RUN)
         if f"\n{card.figures(study, bundle.summary)}\n## " not in (folder / card.CARD).read_text(encoding="utf-8"):
             faults.append(f"{card.CARD} does not show the figures of summary.parquet.")
@@ -100,17 +103,32 @@ def _counts(clips: pl.DataFrame, recipe: Recipe, study: dict[str, Any]) -> Itera
     yield from differences("clips.parquet", bare.select(*keys, "errors", "wer"), summed, keys)
 
 
-def _bases(clips: pl.DataFrame) -> Iterator[str]:
-    """Among runs that answered equally many clips, the ids decide which is set apart. Any such choice passes."""
+def _bases(clips: pl.DataFrame, version: int) -> Iterator[str]:
     for (corpus,), rows in clips.partition_by("corpus", as_dict=True).items():
         runs = rows.partition_by("engine", "condition", as_dict=True)
-        answered = {name: set(run.drop_nulls("hypothesis")["clip_id"]) for name, run in runs.items()}
-        marked = {name: ids for name, run in runs.items() if (ids := set(run.filter("in_base")["clip_id"]))}
-        compared = {name: answered[name] for name in marked}
-        base, apart = common_base(compared) if compared else (set(), set())
-        left_out = (common_base(compared | {name: answered[name]})[1] for name in runs.keys() - compared.keys())
-        if apart or any(ids != base for ids in marked.values()) or not all(left_out):
+        answered: dict[Run, set[str]] = {}
+        marked: dict[Run, set[str]] = {}
+        for (engine, condition), run in runs.items():
+            answered[engine, condition] = set(run.drop_nulls("hypothesis")["clip_id"])
+            if ids := set(run.filter("in_base")["clip_id"]):
+                marked[engine, condition] = ids
+        base, apart = common_base(rows) if version > 1 else _first_base(answered, marked.keys())
+        if marked != dict.fromkeys(answered.keys() - apart, base):
             yield f"clips.parquet: in_base does not mark the common base of {corpus}."
+
+
+def _first_base(answered: dict[Run, set[str]], compared: Collection[Run]) -> tuple[set[str], set[Run]]:
+    """Version 1 looked only at the size of the base. The original ids broke ties, so any such choice passes."""
+    runs = sorted(answered, key=lambda run: (-len(answered[run]), run not in compared))
+    fullest = base = answered[runs[0]]
+    apart = set()
+    for run in runs:
+        shared = base & answered[run]
+        if shared and len(fullest) - len(shared) <= allowed_loss(len(fullest)):
+            base = shared
+        else:
+            apart.add(run)
+    return base, apart
 
 
 def _account(folder: Path, study: dict[str, Any], clips: pl.DataFrame, summary: pl.DataFrame) -> Iterator[str]:

@@ -160,7 +160,7 @@ def _with_keys(
 ) -> pl.DataFrame:
     contents = {run: whole for run, (whole, _) in checksums.items()}
     inputs = [checksums[run][1] for run in summary.select(RUN).rows()]
-    # p_holm belongs to the whole table: adding a condition must not make the other runs new.
+    # The correction belongs to the whole table: adding a condition must not make the other runs new.
     keys = [
         digest(
             row,
@@ -171,7 +171,7 @@ def _with_keys(
             [study[group][row[name]] for group, name in GROUPS.items()],
             [study["name"], study["seed"], study["statistics"]],
         )[:32]
-        for row in _rounded(summary.drop("p_holm")).iter_rows(named=True)
+        for row in _rounded(summary.drop("p_holm", "may_be_chance")).iter_rows(named=True)
     ]
     return summary.with_columns(run_key=pl.Series(keys), inputs_key=pl.Series(inputs))
 

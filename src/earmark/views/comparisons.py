@@ -9,10 +9,10 @@ import polars as pl
 from rich.console import RenderableType
 
 from earmark import money
-from earmark.analysis.comparison import qualified
+from earmark.analysis.comparison import qualified, shown_verdict
 from earmark.analysis.power import POWER, RANGE
 from earmark.views.findings import Findings
-from earmark.views.terminal import Columns, Run, line, notes, percent, table, with_interval
+from earmark.views.terminal import ACCURACY, Columns, Run, line, notes, percent, table, with_interval
 
 RANKING: Columns = {
     "rank": itemgetter("rank"),
@@ -22,6 +22,7 @@ RANKING: Columns = {
     "median": lambda run: percent(run["wer_median"]),
     "behind the first [95%]": lambda run: with_interval(run, "behind", signed=True),
     "coverage %": lambda run: percent(run["coverage"]),
+    "with failures": ACCURACY["with failures"],
     "per audio hour": lambda run: (
         run["cost_per_audio_hour"] and money.shown(run["cost_per_audio_hour"], run["currency"])
     ),
@@ -33,7 +34,7 @@ PAIRED: Columns = {
     "baseline %": lambda run: percent(run.get("baseline_wer")),
     "candidate %": lambda run: percent(run.get("wer")),
     "change [95%]": lambda run: with_interval(run, "delta", signed=True) if run.get("unit") else None,
-    "verdict": lambda run: run.get("verdict") and qualified(run["verdict"], run["unit"]),
+    "verdict": lambda run: run.get("verdict") and shown_verdict(run),
 }
 
 
@@ -69,10 +70,14 @@ def pair_tables(pair: dict[str, Any]) -> Iterator[RenderableType]:
     yield table(rows, {"slice": itemgetter("slice")} | SIZES | PAIRED)
     left_out = {"unanswered": "that one did not answer", "unshared": "that only one was given"}
     reasons = [f" Left out: {pair[name]} clips {reason}." for name, reason in left_out.items() if pair[name]]
-    yield line(f"Methodology {pair['signature']}; p = {pair['p_value']:.2g}, over {pair['unit']}s.{''.join(reasons)}")
+    test = f"p = {pair['p_value']:.2g}, by {pair['interval']} over {pair['unit']}s"
+    yield line(f"Methodology {pair['signature']}; {test}.{''.join(reasons)}")
+    if any(row.get("may_be_chance") for row in rows):
+        yield line("“May be chance” marks a verdict that does not survive Holm's correction for the number of rows.")
     if gate := pair.get("gate"):
         lost = gate["failures_as_deletions"]
         counted = f", with {lost} clips that only the candidate failed counted as deleted" if lost else ""
+        yield line(_new_answers(gate))
         if gate["lacking"]:
             yield line(f"The candidate lacks {gate['lacking']} of the baseline's clips, so it cannot pass.")
         yield line(
@@ -81,6 +86,18 @@ def pair_tables(pair: dict[str, Any]) -> Iterator[RenderableType]:
             f"points{counted}, against a margin of {100 * gate['margin']:g}.",
             "bold",
         )
+
+
+def _new_answers(gate: dict[str, Any]) -> str:
+    changed = f"{gate['changed_texts']} of the candidate's {gate['answers']} texts differ from the baseline's."
+    if gate["new_answers"] is None:
+        return f"{changed} They were made elsewhere, so it is not known how many are new."
+    if not gate["new_answers"]:
+        return (
+            f"0 of {gate['answers']} answers are new: both sides are the same stored answers, and no engine was "
+            "asked again. If the recognizer has changed, list that file under its `files`, or raise its `revision`."
+        )
+    return f"{gate['new_answers']} of {gate['answers']} answers are new. {changed}"
 
 
 def size_lines(pair: dict[str, Any], size: Run) -> Iterator[RenderableType]:

@@ -6,20 +6,26 @@ from typing import Any
 
 import polars as pl
 
-from earmark.records import replacing
+from earmark.digests import digest
+from earmark.records import ANSWERED, replacing
+from earmark.store.results import Result
 
 METRICS = ["wer", "wer_raw", "cer", "delta", "clips", "failed", "loops", "hallucinations", "second_voice", "cost"]
+MATERIAL = ["clip_id", "reference", "truth", "source_sha256", "detectors"]
 
 
-def write(summary: pl.DataFrame, folder: Path) -> None:
+def write(result: Result, folder: Path) -> None:
+    """A diff subtracts figures of the same path. So a path names the methodology, and the clips and references."""
     metrics: dict[str, Any] = {}
     plots = []
-    for run in summary.iter_rows(named=True):
-        # The signature leads the path, so that a diff never subtracts figures that were scored differently.
+    corpora = {name: f"{name}@{_base_id(result, name)}" for name in result.summary["corpus"].unique()}
+    for run in result.summary.iter_rows(named=True):
         node = metrics
-        for name in ("signature", "corpus", "engine", "condition"):
-            node = node.setdefault(run[name], {})
+        for name in (run["signature"], corpora[run["corpus"]], run["engine"], run["condition"]):
+            node = node.setdefault(name, {})
         node |= {name: round(run[name], 6) for name in METRICS if run[name] is not None}
+        if "delta" in node and run["delta_clips"] != run["clips"]:
+            node[f"delta@{_pair_id(result, run)}"] = node.pop("delta")
         if run["wer"] is not None:
             label = " ".join(run[name] for name in ("corpus", "condition", "engine", "signature"))
             rates = {
@@ -29,3 +35,20 @@ def write(summary: pl.DataFrame, folder: Path) -> None:
     for name, content in (("metrics.json", metrics), ("plots.json", plots)):
         with replacing(folder / name) as scratch:
             scratch.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _base_id(result: Result, corpus: str) -> str:
+    return _id(result.stored_clips.read(MATERIAL, corpus=corpus, in_base=True, speechless=False))
+
+
+def _pair_id(result: Result, run: dict[str, Any]) -> str:
+    """A change is paired on the clips that its two runs answered, which need not be the common base."""
+    before, after = (
+        result.stored_clips.read(MATERIAL, corpus=run["corpus"], engine=run["engine"], condition=name, status=ANSWERED)
+        for name in (run["baseline"], run["condition"])
+    )
+    return _id(after.join(before, "clip_id", "semi"))
+
+
+def _id(clips: pl.DataFrame) -> str:
+    return digest(clips.unique().sort("clip_id").rows())[:8]

@@ -5,13 +5,10 @@ import os
 import shutil
 import sys
 from contextlib import suppress
-from pathlib import Path
 
-from earmark.digests import digest, file_digest
+from earmark.digests import code_digest, digest, file_digest
 from earmark.workspace import Workspace
 
-PACKAGE = Path(__file__).parents[1]
-CODE = {".py", ".j2", ".js", ".css"}
 COLOURS = ["TERM", "NO_COLOR", "FORCE_COLOR", "TTY_COMPATIBLE"]
 NAME = "reported.json"
 
@@ -43,12 +40,12 @@ def _stamp(workspace: Workspace, printed: str) -> str:
         *workspace.report.glob("*"),
         *workspace.home.glob("mlflow.db*"),
         *(path for path in kept if path.suffix == ".json"),
-        *(path for path in PACKAGE.rglob("*.*") if path.suffix in CODE),
     ]
     return digest(
         {str(path): file_digest(path) for path in read if path.is_file()},
         sorted(map(str, [*kept, *workspace.audio.glob("*.zip")])),
         [sys.stdout.isatty() and shutil.get_terminal_size(), sys.stdout.encoding.lower()],
         [os.environ.get(name) for name in COLOURS],
+        code_digest(),
         printed,
     )

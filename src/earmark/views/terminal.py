@@ -14,7 +14,7 @@ from rich.text import Text
 
 from earmark import money
 from earmark.analysis import measurements
-from earmark.analysis.comparison import qualified
+from earmark.analysis.comparison import shown_verdict
 from earmark.analysis.entities import TALLIED
 from earmark.analysis.intervals import FEWEST_SPEAKERS, share_high
 from earmark.analysis.latency import END_POINTS, OVERLOADED_MS, PERCENTILES
@@ -24,7 +24,17 @@ from earmark.records import BASELINE
 
 Run = dict[str, Any]
 Columns = dict[str, Callable[[Run], object]]
-IF_ANY = {"against", "invented words", "spent", "cost to retry", "per audio hour", "mode", "hardware"}
+IF_ANY = {
+    "against",
+    "empty",
+    "with failures",
+    "invented words",
+    "spent",
+    "cost to retry",
+    "per audio hour",
+    "mode",
+    "hardware",
+}
 WORDS = {"engine", "condition", "system", "against", "measure", "verdict", "mode", "hardware", "slice"}
 
 
@@ -61,14 +71,16 @@ ACCURACY: Columns = {
     "median": lambda run: percent(run["wer_median"]),
     "raw": lambda run: percent(run["wer_raw"]),
     "CER": lambda run: percent(run["cer"]),
+    "with failures": lambda run: percent(run["wer_failures_as_deletions"]) if run["coverage"] < 1 else None,
 }
 CHANGE: Columns = {
     "change [95%]": lambda run: with_interval(run, "delta", signed=True),
     "against": lambda run: run["baseline"] if run["baseline"] != BASELINE else None,
-    "verdict": lambda run: run["verdict"] and qualified(run["verdict"], run["unit"]),
+    "verdict": shown_verdict,
 }
 FLAGS: Columns = {
     "S/D/I": lambda run: f"{run['substitutions']}/{run['deletions']}/{run['insertions']}" if run["clips"] else None,
+    "empty": lambda run: run.get("empty") or None,
     "loops": lambda run: run["loops"],
     "halluc.": lambda run: run["hallucinations"],
     "invented words": lambda run: run["invented_words"],
@@ -203,7 +215,7 @@ def study_tables(
         yield line(
             f"{engine} has {len(failures)} failures, the first on {failures['clip_id'][0]}: {failures['error'][0]}"
         )
-        yield line("They leave the common base of every run. `earmark run --retry-failed` asks again.")
+        yield line("`earmark run --retry-failed` asks for those again.")
 
 
 def _wer_tables(runs: pl.DataFrame, predicted: pl.DataFrame) -> Iterator[RenderableType]:
@@ -231,6 +243,11 @@ def system_tables(summary: pl.DataFrame) -> Iterator[RenderableType]:
     yield table(summary, system | ACCURACY | FLAGS | coverage)
     yield from entity_tables(summary, system)
     yield from notes(summary, lambda run: run["engine"])
+    if summary["empty"].sum():
+        yield line(
+            "Empty answers are scored, with all their words deleted. "
+            "If a call failed, remove its row, or say so in a column named `error` or `status`."
+        )
 
 
 def notes(runs: pl.DataFrame, label: Callable[[Run], str]) -> Iterator[Text]:
@@ -250,6 +267,11 @@ def notes(runs: pl.DataFrame, label: Callable[[Run], str]) -> Iterator[Text]:
         yield line(
             f"A count of 0 in {run['clips']} clips still allows a rate of {percent(share_high(0, run['clips']))}%."
         )
+    if runs.get_column("may_be_chance", default=pl.Series([False])).any():
+        yield line("“May be chance” marks a verdict that does not survive Holm's correction for the number of changes.")
+    if (runs["coverage"] < 1).any():
+        yield line("“With failures” is the WER on all clips, with each unanswered one counted as deleted.")
     for apart in runs.filter(pl.col("clips") == 0).iter_rows(named=True):
+        words = f" and {percent(apart['word_coverage'])}% of the words" if apart.get("word_coverage") else ""
         own = f"; on those its WER is {percent(apart['wer_own'])}%" if apart["wer_own"] is not None else ""
-        yield line(f"Set apart: {label(apart)} answered {percent(apart['coverage'])}% of the clips{own}.")
+        yield line(f"Set apart: {label(apart)} answered {percent(apart['coverage'])}% of the clips{words}{own}.")

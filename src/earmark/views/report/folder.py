@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from earmark.digests import digest, file_digest
+from earmark.digests import code_digest, digest, file_digest
 from earmark.errors import BadInput
 from earmark.records import read_json, replacing, write_json
 from earmark.views.report.document import Document
@@ -27,11 +27,9 @@ def write(document: Document, folder: Path, command: str, audio: Path | None, in
 
 def refresh(document: Document, folder: Path, scores: Path, audio: Path) -> None:
     """Write the report of a workspace's scores, unless it is there."""
-    package = Path(__file__).parents[2]
-    code = [path for name in ("analysis", "views") for path in sorted((package / name).rglob("*.*"))]
-    sources = [*sorted(scores.iterdir()), *(path for path in code if path.suffix in {".py", ".j2", ".js", ".css"})]
     # A shard is named by its checksum.
-    inputs = digest([file_digest(path) for path in sources], sorted(path.name for path in audio.glob("*.zip")))
+    shards = sorted(path.name for path in audio.glob("*.zip"))
+    inputs = digest([file_digest(path) for path in sorted(scores.iterdir())], shards, code_digest())
     if not _holds(folder, inputs):
         write(document, folder, COMMAND, audio, inputs)
 

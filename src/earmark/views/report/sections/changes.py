@@ -33,6 +33,8 @@ def context(corpus: Corpus) -> dict[str, Any] | None:
     return {
         "charts": forest([corpus.name, "changes"], rows, "Change in WER, points", ["Change [95%]", "Verdict"]),
         "table": table(runs, fields("engine", "condition") | WER | CHANGE | holm),
+        "doubtful": changed["may_be_chance"].any(),
+        "partial": bool(changed["delta_left_out"].sum()),
         "drawn": drawn,
         "engines": len(engines),
         "conditions": list(dict.fromkeys([*changed["baseline"], *changed["condition"]])),
@@ -46,7 +48,9 @@ def _label(run: Run) -> str:
 
 def _row(label: str, run: Run) -> Row:
     direction = run["verdict"].rpartition(" ")[2]
-    return row(label, run, "delta", run["verdict"], mark=direction if direction in {"worse", "better"} else "plain")
+    marks = "?" * bool(run["may_be_chance"]) + "†" * bool(run["delta_left_out"])
+    mark = direction if direction in {"worse", "better"} and not run["may_be_chance"] else "plain"
+    return row(label, run, "delta", f"{run['verdict']} {marks}".strip(), mark=mark)
 
 
 def _p(run: Run, name: str) -> str | None:

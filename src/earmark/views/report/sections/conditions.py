@@ -33,4 +33,5 @@ def _cell(run: Run) -> dict[str, Any]:
         return {"figure": NOTHING, "detail": why, "shade": 0}
     figure, _, interval = with_interval(run, "wer").partition(" ")
     shade = 1 + sum(100 * run["wer"] >= edge for edge in SHADES_PERCENT)
-    return {"figure": f"{figure} {SIGNS.get(run['verdict'], '')}".strip(), "detail": interval, "shade": shade}
+    sign = "" if run["may_be_chance"] else SIGNS.get(run["verdict"], "")
+    return {"figure": f"{figure} {sign}".strip(), "detail": interval, "shade": shade}

@@ -16,10 +16,12 @@ UNANSWERED: Columns = {
     "status": lambda run: "counted" if run["clips"] else "set apart",
     **fields("failed", "missing"),
     "coverage %": lambda run: percent(run["coverage"]),
+    "% of the words": lambda run: percent(run["word_coverage"]),
     "WER % on its own answers": lambda run: percent(run["wer_own"]),
     "WER %, unanswered as deleted": lambda run: percent(run["wer_failures_as_deletions"]),
 }
 FLAGS: Columns = {
+    "empty answers": itemgetter("empty"),
     **fields("loops", "hallucinations"),
     "second voice": itemgetter("second_voice"),
     "words invented without speech": itemgetter("invented_words"),
@@ -28,7 +30,8 @@ FLAGS: Columns = {
 
 def context(corpus: Corpus) -> dict[str, Any]:
     label, base = corpus.label, corpus.base["clips"]
-    flagged = corpus.runs.filter(pl.sum_horizontal("loops", "hallucinations", "second_voice", "invented_words") > 0)
+    counts = "empty", "loops", "hallucinations", "second_voice", "invented_words"
+    flagged = corpus.runs.filter(pl.sum_horizontal(counts) > 0)
     reasons = _reasons(corpus.clips) if "error" in corpus.clips.columns else []
     return {
         "left_out": corpus.clips["clip_id"].n_unique() - base,

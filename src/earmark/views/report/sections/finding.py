@@ -6,7 +6,7 @@ from typing import Any
 from earmark.views.report.forest import forest, row
 from earmark.views.report.subject import Corpus
 from earmark.views.report.tables import WER, fields, hourly, table
-from earmark.views.terminal import Columns, percent, with_interval
+from earmark.views.terminal import ACCURACY, Columns, percent, with_interval
 
 RANKING: Columns = {
     "rank": itemgetter("rank"),
@@ -17,6 +17,7 @@ RANKING: Columns = {
     "median %": lambda run: percent(run["wer_median"]),
     "raw %": lambda run: percent(run["wer_raw"]),
     "coverage %": lambda run: percent(run["coverage"]),
+    "% with failures": ACCURACY["with failures"],
     "per audio hour": hourly,
 }
 
@@ -24,10 +25,8 @@ RANKING: Columns = {
 def context(corpus: Corpus) -> dict[str, Any]:
     if len(corpus.engines) == 1:
         runs = corpus.runs.drop_nulls("wer").sort("wer", maintain_order=True).rows(named=True)
-        rows = [
-            row(run["condition"], run, "wer", mark="worse" if run["verdict"] == "clearly worse" else "plain")
-            for run in runs
-        ]
+        worse = [run for run in runs if run["verdict"] == "clearly worse" and not run["may_be_chance"]]
+        rows = [row(run["condition"], run, "wer", mark="worse" if run in worse else "plain") for run in runs]
         charts = forest([corpus.name, "finding"], rows, "Word error rate, %", ["WER % [95%]"])
         return {"lone": True, "charts": charts, "table": table(runs, fields("condition") | WER), "ranked": False}
     runs = corpus.main.drop_nulls("rank").rows(named=True)

@@ -1,0 +1,144 @@
+"""The part of a finding that says which engine to take."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from earmark import money
+from earmark.analysis.comparison import Statistics
+from earmark.analysis.intervals import ALPHA
+from earmark.analysis.ranking import with_failures
+from earmark.records import BASELINE
+from earmark.views.terminal import Run, percent, with_interval
+
+NAMED = 4
+HOURLY = "cost_per_audio_hour"
+
+
+class Choice(NamedTuple):
+    sentences: list[str]
+    pick: str | None
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = [*names[: NAMED - 1], f"{len(names) - NAMED + 1} others"] if len(names) > NAMED else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def stated(run: Run, name: str = "wer") -> str:
+    """A figure with its unit and its interval."""
+    figure, _, interval = with_interval(run, name).partition(" ")
+    return f"{figure}{'%' if name == 'wer' else ' points'} {interval}"
+
+
+def choice(runs: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics, unranked: Collection[str]) -> Choice:
+    """`runs` is the ranking of one corpus under one condition, and `clips` holds the rows of those runs."""
+    places = runs.drop_nulls("rank").rows(named=True)
+    if not places:
+        return Choice(["No engine has a WER: no clip with words was answered."], None)
+    first, pick = places[0], _pick(places, statistics.clear_change)
+    sentences = [_accuracy(places), *_prices(places, pick, statistics.clear_change)]
+    rivals = runs.filter(pl.col("errors_own").is_not_null(), ~pl.col("engine").is_in(list(unranked)))
+    if len(rivals) < 2 or first["wer_high"] is None:
+        return Choice(sentences, None)
+    if not (rivals["coverage"] < 1).any():
+        return Choice(sentences, pick and pick["engine"])
+
+    prices = dict(rivals.select("engine", HOURLY).rows())
+    counted = with_failures(clips.filter(pl.col("engine").is_in(list(prices))), statistics)
+    counted = [run | {HOURLY: prices[run["engine"]]} for run in counted]
+    wers = {run["engine"]: f"{run['engine']} has {percent(run['wer'])}%" for run in counted}
+    other = _pick(counted, statistics.clear_change)
+    if counted[0]["engine"] not in [run["engine"] for run in _tied(places)]:
+        favoured, rival = first["engine"], counted[0]["engine"]
+    elif len(places) > 1 and pick and (other and other["engine"]) != pick["engine"]:
+        favoured = pick["engine"]
+        rival = other["engine"] if other else next(name for name in wers if name != favoured)
+    else:
+        if len(places) == 1:
+            pick = other if other and other["engine"] == first["engine"] else None
+            sentences += [f"Pick {first['engine']}: it also leads once unanswered clips count as deleted."] * bool(pick)
+        return Choice(sentences, pick and pick["engine"])
+    ranked = "The ranking favours" if len(places) > 1 else "The only engine that is ranked is"
+    return Choice(
+        [
+            "No pick: the choice depends on the clips that went unanswered.",
+            f"{ranked} {favoured}, but with every unanswered clip counted as deleted, {wers[favoured]} and "
+            f"{wers[rival]}. Get the missing answers, or decide what a failed clip costs you.",
+        ],
+        None,
+    )
+
+
+def _tied(places: list[Run]) -> list[Run]:
+    """The first engine, and each that is not shown to be worse once the number of engines is allowed for."""
+    return [places[0], *(run for run in places[1:] if run["behind_p_holm"] > ALPHA)]
+
+
+def _close(places: list[Run], clear_change: float) -> list[Run]:
+    """The engines with a price that are surely close to the first, cheapest first. A tie may mean only thin data."""
+    close = [places[0], *(run for run in places[1:] if _at_most(run) < clear_change)]
+    return _cheapest_first(close)
+
+
+def _at_most(run: Run) -> float:
+    return float("inf") if run["behind_at_most"] is None else float(run["behind_at_most"])
+
+
+def _cheapest_first(runs: list[Run]) -> list[Run]:
+    return sorted((run for run in runs if run[HOURLY] is not None), key=lambda run: run[HOURLY])
+
+
+def _pick(places: list[Run], clear_change: float) -> Run | None:
+    """The most accurate engine if there is one, and else the cheapest that is tied with the first and surely close."""
+    tied = _tied(places)
+    return places[0] if len(tied) == 1 else next((run for run in _close(places, clear_change) if run in tied), None)
+
+
+def _accuracy(places: list[Run]) -> str:
+    first, *others = places
+    tied = [run["engine"] for run in _tied(places)[1:]]
+    only = ", for these speakers only" if first["unit"] == "clip" else ""
+    under = f" under {first['condition']}" if first["condition"] != BASELINE else ""
+    shared = "shares" if others and others[0]["rank"] == 1 else "has"
+    lowest = f"{first['engine']} {shared} the lowest WER{under}, {stated(first)}"
+    if not others:
+        return f"{first['engine']} has a WER of {stated(first)}{under}."
+    if first["wer_high"] is None:
+        return f"{first['clips']} clips are too few to rank engines. {lowest}."
+    if tied:
+        corrected = any(run["behind_low"] and run["behind_low"] > 0 for run in _tied(places)[1:])
+        among = f" when {len(places)} engines are compared" if corrected else ""
+        return f"{lowest}, but the data cannot tell it from {listed(tied)}{among}{only}."
+    return (
+        f"{first['engine']} is the most accurate{under}{only}, with a WER of {stated(first)}. "
+        f"The next, {others[0]['engine']}, is {stated(others[0], 'behind')} behind."
+    )
+
+
+def _prices(places: list[Run], pick: Run | None, clear_change: float) -> Iterator[str]:
+    def offer(run: Run) -> str:
+        return f"{run['engine']}, at {money.shown(run[HOURLY], run['currency'])} an audio hour"
+
+    if len(places) < 2 or not _cheapest_first(places) or places[0]["wer_high"] is None:
+        return
+    first, tied, close = places[0], _tied(places), _close(places, clear_change)
+    doubtful = next(iter(_cheapest_first(tied)), None)
+    pick = pick if pick in close else None  # the most accurate engine may have no price
+    if pick and pick is not first:
+        known = " with a price" if any(run[HOURLY] is None for run in tied) else ""
+        among = "the cheapest of those" if pick is doubtful else "the cheapest that is surely close"
+        risk = f"It may be up to {percent(pick['behind_at_most'])} points worse than {first['engine']}."
+        yield f"Pick {offer(pick)}: {among}{known}. {risk}"
+    elif pick:
+        yield f"Pick {offer(pick)}{'' if len(tied) > 1 else ': nothing else here is as accurate'}."
+    if doubtful and doubtful is not pick:
+        gap = doubtful["behind_at_most"]
+        worse = "much worse" if gap is None else f"up to {percent(gap)} points worse"
+        yield f"{offer(doubtful)}, may be as good, or {worse}: `earmark power` says how much data would tell."
+    if close and close[0] is not pick:
+        lead = "To pay less" if pick else "Of those with a price"
+        yield f"{lead}, take {offer(close[0])}. It is {stated(close[0], 'behind')} behind the first."
+    if unpriced := [run["engine"] for run in places if run[HOURLY] is None]:
+        yield f"No cost is known for {listed(unpriced)}."
