@@ -1,4 +1,4 @@
-"""Whether comparisons, rankings, intervals and `earmark power` keep their promises, on simulated engines that differ by speaker.
+"""Whether comparisons, rankings, intervals and `earmark power` keep their promises, on simulated engines.
 
 python benchmarks/significance.py [TRIALS]
 
@@ -78,7 +78,7 @@ def best_is_left_out(rng, clips, speakers):
 
 
 def names_a_condition(rng, clips, speakers, engines):
-    """Equal engines under eight conditions of no effect, from texts to the finding. Also whether any verdict is false."""
+    """Whether the finding names one of eight conditions of no effect, and whether any row has a false verdict."""
     speaker, words = np.arange(clips) % speakers, rng.integers(5, 41, clips)
     difficulty, rows = factor(rng, 0.5, speakers), []
     for engine in range(engines):
@@ -116,7 +116,7 @@ def many_comparisons(trials):
         show(claim, design, f"{share(best_is_left_out, trials // 4, *design):.1%}")
     for *design, engines in [(24, 24, 1), (48, 12, 2)]:
         named, false = share(names_a_condition, trials // 4, *design, engines)
-        claim = f"The finding names one of eight conditions of no effect, with {'two engines' if engines > 1 else 'one engine'}"
+        claim = f"The finding names one of eight conditions of no effect (engines: {engines})"
         show(claim, design, f"{named:.1%} (some row has a verdict in {false:.0%})")
     for *design, sigma in [(120, 12, 1), (480, 12, 1), (120, 12, 0.5), (488, 40, 1)]:
         claim = f"One run's interval covers its true WER, with speakers at σ = {sigma:g}"

@@ -2,6 +2,8 @@ import hashlib
 import json
 import re
 import shutil
+import tarfile
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -290,3 +292,18 @@ def test_demand_s_licence_is_known_and_does_not_mix_with_non_commercial_speech(l
     assert street["licence"] == "CC-BY-SA-3.0"
     assert "Thiemann" in street["sounds"][0]["origin"]
     assert rights("CC-BY-NC-4.0").audio == {("calls", "telephone"): {"licence": "CC-BY-NC-4.0", "sounds": []}}
+
+
+@pytest.mark.parametrize("method", ["sign-flip", "clip-bootstrap"])
+def test_a_bundle_of_the_first_release_verifies_by_the_rules_that_made_it(earmark, tmp_path, method):
+    """Today's rules would give these clips another base, other intervals and other flags."""
+    with tarfile.open(Path(__file__).parent / "bundles/statistics-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    folder = tmp_path / method
+    assert "Recomputed every figure of 6 runs" in earmark("verify", folder)
+    assert "shy failed on" in earmark("compare", folder)
+    earmark("rescore", folder, "--methodology", "v2")
+    summary = read_table(folder / "summary.parquet")
+    write_table(summary.with_columns(pl.col("wer_high") + 0.001), folder / "summary.parquet")
+    checksums.write(folder)
+    assert "summary.parquet: wer_high of" in failure(folder)

@@ -18,7 +18,10 @@ FIGURES = ["wer", "wer_low", "wer_high", "clips", "delta", "delta_low", "delta_h
 def run(engine, errors, condition="clean", price=None):
     """An engine's errors in clips of ten words, each by another speaker. None is a failure."""
     priced = {"duration_s": 36.0, "cost": price, "currency": "USD"} if price else {}
-    return [answers(engine, wrong, condition, at + 1, **priced)[at] for at, wrong in enumerate(errors)]
+    return [
+        answers(engine, wrong, condition, at + 1, **({} if wrong is None else priced))[at]
+        for at, wrong in enumerate(errors)
+    ]
 
 
 def subject(*runs):
@@ -140,7 +143,7 @@ def test_a_dvc_metric_keeps_its_path_only_while_its_clips_and_references_stay(be
     first, _ = metrics()
     (bench.root / "model.txt").write_text("cat kat\n")
     bench.edit("params.yaml", "=clean", "=clean,silence-only")
-    assert metrics() == (first, 0.15)
+    assert metrics() == (first, 0.1)
     bench.edit("calls/clips.tsv", "red cat one", "red kat one")
     corrected, _ = metrics()
     bench.edit("calls/clips.tsv", "0.wav\tred kat one\tspeaker-0\n", "")

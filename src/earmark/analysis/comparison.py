@@ -49,9 +49,10 @@ def paired(
 ) -> Comparison:
     delta = int(extra_errors.sum()) / int(words.sum())
     low, high, p_value, unit = ratio_interval(extra_errors, words, speakers, statistics.interval, alpha)
-    if low == high and (statistics.version > 1 or not low):
-        # The same change on every clip is no proof of that change on the next.
-        low, high = low - unseen(int(words.sum())), high + unseen(int(words.sum()))
+    # The same change on every clip, or nearly the same, is no proof of that change on the next.
+    least = unseen(int(words.sum()))
+    if high - low < least / 2 if statistics.version > 1 else low == high == 0:
+        low, high = low - least, high + least
     if low > 0 or high < 0:
         size = "clearly" if abs(delta) >= statistics.clear_change else "slightly"
         verdict = f"{size} {'worse' if low > 0 else 'better'}"

@@ -60,7 +60,7 @@ def wer_interval(errors: Integers, words: Integers, speakers: Sequence[str | Non
     wrong, total = int(errors.sum()), int(words.sum())
     ends = [low, high]
     if method == "sign-flip" and math.isfinite(high):
-        ends.append(_skewed_end(unit_sums(errors, words, speakers)[0]))
+        ends.append(_skewed_high(unit_sums(errors, words, speakers)[0]))
     # Speakers who happen to agree, as with no error at all, must not give an interval of no width.
     if wrong <= total and (method.startswith("sign-flip") or (method == "clip-bootstrap" and low == high)):
         ends += exact_interval(wrong, total)
@@ -69,8 +69,8 @@ def wer_interval(errors: Integers, words: Integers, speakers: Sequence[str | Non
     return Interval(max(min(ends), 0.0), max(ends), p_value, unit)
 
 
-def _skewed_end(sums: Integers) -> float:
-    """The end of Hall's (1992) skew-corrected t interval on the side of the longer tail.
+def _skewed_high(sums: Integers) -> float:
+    """The upper end of Hall's (1992) skew-corrected t interval, where the longer tail is the upper one.
 
     Sign flips assume symmetry. A few speakers often hold most errors, and a sample that lacks them looks too good.
     """
@@ -82,11 +82,11 @@ def _skewed_end(sums: Integers) -> float:
     if (spread := residuals.std(ddof=1)) < 1e-12:
         return float(ratio)
     skew = count / ((count - 1) * (count - 2)) * ((residuals / spread) ** 3).sum()
-    if abs(skew) < 1e-6:
+    if skew < 1e-6:
         return float(ratio)
-    bend, t = abs(skew) / (6 * math.sqrt(count)), stdtrit(count - 1, 1 - ALPHA / 2)
+    bend, t = skew / (6 * math.sqrt(count)), stdtrit(count - 1, 1 - ALPHA / 2)
     reach = (1 - np.cbrt(1 - 6 * bend * (t + bend))) / (2 * bend)
-    return float(ratio + math.copysign(reach * spread / math.sqrt(count), skew))
+    return float(ratio + reach * spread / math.sqrt(count))
 
 
 def unseen(total: int) -> float:
