@@ -1,9 +1,12 @@
 """Work that is skipped for speed never hides a change."""
 
 import json
+import os
+import shutil
 import sys
 
 import polars as pl
+from conftest import REPOSITORY
 
 from earmark.cli.studies import choose
 from earmark.engines import whisper_options
@@ -42,6 +45,17 @@ def test_an_idle_report_prints_the_same_and_loads_nothing_until_something_change
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/other.db")
     assert "4 new runs" in bench.stages("report")
+
+
+def test_the_report_is_written_again_after_a_change_to_any_code_that_it_uses(bench, monkeypatch, tmp_path):
+    package = shutil.copytree(REPOSITORY / "src/earmark", tmp_path / "src/earmark")
+    monkeypatch.setenv("PYTHONPATH", str(package.parent), prepend=os.pathsep)
+    bench.edit("params.yaml", "[]", "[conditions=clean, compute.hourly_rate=1]")
+    bench.stages("plan", "prepare", "transcribe", "score", "report")
+    money = package / "money.py"
+    money.write_text(money.read_text().replace('f} {currency}"', 'f} {currency} net"'))
+    bench.shell("earmark", "stage", "report")
+    assert "USD net" in (bench.root / "data/report/report.md").read_text()
 
 
 def test_whispers_kept_defaults_spare_its_import_and_are_not_trusted_when_damaged(monkeypatch, tmp_path, bench):
