@@ -13,6 +13,7 @@ import polars as pl
 import pytest
 import soundfile
 from providers import KEY, serving
+from providers.sockets import proxy
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
@@ -272,6 +273,18 @@ def test_a_refused_handshake_is_not_billed(status, kind):
     with pytest.raises(kind) as refused:
         called(polite, staged("speech"), options={"process_request": lambda socket, _: socket.respond(status, "no")})
     assert not refused.value.billed
+
+
+@pytest.mark.parametrize("settings", [{"kind": "agent-pcm"}, {"kind": "agent-openai", "model": "m"}])
+def test_a_call_to_this_machine_passes_no_proxy(settings, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    refusing = {"process_request": lambda socket, _: socket.respond(401, "the agent itself")}
+    with serving(proxy()) as (environment, received):
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        with pytest.raises(Fatal, match="the agent itself"):
+            called(polite, staged("speech", rate_hz=24_000), options=refusing, rate_hz=24_000, **settings)
+    assert received == []
 
 
 def test_an_agent_that_is_down_or_a_clip_of_another_length_costs_nothing():

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from providers import KEY, RETRY_AFTER_S, SENTENCE, Script, serving, stand_ins
+from providers.sockets import proxy
 
 from earmark.engines.service import Service
 from earmark.errors import EarmarkError
@@ -78,6 +79,13 @@ def test_the_server_gets_the_audio_the_model_and_the_language(line):
         assert len(samples) / heard.rate_hz == pytest.approx(DURATION_S, abs=0.002)
         assert np.abs(np.fft.rfft(samples)).argmax() / DURATION_S == pytest.approx(PITCH_HZ, abs=4)
         assert it.counted() == 1
+
+
+def test_audio_and_keys_for_this_machine_pass_no_proxy(line, monkeypatch):
+    with serving(proxy()) as (environment, received), line(attempts=1) as it:
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        assert (it.text(), received) == (SENTENCE, [])
 
 
 def test_an_empty_reply_is_an_answer(line):

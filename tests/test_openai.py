@@ -183,16 +183,6 @@ def test_a_refused_connection_is_not_billed(settings):
     assert not raised.value.billed
 
 
-@ALL
-def test_audio_for_this_machine_passes_no_proxy(settings, monkeypatch):
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{deaf.getsockname()[1]}")
-        for name in ("no_proxy", "NO_PROXY"):
-            monkeypatch.delenv(name, raising=False)
-        assert failure(Canned({}, status=401).route, settings) == (Fatal, False)
-
-
 @pytest.mark.parametrize(("variable", "sent"), [(None, []), ("SERVER_KEY", ["Bearer its-own"])])
 def test_a_compatible_server_gets_nothing_of_the_openai_account(monkeypatch, variable, sent):
     for name in ("OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):

@@ -36,6 +36,22 @@ async def http_port(routes, tls=None):
         await runner.cleanup()
 
 
+@asynccontextmanager
+async def proxy():
+    """Yields the environment that sends every client to it, and the first bytes of each connection that it got."""
+    received = []
+
+    async def refuse_to_forward(reader, writer):
+        received.append(await reader.read(200))
+        writer.close()
+
+    async with await asyncio.start_server(refuse_to_forward, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        names = [f"{scheme}_proxy" for scheme in ("http", "https", "all", "grpc", "ws", "wss")]
+        environment = dict.fromkeys(names, url) | {"no_proxy": "", "no_grpc_proxy": ""}
+        yield environment | {name.upper(): value for name, value in environment.items()}, received
+
+
 class GrpcPort:
     """A gRPC server behind a relay, since the server itself has no way to cut a connection."""
 

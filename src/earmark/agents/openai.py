@@ -10,9 +10,9 @@ from pydantic import Field, model_validator
 
 from earmark.agents.base import Agent, Talk
 from earmark.agents.phone import Phone
-from earmark.engines.faults import Fault, Transient
+from earmark.engines.faults import Fault, Transient, unbilled
 from earmark.engines.openai import OpenAiAccount, parsed
-from earmark.engines.openai_realtime import RATE_HZ, dialled, fault_of, send_event, socket_options, unbilled
+from earmark.engines.openai_realtime import RATE_HZ, dialled, fault_of, send_event, socket_options
 from earmark.workspace import Locate
 
 if TYPE_CHECKING:

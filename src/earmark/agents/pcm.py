@@ -1,19 +1,18 @@
 """Plain PCM over a WebSocket: audio in binary frames both ways, and optional JSON from the agent in text frames."""
 
 import json
-import logging
-import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
 from earmark.agents.base import Agent, Talk
 from earmark.agents.phone import Phone
 from earmark.credentials import Variable, key
-from earmark.engines.faults import Fatal, Rejected, Transient, Unreachable, of_status
-from earmark.engines.service import Url, is_loopback
+from earmark.engines.connections import socket_opener
+from earmark.engines.faults import Transient
+from earmark.engines.service import Url
 from earmark.workspace import Locate
 
 if TYPE_CHECKING:
@@ -39,38 +38,18 @@ class PcmAgent(Agent):
 
     @asynccontextmanager
     async def dialler(self, locate: Locate) -> AsyncIterator[Talk]:
-        from websockets.asyncio.client import connect
-        from websockets.exceptions import InvalidStatus, WebSocketException
+        from websockets.exceptions import WebSocketException
 
-        class Direct(connect):
-            def process_redirect(self, exc: Exception) -> Exception:
-                return exc
-
-        options: dict[str, Any] = {
-            "additional_headers": {"Authorization": f"Bearer {key(self.key_variable)}"} if self.key_variable else {},
-            "ssl": ssl.create_default_context() if self.url.startswith("https") else None,
-            # Audio for this machine needs no approval, so it must not leave through a proxy.
-            "proxy": None if is_loopback(self.url) else True,
-            # At DEBUG the library logs the handshake, with the key.
-            "logger": logging.Logger(__name__, logging.WARNING),
-            "open_timeout": self.timeout_s,
-            "close_timeout": 1,
-            "ping_interval": None,
-            "compression": None,
-            "max_size": LARGEST_FRAME_BYTES,
-        }
+        opened = socket_opener(
+            self.url,
+            additional_headers={"Authorization": f"Bearer {key(self.key_variable)}"} if self.key_variable else {},
+            open_timeout=self.timeout_s,
+            compression=None,
+            max_size=LARGEST_FRAME_BYTES,
+        )
 
         async def talk(phone: Phone) -> None:
-            try:
-                socket = await Direct(f"ws{self.url.removeprefix('http')}", **options)
-            except InvalidStatus as error:
-                reply = error.response
-                body = bytes(reply.body or b"").decode(errors="replace")
-                fault = of_status(reply.status_code, body, reply.headers.get("Retry-After"))
-                kind = Fatal if isinstance(fault, Rejected) else type(fault)
-                raise kind(str(fault), billed=False, retry_after_s=fault.retry_after_s) from None
-            except (OSError, EOFError, WebSocketException) as error:
-                raise Unreachable(f"{self.url}: {type(error).__name__}: {error}", billed=False) from None
+            socket = await opened("")
             try:
                 await phone.converse(socket.send, _listen(socket, phone))
             except WebSocketException as error:

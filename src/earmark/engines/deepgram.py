@@ -1,7 +1,6 @@
 """Deepgram's /v1/listen, for files and live."""
 
 import json
-import logging
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -10,8 +9,9 @@ from urllib.parse import urlencode
 from pydantic import Field
 
 from earmark.credentials import Variable, key
+from earmark.engines.connections import http_client, socket_opener
 from earmark.engines.diarizing import Surcharged
-from earmark.engines.faults import Fatal, Fault, Rejected, Transient, Unreachable, of_connection, of_status
+from earmark.engines.faults import Fatal, Fault, Rejected, Transient, of_connection, of_status
 from earmark.engines.live import Live
 from earmark.engines.service import Ask, Call, Hosted, Url, wav_bytes
 from earmark.engines.streaming import Draft, Streaming
@@ -90,8 +90,7 @@ class DeepgramFiles(Deepgram):
             return response
 
         roots = DeepgramClientEnvironment(base=self.url, production=self.url, agent=self.url, agent_rest=self.url)
-        limits = httpx.Limits(max_connections=None)
-        async with httpx.AsyncClient(timeout=None, follow_redirects=False, limits=limits) as http:
+        async with http_client(self.url) as http:
             sdk = AsyncDeepgramClient(
                 api_key=key(self.key_variable), environment=roots, httpx_client=http, max_retries=0
             )
@@ -131,45 +130,21 @@ class DeepgramLive(Streaming, Deepgram):
         finals = (each for each in messages if each.get("type") == "Results" and each.get("is_final"))
         return of_words(word for final in finals for word in _words(final["channel"]))
 
-    def _address(self, call: Call) -> str:
+    def _path(self, call: Call) -> str:
         query = self._query(call) | {"encoding": "linear16", "sample_rate": call.rate_hz, "channels": 1}
         query |= {"interim_results": True, "endpointing": self.endpointing_ms}
         spelled = {name: json.dumps(value) if isinstance(value, bool) else value for name, value in query.items()}
-        return f"ws{self.url.removeprefix('http')}/v1/listen?{urlencode(spelled, doseq=True)}"
+        return f"/v1/listen?{urlencode(spelled, doseq=True)}"
 
     @asynccontextmanager
     async def connect(self, locate: Locate) -> AsyncIterator[Ask]:
-        import ssl
+        from websockets.exceptions import WebSocketException
 
-        from websockets.asyncio.client import connect
-        from websockets.exceptions import InvalidStatus, WebSocketException
-
-        class Direct(connect):
-            def process_redirect(self, exc: Exception) -> Exception:
-                return exc
-
-        options: dict[str, Any] = {
-            "additional_headers": {"Authorization": f"Token {key(self.key_variable)}"},
-            # Loading the roots for each stream would stall the clocks of the others.
-            "ssl": ssl.create_default_context() if self.url.startswith("https") else None,
-            # At DEBUG the library logs the handshake, with the key.
-            "logger": logging.Logger(__name__, logging.WARNING),
-        }
+        headers = {"Authorization": f"Token {key(self.key_variable)}"}
+        opened = socket_opener(self.url, additional_headers=headers, open_timeout=None)
 
         async def ask(call: Call) -> Any:
-            try:
-                socket = await Direct(
-                    self._address(call), open_timeout=None, ping_interval=None, close_timeout=1, **options
-                )
-            except InvalidStatus as error:
-                reply = error.response
-                reason = " ".join([*reply.headers.get_all("dg-error"), reply.body.decode(errors="replace")]).strip()
-                fault = of_status(reply.status_code, reason, reply.headers.get("Retry-After"))
-                # No audio has left yet, so nothing is billed and no clip is to blame.
-                kind = Fatal if isinstance(fault, Rejected) else type(fault)
-                raise kind(str(fault), billed=False, retry_after_s=fault.retry_after_s) from None
-            except (OSError, WebSocketException) as error:
-                raise Unreachable(f"{type(error).__name__}: {error}", billed=False) from None
+            socket = await opened(self._path(call))
             try:
                 await call.live.duplex(self._send(socket, call.live), self._receive(socket, call.live))
             except WebSocketException as error:

@@ -65,6 +65,12 @@ def of_connection(error: BaseException) -> Transient:
     return Transient(f"{type(error).__name__}: {error}")
 
 
+def unbilled(fault: Fault) -> Fault:
+    """A fault from before any audio left. What was refused then was the settings, and not the clip."""
+    kind = Fatal if isinstance(fault, Rejected) else type(fault)
+    return kind(str(fault), billed=False, retry_after_s=fault.retry_after_s)
+
+
 def _seconds(retry_after: str | None) -> float | None:
     """The header holds seconds or a date."""
     try:

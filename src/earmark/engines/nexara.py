@@ -5,10 +5,11 @@ from contextlib import asynccontextmanager
 from typing import Any, ClassVar
 
 from earmark.credentials import Variable, key
+from earmark.engines.connections import http_client
 from earmark.engines.diarizing import Surcharged
 from earmark.engines.faults import Rejected, Transient, of_connection, of_status
 from earmark.engines.openai import answer, parsed, transcript
-from earmark.engines.service import Ask, Call, Hosted, Url, is_loopback, wav_bytes
+from earmark.engines.service import Ask, Call, Hosted, Url, wav_bytes
 from earmark.turns import Turn, of_segments
 from earmark.workspace import Locate
 
@@ -48,13 +49,7 @@ class Nexara(Surcharged, Hosted):
             if not reply.is_success:
                 raise of_status(reply.status_code, parsed(await reply.aread()), reply.headers.get("retry-after"))
 
-        async with httpx.AsyncClient(
-            timeout=None,
-            follow_redirects=False,
-            trust_env=not is_loopback(self.url),
-            limits=httpx.Limits(max_connections=None),
-            event_hooks={"response": [check]},
-        ) as http:
+        async with http_client(self.url, event_hooks={"response": [check]}) as http:
             transport = AsyncHttpxTransport(
                 api_key=key(self.key_variable), base_url=self.url, max_retries=0, http_client=http
             )

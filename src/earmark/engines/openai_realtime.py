@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from earmark.engines.faults import Fatal, Fault, Rejected, Throttled, Transient, of_connection
+from earmark.engines.faults import Fatal, Fault, Rejected, Throttled, Transient, of_connection, unbilled
 from earmark.engines.live import Live
 from earmark.engines.openai import SHORTEST_S, OpenAi, is_fatal, parsed, refusal
 from earmark.engines.service import Ask, Call, is_loopback
@@ -197,9 +197,3 @@ def fault_of(error: Any) -> Fault:
     if "rate_limit_exceeded" in names or "slow_down" in names:
         return Throttled(message)
     return (Rejected if "invalid_request_error" in names and "session_expired" not in names else Transient)(message)
-
-
-def unbilled(fault: Fault) -> Fault:
-    """A fault from before any audio left. What was refused then was the settings, and not the clip."""
-    kind = Fatal if isinstance(fault, Rejected) else type(fault)
-    return kind(str(fault), billed=False, retry_after_s=fault.retry_after_s)

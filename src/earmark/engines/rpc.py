@@ -11,6 +11,7 @@ from google.protobuf.json_format import MessageToDict
 
 from earmark.engines.faults import Fatal, Fault, Rejected, Throttled, Transient, Unreachable
 from earmark.engines.live import Live
+from earmark.engines.service import is_loopback
 from earmark.engines.streaming import Streaming
 
 Error = grpc.aio.AioRpcError
@@ -33,9 +34,11 @@ def channel(url: str, roots: bytes | None = None) -> grpc.aio.Channel:
     parts = urlsplit(url)
     secure = parts.scheme == "https"
     target = "dns:///" + (parts.netloc if parts.port else f"{parts.netloc}:{443 if secure else 80}")
+    # Audio for this machine needs no approval, so it must not leave through a proxy.
+    options = [*OPTIONS, ("grpc.enable_http_proxy", int(not is_loopback(url)))]
     if secure:
-        return grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(roots), OPTIONS)
-    return grpc.aio.insecure_channel(target, OPTIONS)
+        return grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(roots), options)
+    return grpc.aio.insecure_channel(target, options)
 
 
 def fault(error: Error, *, streaming: bool = False, answered: bool = False) -> Fault:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from pydantic import Field
 
 from earmark.credentials import Variable, key
+from earmark.engines.connections import http_client
 from earmark.engines.faults import Fatal, Fault, JobLost, Rejected, Transient, of_connection, of_status
 from earmark.engines.polling import Poller
 from earmark.engines.service import Ask, Call, Hosted, Url
@@ -63,22 +64,19 @@ class Sber(Hosted):
 
     @asynccontextmanager
     async def _session(self, locate: Locate) -> AsyncIterator["_Session"]:
-        import httpx
-
         try:
             verify = ssl.create_default_context(cafile=locate(self.ca_file)) if self.ca_file else True
         except OSError as error:
             raise BadInput(f"ca_file {self.ca_file} gives no certificate: {error}. Name a PEM file.") from None
-        limits = httpx.Limits(max_connections=None)
-        async with httpx.AsyncClient(verify=verify, timeout=None, follow_redirects=False, limits=limits) as http:
-            yield _Session(self, http)
+        async with http_client(self.url, verify) as speech, http_client(self.oauth_url, verify) as oauth:
+            yield _Session(self, speech, oauth)
 
 
 class _Session:
     """HTTP, and the one token that all calls share."""
 
-    def __init__(self, engine: Sber, http: "httpx.AsyncClient") -> None:
-        self._engine, self._http, self._key = engine, http, key(engine.key_variable)
+    def __init__(self, engine: Sber, speech: "httpx.AsyncClient", oauth: "httpx.AsyncClient") -> None:
+        self._engine, self._speech, self._oauth, self._key = engine, speech, oauth, key(engine.key_variable)
         self._token, self._good_until, self._renewing = "", 0.0, asyncio.Lock()
 
     async def token(self, call: Call) -> str:
@@ -97,7 +95,7 @@ class _Session:
     async def rest(self, call: Call, method: str, path: str, *, missing: type[Fault] = Fatal, **request: Any) -> Any:
         token = await self.token(call)
         headers = {"Authorization": f"Bearer {token}"} | request.pop("headers", {})
-        reply = await self._send(method, f"{self._engine.url}/rest/v1/{path}", headers=headers, **request)
+        reply = await self._send(self._speech, method, f"{self._engine.url}/rest/v1/{path}", headers=headers, **request)
         if reply.status_code == 401:
             raise self.refused(token, f"HTTP 401: {reply.text}")
         if reply.status_code == 404:
@@ -113,7 +111,7 @@ class _Session:
         headers = {"Authorization": f"Basic {self._key}", "RqUID": str(uuid.uuid4())}
         try:
             reply = await self._send(
-                "POST", self._engine.oauth_url, headers=headers, data={"scope": self._engine.scope}
+                self._oauth, "POST", self._engine.oauth_url, headers=headers, data={"scope": self._engine.scope}
             )
         except Fault as fault:
             fault.billed = False
@@ -133,11 +131,11 @@ class _Session:
         use_s = min(left_s - EXPIRY_MARGIN_S, TOKEN_USE_S) if left_s > 0 else TOKEN_USE_S
         self._token, self._good_until = token, time.monotonic() + use_s
 
-    async def _send(self, method: str, url: str, **request: Any) -> "httpx.Response":
+    async def _send(self, http: "httpx.AsyncClient", method: str, url: str, **request: Any) -> "httpx.Response":
         import httpx
 
         try:
-            return await self._http.request(method, url, **request)
+            return await http.request(method, url, **request)
         except httpx.RequestError as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 remedy = "Set ca_file to a PEM file of the Russian Trusted Root CA."

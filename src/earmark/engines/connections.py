@@ -1,0 +1,62 @@
+"""HTTP and WebSocket clients that send audio and keys only where the study says.
+
+They follow no redirect. Audio for this machine needs no approval, so a loopback address is never reached by a proxy.
+"""
+
+import logging
+import ssl
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+from earmark.engines.faults import Unreachable, of_status, unbilled
+from earmark.engines.service import is_loopback
+
+if TYPE_CHECKING:
+    import httpx
+    from websockets.asyncio.client import ClientConnection
+
+
+def http_client(url: str, verify: ssl.SSLContext | bool = True, **options: Any) -> "httpx.AsyncClient":
+    """A client for requests to `url` alone."""
+    import httpx
+
+    limits = httpx.Limits(max_connections=None)
+    # Given a transport, httpx ignores the environment's proxies and still uses its certificates.
+    direct = httpx.AsyncHTTPTransport(verify=verify, limits=limits) if is_loopback(url) else None
+    return httpx.AsyncClient(
+        verify=verify, limits=limits, transport=direct, timeout=None, follow_redirects=False, **options
+    )
+
+
+def socket_opener(url: str, **options: Any) -> Callable[[str], Awaitable["ClientConnection"]]:
+    """Returns a function that opens a WebSocket at a path under `url`, or raises a Fault that is not billed."""
+    from websockets.asyncio.client import connect
+    from websockets.exceptions import InvalidStatus, WebSocketException
+
+    class Direct(connect):
+        def process_redirect(self, exc: Exception) -> Exception:
+            return exc
+
+    options |= {
+        # Loading the roots for each stream would stall the clocks of the others.
+        "ssl": ssl.create_default_context() if url.startswith("https") else None,
+        "proxy": None if is_loopback(url) else True,
+        # At DEBUG the library logs the handshake, with the key.
+        "logger": logging.Logger(__name__, logging.WARNING),
+        "ping_interval": None,
+        "close_timeout": 1,
+    }
+
+    async def opened(path: str) -> "ClientConnection":
+        try:
+            return await Direct(f"ws{url.removeprefix('http')}{path}", **options)
+        except InvalidStatus as error:
+            reply = error.response
+            # Deepgram gives its reason in a header.
+            reasons = [*reply.headers.get_all("dg-error"), bytes(reply.body or b"").decode(errors="replace")]
+            fault = of_status(reply.status_code, " ".join(reasons).strip(), reply.headers.get("Retry-After"))
+            raise unbilled(fault) from None
+        except (OSError, EOFError, WebSocketException) as error:
+            raise Unreachable(f"{url}: {type(error).__name__}: {error}", billed=False) from None
+
+    return opened
