@@ -2,11 +2,12 @@ import json
 import logging
 import tarfile
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import pytest
 from aiohttp import web
-from providers import KEY, Script
-from providers.calling import PCM, engine, once, preset
+from providers import KEY, Script, deepgram
+from providers.calling import PCM, call, engine, once, preset
 from providers.deepgram import files, live, results
 from providers.sockets import http_port
 
@@ -111,6 +112,45 @@ def test_a_debug_log_holds_no_key(serve, caplog):
     assert KEY not in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("status", "code", "kind", "billed"),
+    [(422, "ASR_UNPROCESSABLE_ENTITY", Transient, True), (400, "INVALID_QUERY_PARAMETER", Fatal, False)],
+)
+def test_an_interrupted_upload_is_retried_and_a_refused_setting_stops_the_run(monkeypatch, status, code, kind, billed):
+    monkeypatch.setitem(deepgram.REFUSALS, "bad-audio", (status, code))
+    with pytest.raises(kind) as caught:
+        once(files(Script("bad-audio")))
+    assert (caught.type, caught.value.billed) == (kind, billed)
+
+
+def test_a_stream_that_ends_on_an_interim_is_a_failure(monkeypatch):
+    async def gives_up(request, socket, heard):
+        await socket.send_json(results("and won"))
+        await socket.send_json({"type": "Metadata", "duration": 0.1})
+
+    monkeypatch.setattr(deepgram, "last_segment", gives_up)
+    with pytest.raises(Transient, match="never became final"):
+        once(live(Script()))
+
+
+@both
+def test_filler_words_and_a_locale_are_sent_and_change_the_identity_only_when_set(serve):
+    script, settings = Script(), {"filler_words": True, "locale": "en-GB"}
+    for language, given in (("en", settings), ("ru", settings), ("en", {})):
+        once(serve(script), replace(call(), language=language), **given)
+    sent = [(heard.language, heard.query.get("filler_words")) for heard in script.calls]
+    assert sent == [("en-GB", "true"), ("ru", "true"), ("en", None)]
+    plain = engine(kind="deepgram").identity()
+    assert plain.keys().isdisjoint(settings)
+    assert engine(kind="deepgram", **settings).identity() == plain | settings
+
+
+@both
+def test_a_reply_reports_the_length_that_is_billed(serve):
+    adapter = engine(kind="deepgram" if serve is files else "deepgram-live")
+    assert adapter.usage(once(serve(Script()))[1]).duration_s == 0.15
+
+
 def test_opting_in_asks_for_no_clip_again():
     assert engine(kind="deepgram", mip_opt_out=False).identity() == engine(kind="deepgram").identity()
 
@@ -121,4 +161,4 @@ def test_a_file_may_hold_2_gb():
 
 def test_presets_are_billed_by_the_second():
     costs = [preset(name).price.of(29.2) for name in ("deepgram-nova-3", "deepgram-nova-3-live")]
-    assert costs == pytest.approx([0.00215, 0.0024])
+    assert costs == pytest.approx([0.003225, 0.0036])

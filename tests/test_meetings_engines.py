@@ -28,7 +28,8 @@ def _keys(monkeypatch):
 
 def heard(kind, *acts):
     serve, settings = LABELLERS[kind]
-    text, response = once(serve(Script(*acts)), replace(call(), pcm=PCM.repeat(2)), **FREE, **settings)
+    pcm = PCM.repeat(20 if kind == "nexara" else 2)
+    text, response = once(serve(Script(*acts)), replace(call(), pcm=pcm), **FREE, **settings)
     return text, restored(engine(kind=kind, **FREE, **settings).collected_turns(json.dumps(response), in_pieces=False))
 
 

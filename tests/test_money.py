@@ -1,6 +1,7 @@
 """Plans, approvals and the cap, through the commands, with a loopback server that counts what it is sent."""
 
 import asyncio
+import json
 import multiprocessing
 import random
 import signal
@@ -215,6 +216,39 @@ def test_the_cap_counts_possibly_billed_retries_under_concurrency(bench, paid, e
     earmark("plan", f"{ENGINE}.price=free")
     bench.stages("transcribe", "score")
     assert (bench.run()["spent"], bench.run()["cost"]) == (10, None)
+
+
+def test_a_reply_that_reports_more_than_was_counted_is_what_is_spent(bench, paid, earmark):
+    paid().usage = {"type": "duration", "seconds": 2}
+    approve(earmark, 12)
+    bench.stages("transcribe", "score")
+    assert (bench.run()["cost"], bench.run()["spent"], bench.run()["possibly_spent"]) == (6, 12, 0)
+
+
+def test_a_price_that_the_first_reply_disproves_stops_the_run_within_its_cap(bench, paid, earmark):
+    server = paid()
+    server.usage = {"type": "duration", "seconds": 5}
+    earmark("plan", f"{ENGINE}.concurrency=6")
+    approve(earmark, 10)
+    said = earmark("stage", "transcribe", status=1)
+    assert "report 5 times the cost that its price gave. At that rate the rest would cost 25.00 USD" in said
+    assert "has been used" in earmark("stage", "transcribe", status=1)
+    assert len(server.calls) == 1
+    approve(earmark, 25)
+    bench.stages("transcribe", "score")
+    assert (len(server.calls), bench.run()["spent"]) == (6, 30)
+
+
+def test_text_cut_at_the_limit_of_tokens_fails_once_and_is_billed_by_its_tokens(bench, paid, earmark):
+    server = paid()
+    server.usage = {"type": "tokens", "input_tokens": 400_000, "output_tokens": 2000}
+    bench.record(SENTENCES[:1])
+    earmark("plan", f"{ENGINE}.model=gpt-4o-transcribe")
+    approve(earmark, 5)
+    bench.stages("transcribe")
+    (row,) = pl.read_parquet((bench.root / "data/hypotheses/hypotheses.parquet").read_bytes()).iter_rows(named=True)
+    assert (row["status"], row["hypothesis"], len(server.calls)) == ("failed", None, 1)
+    assert json.loads(row["bill"]) == {"USD": [pytest.approx(1.02), 0]}
 
 
 def test_a_provider_that_fails_every_clip_does_not_eat_the_cap(bench, paid, earmark, monkeypatch):

@@ -22,6 +22,7 @@ from earmark.engines.openai_realtime import OpenAiRealtime
 from earmark.engines.service import Call
 from earmark.errors import BadInput
 from earmark.settings import build
+from earmark.sweep.tasks import answered
 
 FILES = {"kind": "openai", "model": "whisper-1"}
 COMPATIBLE = {"kind": "openai-compatible", "model": "tiny", "revision": "1", "url": "http://127.0.0.1:8080/v1"}
@@ -160,6 +161,27 @@ def test_a_429_for_want_of_money_stops_the_run(settings, error, kind):
     assert failure(Canned({"error": error}, status=429).route, settings) == (kind, False)
 
 
+def test_a_language_that_the_model_lacks_stops_the_run():
+    error = {"type": "invalid_request_error", "code": "unsupported_language", "param": "language"}
+    assert failure(Canned({"error": error}, status=400).route, FILES) == (Fatal, False)
+
+
+@pytest.mark.parametrize(
+    ("settings", "tokens", "cut"),
+    [
+        (FILES | {"model": "gpt-4o-transcribe"}, 1999, False),
+        (FILES | {"model": "gpt-4o-mini-transcribe"}, 2000, True),
+        (REALTIME | {"model": "gpt-4o-transcribe"}, 2048, True),
+        (FILES | {"model": "gpt-transcribe"}, 2048, False),
+    ],
+)
+def test_text_that_stops_at_the_limit_of_tokens_is_no_answer(settings, tokens, cut):
+    usage = {"usage": {"type": "tokens", "input_tokens": 9000, "output_tokens": tokens}}
+    events = [{"at_ms": 1, "message": each} for each in (committed("a"), completed("a", "red") | usage)]
+    response = {"text": "red"} | usage if settings["kind"] == "openai" else {"events": events}
+    assert ("limit of output tokens" in (answered(engine(settings), response, 1).error or "")) == cut
+
+
 @ALL
 def test_a_redirect_to_another_server_is_not_followed(settings):
     async def run():
@@ -226,6 +248,7 @@ def test_settings_that_cannot_work_are_refused(settings, message):
         (REALTIME, 24_000, 3540, 3541, "at most 59 min"),
         (REALTIME, 24_000, 0.1, 0.09, "at least 0.1 s"),
         (NEXARA, 16_000, 0.3, 0.29, "at least 0.3 s"),
+        (NEXARA | {"diarize": True, "price": "free"}, 16_000, 3, 2.9, "at least 3 s for speaker labels"),
         (NEXARA, 16_000, 31_249, 31_250, "at most 1 GB"),
     ],
 )
@@ -302,6 +325,7 @@ def test_a_stream_goes_at_24_khz_and_keeps_the_servers_account_of_its_settings(c
         ("update", {"type": "error", "error": {"type": "invalid_request_error"}}, (Fatal, False)),
         ("update", {"type": "error", "error": {"type": "server_error"}}, (Transient, False)),
         ("commit", failed(type="invalid_request_error"), (Rejected, True)),
+        ("commit", failed(type="transcription_error", code="audio_unintelligible"), (Rejected, True)),
         ("commit", failed(type="insufficient_quota"), (Fatal, True)),
         ("commit", failed(code="rate_limit_exceeded"), (Throttled, True)),
         ("commit", completed("a", None), (Transient, True)),

@@ -1,7 +1,9 @@
 import asyncio
 import socket
 from contextlib import nullcontext
+from dataclasses import replace
 
+import grpc
 import pytest
 from providers import KEY, Script
 from providers.calling import PCM, call, connected, engine, once, preset
@@ -127,6 +129,35 @@ def test_a_job_that_failed_on_its_audio_is_not_submitted_again(monkeypatch):
     monkeypatch.setattr(Jobs, "Get", failed)
     with pytest.raises(Rejected, match="no audio"):
         once(asynchronous(Script()))
+
+
+def test_a_result_that_is_not_ready_is_waited_for(monkeypatch):
+    ready, asked = Jobs.GetRecognition, []
+
+    async def late(self, request, context):
+        asked.append(request.operation_id)
+        if len(asked) == 1:
+            await context.abort(grpc.StatusCode.NOT_FOUND, "operation data is not ready")
+        async for message in ready(self, request, context):
+            yield message
+
+    monkeypatch.setattr(Jobs, "GetRecognition", late)
+    assert (once(asynchronous(Script()))[0], asked) == ("красный кот and one dog", ["operation-0"] * 2)
+
+
+@both
+def test_portuguese_is_sent_only_with_a_stated_locale(serve):
+    script, portuguese = Script(), replace(call(), language="pt")
+    with pytest.raises(BadInput, match="`locale` to pt-BR or pt-PT"):
+        once(serve(script), portuguese)
+    once(serve(script), portuguese, locale="pt-BR")
+    assert [heard.language for heard in script.calls] == ["pt-BR"]
+
+
+def test_european_portuguese_keeps_its_stored_answers():
+    plain = preset("yandex-async").identity()
+    assert preset("yandex-async", locale="pt-PT").identity() == plain
+    assert preset("yandex-async", locale="pt-BR").identity() == plain | {"locale": "pt-BR"}
 
 
 def test_both_hosts_that_get_the_key_are_named():

@@ -4,8 +4,8 @@ import base64
 import json
 import os
 import re
-from collections.abc import Iterable
-from typing import Annotated
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any
 from urllib.parse import quote
 
 from pydantic import AfterValidator
@@ -14,6 +14,8 @@ from earmark.errors import BadInput
 
 SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 STRUCK = "[key]"
+# The fields in which responses hold what was said: transcripts, partials, words and an agent's replies.
+SPEECH_FIELDS = {"text", "transcript", "normalized_text", "word", "punctuated_word", "delta"}
 
 
 def _variable(name: str) -> str:
@@ -43,13 +45,56 @@ def known(variables: Iterable[str] = ()) -> dict[str, str]:
 
 
 def struck(text: str, secrets: Iterable[str]) -> str:
-    """Servers echo a key as it came, or escaped for JSON, for a URL or in base64."""
+    """For plain text, such as an error. Use `struck_response` for JSON."""
     for secret in sorted(secrets, key=len, reverse=True):
-        for form in (
-            secret,
-            json.dumps(secret)[1:-1],
-            quote(secret, safe=""),
-            base64.b64encode(secret.encode()).decode(),
-        ):
+        for form in _forms(secret):
             text = text.replace(form, STRUCK)
     return text
+
+
+def struck_response(response: str, secrets: Iterable[str], transcript: str | None = None) -> str:
+    """Strike inside the strings of a JSON document, so that it stays JSON and keeps its numbers.
+
+    `transcript` is given for an answer. A password such as 12345678 then stays if the answer has it as speech.
+    """
+    found = [secret for secret in secrets if any(json.dumps(form)[1:-1] in response for form in _forms(secret))]
+    if not found:
+        return response
+    value = json.loads(response)
+    if transcript is not None:
+        speech = [transcript, *_speech(value)]
+        found = [secret for secret in found if not (_sayable(secret) and any(secret in text for text in speech))]
+    return json.dumps(_struck_value(value, found))
+
+
+def _forms(secret: str) -> tuple[str, ...]:
+    """Servers echo a key as it came, or escaped for JSON, for a URL or in base64."""
+    raw = os.fsencode(secret)
+    return secret, json.dumps(secret)[1:-1], quote(raw, safe=""), base64.b64encode(raw).decode()
+
+
+def _sayable(secret: str) -> bool:
+    """Whether a recognizer could write it: a phrase, a number, a word, or anything shorter than a generated key."""
+    if " " in secret or not any(map(str.isalpha, secret)):
+        return True
+    return len(secret) < (32 if secret.isalpha() else 16)
+
+
+def _speech(value: Any, field: str = "") -> Iterator[str]:
+    if isinstance(value, str) and field in SPEECH_FIELDS:
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _speech(item, field)
+    # The `text` of an agent's `message` event is whatever else its server sent.
+    elif isinstance(value, dict) and value.get("type") != "message":
+        for name, item in value.items():
+            yield from _speech(item, name)
+
+
+def _struck_value(value: Any, secrets: list[str]) -> Any:
+    if isinstance(value, list):
+        return [_struck_value(item, secrets) for item in value]
+    if isinstance(value, dict):
+        return {struck(name, secrets): _struck_value(item, secrets) for name, item in value.items()}
+    return struck(value, secrets) if isinstance(value, str) else value

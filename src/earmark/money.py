@@ -3,7 +3,7 @@
 import datetime
 import math
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, StringConstraints
 
@@ -15,6 +15,19 @@ Currency = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True
 TOLERANCE = 1e-9
 
 
+class Usage(NamedTuple):
+    """What a provider's reply says that it bills for the call."""
+
+    duration_s: float = 0
+    input_tokens: float = 0
+    output_tokens: float = 0
+
+
+class TokenPrice(Settings):
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
 class Price(Settings):
     amount: float = Field(gt=0)
     currency: Currency
@@ -23,11 +36,28 @@ class Price(Settings):
     minimum_s: float = Field(default=0, ge=0)
     date: datetime.date
     source: str | None = None
+    per_million_tokens: TokenPrice | None = None  # for the tokens that replies report
+    # The settings that it is for, each with one value or a list of them. None: whatever the engine has.
+    covers: dict[str, Any] | None = None
 
     def of(self, duration_s: float) -> float:
         """What one call costs."""
         billed_s = math.ceil(round(duration_s / self.step_s, 9)) * self.step_s
         return max(billed_s, self.minimum_s) * self.amount / self.per_s
+
+    def of_usage(self, usage: Usage) -> float:
+        """What one call costs by the provider's own count."""
+        by_time = self.of(usage.duration_s) if usage.duration_s else 0.0
+        if not (rates := self.per_million_tokens):
+            return by_time
+        return max(by_time, (usage.input_tokens * rates.input + usage.output_tokens * rates.output) / 1e6)
+
+
+def reported(value: Any, *path: str) -> float:
+    """The number at a path in a provider's reply, or 0 if there is none."""
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return float(value) if isinstance(value, int | float) and 0 < value < math.inf else 0.0
 
 
 class Rate(Settings):

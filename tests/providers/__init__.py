@@ -58,6 +58,7 @@ class Script:
         assert set(acts) <= set(ACTS)
         self.acts, self.calls = list(acts), []
         self.hold_jobs = False  # while True, every job stays unfinished
+        self.usage = None  # what OpenAI's server reports for a file, in place of the audio's length
 
     def begin(self):
         self.calls.append(Heard(self.acts.pop(0) if self.acts else "answer"))

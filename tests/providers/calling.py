@@ -18,8 +18,8 @@ def engine(**settings):
     return build("engines", settings, "test")
 
 
-def preset(name):
-    return engine(**yaml.safe_load((files("earmark") / f"presets/engines/{name}.yaml").read_text())[name])
+def preset(name, **changes):
+    return engine(**yaml.safe_load((files("earmark") / f"presets/engines/{name}.yaml").read_text())[name] | changes)
 
 
 def call(job=None, jobs=None, secrets=None):

@@ -10,7 +10,7 @@ from aiohttp import WSMsgType, web
 from . import KEY, RETRY_AFTER_S, SEGMENTS, SENTENCE
 from .sockets import FIRST, SECOND, forever, http_port
 
-SWITCHES = {"punctuate", "smart_format", "numerals", "mip_opt_out", "interim_results"}
+SWITCHES = {"punctuate", "smart_format", "numerals", "filler_words", "mip_opt_out", "interim_results"}
 FILE_OPTIONS = SWITCHES - {"interim_results"} | {"model", "language", "keyterm", "diarize_model"}
 LIVE_OPTIONS = FILE_OPTIONS | {"interim_results", "encoding", "sample_rate", "channels", "endpointing"}
 REFUSALS = {

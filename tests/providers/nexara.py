@@ -40,7 +40,7 @@ def files(script):
         )
         if not proper or heard.act in STATUSES:
             return refuse(request, heard.act if proper else "bad-request")
-        if len(heard.pcm) / 2 / heard.rate_hz < 0.3:
+        if len(heard.pcm) / 2 / heard.rate_hz < (3 if form["task"] == "diarize" else 0.3):
             return refuse(request, "bad-audio")
         labels = {"task": "diarize", "segments": [] if heard.act == "empty" else SEGMENTS}
         return await reply(request, heard.act, **labels if form["task"] == "diarize" else {})

@@ -93,7 +93,7 @@ def files(script):
             return refuse(request, heard.act if proper else "bad-request")
         seconds = math.ceil(len(heard.pcm) / 2 / heard.rate_hz)
         labels = {"segments": [] if heard.act == "empty" else SEGMENTS} if labelled else {}
-        return await reply(request, heard.act, usage={"type": "duration", "seconds": seconds}, **labels)
+        return await reply(request, heard.act, usage=script.usage or {"type": "duration", "seconds": seconds}, **labels)
 
     return web.post("/v1/audio/transcriptions", transcribe)
 

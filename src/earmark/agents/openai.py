@@ -11,8 +11,9 @@ from pydantic import Field, model_validator
 from earmark.agents.base import Agent, Talk
 from earmark.agents.phone import Phone
 from earmark.engines.faults import Fault, Transient, unbilled
-from earmark.engines.openai import OpenAiAccount, parsed
+from earmark.engines.openai import OpenAiAccount, parsed, usage_of
 from earmark.engines.openai_realtime import RATE_HZ, dialled, fault_of, send_event, socket_options
+from earmark.money import Usage
 from earmark.workspace import Locate
 
 if TYPE_CHECKING:
@@ -45,6 +46,10 @@ class OpenAiAgent(Agent, OpenAiAccount):
 
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
         return "at most 59 min" if duration_s > 59 * 60 else None
+
+    def usage(self, response: Any) -> Usage:
+        notes = (parsed(event["text"]) for event in response["events"] if event.get("type") == "message")
+        return usage_of(note.get("response") for note in notes if note.get("type") == "response.done")
 
     @asynccontextmanager
     async def dialler(self, locate: Locate) -> AsyncIterator[Talk]:

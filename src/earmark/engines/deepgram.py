@@ -12,9 +12,10 @@ from earmark.credentials import Variable, key
 from earmark.engines.connections import http_client, socket_opener
 from earmark.engines.diarizing import Surcharged
 from earmark.engines.faults import Fatal, Fault, Rejected, Transient, of_connection, of_status
-from earmark.engines.live import Live
+from earmark.engines.live import Live, messages_of
 from earmark.engines.service import Ask, Call, Hosted, Url, wav_bytes
 from earmark.engines.streaming import Draft, Streaming
+from earmark.money import Usage, reported
 from earmark.turns import Turn, of_segments, of_words
 from earmark.workspace import Locate
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 MAX_FILE_BYTES = 2 * 10**9
 UNDECODABLE = 1008
+UPLOAD_INTERRUPTED = 422
+LATER_SETTINGS = {"filler_words", "locale"}
 
 
 class Deepgram(Surcharged, Hosted):
@@ -32,16 +35,31 @@ class Deepgram(Surcharged, Hosted):
     punctuate: bool = False
     smart_format: bool = False
     numerals: bool = False
+    filler_words: bool = False  # keep "uh" and "um", in English
+    # Such as pt-BR, for the corpora in its language. Otherwise Deepgram is told the language alone.
+    locale: str | None = Field(default=None, pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]+)+$")
     keyterms: list[str] = Field(default=[])
     # Otherwise Deepgram may keep the audio and train on it, which also spoils it as a test set.
     mip_opt_out: bool = True
 
     OPERATIONAL = Hosted.OPERATIONAL | {"mip_opt_out"}
+    SURCHARGES = Surcharged.SURCHARGES | {
+        "keyterms": "Key terms are reported to add 0.0013 USD a minute.",
+        "mip_opt_out": "Opting out of training is reported to add 50%.",
+    }
+
+    def identity(self) -> dict[str, Any]:
+        """Settings that came after the first release are left out while unset, so stored answers keep their keys."""
+        return {name: value for name, value in super().identity().items() if value or name not in LATER_SETTINGS}
+
+    def locale_of(self, language: str) -> str:
+        return self.locale if self.locale and self.locale.startswith(f"{language}-") else language
 
     def _query(self, call: Call) -> dict[str, Any]:
         switches = self.model_dump(include={"model", "punctuate", "smart_format", "numerals", "mip_opt_out"})
         labels = {"diarize_model": "latest"} if self.diarize else {}
-        return switches | labels | {"language": call.language, "keyterm": self.keyterms}
+        fillers = {"filler_words": True} if self.filler_words else {}
+        return switches | labels | fillers | {"language": self.locale_of(call.language), "keyterm": self.keyterms}
 
 
 def _words(channel: Any) -> list[Turn]:
@@ -57,6 +75,9 @@ class DeepgramFiles(Deepgram):
 
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
         return "at most 2 GB" if wav_bytes(duration_s, rate_hz) > MAX_FILE_BYTES else None
+
+    def usage(self, response: Any) -> Usage:
+        return Usage(reported(response, "metadata", "duration"))
 
     @classmethod
     def text(cls, response: Any) -> str:
@@ -101,7 +122,9 @@ class DeepgramFiles(Deepgram):
 def _of_reply(status: int, body: object, headers: dict[str, str]) -> Fault:
     if status < 300:
         return Transient(f"HTTP {status} without a transcript: {body}")
-    if status == 400 and "no such model" in str(body).lower():
+    if status == UPLOAD_INTERRUPTED:
+        return Transient(f"HTTP {status}: {body}")
+    if status == 400 and any(sign in str(body).lower() for sign in ("no such model", "invalid_query_parameter")):
         return Fatal(f"HTTP {status}: {body}", billed=False)
     return of_status(status, body, headers.get("retry-after"))
 
@@ -130,6 +153,10 @@ class DeepgramLive(Streaming, Deepgram):
         finals = (each for each in messages if each.get("type") == "Results" and each.get("is_final"))
         return of_words(word for final in finals for word in _words(final["channel"]))
 
+    def usage(self, response: Any) -> Usage:
+        closing = (each for each in messages_of(response) if each.get("type") == "Metadata")
+        return Usage(max((reported(each, "duration") for each in closing), default=0))
+
     def _path(self, call: Call) -> str:
         query = self._query(call) | {"encoding": "linear16", "sample_rate": call.rate_hz, "channels": 1}
         query |= {"interim_results": True, "endpointing": self.endpointing_ms}
@@ -152,7 +179,8 @@ class DeepgramLive(Streaming, Deepgram):
                 raise (Rejected if undecodable else Transient)(f"The stream was cut short: {error}") from None
             finally:
                 await socket.close()
-            return call.live.response()
+            self.check_ended(response := call.live.response())
+            return response
 
         yield ask
 

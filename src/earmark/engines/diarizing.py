@@ -2,12 +2,11 @@
 
 import json
 from abc import abstractmethod
-from typing import Any, Self
-
-from pydantic import model_validator
+from typing import Any, ClassVar
 
 from earmark.engines.base import Engine
 from earmark.engines.service import Service
+from earmark.money import Price
 from earmark.turns import Turn, stored
 
 
@@ -38,11 +37,13 @@ class Surcharged(Diarizing, Service):
 
     price_includes_labels: bool = False
 
-    @model_validator(mode="after")
-    def _refuse_the_price_of_plain_text(self) -> Self:
-        if self.diarize and self.price != "free" and not self.price_includes_labels:
-            raise ValueError(
-                "Speaker labels can cost more than plain text. "
-                "Set `price` to your rate with labels, and `price_includes_labels: true`."
-            )
-        return self
+    SURCHARGES: ClassVar[dict[str, str]] = {
+        "diarize": "Speaker labels can cost more than plain text, so also set `price_includes_labels: true`."
+    }
+
+    def _covers(self, price: Price) -> dict[str, Any]:
+        """Even a user's own price covers labels only where the study says so."""
+        covers = super()._covers(price)
+        if price.covers is None:
+            return covers | {"diarize": [False, self.price_includes_labels]}
+        return covers

@@ -12,6 +12,11 @@ from earmark.engines.faults import Transient
 REASON_S = 1.0
 
 
+def messages_of(response: Any) -> list[dict[str, Any]]:
+    """The JSON objects in the response of a stream."""
+    return [event["message"] for event in response["events"] if isinstance(event["message"], dict)]
+
+
 class Live:
     """The clock reads zero when the first sample is spoken. As from a microphone, a chunk leaves once it is whole."""
 

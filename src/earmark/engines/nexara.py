@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 from earmark.credentials import Variable, key
 from earmark.engines.connections import http_client
 from earmark.engines.diarizing import Surcharged
-from earmark.engines.faults import Rejected, Transient, of_connection, of_status
+from earmark.engines.faults import Fatal, Transient, of_connection, of_status
 from earmark.engines.openai import answer, parsed, transcript
 from earmark.engines.service import Ask, Call, Hosted, Url, wav_bytes
+from earmark.money import Usage, reported
 from earmark.turns import Turn, of_segments
 from earmark.workspace import Locate
 
@@ -31,7 +32,12 @@ class Nexara(Surcharged, Hosted):
     def turns(cls, response: Any) -> list[Turn]:
         return of_segments(response["segments"])
 
+    def usage(self, response: Any) -> Usage:
+        return Usage(reported(response, "duration"))
+
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
+        if self.diarize and duration_s < 3:
+            return "at least 3 s for speaker labels"
         if duration_s < 0.3:
             return "at least 0.3 s"
         return "at most 1 GB" if wav_bytes(duration_s, rate_hz) > 10**9 else None
@@ -65,7 +71,8 @@ class Nexara(Surcharged, Hosted):
                     )
                     reply = await transport.request("POST", "/audio/transcriptions", form=form, file=wav)
                 except NexaraValidationError as error:
-                    raise Rejected(str(error), billed=False) from None
+                    # It checks only the settings, so every clip would fail.
+                    raise Fatal(str(error), billed=False) from None
                 except APIConnectionError as error:
                     raise of_connection(error.__cause__ or error) from None
                 except ValueError as error:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -12,6 +12,7 @@ from earmark.credentials import Variable, key
 from earmark.engines.diarizing import Surcharged
 from earmark.engines.faults import Fatal, Fault, Transient, of_connection, of_status
 from earmark.engines.service import Ask, Call, Hosted, Url, is_loopback, wav_bytes
+from earmark.money import Price, TokenPrice, Usage, reported
 from earmark.turns import Turn, of_segments
 from earmark.workspace import Locate
 
@@ -31,7 +32,16 @@ FATAL_CODES = (
     "invalid_api_key",
     "model_not_found",
 )
+# An error about one of these would come for every clip.
+SETTINGS = ("model", "language", "languages", "prompt", "keywords", "response_format", "chunking_strategy")
 SHORTEST_S = 0.1
+# The gpt-4o models stop writing here, and the reply has no other sign of it.
+MAX_OUTPUT_TOKENS = 2000
+# From OpenAI's model pages, read in January 2027. They apply where a price in USD gives no `per_million_tokens`.
+USD_PER_MILLION_TOKENS = {
+    "gpt-4o-transcribe": TokenPrice(input=2.5, output=10),
+    "gpt-4o-mini-transcribe": TokenPrice(input=1.25, output=5),
+}
 
 
 class OpenAiAccount(Hosted):
@@ -67,6 +77,23 @@ class OpenAi(OpenAiAccount):
         if self.prompt and self.model.startswith(("gpt-realtime-whisper", DIARIZER)):
             raise ValueError(f"{self.model} takes no prompt. Remove it.")
         return self
+
+    def usage(self, response: Any) -> Usage:
+        return usage_of([response])
+
+    def reported_cost(self, price: Price, response: Any) -> float:
+        if price.currency == "USD" and not price.per_million_tokens:
+            listed = (rates for model, rates in USD_PER_MILLION_TOKENS.items() if self.model.startswith(model))
+            price = price.model_copy(update={"per_million_tokens": next(listed, None)})
+        return super().reported_cost(price, response)
+
+    def cut_short(self, response: Any) -> str | None:
+        # With labels the audio is split into chunks, and `usage` is their sum.
+        limited = self.model.startswith("gpt-4o") and not getattr(self, "diarize", False)
+        at_limit = limited and self.usage(response).output_tokens >= MAX_OUTPUT_TOKENS
+        if at_limit or response.get("finish_reason") == "length":
+            return f"{self.model} stopped at its limit of output tokens. Cut long clips with the condition vad."
+        return None
 
     def _options(self, language: str) -> dict[str, Any]:
         spoken = {"languages": [language]} if self.model.startswith(SUCCESSORS) else {"language": language}
@@ -152,6 +179,13 @@ class OpenAiCompatible(OpenAiFiles):
         return {**dict.fromkeys(unwanted, omit), "Authorization": bearer}
 
 
+def usage_of(replies: Iterable[Any]) -> Usage:
+    """The sum of the `usage` in replies or events."""
+    names = "seconds", "input_tokens", "output_tokens"
+    counts = ([reported(reply, "usage", name) for name in names] for reply in replies)
+    return Usage(*map(sum, zip(*counts, strict=True)))
+
+
 def transcript(response: Any) -> str:
     text = response.get("text") if isinstance(response, dict) else None
     if not isinstance(text, str):
@@ -179,7 +213,7 @@ def is_fatal(body: Any) -> bool:
     error = body.get("error", body) if isinstance(body, dict) else None
     if not isinstance(error, dict):
         return False
-    return error.get("code") in FATAL_CODES or error.get("type") in FATAL_CODES or error.get("param") == "model"
+    return error.get("code") in FATAL_CODES or error.get("type") in FATAL_CODES or error.get("param") in SETTINGS
 
 
 def refusal(status: int, body: str, headers: Mapping[str, str]) -> Fault:

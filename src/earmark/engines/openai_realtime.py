@@ -10,10 +10,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from earmark.engines.faults import Fatal, Fault, Rejected, Throttled, Transient, of_connection, unbilled
-from earmark.engines.live import Live
-from earmark.engines.openai import SHORTEST_S, OpenAi, is_fatal, parsed, refusal
+from earmark.engines.live import Live, messages_of
+from earmark.engines.openai import SHORTEST_S, OpenAi, is_fatal, parsed, refusal, usage_of
 from earmark.engines.service import Ask, Call, is_loopback
 from earmark.engines.streaming import Draft, Streaming
+from earmark.money import Usage
 from earmark.workspace import Locate
 
 if TYPE_CHECKING:
@@ -75,6 +76,9 @@ class OpenAiRealtime(Streaming, OpenAi):
         for message in messages:
             items.add(message)
             yield items.draft()
+
+    def usage(self, response: Any) -> Usage:
+        return usage_of(messages_of(response))
 
     def taken_rate_hz(self, rate_hz: int) -> int:
         return RATE_HZ
@@ -196,4 +200,6 @@ def fault_of(error: Any) -> Fault:
         return Fatal(message)
     if "rate_limit_exceeded" in names or "slow_down" in names:
         return Throttled(message)
+    if "audio_unintelligible" in names:
+        return Rejected(message)
     return (Rejected if "invalid_request_error" in names and "session_expired" not in names else Transient)(message)

@@ -1,7 +1,6 @@
 """gRPC channels, streams and statuses. It needs grpcio, so adapters import it inside `connect`."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
@@ -90,9 +89,7 @@ async def stream(
     finally:
         call.cancel()
     response = live.response()
-    last = deque(engine.drafts(event["message"] for event in response["events"]), maxlen=1)
-    if last and last[0].partial:
-        raise Transient("The stream ended on a partial that never became final.")
+    engine.check_ended(response)
     return response
 
 

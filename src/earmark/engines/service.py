@@ -2,22 +2,24 @@
 
 import io
 import ipaddress
+import json
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 import soundfile
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from earmark.audio import Pcm
 from earmark.credentials import Variable
 from earmark.engines.base import Engine, Weights
 from earmark.engines.live import Live
-from earmark.money import Price
+from earmark.errors import unknown
+from earmark.money import Price, Usage
 from earmark.workspace import Locate
 
 WAV_HEADER_BYTES = 44
@@ -59,6 +61,60 @@ class Service(Engine):
 
     # Settings that change no text.
     OPERATIONAL: ClassVar[frozenset[str]] = frozenset({"price", "concurrency", "attempts", "timeout_s", "key_variable"})
+    # Settings that cost extra when they are on, each with advice for a user whose price does not cover it.
+    SURCHARGES: ClassVar[dict[str, str]] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_a_list_price(cls, values: Any) -> Any:
+        """A preset's `list_prices` are kept out of `price`, so that an amount there is known to be the user's."""
+        if not isinstance(values, dict) or "list_prices" not in values:
+            return values
+        settings = dict(values)
+        listed, own = settings.pop("list_prices"), settings.get("price", {})
+        if not listed or not isinstance(own, dict):
+            return settings
+        if not isinstance(listed, list):
+            raise ValueError("list_prices must be a list of prices. To give one of your own, set `price`.")
+        engine, prices = cls.model_validate(settings | {"price": "free"}), list(map(Price.model_validate, listed))
+        price = min(prices, key=lambda price: len(engine._uncovered(price.covers or {}))).model_dump()
+        if "amount" in own:
+            price |= {"source": None, "covers": None}
+        elif isinstance(own.get("covers"), dict):
+            own = own | {"covers": (price["covers"] or {}) | own["covers"]}
+        return settings | {"price": price | own}
+
+    @model_validator(mode="after")
+    def _refuse_the_price_of_other_settings(self) -> Self:
+        if isinstance(price := self.price, Price) and (names := self._uncovered(self._covers(price))):
+            changed = ", ".join(f"{name}={json.dumps(self._as_priced(name), default=str)}" for name in names)
+            advice = "".join(f" {self.SURCHARGES[name]}" for name in names if name in self.SURCHARGES)
+            raise ValueError(
+                f"Its price is not for {changed}, so no cap could hold. Set its price.amount to what you pay with "
+                f"these settings, in {price.currency} per {price.per_s:g} s, and correct price.covers if you wrote "
+                f"one.{advice}"
+            )
+        return self
+
+    def _covers(self, price: Price) -> dict[str, Any]:
+        """A price that names no settings was written for this engine as it is."""
+        return {name: self._as_priced(name) for name in self.SURCHARGES} if price.covers is None else price.covers
+
+    def _uncovered(self, covers: dict[str, Any]) -> list[str]:
+        for name in covers.keys() - type(self).model_fields.keys():
+            raise ValueError(f"price.covers: {unknown('setting', name, type(self).model_fields)}")
+        return [
+            name
+            for name, allowed in (dict.fromkeys(self.SURCHARGES, False) | covers).items()
+            if self._as_priced(name) not in (allowed if isinstance(allowed, list) else [allowed])
+            # An address on this machine is taken for a tunnel to the provider, or a test server.
+            and not (name == "url" and is_loopback(self._as_priced(name)))
+        ]
+
+    def _as_priced(self, name: str) -> Any:
+        """A price depends on whether a list, such as `keyterms`, has entries, and not on what they are."""
+        value = getattr(self, name)
+        return bool(value) if isinstance(value, list) else value
 
     @abstractmethod
     def connect(self, locate: Locate) -> AbstractAsyncContextManager[Ask]:
@@ -74,6 +130,22 @@ class Service(Engine):
     def taken_rate_hz(self, rate_hz: int) -> int:
         """The rate at which it is sent audio that was rendered at `rate_hz`."""
         return rate_hz
+
+    def locale_of(self, language: str) -> str:
+        """How the service is told a corpus's language. Raises BadInput where that would be a guess."""
+        return language
+
+    def usage(self, response: Any) -> Usage:
+        """What a response says is billed. It may be that of a failed call, so this must take any JSON value."""
+        return Usage()
+
+    def reported_cost(self, price: Price, response: Any) -> float:
+        """What a call cost by its response, in the price's currency. It is 0 if the response does not say."""
+        return price.of_usage(self.usage(response))
+
+    def cut_short(self, response: Any) -> str | None:
+        """Why the transcript in a response is only part of one. None if it is whole."""
+        return None
 
     def deadline_s(self, duration_s: float) -> float:
         return self.timeout_s + TIMEOUT_PER_AUDIO_S * duration_s

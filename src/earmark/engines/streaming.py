@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from earmark.engines.base import Engine
+from earmark.engines.faults import Transient
 
 
 class Draft(NamedTuple):
@@ -42,6 +43,13 @@ class Streaming(Engine):
     def text(cls, response: Any) -> str:
         last = deque(cls.drafts(event["message"] for event in response["events"]), maxlen=1)
         return last[0].final.strip() if last else ""
+
+    @classmethod
+    def check_ended(cls, response: Any) -> None:
+        """Raise if the last words never became final, since the transcript would silently lack them."""
+        last = deque(cls.drafts(event["message"] for event in response["events"]), maxlen=1)
+        if last and last[0].partial:
+            raise Transient("The stream ended on a partial that never became final.")
 
     @classmethod
     def timing(cls, response: Any) -> Timing:

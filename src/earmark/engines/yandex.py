@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -13,6 +13,7 @@ from earmark.engines.faults import JobLost, Rejected, Transient
 from earmark.engines.polling import Poller
 from earmark.engines.service import Ask, Call, Hosted, Url
 from earmark.engines.streaming import Draft, Streaming
+from earmark.errors import BadInput
 from earmark.turns import Turn, in_order, text_of
 from earmark.workspace import Locate
 
@@ -75,6 +76,8 @@ class Yandex(Hosted):
     model: str = "general"
     text_normalization: bool = False  # numbers, dates and phones in digits
     literature_text: bool = False  # case and punctuation
+    # Portuguese is the only language for which Yandex has several locales.
+    locale: Literal["pt-PT", "pt-BR"] | None = None
 
     LANGUAGES: ClassVar[list[str] | None] = list(LOCALES)
     NEEDS: ClassVar[dict[str, str]] = {"yandexcloud": "yandex"}
@@ -84,6 +87,17 @@ class Yandex(Hosted):
         if self.literature_text and not self.text_normalization:
             raise ValueError("literature_text has no effect alone. Set text_normalization too.")
         return self
+
+    def identity(self) -> dict[str, Any]:
+        """The first release sent pt-PT without saying so. It is left out, so that those answers keep their keys."""
+        return {name: value for name, value in super().identity().items() if name != "locale" or value == "pt-BR"}
+
+    def locale_of(self, language: str) -> str:
+        if language != "pt":
+            return LOCALES[language]
+        if not self.locale:
+            raise BadInput("Yandex has two locales for Portuguese. Set the engine's `locale` to pt-BR or pt-PT.")
+        return self.locale
 
     def taken_rate_hz(self, rate_hz: int) -> int:
         return min(max(rate_hz, 8_000), 48_000)
@@ -98,7 +112,7 @@ class Yandex(Hosted):
             "model": self.model,
             "audio_format": {"raw_audio": audio},
             "text_normalization": {"text_normalization": switch, "literature_text": self.literature_text},
-            "language_restriction": {"restriction_type": "WHITELIST", "language_code": [LOCALES[call.language]]},
+            "language_restriction": {"restriction_type": "WHITELIST", "language_code": [self.locale_of(call.language)]},
             "audio_processing_type": processing,
         }
 
@@ -211,6 +225,9 @@ class _Jobs:
         except rpc.Error as error:
             fault = rpc.fault(error)
             if error.code().name == "NOT_FOUND":
+                # The result can lag behind an operation that is already done.
+                if "not ready" in (error.details() or "").lower():
+                    return None
                 raise JobLost(str(fault)) from None
             # A poll holds no audio, so its refusal says nothing of the clip.
             raise (Transient(str(fault)) if isinstance(fault, Rejected) else fault) from None

@@ -1,6 +1,8 @@
 """One approval allows one run of one plan, up to a cap."""
 
 import logging
+from collections import defaultdict
+from dataclasses import dataclass
 
 from earmark import money
 from earmark.engines.base import Engine
@@ -21,6 +23,16 @@ def check_cap(quote: Quote, cap: float, *, retry_failed: bool) -> None:
         )
 
 
+@dataclass
+class _Account:
+    """One engine's calls in this run, in the currency of the cap."""
+
+    left: float = 0.0  # the estimate for the audio that has no reply yet
+    expected: float = 0.0  # what the calls with a reply were written down at
+    excess: float = 0.0  # how much more the provider reported for them
+    highest_excess: float = 0.0  # of any one call, as a share of what it was written down at
+
+
 class Budget:
     """Made under the workspace's lock and used from one thread, so that its running total is the ledger's."""
 
@@ -29,6 +41,9 @@ class Budget:
         self._approval = self._granted(retry_failed) if quote.gated(retry_failed=retry_failed) else None
         self._charged = ledger.charged(self._approval.approval)[0] if self._approval else 0.0
         self._open: dict[int, float] = {}
+        self._accounts: defaultdict[int, _Account] = defaultdict(_Account)  # by the engine's id()
+        for work in quote.works:
+            self._accounts[id(work.engine)].left = float(work.wanted(retry_failed=retry_failed)["cost"].sum())
         if self._charged:
             log.info("Resuming. %s", self.account())
 
@@ -36,17 +51,45 @@ class Budget:
         """Write down a call that is about to be made. Raises if it could pass the cap."""
         amount, currency, charge = self._priced(engine, duration_s)
         approval, cap = (self._approval.approval, self._approval.cap) if self._approval else (None, 0)
-        if self._charged + charge > cap + money.TOLERANCE:
+        # Once a provider has billed more than expected, leave room for it to do so with every call in flight.
+        margin = self._accounts[id(engine)].highest_excess * (sum(self._open.values()) + charge)
+        if self._charged + charge + margin > cap + money.TOLERANCE:
+            if margin:  # a resumed run would not know of it
+                self._ledger.use_up(self._quote.plan)
             raise EarmarkError(f"The next call could pass the cap, so the run stops. {HOW}")
         call = self._ledger.intend(Intent(approval, key, piece, amount, currency, charge))
         self._charged, self._open[call] = self._charged + charge, charge
         return call
 
-    def reprice(self, call: int, engine: Engine, duration_s: float) -> None:
-        """An open call was written down at its longest, and has lasted this long."""
-        amount, _, charge = self._priced(engine, duration_s)
+    def reprice(self, call: int, engine: Engine, duration_s: float, reported: float) -> None:
+        """Count an open call at its real length, or at the amount that its reply reports if that is higher."""
+        if call not in self._open or not (price := price_of(engine)):
+            return
+        amount, expected = max(price.of(duration_s), reported), self._open[call]
+        charge = amount * money.exchange(price.currency, self._quote.currency, self._quote.rates)
         self._ledger.reprice(call, amount, charge)
-        self._charged, self._open[call] = self._charged + charge - self._open[call], charge
+        self._charged, self._open[call] = self._charged + charge - expected, charge
+        account = self._accounts[id(engine)]
+        account.left, account.expected = max(0.0, account.left - expected), account.expected + expected
+        if expected and charge > expected + money.TOLERANCE:
+            account.excess += charge - expected
+            account.highest_excess = max(account.highest_excess, charge / expected - 1)
+
+    def check_price(self, engine: Engine) -> None:
+        """Raise, and end the approval, if what the provider reports shows that the cap cannot pay for the rest."""
+        account = self._accounts[id(engine)]
+        if not (self._approval and account.excess):
+            return
+        factor, currency = 1 + account.excess / account.expected, self._quote.currency
+        # The calls in flight are in both the running total and the rest.
+        spent, rest = self._charged - sum(self._open.values()), factor * account.left
+        if rest > money.TOLERANCE and spent + rest > self._approval.cap + money.TOLERANCE:
+            self._ledger.use_up(self._quote.plan)
+            raise EarmarkError(
+                f"Its replies report {factor:.3g} times the cost that its price gave. At that rate the rest would cost "
+                f"{money.shown(rest, currency)} and pass the cap, so the run stops and its approval is used. "
+                "Correct the price, or approve a higher --max-cost."
+            )
 
     def settle(self, call: int, billing: Billing, job: str | None = None, error: str | None = None) -> None:
         self._ledger.settle(call, billing, job, error)

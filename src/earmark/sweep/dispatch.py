@@ -21,7 +21,8 @@ from earmark.records import ANSWERED
 from earmark.store.journal import Attempt, Journal
 from earmark.store.ledger import Billing
 from earmark.sweep.budget import Budget
-from earmark.sweep.tasks import Outcome, Task, answered, attempt, piece_key
+from earmark.sweep.tasks import Outcome, Task, answered, attempt, piece_key, rechecked
+from earmark.sweep.work import price_of
 from earmark.tools import INTERRUPTED
 from earmark.workspace import Locate
 
@@ -50,6 +51,7 @@ class Dispatcher:
         # The disk is touched only on this thread, so that it holds up no stream.
         self._desk = ThreadPoolExecutor(1)
         self._stop, self._reason = asyncio.Event(), ""
+        self._first_call_ended = asyncio.Event()
         self._quiet_until = 0.0
         self._answers = self._failed_clips = 0
         self._lags_s: dict[int, float] = {}  # for each call in flight, the longest that the event loop was late
@@ -61,7 +63,9 @@ class Dispatcher:
             raise EarmarkError(f"{self._name}: {self._reason}\nEvery answer so far is kept.")
 
     async def _run(self, locate: Locate, tasks: Iterator[Task], done: Callable[[], object]) -> None:
-        async def work(ask: Ask) -> None:
+        async def work(ask: Ask, *, waits: bool) -> None:
+            if waits:
+                await self._first_call_ended.wait()
             try:
                 while not self._stop.is_set() and (task := await self._at_desk(next, tasks, None)):
                     await self._clip(ask, task)
@@ -70,19 +74,24 @@ class Dispatcher:
                 self._halt(explained(error))
             except _Stopping:
                 pass
+            finally:
+                self._first_call_ended.set()
 
         with suppress(NotImplementedError):  # on Windows, Ctrl-C ends the run at once
             asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
         heartbeat = asyncio.create_task(self._heartbeat())
         try:
             async with self._engine.connect(locate) as ask:
-                await asyncio.gather(*(work(ask) for _ in range(self._engine.concurrency)))
+                # The first call goes alone, so that a price which its reply disproves is paid for only once.
+                alone = bool(price_of(self._engine)) and type(self._engine).usage is not Service.usage
+                await asyncio.gather(*(work(ask, waits=alone and n > 0) for n in range(self._engine.concurrency)))
         except (Fault, OSError) as error:
             self._halt(explained(error))
         finally:
             heartbeat.cancel()
 
     async def _clip(self, ask: Ask, task: Task) -> None:
+        self._engine.locale_of(task.language)
         if task.cuts is None:
             whole = await self._answer(ask, task, task.key, task.pcm)
         else:
@@ -90,7 +99,10 @@ class Dispatcher:
             for index, (start, end) in enumerate(task.cuts):
                 key = piece_key(task.key, index)
                 stored = await self._at_desk(self._journal.answer, key)
-                pieces.append(stored or await self._answer(ask, task, key, task.pcm[start:end]))
+                stored = stored and rechecked(self._engine, stored, in_pieces=False)
+                if not stored or stored.status != ANSWERED:
+                    stored = await self._answer(ask, task, key, task.pcm[start:end])
+                pieces.append(stored)
                 if pieces[-1].status != ANSWERED:
                     break
             responses = json.dumps([json.loads(piece.response or "null") for piece in pieces])
@@ -110,6 +122,7 @@ class Dispatcher:
         failures = refusals = 0
         while True:
             await self._turn()
+            await self._at_desk(self._budget.check_price, self._engine)
             answers = self._answers
             paid = await self._at_desk(self._journal.ledger.job, task.key, piece)
             call, job = paid or (
@@ -119,10 +132,14 @@ class Dispatcher:
             outcome, fault, job = await self._call(ask, call, job, pcm, rate_hz, task)
             if not fault:
                 self._answers += 1
-                return await self._at_desk(self._store, task.key, piece, outcome, call)
-            billing: Billing = "billed" if job else "possibly" if fault.billed else "no"
+                answer = await self._at_desk(self._store, task.key, piece, outcome, call, duration_s)
+                self._first_call_ended.set()
+                return answer
+            reported = await self._at_desk(self._reprice, call, outcome, duration_s)
+            billing: Billing = "billed" if job or reported else "possibly" if fault.billed else "no"
             job = None if isinstance(fault, JobLost | Rejected) else job
             await self._at_desk(self._budget.settle, call, billing, job, outcome.error)
+            self._first_call_ended.set()
             if isinstance(fault, Fatal):
                 raise self._halt(f"{outcome.error}\n{CHECK if self._engine.endpoints() else ''}".strip())
             if isinstance(fault, Throttled | Unreachable):
@@ -159,22 +176,35 @@ class Dispatcher:
             outcome = Outcome(json.dumps(heard) if heard["events"] else None, str(fault) or repr(fault), elapsed_s)
         else:
             outcome = await self._at_desk(answered, self._engine, response, elapsed_s)
+        outcome = await self._at_desk(outcome.without, set(self._secrets))
+        if not fault:
             fault = Fault(outcome.error) if outcome.error else None
             lag_ms = lag_ms if fault else self._engine.lag_ms(response, lag_ms)
         # The wait for a job that an earlier attempt submitted is no latency.
-        return replace(outcome, lag_ms=None if resumed else lag_ms).without(self._secrets), fault, job
+        return replace(outcome, lag_ms=None if resumed else lag_ms), fault, job
 
-    def _store(self, key: str, piece: str, outcome: Outcome, call: int | None = None) -> Attempt:
+    def _store(self, key: str, piece: str, outcome: Outcome, call: int | None = None, duration_s: float = 0) -> Attempt:
         """An answer and the settling of its call are one transaction."""
         sharers = None if self._engine.endpoints() else self._engine.concurrency
         with self._journal.transaction():
             if call:
-                if outcome.response and (lasted_s := self._engine.lasted_s(outcome.response)) is not None:
-                    self._budget.reprice(call, self._engine, lasted_s)
+                self._reprice(call, outcome, duration_s)
                 self._budget.settle(call, "billed")
             made = attempt(self._engine, piece, outcome, sharers)._replace(bill=self._journal.ledger.bill(key))
             self._journal.append([made])
         return made
+
+    def _reprice(self, call: int, outcome: Outcome, duration_s: float) -> bool:
+        """Hold a call's response against the ledger. Returns whether the response says that the call is billed."""
+        if not (outcome.response and (price := price_of(self._engine))):
+            return False
+        response = json.loads(outcome.response)
+        says_so = any(self._engine.usage(response))
+        if outcome.error is None:
+            duration_s = self._engine.lasted_s(outcome.response) or duration_s
+        if outcome.error is None or says_so:
+            self._budget.reprice(call, self._engine, duration_s, self._engine.reported_cost(price, response))
+        return says_so
 
     def _hold_back(self, fault: Fault, refusals: int) -> None:
         if refusals >= (THROTTLES_IN_A_ROW if isinstance(fault, Throttled) else self._engine.attempts):

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 import uuid
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -12,9 +13,10 @@ import polars as pl
 from joblib import cpu_count
 
 from earmark.audio import Pcm, pcm_digest
-from earmark.credentials import struck
+from earmark.credentials import STRUCK, struck, struck_response
 from earmark.digests import digest
 from earmark.engines.base import Engine
+from earmark.engines.service import Service
 from earmark.errors import EarmarkError
 from earmark.records import ANSWERED, FAILED, now
 from earmark.store import shards
@@ -23,6 +25,9 @@ from earmark.sweep.render import Renderer
 from earmark.workspace import Workspace
 
 ERROR_CHARACTERS = 1_000
+KEY_IN_TRANSCRIPT = "The transcript held the value of a secret variable, so it is not scored."
+# A JSON string, or else a number with a struck key in it.
+STRING_OR_STRUCK_NUMBER = re.compile(rf'("(?:[^"\\]|\\.)*+")|[-+.\deE]*+(?:{re.escape(STRUCK)}[-+.\deE]*)+')
 
 
 @dataclass(frozen=True)
@@ -42,11 +47,17 @@ class Outcome:
     error: str | None = None
     elapsed_s: float | None = None
     lag_ms: float | None = None
+    transcript: str | None = None  # of an answer, until `without` has used it
 
     def without(self, secrets: Collection[str]) -> Self:
         """Fit to be stored. An error is shortened only after that, so that no part of a key is left."""
-        error = self.error and struck(self.error, secrets)[:ERROR_CHARACTERS].encode(errors="replace").decode()
-        return replace(self, response=self.response and struck(self.response, secrets), error=error)
+        error, response = self.error, self.response and struck_response(self.response, secrets, self.transcript)
+        if self.transcript and response != self.response:
+            written = json.dumps(self.transcript)
+            if struck_response(written, secrets, self.transcript) != written:
+                error = KEY_IN_TRANSCRIPT
+        error = error and struck(error, secrets)[:ERROR_CHARACTERS].encode(errors="replace").decode()
+        return replace(self, response=response, error=error, transcript=None)
 
 
 def piece_key(key: str, index: int) -> str:
@@ -54,14 +65,38 @@ def piece_key(key: str, index: int) -> str:
 
 
 def answered(engine: Engine, response: Any, elapsed_s: float, *, in_pieces: bool = False) -> Outcome:
-    """A response that holds no transcript is a failure, and never an empty answer."""
+    """A response that holds no transcript, or only part of one, is a failure, and never an empty answer."""
     stored = json.dumps(response, default=repr)
     try:
-        engine.collected(stored, in_pieces=in_pieces).encode()
-        (engine.collected_turns(stored, in_pieces=in_pieces) or "").encode()
+        transcript = engine.collected(stored, in_pieces=in_pieces)
+        (transcript + (engine.collected_turns(stored, in_pieces=in_pieces) or "")).encode()
     except Exception as error:  # a collector may raise anything on a response of another shape
         return Outcome(stored, f"The response holds no transcript ({error!r}): {stored}", elapsed_s)
-    return Outcome(stored, None, elapsed_s)
+    if isinstance(engine, Service):
+        for piece in response if in_pieces else [response]:
+            if reason := engine.cut_short(piece):
+                return Outcome(stored, reason, elapsed_s)
+    return Outcome(stored, None, elapsed_s, transcript=transcript)
+
+
+def rechecked(engine: Engine, stored: Attempt, *, in_pieces: bool) -> Attempt:
+    """A stored answer, repaired or turned into a failure where the first release stored it wrongly.
+
+    That release struck secrets from numbers and transcripts too, and accepted text that a provider had cut short.
+    """
+    response = stored.response or "null"
+    if stored.status != ANSWERED or not (STRUCK in response or isinstance(engine, Service)):
+        return stored
+    if STRUCK in response:
+        response = STRING_OR_STRUCK_NUMBER.sub(lambda found: found[1] or "null", response)
+    try:
+        outcome = answered(engine, json.loads(response), 0, in_pieces=in_pieces)
+    except ValueError:
+        outcome = Outcome(error="The stored response is not valid JSON.")
+    error = KEY_IN_TRANSCRIPT if STRUCK in (outcome.transcript or "") else outcome.error
+    if error:
+        return stored._replace(status=FAILED, response=outcome.response, error=error[:ERROR_CHARACTERS])
+    return stored._replace(response=response)
 
 
 def attempt(engine: Engine, key: str, outcome: Outcome, sharers: int | None) -> Attempt:

@@ -1,12 +1,26 @@
-# Earmark opts out of Deepgram's training on your audio (mip_opt_out). The list price is for those who opt in, and
-# opting out may cost more, as may keyterms: check your account's rate before you rely on a cap.
+# Earmark opts out of Deepgram's training on your audio (mip_opt_out), so the first price is the default.
 deepgram-nova-3-live:
   kind: deepgram-live
   model: nova-3
-  price:
-    amount: 0.0048
-    currency: USD
-    per_s: 60
-    step_s: 1
-    date: "2026-09-30"
-    source: list price for one language, at second hand, without any charge for opting out
+  list_prices:
+    - amount: 0.0072
+      currency: USD
+      per_s: 60
+      step_s: 1
+      date: "2026-09-30"
+      source: the list price of 0.0048, at second hand, plus an unconfirmed 50% for opting out of training
+      covers:
+        kind: deepgram-live
+        model: nova-3
+        url: https://api.deepgram.com
+        mip_opt_out: true
+    - amount: 0.0048
+      currency: USD
+      per_s: 60
+      step_s: 1
+      date: "2026-09-30"
+      source: the list price for one language, at second hand
+      covers:
+        kind: deepgram-live
+        model: nova-3
+        url: https://api.deepgram.com

@@ -3,10 +3,14 @@
 sber-streaming:
   kind: sber-streaming
   model: general
-  price:
-    amount: 0.01
-    currency: RUB
-    per_s: 1
-    step_s: 1
-    date: "2026-03-31"
-    source: the last known price, at second hand, without the monthly minimum of 15,000 RUB
+  list_prices:
+    - amount: 0.01
+      currency: RUB
+      per_s: 1
+      step_s: 1
+      date: "2026-03-31"
+      source: the last known price, at second hand, without the monthly minimum of 15,000 RUB
+      covers:
+        kind: sber-streaming
+        model: general
+        url: https://smartspeech.sber.ru

@@ -1,11 +1,15 @@
 yandex-streaming:
   kind: yandex-streaming
   model: general
-  price:
-    amount: 0.1626
-    currency: RUB
-    per_s: 15
-    step_s: 15
-    minimum_s: 15
-    date: "2026-11-30"
-    source: with VAT, from several reports that agree; the rounding is from Yandex's own docs
+  list_prices:
+    - amount: 0.1626
+      currency: RUB
+      per_s: 15
+      step_s: 15
+      minimum_s: 15
+      date: "2026-11-30"
+      source: with VAT, from several reports that agree; the rounding is from Yandex's own docs
+      covers:
+        kind: yandex-streaming
+        model: [general, "general:rc", "general:deprecated"]
+        url: https://stt.api.cloud.yandex.net

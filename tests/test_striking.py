@@ -1,0 +1,79 @@
+"""Keys are struck from what is stored, and answers are left as they came."""
+
+import base64
+import json
+
+import polars as pl
+import pytest
+from providers import KEY
+from providers.calling import engine
+from providers.deepgram import results
+
+from earmark.sweep import tasks
+from earmark.sweep.tasks import Outcome, answered, attempt
+
+COMMAND = engine(kind="command", command=["asr", "{input}"], revision="1")
+
+
+def stored(response, *secrets, by=COMMAND):
+    outcome = answered(by, response, 1).without(secrets)
+    return json.loads(outcome.response), outcome.error
+
+
+def test_an_unrelated_password_changes_no_transcript(bench, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "12345678")
+    (bench.root / "asr.sh").write_text("echo my account is 12345678")
+    command = "{kind: command, command: [sh, asr.sh, '{input}'], revision: 1}"
+    bench.edit("conf/study/calls.yaml", "{kind: tones, model: model.txt}", command)
+    bench.stages("plan", "prepare", "transcribe")
+    hypotheses = pl.read_parquet((bench.root / "data/hypotheses/hypotheses.parquet").read_bytes())
+    assert set(hypotheses["hypothesis"]) == {"my account is 12345678"}
+
+
+@pytest.mark.parametrize("password", ["12345678", "password123", "open sesame please now", "555-123-4567-8901"])
+def test_a_password_that_was_said_stays_in_the_words_and_the_key_beside_it_goes(password):
+    said = {"text": f"it is {password}", "words": [{"word": password}]}
+    assert stored(said | {"echo": f"Bearer {KEY}"}, password, KEY) == (said | {"echo": "Bearer [key]"}, None)
+
+
+def test_a_password_in_a_partial_stays():
+    messages = results("12345678"), results("twelve million", final=True)
+    response = {"events": [{"at_ms": 1, "message": message} for message in messages]}
+    assert stored(response, "12345678", by=engine(kind="deepgram-live")) == (response, None)
+
+
+def test_numbers_and_escapes_are_never_struck():
+    response = {"text": "б2345", "confidence": 0.12345678, "samples": 12345678}
+    assert stored(response, "12345678", "04312345") == (response, None)
+
+
+@pytest.mark.parametrize("secret", [KEY, "12345678", 'pa"ss/wörd'])
+def test_a_secret_that_was_not_said_is_struck_in_any_form(secret):
+    echoes = [secret, json.dumps({"auth": secret}), base64.b64encode(secret.encode()).decode()]
+    response = {"text": "red", "debug": {secret: echoes}, "events": [{"type": "message", "text": secret}]}
+    assert stored(response, secret)[0] == {
+        "text": "red",
+        "debug": {"[key]": ["[key]", '{"auth": "[key]"}', "[key]"]},
+        "events": [{"type": "message", "text": "[key]"}],
+    }
+
+
+def test_a_transcript_that_holds_a_key_is_struck_and_not_scored():
+    assert stored(f"using {KEY} red cat", KEY) == (
+        "using [key] red cat",
+        "The transcript held the value of a secret variable, so it is not scored.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("response", "status", "repaired"),
+    [
+        ('{"text": "a", "p": [0.[key]9e-05, -[key], 2], "q": true}', "answered", {"p": [None, None, 2], "q": True}),
+        ('{"text": "a", "echo": "\\"1[key]"}', "answered", {"echo": '"1[key]'}),
+        ('{"text": "account [key]"}', "failed", {"text": "account [key]"}),
+        ('{"text": "\\u[key]"}', "failed", None),
+    ],
+)
+def test_what_the_first_release_struck_wrongly_is_repaired_or_fails(response, status, repaired):
+    found = tasks.rechecked(COMMAND, attempt(COMMAND, "k", Outcome(response), None), in_pieces=False)
+    assert (found.status, json.loads(found.response or "null")) == (status, repaired and {"text": "a"} | repaired)
