@@ -1,7 +1,6 @@
 """Deepgram's /v1/listen, for files and live."""
 
 import json
-import logging
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -10,11 +9,13 @@ from urllib.parse import urlencode
 from pydantic import Field
 
 from earmark.credentials import Variable, key
+from earmark.engines.connections import http_client, socket_opener
 from earmark.engines.diarizing import Surcharged
-from earmark.engines.faults import Fatal, Fault, Rejected, Transient, Unreachable, of_connection, of_status
-from earmark.engines.live import Live
+from earmark.engines.faults import Fatal, Fault, Rejected, Transient, of_connection, of_status
+from earmark.engines.live import Live, messages_of
 from earmark.engines.service import Ask, Call, Hosted, Url, wav_bytes
 from earmark.engines.streaming import Draft, Streaming
+from earmark.money import Usage, reported
 from earmark.turns import Turn, of_segments, of_words
 from earmark.workspace import Locate
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 MAX_FILE_BYTES = 2 * 10**9
 UNDECODABLE = 1008
+UPLOAD_INTERRUPTED = 422
+LATER_SETTINGS = {"filler_words", "locale"}
 
 
 class Deepgram(Surcharged, Hosted):
@@ -32,16 +35,31 @@ class Deepgram(Surcharged, Hosted):
     punctuate: bool = False
     smart_format: bool = False
     numerals: bool = False
+    filler_words: bool = False  # keep "uh" and "um", in English
+    # Such as pt-BR, for the corpora in its language. Otherwise Deepgram is told the language alone.
+    locale: str | None = Field(default=None, pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]+)+$")
     keyterms: list[str] = Field(default=[])
     # Otherwise Deepgram may keep the audio and train on it, which also spoils it as a test set.
     mip_opt_out: bool = True
 
     OPERATIONAL = Hosted.OPERATIONAL | {"mip_opt_out"}
+    SURCHARGES = Surcharged.SURCHARGES | {
+        "keyterms": "Key terms are reported to add 0.0013 USD a minute.",
+        "mip_opt_out": "Opting out of training is reported to add 50%.",
+    }
+
+    def identity(self) -> dict[str, Any]:
+        """Settings that came after the first release are left out while unset, so stored answers keep their keys."""
+        return {name: value for name, value in super().identity().items() if value or name not in LATER_SETTINGS}
+
+    def locale_of(self, language: str) -> str:
+        return self.locale if self.locale and self.locale.startswith(f"{language}-") else language
 
     def _query(self, call: Call) -> dict[str, Any]:
         switches = self.model_dump(include={"model", "punctuate", "smart_format", "numerals", "mip_opt_out"})
         labels = {"diarize_model": "latest"} if self.diarize else {}
-        return switches | labels | {"language": call.language, "keyterm": self.keyterms}
+        fillers = {"filler_words": True} if self.filler_words else {}
+        return switches | labels | fillers | {"language": self.locale_of(call.language), "keyterm": self.keyterms}
 
 
 def _words(channel: Any) -> list[Turn]:
@@ -57,6 +75,9 @@ class DeepgramFiles(Deepgram):
 
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
         return "at most 2 GB" if wav_bytes(duration_s, rate_hz) > MAX_FILE_BYTES else None
+
+    def usage(self, response: Any) -> Usage:
+        return Usage(reported(response, "metadata", "duration"))
 
     @classmethod
     def text(cls, response: Any) -> str:
@@ -90,8 +111,7 @@ class DeepgramFiles(Deepgram):
             return response
 
         roots = DeepgramClientEnvironment(base=self.url, production=self.url, agent=self.url, agent_rest=self.url)
-        limits = httpx.Limits(max_connections=None)
-        async with httpx.AsyncClient(timeout=None, follow_redirects=False, limits=limits) as http:
+        async with http_client(self.url) as http:
             sdk = AsyncDeepgramClient(
                 api_key=key(self.key_variable), environment=roots, httpx_client=http, max_retries=0
             )
@@ -102,7 +122,9 @@ class DeepgramFiles(Deepgram):
 def _of_reply(status: int, body: object, headers: dict[str, str]) -> Fault:
     if status < 300:
         return Transient(f"HTTP {status} without a transcript: {body}")
-    if status == 400 and "no such model" in str(body).lower():
+    if status == UPLOAD_INTERRUPTED:
+        return Transient(f"HTTP {status}: {body}")
+    if status == 400 and any(sign in str(body).lower() for sign in ("no such model", "invalid_query_parameter")):
         return Fatal(f"HTTP {status}: {body}", billed=False)
     return of_status(status, body, headers.get("retry-after"))
 
@@ -131,45 +153,25 @@ class DeepgramLive(Streaming, Deepgram):
         finals = (each for each in messages if each.get("type") == "Results" and each.get("is_final"))
         return of_words(word for final in finals for word in _words(final["channel"]))
 
-    def _address(self, call: Call) -> str:
+    def usage(self, response: Any) -> Usage:
+        closing = (each for each in messages_of(response) if each.get("type") == "Metadata")
+        return Usage(max((reported(each, "duration") for each in closing), default=0))
+
+    def _path(self, call: Call) -> str:
         query = self._query(call) | {"encoding": "linear16", "sample_rate": call.rate_hz, "channels": 1}
         query |= {"interim_results": True, "endpointing": self.endpointing_ms}
         spelled = {name: json.dumps(value) if isinstance(value, bool) else value for name, value in query.items()}
-        return f"ws{self.url.removeprefix('http')}/v1/listen?{urlencode(spelled, doseq=True)}"
+        return f"/v1/listen?{urlencode(spelled, doseq=True)}"
 
     @asynccontextmanager
     async def connect(self, locate: Locate) -> AsyncIterator[Ask]:
-        import ssl
+        from websockets.exceptions import WebSocketException
 
-        from websockets.asyncio.client import connect
-        from websockets.exceptions import InvalidStatus, WebSocketException
-
-        class Direct(connect):
-            def process_redirect(self, exc: Exception) -> Exception:
-                return exc
-
-        options: dict[str, Any] = {
-            "additional_headers": {"Authorization": f"Token {key(self.key_variable)}"},
-            # Loading the roots for each stream would stall the clocks of the others.
-            "ssl": ssl.create_default_context() if self.url.startswith("https") else None,
-            # At DEBUG the library logs the handshake, with the key.
-            "logger": logging.Logger(__name__, logging.WARNING),
-        }
+        headers = {"Authorization": f"Token {key(self.key_variable)}"}
+        opened = socket_opener(self.url, additional_headers=headers, open_timeout=None)
 
         async def ask(call: Call) -> Any:
-            try:
-                socket = await Direct(
-                    self._address(call), open_timeout=None, ping_interval=None, close_timeout=1, **options
-                )
-            except InvalidStatus as error:
-                reply = error.response
-                reason = " ".join([*reply.headers.get_all("dg-error"), reply.body.decode(errors="replace")]).strip()
-                fault = of_status(reply.status_code, reason, reply.headers.get("Retry-After"))
-                # No audio has left yet, so nothing is billed and no clip is to blame.
-                kind = Fatal if isinstance(fault, Rejected) else type(fault)
-                raise kind(str(fault), billed=False, retry_after_s=fault.retry_after_s) from None
-            except (OSError, WebSocketException) as error:
-                raise Unreachable(f"{type(error).__name__}: {error}", billed=False) from None
+            socket = await opened(self._path(call))
             try:
                 await call.live.duplex(self._send(socket, call.live), self._receive(socket, call.live))
             except WebSocketException as error:
@@ -177,7 +179,8 @@ class DeepgramLive(Streaming, Deepgram):
                 raise (Rejected if undecodable else Transient)(f"The stream was cut short: {error}") from None
             finally:
                 await socket.close()
-            return call.live.response()
+            self.check_ended(response := call.live.response())
+            return response
 
         yield ask
 
