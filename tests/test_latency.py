@@ -96,6 +96,20 @@ def test_times_from_a_late_client_or_another_machine_are_counted_and_left_out():
     assert found["timed_early"] == 1
 
 
+def test_a_stream_under_noise_is_timed_from_the_speech_of_the_clean_recording():
+    columns = ["clip_id", "duration_s", "snr_db", "speechless", "speech_start_s", "speech_end_s"]
+    rows = [
+        ("a", 3.0, None, False, 0.5, 2.0),  # clean
+        ("a", 3.0, 0.0, False, 0.0, 3.0),  # babble, which the detector takes for speech
+        ("a", 4.0, None, False, 1.5, 3.0),  # padded
+        ("a", 4.0, 0.0, False, 0.0, 4.0),  # padded, then babble
+        ("a", 3.0, None, True, 0.0, 3.0),  # babble alone
+    ]
+    rows = pl.DataFrame(rows, columns, orient="row").with_columns(corpus=pl.lit("c"))
+    edges = latency.with_clean_edges(rows, rows.head(1)).select(latency.EDGES).rows()
+    assert edges == [(0.5, 2.0), (0.5, 2.0), (1.5, 3.0), (None, None), (None, None)]
+
+
 def test_a_long_recording_has_the_same_speech_when_it_is_measured_in_blocks(monkeypatch):
     pcm = audio.to_pcm(np.pad(audio.decode(REPOSITORY / "src/earmark/presets/demo/01.flac"), (40_000, 16_000)))
     whole = measure(pcm, 16_000)

@@ -14,6 +14,7 @@ END_POINTS = {
     "final_ms": ("the last speech sound", "the last of the final text"),
     "reply_ms": ("starting to send the whole clip", "its text"),
 }
+EDGES = ["speech_start_s", "speech_end_s"]
 PERCENTILES = {"p50": 0.5, "p95": 0.95}
 
 
@@ -30,6 +31,22 @@ SCHEMA = pl.Schema(
         "timed_at": pl.String,
     }
 )
+
+
+def with_clean_edges(rows: pl.DataFrame, clean: pl.DataFrame) -> pl.DataFrame:
+    """Take each clip's speech edges from its clean recording, since a detector takes added sound for the speaker.
+
+    A recording of another length keeps its own edges, and has none if sound was added to it.
+    """
+    clip = ["corpus", "clip_id"]
+    known = clean.select(*clip, "duration_s", *EDGES).drop_nulls("duration_s").unique(clip)
+    same = (pl.col("duration_s") == pl.col("duration_s_clean")) & ~pl.col("speechless")
+    unmixed = pl.col("snr_db").is_null() & ~pl.col("speechless")
+    return (
+        rows.join(known, clip, "left", suffix="_clean", maintain_order="left")
+        .with_columns(pl.when(same).then(f"{edge}_clean").when(unmixed).then(edge).alias(edge) for edge in EDGES)
+        .select(rows.columns)
+    )
 
 
 def with_latencies(rows: pl.DataFrame) -> pl.DataFrame:

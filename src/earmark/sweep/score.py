@@ -10,7 +10,7 @@ import polars as pl
 
 from earmark import methodologies
 from earmark.analysis.joined import parted
-from earmark.analysis.latency import with_latencies
+from earmark.analysis.latency import EDGES, with_clean_edges, with_latencies
 from earmark.analysis.predictors import NEEDED, predictors
 from earmark.analysis.summary import OUTLINE, Summary, score_corpus
 from earmark.digests import digest
@@ -73,8 +73,10 @@ def score(workspace: Workspace, params: Params) -> Result:
 
     def scored() -> Iterator[pl.DataFrame]:
         earlier: list[pl.DataFrame] = []
-        for batch in batches(LargeTable(workspace.hypotheses), clips, plan):
-            rows = parted(_under_conditions(with_latencies(batch), plan["conditions"]))
+        stored = LargeTable(workspace.hypotheses)
+        streamed = stored.read(["corpus", "clip_id", "duration_s", *EDGES], condition=BASELINE, mode="streaming")
+        for batch in batches(stored, clips, plan):
+            rows = parted(with_latencies(with_clean_edges(_under_conditions(batch, plan["conditions"]), streamed)))
             rows = rows.with_columns(trained_on=_trained_on(plan["study"])).select(*MATERIAL, pl.exclude(*MATERIAL))
             yield from score_corpus(rows, recipe, terms, earlier).partition_by(RUN)
 
