@@ -14,7 +14,7 @@ from earmark.errors import BadInput
 from earmark.records import GROUPS, MATERIAL, read_json, read_table
 from earmark.rescoring import bundled
 from earmark.tools import git
-from earmark.views.mlflow_store import Store
+from earmark.views.mlflow_store import Store, explained
 from earmark.workspace import Workspace
 
 
@@ -84,8 +84,7 @@ def from_revision(workspace: Workspace, revision: str) -> Source:
 
 
 def from_run(home: Path, run_id: str) -> Source:
-    from mlflow.exceptions import MlflowException
-
+    store = run = None
     with TemporaryDirectory() as scratch:
         try:
             store = Store(home)
@@ -94,10 +93,15 @@ def from_run(home: Path, run_id: str) -> Source:
                 store.client.get_experiment(run.info.experiment_id).name
             )  # mends a moved workspace's paths
             found = from_file(Path(store.client.download_artifacts(run_id, "", scratch)))
-        except (MlflowException, FileNotFoundError):
-            raise BadInput(
-                f"MLflow has no Earmark run with the id '{run_id}'. Copy the Run ID from its page."
-            ) from None
+        except BadInput:
+            raise
+        except Exception as error:  # MLflow lets its database's and its artifact stores' own errors through
+            unknown = getattr(error, "error_code", None) in {"RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"}
+            if store and (isinstance(error, FileNotFoundError) if run else unknown):
+                raise BadInput(
+                    f"MLflow has no Earmark run with the id '{run_id}'. Copy the Run ID from its page."
+                ) from None
+            raise BadInput(f"Cannot get the run '{run_id}' from MLflow: {explained(error)}") from None
     return replace(found, label=f"run-{run_id[:8]}", git_commit=run.data.tags.get("mlflow.source.git.commit"))
 
 

@@ -22,7 +22,7 @@ from earmark.errors import EarmarkError
 from earmark.records import GROUPS, RUN, write_table
 from earmark.store.results import Result
 from earmark.views import mlflow_reports
-from earmark.views.mlflow_store import Store
+from earmark.views.mlflow_store import Store, explained
 from earmark.views.report.document import Document
 from earmark.workspace import Workspace
 
@@ -64,10 +64,9 @@ def sync(workspace: Workspace, results: list[Result], ready: Document | None = N
             store = Store(workspace.home)
             return store, sum(_sync_study(store, name, list(group), ready) for name, group in by_study)
         except Exception as error:  # MLflow lets its database's and its artifact stores' own errors through
-            reason = str(error).strip().partition("\n")[0]
             raise EarmarkError(
-                f"Cannot log to MLflow: {reason}\nThe scores are safe in data/scores. "
-                "Check MLFLOW_TRACKING_URI, or delete a damaged mlflow.db, and run `dvc repro` to log them."
+                f"Cannot log to MLflow: {explained(error)}\n"
+                "The scores are safe in data/scores, and the next `dvc repro` logs them."
             ) from None
 
 

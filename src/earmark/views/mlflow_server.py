@@ -4,32 +4,36 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
+from typing import IO
 
 import psutil
 
 from earmark.errors import BadInput, EarmarkError
+from earmark.views.mlflow_secrets import hidden, without_login
 from earmark.views.mlflow_store import VIEW_NAME, Store
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
+LAST_LINES_S = 5  # the wait for what a server writes as it stops
 LEAN = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_LOGGING_LEVEL": "WARNING", "PYTHONWARNINGS": "ignore"}
 
 
 def runs_page(server: str, experiment_id: str) -> str:
     """Without the query, the UI opens on an empty page about tracing, and its table shows no figures."""
     query = f"workflowType=machine_learning&viewStateShareKey={VIEW_NAME}"
-    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
+    return f"{without_login(server).rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
 
 
 @contextmanager
 def serving(store: Store, port: int | None) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     """Yield the server's address once it answers, and its process."""
     port = _free(port)
-    command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", store.uri, "--no-serve-artifacts"]
+    command = [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts"]
     command += [
         "--default-artifact-root",
         store.artifacts.as_uri(),
@@ -41,7 +45,11 @@ def serving(store: Store, port: int | None) -> Iterator[tuple[str, subprocess.Po
         "1",
     ]
     command += ["--uvicorn-opts", "--log-level warning"]
-    server = subprocess.Popen(command, env=os.environ | LEAN, stdout=subprocess.DEVNULL)
+    # The URI may hold a password, and every user of the machine can read a command line.
+    environment = os.environ | LEAN | {"MLFLOW_BACKEND_STORE_URI": store.uri}
+    server = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    relay = threading.Thread(target=_relay, args=[server.stderr], daemon=True)
+    relay.start()
     try:
         while not _answers(port):
             if server.poll() is not None:
@@ -53,6 +61,13 @@ def serving(store: Store, port: int | None) -> Iterator[tuple[str, subprocess.Po
             for process in [*psutil.Process(server.pid).children(recursive=True), server]:
                 process.terminate()
         server.wait()
+        relay.join(LAST_LINES_S)
+
+
+def _relay(errors: IO[bytes]) -> None:
+    with errors:
+        for line in errors:
+            sys.stderr.write(hidden(line.decode(errors="replace")))
 
 
 def _free(port: int | None) -> int:

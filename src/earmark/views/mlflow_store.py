@@ -7,6 +7,9 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from earmark.errors import EarmarkError
+from earmark.views import mlflow_schema, mlflow_secrets
+
 # Telemetry and a remote model catalogue are on unless these are set before MLflow is imported.
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -37,6 +40,19 @@ VIEW = {
 }
 
 
+def explained(error: Exception) -> str:
+    """Why the store could not be used, and the remedy. It holds no password."""
+    if isinstance(error, EarmarkError):
+        return str(error)
+    reason = mlflow_secrets.hidden(str(error)).strip().partition("\n")[0]
+    if os.environ.get("MLFLOW_TRACKING_URI"):
+        return f"{reason}\nCheck MLFLOW_TRACKING_URI, and that its server is running."
+    return (
+        f"{reason}\nCheck that mlflow.db and mlruns can be written. If mlflow.db is damaged, restore it from a backup. "
+        "Or rename it to get a new one, and keep it, since your own notes and tags are only there."
+    )
+
+
 class Store:
     def __init__(self, home: Path) -> None:
         os.environ.update(QUIET)
@@ -45,13 +61,24 @@ class Store:
         from mlflow import MlflowClient
 
         logging.getLogger("mlflow").setLevel(logging.WARNING)
+        for handler in logging.getLogger("mlflow").handlers:
+            handler.addFilter(mlflow_secrets.hide_in_record)
+        # `server` and `uri` may hold a password, and must not be printed.
         self.server = os.environ.get("MLFLOW_TRACKING_URI")
         self.database, self.artifacts = home / "mlflow.db", home / "mlruns"
-        self.uri = self.server or f"sqlite:///{self.database.as_posix().replace('%', '%25').replace('?', '%3F')}"
+        self.uri = self.server or mlflow_schema.sqlite_uri(self.database)
+        if not self.server:
+            mlflow_schema.upgrade(self.database)
         self.client: MlflowClient = MlflowClient(self.uri)
 
     def experiment(self, name: str) -> str:
         """The id of the experiment of that name, made, restored or pointed at this folder as needed."""
+        try:
+            return self._experiment(name)
+        except Exception as error:  # MLflow's own errors quote the URI, with its password
+            raise EarmarkError(explained(error)) from None
+
+    def _experiment(self, name: str) -> str:
         location = None if self.server else (self.artifacts / name).as_uri()
         found = self.client.get_experiment_by_name(name) or self.client.get_experiment(
             self.client.create_experiment(name, location)
