@@ -15,7 +15,7 @@ import yaml
 from onnx_asr.loader import create_asr_resolver
 
 from earmark import audio
-from earmark.corpora import demo
+from earmark.corpora import datasets, demo
 from earmark.engines import model_files, onnx_asr
 from earmark.engines.base import Request
 from earmark.errors import Absent, BadInput
@@ -184,6 +184,51 @@ def test_the_identity_holds_device_and_dtype_and_no_name_or_path():
     plain = {"kind": "transformers", "adapter_revision": 1, "device": "cpu", "dtype": "float32"}
     assert wav2vec2("./here", model_revision="v2", longest_s=9).identity() == plain
     assert "onnx" not in str(preset("nemotron-streaming").identity() | {"kind": None})
+
+
+@pytest.mark.parametrize("name", ["tuned.safetensors", "adapter_model.safetensors"])
+def test_the_checksum_covers_weights_that_the_config_names_and_an_adapter(folder, name):
+    config = json.loads((folder / "config.json").read_text()) | {"transformers_weights": "tuned.safetensors"}
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "tuned.safetensors").write_text("first")
+    before = wav2vec2(folder).weights(Path, download=False).sha256
+    (folder / name).write_text("second")
+    assert wav2vec2(folder).weights(Path, download=False).sha256 != before
+
+
+def test_the_checksum_covers_files_of_one_name_in_different_folders(tmp_path):
+    parts = {part: f"{part}/model.onnx" for part in ("encoder", "decoder", "joiner")}
+    engine = preset("nemotron-streaming", model=tmp_path, **parts)
+    for name in ("tokens.txt", *parts.values()):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+    before = engine.weights(Path, download=False).sha256
+    (tmp_path / "encoder/model.onnx").write_text("retrained")
+    assert engine.weights(Path, download=False).sha256 != before
+
+
+def test_a_damaged_config_is_refused_by_name(folder):
+    (folder / "config.json").write_text("{")
+    with pytest.raises(BadInput, match=r"config\.json holds no JSON object"):
+        wav2vec2(folder).weights(Path, download=False)
+
+
+def test_a_model_that_cannot_decode_does_not_load(tmp_path):
+    engine = preset("gigaam-v3-rnnt", model=tiny_onnx.gigaam(tmp_path))
+    shutil.copy(tmp_path / "v3_rnnt_joint.onnx", tmp_path / "v3_rnnt_decoder.onnx")
+    with pytest.raises(ValueError, match="Required inputs"):
+        engine.load(Path, 1)
+
+
+@pytest.mark.parametrize("name", ["gigaam-v3-rnnt", "gigaam-v3-e2e-rnnt"])
+def test_gigaam_declares_its_training_sets_as_corpora_name_them(name):
+    declared = set(preset(name).training_sets)
+    assert (declared & datasets.KNOWN.keys(), len(declared)) == ({"common-voice", "golos", "sova"}, 4)
+
+
+def test_nemotron_lists_only_the_languages_that_need_no_fine_tuning():
+    languages = set(preset("nemotron-streaming").languages)
+    assert (languages & set("el he lt lv mt nb nn sl th".split()), len(languages)) == ({"nb"}, 28)
 
 
 def test_pickled_weights_are_refused(folder):

@@ -118,8 +118,8 @@ def test_a_transducer_that_takes_a_language_is_told_it(tmp_path, monkeypatch):
         told.append(inputs["prompt_ids"].item())
         return generate(self, **inputs)
 
-    monkeypatch.setattr(type(model), "generate", spy)
     transcribe = loaded(tmp_path)
+    monkeypatch.setattr(type(model), "generate", spy)
     for language in ("ru", "en"):
         transcribe(BRIDGE[:8000], language=language)
     assert told == [7, 3]

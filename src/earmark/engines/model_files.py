@@ -51,13 +51,47 @@ def fetch(model: str, revision: str, patterns: list[str]) -> Path:
         ) from None
 
 
+def downloaded(model: str, revision: str) -> Path | None:
+    """The folder of a hub model in the hub client's cache, found without the network."""
+    from huggingface_hub import try_to_load_from_cache
+
+    config = try_to_load_from_cache(model, "config.json", revision=revision)
+    return Path(config).parent if isinstance(config, str) else None
+
+
+def read_settings(file: Path) -> dict[str, Any]:
+    """One of a model's JSON files. It is empty if the model has no such file."""
+    if not file.exists():
+        return {}
+    with suppress(ValueError):
+        if isinstance(settings := json.loads(file.read_bytes()), dict):
+            return settings
+    raise BadInput(f"{file} holds no JSON object. Copy it in again.")
+
+
+def named_tensors(folder: Path) -> list[Path]:
+    """The files that transformers loads: those that the config names, or else the single file, or else the index's."""
+    named = read_settings(folder / "config.json").get("transformers_weights")
+    found = [folder / named] if named else matching(folder, ["model.safetensors", "model.safetensors.index.json"])[:1]
+    if found and found[0].suffix == ".json" and found[0].exists():
+        found = sorted({folder / name for name in read_settings(found[0]).get("weight_map", {}).values()})
+    for file in found:
+        if not file.is_file():
+            raise BadInput(f"{file} is missing, though the model's config or index names it. Copy it in.")
+    return found
+
+
 def matching(folder: Path, patterns: list[str]) -> list[Path]:
     return sorted({file for pattern in patterns for file in folder.glob(pattern) if file.is_file()})
 
 
 def checksum(files: list[Path]) -> str:
     """Of names and contents, wherever they lie. A large file is read once for each state of it."""
-    return digest({file.name: _checked_digest(file) for file in files})
+    by_name: dict[str, list[str]] = {}
+    for file in files:
+        by_name.setdefault(file.name, []).append(_checked_digest(file))
+    # Files in different subfolders may share a name.
+    return digest({name: " ".join(digests) for name, digests in by_name.items()})
 
 
 def _checked_digest(file: Path) -> str:
@@ -110,6 +144,10 @@ class FromFiles(Local):
     def optional(self) -> list[str]:
         """Patterns of the other files that decide the text."""
 
+    def files(self, folder: Path) -> list[Path]:
+        """Every file that decides the text."""
+        return matching(folder, self.required() + self.optional())
+
     def identity(self) -> dict[str, Any]:
         return {name: value for name, value in super().identity().items() if name not in self.LOCATING}
 
@@ -117,7 +155,7 @@ class FromFiles(Local):
         return [self.model, self.model_revision, self.languages, self.required()]
 
     def weights(self, locate: Locate, *, download: bool) -> Weights:
-        files = matching(self.folder(locate, download=download), self.required() + self.optional())
+        files = self.files(self.folder(locate, download=download))
         return Weights(checksum(files), BASE_MEMORY_BYTES + 2 * sum(f.stat().st_size for f in files), self.languages)
 
     def folder(self, locate: Locate, *, download: bool = False) -> Path:

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 from earmark.audio import Samples, resample
 from earmark.engines.base import Recognizer, Request
 from earmark.engines.model_files import FromFiles
+from earmark.engines.trial import tried
 from earmark.errors import BadInput, unknown
 from earmark.workspace import Locate
 
@@ -86,7 +87,7 @@ class OnnxAsr(FromFiles):
             ]
             return {"segments": segments}
 
-        return recognize
+        return tried(recognize, self.languages[0])
 
     @classmethod
     def text(cls, response: Any) -> str:

@@ -11,6 +11,7 @@ from earmark.engines.base import Local, Recognizer, Request, Weights
 from earmark.engines.live import Live
 from earmark.engines.model_files import BASE_MEMORY_BYTES, checksum, matching
 from earmark.engines.streaming import Draft, Streaming
+from earmark.engines.trial import tried
 from earmark.errors import Absent
 from earmark.workspace import Locate
 
@@ -58,7 +59,7 @@ class Pocketsphinx(Streaming, Local):
             live.record({"final": heard()})
             return live.response()
 
-        return recognize
+        return tried(recognize, "en")
 
     @classmethod
     def drafts(cls, messages: Iterable[Any]) -> Iterator[Draft]:

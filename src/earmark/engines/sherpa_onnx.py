@@ -12,6 +12,7 @@ from earmark.engines.base import Recognizer, Request
 from earmark.engines.live import Live
 from earmark.engines.model_files import FromFiles
 from earmark.engines.streaming import Draft, Streaming
+from earmark.engines.trial import tried
 from earmark.workspace import Locate
 
 RATE_HZ = 16_000
@@ -64,7 +65,7 @@ class SherpaOnnx(Streaming, FromFiles):
             live.record({"final": heard(np.zeros(RATE_HZ * self.tail_ms // 1000, np.float32), last=True)})
             return live.response()
 
-        return recognize
+        return tried(recognize, self.languages[0])
 
     @classmethod
     def drafts(cls, messages: Iterable[Any]) -> Iterator[Draft]:

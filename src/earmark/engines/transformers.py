@@ -1,8 +1,8 @@
 """Speech models through transformers: CTC, transducers, Whisper and plain encoder-decoders."""
 
 import inspect
-import json
 import warnings
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -12,7 +12,8 @@ from pydantic import Field
 
 from earmark.audio import resample
 from earmark.engines.base import Recognizer, Request, Weights
-from earmark.engines.model_files import FromFiles
+from earmark.engines.model_files import FromFiles, matching, named_tensors, read_settings
+from earmark.engines.trial import tried
 from earmark.errors import BadInput, EarmarkError
 from earmark.workspace import Locate
 
@@ -32,6 +33,10 @@ class Transformers(FromFiles):
 
     def optional(self) -> list[str]:
         return ["*config.json", "*token*.json", "vocab.*", "merges.txt", "normalizer.json", "*.model", "*.index.json"]
+
+    def files(self, folder: Path) -> list[Path]:
+        # The library loads whatever files the config or the index names, and with PEFT an adapter beside them.
+        return sorted({*super().files(folder), *named_tensors(folder), *matching(folder, ["adapter_model.*"])})
 
     def identity(self) -> dict[str, Any]:
         return {name: value for name, value in super().identity().items() if name != "longest_s"}
@@ -84,6 +89,9 @@ class Transformers(FromFiles):
             with torch.inference_mode():
                 return {"text": transcribe(model, processor, samples, request.language)}
 
+        # Earmark's own errors, such as a text that runs into the decoder's limit, are about the audio.
+        with suppress(EarmarkError):
+            tried(recognize, self.languages[0])
         return recognize
 
     @classmethod
@@ -92,7 +100,7 @@ class Transformers(FromFiles):
 
     def _family(self, folder: Path) -> str:
         """The end of the name of the library's class that loads the model."""
-        config = json.loads((folder / "config.json").read_bytes())
+        config = read_settings(folder / "config.json")
         model_type, architecture = config.get("model_type"), (config.get("architectures") or [""])[0]
         if config.get("adapter_attn_dim") and len(self.languages) > 1:
             raise BadInput(f"{self.model} has an adapter for each language. Save it with one loaded, and name that.")

@@ -1,5 +1,6 @@
 """Whisper through faster-whisper, with that library's own decoding defaults."""
 
+import re
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any, Literal
@@ -7,13 +8,17 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from earmark.audio import resample
-from earmark.engines import whisper_options
+from earmark.engines import trial, whisper_layout, whisper_options
 from earmark.engines.base import Local, Recognizer, Request, Weights
 from earmark.engines.whisper_weights import converted
-from earmark.errors import EarmarkError
+from earmark.errors import BadInput, EarmarkError
 from earmark.workspace import Locate
 
 Precision = Literal["float32", "float16", "bfloat16", "int8", "int8_float32", "int8_float16", "int8_bfloat16", "int16"]
+CUBLAS = (
+    "Install cuBLAS for CUDA 12, as with `pip install nvidia-cublas-cu12`, and add the folder of that library to "
+    "LD_LIBRARY_PATH (PATH on Windows). Or set the engine's device to cpu."
+)
 
 
 class FasterWhisper(Local):
@@ -59,11 +64,26 @@ class FasterWhisper(Local):
     def load(self, locate: Locate, threads: int) -> Recognizer:
         import ctranslate2
         from faster_whisper import WhisperModel
+        from faster_whisper.feature_extractor import FeatureExtractor
 
         if self.device == "cuda" and not ctranslate2.get_cuda_device_count():
             raise EarmarkError("No CUDA device is visible. Set the engine's device to cpu, or check the driver.")
         folder, _ = converted(self.model, self.model_revision, locate, download=False)
-        model = WhisperModel(str(folder), device=self.device, compute_type=self.precision, cpu_threads=threads)
+        try:
+            model = WhisperModel(str(folder), device=self.device, compute_type=self.precision, cpu_threads=threads)
+            # Left alone, faster-whisper computes 80 mel bins for any model that has no preprocessor_config.json.
+            features = {"feature_size": model.model.n_mels} | whisper_layout.features(folder)
+            if features["feature_size"] != model.model.n_mels:
+                raise BadInput(
+                    f"{self.model} takes {model.model.n_mels} mel bins, and its processor's config says "
+                    f"{features['feature_size']}. Copy in the config of the model that it was trained from."
+                )
+            model.feature_extractor = FeatureExtractor(**features)
+            _decode_one_token(model)
+        except RuntimeError as error:
+            if missing := re.search(r"Library (\S*cublas\S*) is not found", str(error)):
+                raise EarmarkError(f"CTranslate2 cannot open {missing[1]}. {CUBLAS}") from None
+            raise
 
         def recognize(request: Request) -> Any:
             # The seed is process-wide, so workers are processes and never threads.
@@ -77,3 +97,12 @@ class FasterWhisper(Local):
     @classmethod
     def text(cls, response: Any) -> str:
         return "".join(segment["text"] for segment in response["segments"]).strip()
+
+
+def _decode_one_token(model: Any) -> None:
+    """Run the encoder and the decoder, since CTranslate2 opens its GPU libraries only at their first use.
+
+    `transcribe` would pad the audio to 30 s, and cost as much as a clip.
+    """
+    encoded = model.encode(model.feature_extractor(trial.syllable()))
+    model.model.generate(encoded, [["<|startoftranscript|>", "<|notimestamps|>"]], beam_size=1, max_length=4)

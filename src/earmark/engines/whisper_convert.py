@@ -7,31 +7,60 @@ from typing import Any
 import numpy as np
 from ctranslate2.specs import WhisperSpec
 from numpy.typing import NDArray
-from safetensors import SafetensorError
+from safetensors import SafetensorError, deserialize, safe_open
 from safetensors.numpy import load_file
 
 from earmark.errors import BadInput
 
 Tensors = dict[str, NDArray[np.floating]]
+UNREADABLE = (KeyError, TypeError, ValueError, OSError, SafetensorError)
 TIMESTAMPS = [f"<|{step * 0.02:.2f}|>" for step in range(1501)]
 
 
-def convert(source: Path, target: Path) -> None:
+def convert(source: Path, files: list[Path], target: Path) -> None:
+    """`files` are the safetensors files in `source` that hold the model."""
     try:
-        tensors: Tensors = {}
-        for file in [*source.glob("model.safetensors"), *source.glob("model-*.safetensors")]:
-            tensors |= {name.removeprefix("model."): tensor for name, tensor in load_file(file).items()}
+        tensors = _read(files)
         spec = _specify(source, tensors)
-    except (KeyError, TypeError, ValueError, OSError, SafetensorError) as error:
+        spec.validate()
+    except UNREADABLE as error:
         raise BadInput(
-            f"{source} is no Whisper model in float16 or float32 ({type(error).__name__}: {error}). "
-            "Convert it with ct2-transformers-converter and name that folder."
+            f"{source} is no whole Whisper model in float32, float16 or bfloat16 ({type(error).__name__}: {error}). "
+            "Save the model and its processor again with `save_pretrained`, into an empty folder."
         ) from None
-    spec.validate()
     # OpenAI's weights were trained in float16 and lose nothing in it. A fine-tuned model's may.
     lossless = all(np.array_equal(tensor, tensor.astype(np.float16)) for tensor in tensors.values())
     spec.optimize(quantization="float16" if lossless else "float32")
     spec.save(str(target))
+
+
+def agree(files: list[Path], others: list[Path]) -> bool:
+    """Whether the other files can be read, and give none of the tensors in `files` another value."""
+    try:
+        tensors = _read(files)
+        return all(np.array_equal(tensors.get(name, t), t) for other in others for name, t in _read([other]).items())
+    except UNREADABLE:
+        return False
+
+
+def _read(files: list[Path]) -> Tensors:
+    return {name.removeprefix("model."): tensor for file in files for name, tensor in _load(file).items()}
+
+
+def _load(file: Path) -> Tensors:
+    with safe_open(file, "numpy") as opened:
+        names = opened.keys()
+        if all(opened.get_slice(name).get_dtype() != "BF16" for name in names):
+            return load_file(file)
+    tensors = {}
+    for name, stored in deserialize(file.read_bytes()):
+        if stored["dtype"] == "BF16":
+            # numpy has no bfloat16, which is the upper half of a float32.
+            flat = (np.frombuffer(stored.pop("data"), "<u2").astype(np.uint32) << 16).view(np.float32)
+        else:
+            flat = np.frombuffer(stored["data"], {"F16": "<f2", "F32": "<f4"}[stored["dtype"]])
+        tensors[name] = flat.reshape(stored["shape"])
+    return tensors
 
 
 def _specify(source: Path, tensors: Tensors) -> WhisperSpec:

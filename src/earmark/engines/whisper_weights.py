@@ -3,52 +3,94 @@
 import json
 import logging
 import shutil
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from filelock import FileLock
+
 from earmark.digests import digest
 from earmark.downloads import cache_folder, cached
-from earmark.engines import model_files
+from earmark.engines import model_files, whisper_layout
 from earmark.engines.base import Weights
-from earmark.engines.model_files import fetch, matching, own_folder
+from earmark.engines.model_files import downloaded, fetch, matching, own_folder
 from earmark.errors import Absent, BadInput
+from earmark.records import remove
 from earmark.workspace import Locate
 
 log = logging.getLogger(__name__)
 
 DESCRIPTIONS = ["config.json", "generation_config.json", "preprocessor_config.json", "tokenizer.json", "vocabulary.*"]
 # Some repositories hold a second copy, model.fp32-*.safetensors, which these patterns leave alone.
-TENSORS = ["model.safetensors", "model-*.safetensors", "model.bin"]
+TENSORS = ["model.safetensors", whisper_layout.SHARDS, "model.bin"]
+# These count in the checksum only through the tensors and the feature settings that they select.
+LAYOUT = ["model.safetensors.index.json", "processor_config.json"]
 # Measured on the CPU at float32: the interpreter and buffers, plus three times the float16 file.
 BASE_MEMORY_BYTES = 500 << 20
 
 
 def converted(model: str, revision: str, locate: Locate, *, download: bool) -> tuple[Path, Weights]:
     """The folder that faster-whisper can load, and its description. A cached hub model is never refreshed."""
-    if local := own_folder(model, locate):
-        checksum = _checksum(local)
-        if (local / "model.bin").exists():
-            return local, _describe(local, checksum)
-        target = cache_folder("whisper") / checksum[:16]
+    if source := own_folder(model, locate):
+        used, present = _checksums(source)
+        if (source / "model.bin").exists():
+            return source, _describe(source, used)
+        target = cache_folder("whisper") / (used if used == present else digest(used, present))[:16]
     else:
         target = cache_folder("whisper") / f"{Path(model).name}-{digest(model, revision)[:8]}"
+        source = _drop_if_misread(target, model, revision)
 
     def fill(folder: Path) -> None:
-        if not (download or local):
+        if not (download or source):
             raise Absent(f"{model} has not been downloaded.")
-        _install(local or fetch(model, revision, DESCRIPTIONS + TENSORS), folder, target)
+        _install(source or fetch(model, revision, DESCRIPTIONS + TENSORS + LAYOUT), folder, target)
 
     cached(target, fill)
     return target, Weights(**json.loads((target / "earmark.json").read_bytes()))
 
 
-def _checksum(folder: Path) -> str:
-    if not matching(folder, TENSORS):
-        raise BadInput(f"{folder} holds neither model.safetensors nor model.bin. Name a Whisper model.")
+def _drop_if_misread(target: Path, model: str, revision: str) -> Path | None:
+    """Earmark 0.1.0 merged stale shards in, and missed some feature settings. This checks each hub model once.
+
+    If it removes the conversion, it returns the downloaded folder to convert again.
+    """
+    note = target.with_name(f"{target.name}.checked")
+    with FileLock(f"{target}.lock"):
+        snapshot = downloaded(model, revision) if target.exists() and not note.exists() else None
+        if snapshot and _may_be_misread(snapshot, target):
+            remove(target)
+        else:
+            snapshot = None
+        with suppress(OSError):  # in a cache that is read-only, the check is repeated
+            note.touch()
+    return snapshot
+
+
+def _may_be_misread(snapshot: Path, target: Path) -> bool:
+    if len(matching(snapshot, TENSORS)) < 2 and not whisper_layout.unread_features(snapshot):
+        return False
+    # Another program may have downloaded a later commit since, which says nothing about this conversion.
+    present = model_files.checksum(matching(snapshot, DESCRIPTIONS + TENSORS))
+    return (target / "earmark.json").exists() and present.encode() in (target / "earmark.json").read_bytes()
+
+
+def _tensors(folder: Path) -> list[Path]:
+    return matching(folder, TENSORS) if (folder / "model.bin").exists() else whisper_layout.tensor_files(folder)
+
+
+def _checksums(folder: Path) -> tuple[str, str]:
+    """The checksum of what is used, and that of all the files with a model's names. They are the same in most folders.
+
+    Earmark 0.1.0 keyed answers by the second, so the first differs from it only where that release misread the folder.
+    """
+    tensors, descriptions = _tensors(folder), matching(folder, DESCRIPTIONS)
     if not (folder / "tokenizer.json").exists():
         # Without one, faster-whisper silently takes whisper-tiny's.
         raise BadInput(f"{folder} has no tokenizer.json. Copy in that of the model it was trained from.")
-    return model_files.checksum(matching(folder, DESCRIPTIONS + TENSORS))
+    used = model_files.checksum(descriptions + tensors)
+    present = model_files.checksum(descriptions + matching(folder, TENSORS))
+    unread = whisper_layout.unread_features(folder)
+    return (digest(used, unread) if unread else used), present
 
 
 def _describe(folder: Path, checksum: str) -> Weights:
@@ -65,13 +107,19 @@ def _describe(folder: Path, checksum: str) -> Weights:
 
 
 def _install(source: Path, folder: Path, target: Path) -> None:
-    checksum = _checksum(source)
-    for file in matching(source, DESCRIPTIONS + TENSORS):
-        if file.suffix != ".safetensors":
-            shutil.copyfile(file, folder / file.name)
+    checksum, present = _checksums(source)
+    for file in matching(source, [*DESCRIPTIONS, "model.bin"]):
+        shutil.copyfile(file, folder / file.name)
+    whisper_layout.write_features(source, folder)
     if not (folder / "model.bin").exists():
-        from earmark.engines.whisper_convert import convert
+        from earmark.engines.whisper_convert import agree, convert
 
         log.info("Converting the model into %s.", target)
-        convert(source, folder)
+        files, found = _tensors(source), matching(source, TENSORS)
+        convert(source, files, folder)
+        if unused := [file for file in found if file not in files]:
+            log.warning("As in transformers, the weights are those in %s, and not in %s.", files[0], unused[0].name)
+            # A spare copy of the same weights changed no text, so the answers under its checksum stay valid.
+            if set(files) <= set(found) and not whisper_layout.unread_features(source) and agree(files, unused):
+                checksum = present
     (folder / "earmark.json").write_text(json.dumps(asdict(_describe(folder, checksum))))

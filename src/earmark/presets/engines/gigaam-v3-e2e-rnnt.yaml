@@ -5,3 +5,5 @@ gigaam-v3-e2e-rnnt:
   architecture: gigaam-v3-e2e-rnnt
   languages: [ru]
   long_audio: cut
+  # The public data that GigaAM's authors list for its earlier versions, to which v3 adds their own.
+  training_sets: [common-voice, golos, russian-librispeech, sova]

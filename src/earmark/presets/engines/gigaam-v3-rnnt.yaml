@@ -4,3 +4,5 @@ gigaam-v3-rnnt:
   architecture: gigaam-v3-rnnt
   languages: [ru]
   long_audio: cut
+  # The public data that GigaAM's authors list for its earlier versions, to which v3 adds their own.
+  training_sets: [common-voice, golos, russian-librispeech, sova]

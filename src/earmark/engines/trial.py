@@ -1,0 +1,26 @@
+"""Built-in audio on which a local engine shows that it can decode at all."""
+
+from earmark.audio import RATE_HZ, Samples, decode
+from earmark.corpora import demo
+from earmark.engines.base import Recognizer, Request
+
+# A streaming engine takes audio at the pace of speech, so every worker waits this long.
+AT_LOAD_S = 0.3
+
+
+def sentence() -> Samples:
+    """About three seconds of English speech, at RATE_HZ."""
+    return decode(demo.FOLDER / "17.flac")
+
+
+def syllable() -> Samples:
+    return sentence()[RATE_HZ : RATE_HZ + round(AT_LOAD_S * RATE_HZ)]
+
+
+def tried(recognize: Recognizer, language: str) -> Recognizer:
+    """Return the recognizer after one short decode, which raises if the set-up is broken.
+
+    The recognizer must carry no state from one call to the next.
+    """
+    recognize(Request(syllable(), RATE_HZ, language, 0))
+    return recognize
