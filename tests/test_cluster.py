@@ -190,6 +190,18 @@ def test_unfit_workers_are_refused_and_answer_nothing(bench, team, earmark, monk
     assert (bench.run()["clips"], bench.run()["errors"], loads()) == (6, 0, ["fit"])
 
 
+def test_a_worker_with_a_broken_set_up_is_refused_and_its_clips_go_to_another(bench, team, earmark):
+    team.worker("broken")
+    (team.folder / "broken/broken").write_text("raises")
+    prepared_for(bench, team)
+    assert "libcublas.so.12" in earmark("stage", "transcribe", status=1)
+
+    (team.folder / "broken/broken").write_text("dies")
+    team.worker("fit")
+    bench.stages("transcribe", "score")
+    assert (bench.run()["clips"], bench.run()["failed"], bench.calls()) == (6, 0, 6)
+
+
 def test_a_lost_scheduler_stops_the_run_and_the_pool_asks_only_for_the_rest(bench, team, earmark, monkeypatch):
     monkeypatch.setenv("TONES_DELAY_S", "0.5")
     team.worker("only")

@@ -1,4 +1,7 @@
-"""The toy recognizer on a machine where things go wrong. `sun sun` hangs it; `fox fox` kills its Dask worker."""
+"""The toy recognizer on a machine where things go wrong. `sun sun` hangs it; `fox fox` kills its Dask worker.
+
+A file named `broken` in its working directory makes it fail on any audio.
+"""
 
 import os
 import re
@@ -7,6 +10,14 @@ import time
 from pathlib import Path
 
 from tones import ToneReader
+
+
+def fail(how, request):
+    with Path(f"{os.environ['TONES_CALLS']}.broken").open("a") as calls:
+        calls.write(f"{request.seed}\n")
+    if how == "dies":
+        os._exit(1)
+    raise RuntimeError("Library libcublas.so.12 is not found or cannot be loaded")
 
 
 class Troubled(ToneReader):
@@ -20,6 +31,8 @@ class Troubled(ToneReader):
 
         def recognize(request):
             print("An engine may print.")
+            if (broken := Path("broken")).exists():
+                fail(broken.read_text(), request)
             response = recognizer(request)
             if response["words"] == ["sun", "sun"]:
                 re.fullmatch(r"(a+)+b", "a" * 99)  # holds the interpreter's lock, as native code may

@@ -40,6 +40,7 @@ class Done(NamedTuple):
     reply: Any  # or Died, or Hung
     greeting: Any  # of the worker's role
     sharers: int  # the workers on its machine
+    worker: str | None  # its address, unless it was lost with the job
 
 
 # Given a job and its reply, it may add what the worker lacked to the job. It returns whether it did.
@@ -60,8 +61,8 @@ class Cluster:
         self._news = threading.Event()
         self._counted_at = -POLL_S
 
-    def map(self, jobs: Iterable[Job], amend: Amend = lambda job, reply: False) -> Iterator[Done]:
-        """Yield each job once, as it ends."""
+    def map(self, jobs: Iterable[Job], amend: Amend = lambda job, reply: False, only: str = "") -> Iterator[Done]:
+        """Yield each job once, as it ends. `only` names the worker that gets them all, for as long as it is usable."""
         pending, worked_at = iter(jobs), time.monotonic()
         while True:
             self._news.clear()
@@ -69,7 +70,8 @@ class Cluster:
                 worked_at = time.monotonic()
             yield from self._collect(amend)
             yield from self._count_workers()
-            for worker in sorted(self._ready - self._flying.keys()):
+            chosen = self._ready & {only} if only in self._threads.keys() - self._refused.keys() else self._ready
+            for worker in sorted(chosen - self._flying.keys()):
                 if job := self._again.popleft() if self._again else next(pending, None):
                     self._submit(worker, job)
             if not self._working():
@@ -82,6 +84,11 @@ class Cluster:
             for worker in self._threads.keys() - self._ready - self._flying.keys() - self._refused.keys():
                 self._admit(worker)
             self._news.wait(POLL_S)
+
+    def refuse(self, worker: str, reason: str) -> None:
+        log.warning("The worker at %s is refused. %s", worker, reason)
+        self._refused[worker] = reason
+        self._ready.discard(worker)
 
     def release(self) -> None:
         with suppress(Exception):  # a worker that cannot be told lets its model go by itself
@@ -103,18 +110,13 @@ class Cluster:
         try:
             self._client.run(station.check, self._software, workers=[worker], callback_timeout=self._wait_s)
         except EarmarkError as error:
-            self._refuse(worker, str(error))
+            self.refuse(worker, str(error))
         except (ImportError, AttributeError) as error:
-            self._refuse(worker, f"{error}. Install the client's version of Earmark there, and restart it.")
+            self.refuse(worker, f"{error}. Install the client's version of Earmark there, and restart it.")
         except Exception as error:  # it has just died, or else the wait for a worker runs out
             log.debug("No answer from %s: %r", worker, error)
         else:
             self._submit(worker, None)
-
-    def _refuse(self, worker: str, reason: str) -> None:
-        log.warning("The worker at %s is refused. %s", worker, reason)
-        self._refused[worker] = reason
-        self._ready.discard(worker)
 
     def _collect(self, amend: Amend) -> Iterator[Done]:
         for worker, (future, job) in list(self._flying.items()):
@@ -126,7 +128,7 @@ class Cluster:
                 reply = hung
             except EarmarkError as error:
                 del self._flying[worker]
-                self._refuse(worker, str(error))
+                self.refuse(worker, str(error))
                 self._again.extend([job] if job else [])
                 continue
             except Exception as error:  # Dask has many ways to say that a worker or the scheduler is gone
@@ -151,9 +153,10 @@ class Cluster:
         self._refused = {worker: reason for worker, reason in self._refused.items() if worker in self._threads}
         for worker in self._flying.keys() - self._threads.keys():
             log.info("The worker at %s is gone.", worker)
-            yield from self._lose(worker, Died())
+            yield from self._lose(worker, None)
 
-    def _lose(self, worker: str, cause: Exception) -> Iterator[Done]:
+    def _lose(self, worker: str, cause: Exception | None) -> Iterator[Done]:
+        """`cause` is Died if only the engine's process ended, and None if the worker has left the cluster."""
         from distributed import KilledWorker
 
         future, job = self._flying.pop(worker)
@@ -162,7 +165,7 @@ class Cluster:
         self._ready.clear()
         self._counted_at = -POLL_S
         if job:
-            if isinstance(cause, Died | KilledWorker):
+            if isinstance(cause, Died | KilledWorker | None):
                 job.deaths += 1
             elif (mishaps := job.mishaps + 1) < DEATHS:
                 job.mishaps = mishaps
@@ -171,12 +174,12 @@ class Cluster:
             if job.deaths < DEATHS:
                 self._again.append(job)
             else:
-                yield self._done(worker, job, Died())
+                yield self._done(worker, job, Died())._replace(worker=worker if isinstance(cause, Died) else None)
 
     def _done(self, worker: str, job: Job, reply: Any) -> Done:
         host = worker.rpartition(":")[0]
         sharers = sum(each.rpartition(":")[0] == host for each in {worker, *self._threads} - self._refused.keys())
-        return Done(job, reply, self._greetings[worker], sharers)
+        return Done(job, reply, self._greetings[worker], sharers, worker)
 
     def _give_up_if_hopeless(self, idle_s: float) -> None:
         if self._refused and self._refused.keys() == self._threads.keys():

@@ -15,6 +15,7 @@ from earmark.engines.base import Local
 from earmark.execution import Execution
 from earmark.store.journal import Attempt
 from earmark.sweep.cluster import Job, cluster
+from earmark.sweep.probation import ANY, Asked, Probation
 from earmark.sweep.process import Died, Hung, Process
 from earmark.sweep.recognition import Recognition
 from earmark.sweep.tasks import Outcome, Task, attempt
@@ -32,33 +33,45 @@ def execute(
 ) -> Generator[Attempt, None, None]:
     """A clip that fails, hangs or keeps killing its worker is recorded as failed, and stops nothing.
 
+    An engine that fails whatever the audio stops the run, and nothing is recorded for it.
     `workers` is the number to start on this machine, unless a scheduler is named.
     """
-    jobs = (Job(task, execution.allowed_s(_lengths_s(task))) for task in tasks)
+
+    def jobs(some: Iterator[Task]) -> Iterator[Job]:
+        return (Job(task, execution.allowed_s(_lengths_s(task))) for task in some)
+
+    def in_pool(some: Iterator[Task], _setup: str) -> Iterator[Asked]:
+        first = list(islice(jobs(some), workers))
+        return _in_pool(role, chain(first, jobs(some)), len(first))
+
+    def on_cluster(some: Iterator[Task], setup: str) -> Iterator[Asked]:
+        for job, reply, place, sharers, worker in joined.map(jobs(some), only=setup):
+            made = _asked(role, job, reply, sharers).attempt._replace(**place)
+            yield Asked(job.payload, made, worker if worker and execution.dask.scheduler else ANY)
+
     if execution.executor == "pool":
-        yield from _in_pool(role, jobs, workers)
+        yield from Probation(in_pool).attempts(tasks)
         return
     role = replace(role, locate=None) if execution.dask.scheduler else role
     with cluster(execution.dask, workers, role) as joined:
-        for job, reply, place, sharers in joined.map(jobs):
-            yield _attempt(role, job, reply, sharers)._replace(**place)
+        yield from Probation(on_cluster, joined.refuse).attempts(tasks)
 
 
 def _lengths_s(task: Task) -> list[float]:
     return [(end - start) / task.rate_hz for start, end in task.cuts or [(0, len(task.pcm))]]
 
 
-def _attempt(role: Recognition, job: Job, reply: Any, sharers: int) -> Attempt:
+def _asked(role: Recognition, job: Job, reply: Any, sharers: int) -> Asked:
     if isinstance(reply, Died):
         reply = Outcome(error="The engine's process died on this clip.")
     elif isinstance(reply, Hung):
         reply = Outcome(
             error=f"The engine gave no answer in {job.timeout_s:g} s. If it is only slow, raise compute.max_rtf."
         )
-    return attempt(role.engine, job.payload.key, reply, sharers)
+    return Asked(job.payload, attempt(role.engine, job.payload.key, reply, sharers), ANY)
 
 
-def _in_pool(role: Recognition, jobs: Iterator[Job], workers: int) -> Iterator[Attempt]:
+def _in_pool(role: Recognition, jobs: Iterator[Job], workers: int) -> Iterator[Asked]:
     for first in jobs:
         suspects: list[Job] = []
         yield from _until_a_worker_dies(role, chain([first], jobs), workers, suspects)
@@ -67,12 +80,10 @@ def _in_pool(role: Recognition, jobs: Iterator[Job], workers: int) -> Iterator[A
             guilty: list[Job] = []
             yield from _until_a_worker_dies(role, iter([suspect]), 1, guilty)
             if guilty:
-                yield _attempt(role, suspect, Died(), 1)
+                yield _asked(role, suspect, Died(), 1)
 
 
-def _until_a_worker_dies(
-    role: Recognition, jobs: Iterator[Job], workers: int, cut_short: list[Job]
-) -> Iterator[Attempt]:
+def _until_a_worker_dies(role: Recognition, jobs: Iterator[Job], workers: int, cut_short: list[Job]) -> Iterator[Asked]:
     """The jobs on which a worker died go into `cut_short`."""
     with ThreadPoolExecutor(workers) as waiters, ExitStack() as stack:
         threads = max(1, cpu_count() // workers)
@@ -90,8 +101,8 @@ def _until_a_worker_dies(
                 process, job = flying.pop(done)
                 idle.append(process)
                 try:
-                    yield _attempt(role, job, pickle.loads(done.result()), workers)
+                    yield _asked(role, job, pickle.loads(done.result()), workers)
                 except Hung as hung:
-                    yield _attempt(role, job, hung, workers)
+                    yield _asked(role, job, hung, workers)
                 except Died:
                     cut_short.append(job)

@@ -53,7 +53,10 @@ class Process:
                 try:
                     self._greeting = self._exchange((sys.path, self._role, self._threads), LOAD_TIMEOUT_S)
                 except Died:
-                    raise EarmarkError("A worker died while loading. If memory is short, use fewer workers.") from None
+                    raise EarmarkError(
+                        "A worker died while loading. If memory is short, use fewer workers. "
+                        "Otherwise, check the engine's model and installation."
+                    ) from None
                 except Hung:
                     raise EarmarkError(f"A worker took over {LOAD_TIMEOUT_S} s to load. Check the model.") from None
             return self._greeting

@@ -17,6 +17,7 @@ from earmark.sweep.tasks import Outcome, Task, answered, attempt
 from earmark.workspace import Locate
 
 ELSEWHERE = "A relative path starts at the worker's working directory."
+REMEDY = "Fix its installation, model or settings, and run again."
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Recognition:
             here = attempt(self.engine, "", Outcome(), None)
         except Exception as error:  # an engine that cannot load is the run's fault, and no clip's
             reason = f"The engine cannot load: {error}" + (f" {ELSEWHERE}" if self._is_elsewhere(error) else "")
+            if not isinstance(error, EarmarkError):
+                reason += f"\n{REMEDY}"
             raise EarmarkError(credentials.struck(reason, credentials.known().values())) from None
         return {"machine": here.machine, "site": here.site}, partial(_recognize, self.engine, recognizer)
 
