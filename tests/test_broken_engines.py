@@ -40,13 +40,13 @@ def test_an_engine_that_fails_on_any_audio_stops_the_run_and_stores_nothing(benc
     assert stored(bench) == ["answered"] * clips
 
 
-def test_a_working_engine_gets_no_extra_call_and_its_failure_on_the_only_remaining_clip_is_stored(bench):
+def test_a_working_engine_gets_no_extra_call_and_its_failures_on_the_only_remaining_clips_are_stored(bench):
     bench.record(["red boom", "red cat"])
     bench.stages("plan", "prepare", "transcribe")
     assert (stored(bench), bench.calls()) == (["answered", "failed"], 2)
-    bench.record(["red boom", "red cat", "blue boom"])
+    bench.record(["red boom", "red cat", "blue boom", "cat boom", "dog boom", "fox boom"])
     bench.stages("plan", "prepare", "transcribe")
-    assert stored(bench) == ["answered", "failed", "failed"]
+    assert stored(bench) == ["answered", *["failed"] * 5]
 
 
 GPU, HARD, ODD = "RuntimeError: no GPU", "RuntimeError: too hard", "KeyError: unknown audio"

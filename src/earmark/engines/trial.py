@@ -10,7 +10,7 @@ AT_LOAD_S = 0.3
 
 def sentence() -> Samples:
     """About three seconds of English speech, at RATE_HZ."""
-    return decode(demo.FOLDER / "17.flac")
+    return decode(demo.FOLDER / "01.flac")
 
 
 def syllable() -> Samples:
