@@ -8,6 +8,7 @@ import soundfile
 from tones import speak
 
 from earmark.corpora.checks import Checker
+from earmark.corpora.datasets import described, named_in
 from earmark.corpora.layouts import recognize
 from earmark.errors import BadInput
 from earmark.settings import build
@@ -176,3 +177,12 @@ def test_other_tables_in_a_folder_are_passed_over():
     assert checked("golos") == ("folder", None, [("a", "да", None)])
     write("golos/calls.csv", "file,text\na.wav,нет\n")
     assert checked("golos") == ("table", None, [("a", "нет", None)])
+
+
+@pytest.mark.parametrize(
+    ("folder", "dataset", "licence"),
+    [("LibriSpeech", "librispeech", "CC-BY-4.0"), ("Russian LibriSpeech", "russian-librispeech", None)],
+)
+def test_a_corpus_that_is_named_after_librispeech_does_not_get_its_licence(tmp_path, folder, dataset, licence):
+    found = described(named_in(tmp_path / folder / "manifest.json"))
+    assert (found["dataset"], found["licence"]) == (dataset, licence)

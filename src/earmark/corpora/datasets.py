@@ -25,7 +25,13 @@ KNOWN = {
         "The recordings are the European Parliament's, and its legal notice applies to them.",
     ),
 }
-FOLDER_NAMES = {name: plain(name) for name in KNOWN} | {"sova": "rudevices"}
+# Other corpora that have LibriSpeech in their names come first, so that they get neither its credit nor its licence.
+FOLDER_NAMES = {
+    "russian_librispeech": "russian-librispeech",
+    "multilingual_librispeech": "multilingual-librispeech",
+    **{plain(name): name for name in KNOWN if name != "sova"},
+    "rudevices": "sova",
+}
 
 
 def described(dataset: str | None) -> dict[str, str | None]:
@@ -36,7 +42,7 @@ def described(dataset: str | None) -> dict[str, str | None]:
 def named_in(path: Path) -> str | None:
     """The corpus that a file, or one of the three folders above it, is named after."""
     for part in path.resolve().parts[:-5:-1]:
-        for dataset, name in FOLDER_NAMES.items():
+        for name, dataset in FOLDER_NAMES.items():
             if f"_{name}_" in f"_{plain(part.lower())}_":
                 return dataset
     return None

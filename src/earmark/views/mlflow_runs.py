@@ -14,7 +14,7 @@ import polars as pl
 from filelock import FileLock
 
 from earmark.analysis import measurements
-from earmark.analysis.comparison import qualified
+from earmark.analysis.comparison import shown_verdict
 from earmark.analysis.latency import END_POINTS
 from earmark.analysis.summary import SCHEMA
 from earmark.digests import digest
@@ -37,6 +37,8 @@ PARAMS = [
     "language",
     "base_id",
     "unit",
+    "delta_unit",
+    "statistics",
     "detectors",
     "entities",
     "currency",
@@ -73,9 +75,11 @@ def sync(workspace: Workspace, results: list[Result], ready: Document | None = N
 def _sync_study(store: Store, name: str, results: list[Result], ready: Document | None) -> int:
     experiment = store.experiment(name)
     runs: dict[str, tuple[Result, dict[str, Any]]] = {}
+    verdicts: dict[str, str | None] = {}
     for result in results:
         for run in result.summary.iter_rows(named=True):
             runs.setdefault(run["run_key"], (result, run))
+            verdicts[run["run_key"]] = shown_verdict(run)
     current = _current(results)
     logged = {}
     for found in _search(store, experiment):
@@ -88,12 +92,14 @@ def _sync_study(store: Store, name: str, results: list[Result], ready: Document 
     for key, (result, run) in runs.items():
         superseded = json.dumps(key not in current)
         if key not in logged:
-            active[key] = _log(store, experiment, result, run, superseded), None
+            active[key] = _log(store, experiment, result, run, {SUPERSEDED: superseded, "verdict": verdicts[key]}), None
         elif logged[key].info.lifecycle_stage == "active":
             run_id, tags = logged[key].info.run_id, logged[key].data.tags
             active[key] = run_id, tags.get(mlflow_reports.REPORT)
-            if tags.get(SUPERSEDED) != superseded:
-                store.client.set_tag(run_id, SUPERSEDED, superseded)
+            # Whether a verdict may be chance depends on the other runs of its latest result.
+            for tag, value in {SUPERSEDED: superseded, "verdict": verdicts[key]}.items():
+                if value and tags.get(tag) != value:
+                    store.client.set_tag(run_id, tag, value)
     mlflow_reports.attach(store, results, active, ready)
     return len(runs.keys() - logged.keys())
 
@@ -124,7 +130,7 @@ def _search(store: Store, experiment: str) -> Iterator["Run"]:
             return
 
 
-def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], superseded: str) -> str:
+def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], standing: dict[str, str | None]) -> str:
     from mlflow.entities import Metric, Param
 
     study, origin = result.study, result.origin
@@ -150,8 +156,7 @@ def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], sup
     )
     tags = {
         KEY: run["run_key"],
-        SUPERSEDED: superseded,
-        "verdict": run["verdict"] and qualified(run["verdict"], run["unit"]),
+        **standing,
         "machine": run["machine"],
         **{f"end_points.{name}": f"from {a} to {b}" for name, (a, b) in END_POINTS.items() if run[f"{name}_n"]},
         "trained_on": run.get("trained_on") and "true",
