@@ -3,7 +3,7 @@
 import json
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
@@ -81,13 +81,7 @@ def _sync_study(store: Store, name: str, results: list[Result], ready: Document 
             runs.setdefault(run["run_key"], (result, run))
             verdicts[run["run_key"]] = shown_verdict(run)
     current = _current(results)
-    logged = {}
-    for found in _search(store, experiment):
-        key = found.data.tags.get(KEY)
-        if found.info.status == "FINISHED":
-            logged[key] = found
-        elif key in runs and found.info.lifecycle_stage == "active":
-            store.client.delete_run(found.info.run_id)  # a kill left it half logged
+    logged = _logged(store, experiment, runs.keys())
     active: dict[str, tuple[str, str | None]] = {}
     for key, (result, run) in runs.items():
         superseded = json.dumps(key not in current)
@@ -102,6 +96,18 @@ def _sync_study(store: Store, name: str, results: list[Result], ready: Document 
                     store.client.set_tag(run_id, tag, value)
     mlflow_reports.attach(store, results, active, ready)
     return len(runs.keys() - logged.keys())
+
+
+def _logged(store: Store, experiment: str, keys: Collection[str]) -> dict[str, "Run"]:
+    """The finished runs by key. A run with one of these keys that a kill left half logged is deleted."""
+    logged = {}
+    for found in _search(store, experiment):
+        key = found.data.tags.get(KEY)
+        if found.info.status == "FINISHED":
+            logged[key] = found
+        elif key in keys and found.info.lifecycle_stage == "active":
+            store.client.delete_run(found.info.run_id)
+    return logged
 
 
 def _current(results: list[Result]) -> set[str]:
