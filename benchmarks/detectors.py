@@ -9,16 +9,31 @@ import tarfile
 import time
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
+from rapidfuzz.distance import Levenshtein
 
-from earmark.methodologies.detectors import flag
+from earmark.analysis import flags
+from earmark.analysis.clips import EVENTS
+from earmark.methodologies import load
+from earmark.methodologies.detectors import detect, flag
 from earmark.methodologies.text import tokens, without_tags
 
 TEXT = Path(__file__).resolve().parents[2] / "shared/data/text"
 DRAWS = 10_000
+PIECE_WORDS = 75  # about 30 seconds
+LOOPS = ["the " * 12, "and so on " * 5, "we will see you next time " * 30]
+INVENTIONS = [
+    "thanks for watching",
+    "please subscribe to my channel",
+    "subtitles were made by the community",
+    "he took the umbrella and left before the rain had stopped",
+    "my sister keeps bees in her garden",
+]
 
 Pair = tuple[str, str]
 
@@ -82,22 +97,82 @@ def fleurs(folder: Path) -> Iterator[Pair]:
                 yield response["ref_text_raw"], response["text"]
 
 
-def earnings(folder: Path) -> Iterator[Pair]:
-    def read(path: Path) -> str:
-        words = (line.split("|")[0] for line in gzip.decompress(path.read_bytes()).decode().splitlines()[1:])
-        return " ".join(word for word in words if not word.startswith("<"))
+def earnings(folder: Path) -> dict[str, list[Pair]]:
+    """Each system's calls. A reference keeps its tags, such as [inaudible], in the brackets that Earmark reads."""
 
+    def read(path: Path) -> list[str]:
+        return [line.split("|")[0] for line in gzip.decompress(path.read_bytes()).decode().splitlines()[1:]]
+
+    calls: dict[str, list[Pair]] = {}
     for reference in sorted(folder.glob("transcripts/nlp_references/*.nlp.gz")):
-        for hypothesis in sorted(folder.glob(f"output/**/{reference.name}")):
-            yield read(reference), read(hypothesis)
+        said = " ".join(read(reference)).replace("<", "[").replace(">", "]")
+        for path in sorted(folder.glob(f"output/**/{reference.name}")):
+            system = "/".join(path.relative_to(folder / "output").parts[:-1]).removesuffix("/nlp")
+            calls.setdefault(system, []).append((said, " ".join(word for word in read(path) if word[:1] != "<")))
+    return calls
+
+
+def pieces(call: Pair) -> list[Pair]:
+    """Cut the reference at fixed steps, and the hypothesis where its words align with those cuts."""
+    said, heard = (text.split() for text in call)
+    starts = {0: 0}
+    for block in Levenshtein.opcodes([word.lower() for word in said], [word.lower() for word in heard]):
+        for at in range(block.src_start, block.src_end):
+            if at and at % PIECE_WORDS == 0:
+                starts[at] = min(block.dest_start + at - block.src_start, block.dest_end)
+    edges = pairwise([*starts.items(), (len(said), len(heard))])
+    return [(" ".join(said[a:b]), " ".join(heard[c:d])) for (a, c), (b, d) in edges]
+
+
+def planted(call: Pair, rng: np.random.Generator) -> Pair:
+    """Put each of the loops and inventions at a random position of the hypothesis."""
+    heard, texts = call[1].split(), [*LOOPS, *INVENTIONS]
+    for at, text in sorted(zip(rng.integers(len(heard), size=len(texts)), texts, strict=True), reverse=True):
+        heard.insert(at, text)
+    return call[0], " ".join(heard)
+
+
+def events(pairs: list[Pair]) -> np.ndarray:
+    return np.array([detect(*pair, "en")[1] for pair in pairs])
+
+
+def rates(calls: list[Pair]) -> str:
+    found = pl.DataFrame(events(calls), EVENTS, orient="row").with_columns(
+        loop=pl.col("loop_events") > 0,
+        hallucination=pl.col("hallucination_events") > 0,
+        second_voice=None,
+        speaker=None,
+        ref_words=pl.Series([load("v3", "en").count(said, "").ref_words for said, _ in calls]),
+    )
+    figures = flags.figures(found, "sign-flip")
+    return ", ".join(
+        "{} {} ({:.3f} per 1,000 words; {:.3f}-{:.3f})".format(
+            name, figures[f"{name}_events"], *(figures[f"{name}_per_1000_words{end}"] for end in ("", "_low", "_high"))
+        )
+        for name in flags.WITH_EVENTS
+    )
+
+
+def long_calls(folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    for system, calls in earnings(folder).items():
+        print(f"{system}, whole: {rates(calls)}")
+        spoilt = [planted(call, rng) for call in calls]
+        for name, pairs in {
+            "in pieces": [piece for call in calls for piece in pieces(call)],
+            "without the references' tags": [(without_tags(said), heard) for said, heard in calls],
+            f"with {len(calls) * len(LOOPS)} and {len(calls) * len(INVENTIONS)} planted": spoilt,
+            "planted, in pieces": [piece for call in spoilt for piece in pieces(call)],
+        }.items():
+            print(f"{system}, {name}: loops and hallucinations {events(pairs).sum(axis=0)}")
 
 
 def firings(pairs: list[Pair], lang: str, *, show: bool) -> str:
     started = time.process_time()
-    flags = [flag(*pair, lang) for pair in pairs]
+    found = [flag(*pair, lang) for pair in pairs]
     each_ms = 1000 * (time.process_time() - started) / len(pairs)
     fired: Counter[str] = Counter()
-    for (reference, hypothesis), (loop, hallucination, _) in zip(pairs, flags, strict=True):
+    for (reference, hypothesis), (loop, hallucination, _) in zip(pairs, found, strict=True):
         fired.update(loop=loop, hallucination=hallucination)
         if show and (loop or hallucination):
             print(f"{'loop' if loop else 'hallucination'}\n  said:  {reference[:600]}\n  heard: {hypothesis[:600]}")
@@ -109,12 +184,9 @@ def main() -> None:
     for part, held_out in ("tuning", False), ("held out", True):
         for name, verdicts in sorted(halas(TEXT, held_out=held_out).items()):
             print(f"halas, {part}, {name}: {accuracy(verdicts)}")
-    for name, read, lang, show in [
-        ("librispeech-clean-raw", librispeech, "en", "--show" in sys.argv),
-        ("fleurs-ru", fleurs, "ru", "--show" in sys.argv),
-        ("earnings21-eval10", earnings, "en", False),
-    ]:
-        print(f"{name}: {firings(list(read(TEXT / name)), lang, show=show)}")
+    for name, read, lang in ("librispeech-clean-raw", librispeech, "en"), ("fleurs-ru", fleurs, "ru"):
+        print(f"{name}: {firings(list(read(TEXT / name)), lang, show='--show' in sys.argv)}")
+    long_calls(TEXT / "earnings21-eval10")
 
 
 if __name__ == "__main__":

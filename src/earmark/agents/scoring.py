@@ -9,15 +9,14 @@ from earmark.agents import figures as call_figures
 from earmark.agents import pairs, sounds, turns
 from earmark.agents.phrases import Phrases
 from earmark.agents.recording import Recording
-from earmark.analysis import clips
+from earmark.analysis import clips, flags
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.summary import COUNTED_FLAGS
 from earmark.audio import from_pcm
 from earmark.methodologies import Recipe
 
 SCHEMA = pl.Schema(call_figures.SCHEMA | pairs.SCHEMA)
 # A call has no transcript to flag, and its empty reference would pass for a clip without speech.
-UNMEASURED = ["speechless_clips", "invented_words", *COUNTED_FLAGS, *(f"{name}_share_high" for name in COUNTED_FLAGS)]
+UNMEASURED = ["speechless_clips", "invented_words", *flags.SCHEMA]
 
 
 def measure(recording: Recording, language: str, own_phrases: dict[str, Any] | None = None) -> turns.Call:

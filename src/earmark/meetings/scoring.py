@@ -24,7 +24,7 @@ COLUMNS = pl.Schema(
     dict.fromkeys(["speech_s", "overlap_s", *diarization.Times._fields, *diarization.Names._fields], pl.Float64)
     | dict.fromkeys([*words.Attributed._fields, *words.Parted._fields], pl.Int64)
 )
-OF_WORDS = [*clips.COUNTS, "wer", *clips.FURTHER, *clips.FLAGS, *clips.TALLY]
+OF_WORDS = [*clips.COUNTS, "wer", *clips.FURTHER, *clips.FLAGS, *clips.EVENTS, *clips.TALLY]
 
 
 def score_clips(rows: pl.DataFrame, recipe: Recipe, terms: tuple[str, ...]) -> pl.DataFrame:

@@ -1,0 +1,118 @@
+"""Rules that flag a clip. They read their own words, so a flag is the same under every methodology."""
+
+from functools import cache
+from typing import NamedTuple
+
+from earmark.methodologies import alignment, cardinals, v2
+from earmark.methodologies.catalogue import load
+from earmark.methodologies.detectors import inventions, places, repetitions, rules
+from earmark.methodologies.detectors.rules import Rules
+from earmark.methodologies.detectors.sizes import Words, size
+from earmark.methodologies.methodology import Methodology
+from earmark.methodologies.text import tokens, without_tags
+
+VERSION = 2
+
+GUESS_LETTERS = 2
+OVERLAP_SLACK_WORDS = 3
+
+
+class Flags(NamedTuple):
+    loop: bool
+    hallucination: bool
+    second_voice: bool | None
+
+
+class Events(NamedTuple):
+    """In how many places of a clip each flag's rule fires. Version 1 does not count them."""
+
+    loop_events: int | None
+    hallucination_events: int | None
+
+
+def flag(reference: str, hypothesis: str, lang: str, other: str | None = None, *, overlapped: bool = False) -> Flags:
+    """`other` is the text of the clip's second voice; `overlapped` says that it is in the audio."""
+    return detect(reference, hypothesis, lang, other, overlapped=overlapped)[0]
+
+
+def detect(
+    reference: str,
+    hypothesis: str,
+    lang: str,
+    other: str | None = None,
+    *,
+    overlapped: bool = False,
+    version: int = VERSION,
+) -> tuple[Flags, Events]:
+    """The flags of `flag` with the events behind them, by this version of the rules."""
+    in_force = rules.of(version)
+    loops, invented = _events(reference, hypothesis, lang, in_force)
+    followed = None
+    if other is not None or overlapped:
+        texts = without_tags(reference), hypothesis, without_tags(other or "")
+        target, mixed, second = (_spoken(text, lang) for text in texts)
+        # Two people talking account for as many words as both said, however garbled those come out.
+        if overlapped and len(mixed) < len(target) + len(second) + OVERLAP_SLACK_WORDS:
+            invented = 0
+        if other is not None:
+            followed = _follows_second_voice(target, mixed, second)
+    events = Events(loops, invented) if in_force.counts_events else Events(None, None)
+    return Flags(loops > 0, invented > 0, followed), events
+
+
+def _events(reference: str, hypothesis: str, lang: str, rules: Rules) -> tuple[int, int]:
+    """The number of loops, and that of hallucinations."""
+    unwritten = rules.reads_unwritten_speech and inventions.UNWRITTEN_TAG.search(reference)
+    if unwritten:
+        reference = inventions.with_unwritten_marked(reference)
+    said, heard = _v3(lang).normalized(reference, hypothesis)
+    untagged, output = without_tags(reference), tokens(hypothesis)
+    loops, invented = _count(said, heard, rules)
+    # v3 drops hesitations, and an engine can be stuck on one.
+    if len(output) - len(heard) >= repetitions.LOOP_EXTRA_WORDS:
+        loops += _written_loops(tokens(untagged), output, lang, rules)
+    if said or tokens(untagged):
+        return loops, invented if rules.counts_events or not loops else 0
+    if rules.counts_events and loops:
+        return loops, 0
+    # A hesitation or one short sound is a fair guess at speech that nobody could make out.
+    return loops, int(size(heard).letters > GUESS_LETTERS if unwritten else bool(output))
+
+
+def _count(said: Words, heard: Words, rules: Rules) -> tuple[int, int]:
+    """Each place is a loop, a hallucination or neither. Repetitions are cut out first, so that the rest aligns."""
+    if said == heard:
+        return 0, 0
+    cut = repetitions.cut_out(heard, repetitions.unsaid(said, heard, rules))
+    rest, cuts = cut.joined(inventions.without_stutters)
+    loops = invented = 0
+    for place in places.find(said, rest, cuts, windowed=rules.counts_events):
+        if place.cuts and any(each.copies >= rules.closing_copies for each in cut.within(place)):
+            loops += 1
+        elif place.cuts or inventions.is_invented(said, rest, place, rules):
+            invented += 1
+    return loops, invented
+
+
+def _written_loops(written: Words, output: Words, lang: str, rules: Rules) -> int:
+    found = [each for each in repetitions.unsaid(written, output, rules) if each.copies >= rules.closing_copies]
+    if rules.counts_events:
+        # A loop on any word that v3 keeps has been counted already.
+        found = [each for each in found if not _v3(lang).normalized("", " ".join(each.unit))[1]]
+    return len(repetitions.cut_out(output, found).between)
+
+
+@cache
+def _v3(lang: str) -> Methodology:
+    return load("v3", lang)
+
+
+def _spoken(text: str, lang: str) -> Words:
+    return v2.words(text, lang) if lang in cardinals.LANGUAGES else tokens(text)
+
+
+def _follows_second_voice(target: Words, heard: Words, second: Words) -> bool:
+    to_target, to_second = alignment.count(target, heard), alignment.count(second, heard)
+    closer = not target or to_second.errors * len(target) < to_target.errors * len(second)
+    right = len(second) - to_second.substitutions - to_second.deletions
+    return bool(second) and closer and 2 * right >= len(second)

@@ -1,0 +1,115 @@
+"""Whether the wrong words in a place were made up, rather than misheard or stammered."""
+
+import regex
+from rapidfuzz.distance import LCSseq
+
+from earmark.methodologies.detectors.places import Place, Stretch
+from earmark.methodologies.detectors.rules import Rules
+from earmark.methodologies.detectors.sizes import Size, Words, size
+from earmark.methodologies.text import tokens, without_tags
+
+# Engines invent most where the speech has ended, so less added text is enough there.
+ADDED_AT_END = Size(1, 5)
+ADDED_TO_NOTHING_RIGHT = Size(2, 5)
+# A stretch that adds this much is judged apart from the errors beside it.
+ADDED_AMONG_ERRORS = Size(4, 16)
+SHORT_CLIP_WORDS = 2
+# Comparing letters takes quadratic time.
+COMPARED_LETTERS = 5_000
+STUTTER_WORDS = 3
+# A speaker who starts again repeats words from within this distance.
+RESTART_WORDS = 6
+
+DIGIT = regex.compile(r"\d")
+# The most that a digit takes to say, where v3 has no grammar to read it.
+SPOKEN_DIGIT = Size(2, 10)
+
+# How transcribers mark speech that they did not write down, in the languages for which v3 has a grammar.
+UNWRITTEN_TAG = regex.compile(
+    r"[\[<](?:inaudible|unintelligible|indiscernible|cross-? ?talk|foreign|redacted|unk"
+    r"|неразборчиво|нрзб|neinteligibil|onverstaanbaar)\b[^\[\]<>]{0,40}[\]>]",
+    regex.IGNORECASE,
+)
+# v3 removes tags, so this word keeps their position.
+UNWRITTEN = "unwrittenspeech"
+
+
+def with_unwritten_marked(reference: str) -> str:
+    """A reference that holds nothing but tags stays without words."""
+    has_words = tokens(without_tags(UNWRITTEN_TAG.sub(" ", reference)))
+    return UNWRITTEN_TAG.sub(f" {UNWRITTEN} ", reference) if has_words else ""
+
+
+def is_invented(said: Words, heard: Words, place: Place, rules: Rules) -> bool:
+    first, last, whole = place.stretches[0], place.stretches[-1], place.whole
+    if rules.reads_unwritten_speech and UNWRITTEN in said[whole.said_start : whole.said_end]:
+        return False
+    right = len(heard) - sum(stretch.heard_end - stretch.heard_start for stretch in place.stretches)
+    if not right:
+        return _adds(said, heard, ADDED_TO_NOTHING_RIGHT) or _is_unrelated(said, heard, right, rules)
+    if right <= rules.unrelated_right_words and _is_unrelated(said, heard, right, rules):
+        return True
+    if first.said_end == 0 and _adds(*first.words(said, heard), rules.added_at_start):
+        return True
+    if last.heard_end == len(heard):
+        spoken, output = last.words(said, heard)
+        if _adds(spoken, output, rules.added_over_last_words if spoken else ADDED_AT_END):
+            return True
+    if not rules.excuses_garbled_speech:
+        return any(_adds(*stretch.words(said, heard), rules.added) for stretch in place.stretches)
+    # Words that are added in one stretch and missing in the next were only misaligned.
+    if not _adds(*whole.words(said, heard), rules.added):
+        return False
+    long = [stretch for stretch in place.stretches if _adds(*stretch.words(said, heard), ADDED_AMONG_ERRORS)]
+    return any(_is_new(said, heard, stretch) for stretch in (whole, *long))
+
+
+def without_stutters(words: Words) -> Words:
+    """Both "I want I want to" and "I wa- want to" become "I want to"."""
+    kept: Words = []
+    for word in words:
+        if kept and word.startswith(kept[-1]):
+            kept.pop()
+        kept.append(word)
+        if word in kept[-2 * STUTTER_WORDS : -1]:
+            for length in range(2, STUTTER_WORDS + 1):
+                if kept[-length:] == kept[-2 * length : -length]:
+                    del kept[-length:]
+    return kept
+
+
+def _adds(said: Words, heard: Words, least: Size) -> bool:
+    """Words alone would count a split compound, and letters alone a mishearing."""
+    before, after = size(said), size(heard)
+    if after.letters - before.letters < least.letters:
+        return False
+    digits = len(DIGIT.findall("".join(said)))
+    return (
+        after.words - before.words - digits * SPOKEN_DIGIT.words >= least.words
+        and after.letters - before.letters - digits * SPOKEN_DIGIT.letters >= least.letters
+    )
+
+
+def _is_new(said: Words, heard: Words, stretch: Stretch) -> bool:
+    """Garbled speech is about as long as what was said, and a restart repeats the words around it."""
+    spoken, output = stretch.words(said, heard)
+    if size(output).letters < 2 * size(spoken).letters:
+        return False
+    around = set(said[max(stretch.said_start - RESTART_WORDS, 0) : stretch.said_end + RESTART_WORDS])
+    return 2 * sum(word not in around for word in output) > len(output)
+
+
+def _is_unrelated(said: Words, heard: Words, right_words: int, rules: Rules) -> bool:
+    """With hardly a word right, only the letters can tell an invention from a mishearing."""
+    spoken, output = "".join(said), "".join(heard)
+    if not output or DIGIT.search(spoken + output):
+        return False
+    words = size(without_stutters(said)).words
+    if words <= SHORT_CLIP_WORDS and abs(size(heard).words - words) < rules.short_clip_difference:
+        return False
+    if rules.counts_events:
+        spoken, output = spoken[:COMPARED_LETTERS], output[:COMPARED_LETTERS]
+    shared = LCSseq.similarity(spoken, output)
+    return shared < rules.unrelated_share * len(output) or (
+        not right_words and shared < rules.unrelated_share_of_longer * max(len(spoken), len(output))
+    )

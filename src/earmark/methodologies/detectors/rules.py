@@ -1,0 +1,66 @@
+"""What differs between the versions of the detectors. A released version never changes, since bundles name theirs."""
+
+import math
+from dataclasses import dataclass
+
+from earmark.errors import BadInput
+from earmark.methodologies.detectors.sizes import Size
+
+
+@dataclass(frozen=True)
+class Rules:
+    # Whether each place in a clip is judged and counted. Otherwise the clip is judged as a whole.
+    counts_events: bool
+    # A phrase that ends the hypothesis is a loop from this many copies, and a hallucination with fewer.
+    closing_copies: int
+    # How much longer than what was said a wrong stretch must be: anywhere, at the start, and over the last words.
+    added: Size
+    added_at_start: Size
+    added_over_last_words: Size
+    # Whether the added words must outweigh what was said there, and must not repeat the words around them.
+    excuses_garbled_speech: bool
+    # A hypothesis with at most this many right words is compared with the reference by its letters.
+    unrelated_right_words: int
+    # It is unrelated if it shares less than this part of its own letters or, with no word right, of the longer text's.
+    unrelated_share: float
+    unrelated_share_of_longer: float
+    # A reference of one or two words is compared so only if the number of words differs by this much.
+    short_clip_difference: float
+    # Whether a tag such as [inaudible] stands for speech that the engine may have heard.
+    reads_unwritten_speech: bool
+
+
+VERSIONS = {
+    1: Rules(
+        counts_events=False,
+        closing_copies=2,
+        added=Size(3, 8),
+        added_at_start=Size(3, 8),
+        added_over_last_words=Size(1, 5),
+        excuses_garbled_speech=False,
+        unrelated_right_words=0,
+        unrelated_share=0.6,
+        unrelated_share_of_longer=0,
+        short_clip_difference=math.inf,
+        reads_unwritten_speech=False,
+    ),
+    2: Rules(
+        counts_events=True,
+        closing_copies=3,
+        added=Size(3, 12),
+        added_at_start=Size(2, 8),
+        added_over_last_words=Size(2, 5),
+        excuses_garbled_speech=True,
+        unrelated_right_words=2,
+        unrelated_share=0.4,
+        unrelated_share_of_longer=1 / 3,
+        short_clip_difference=1,
+        reads_unwritten_speech=True,
+    ),
+}
+
+
+def of(version: int) -> Rules:
+    if version not in VERSIONS:
+        raise BadInput(f"This installation lacks version {version} of the detectors. Upgrade Earmark.")
+    return VERSIONS[version]
