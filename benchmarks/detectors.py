@@ -112,15 +112,16 @@ def earnings(folder: Path) -> dict[str, list[Pair]]:
     return calls
 
 
-def pieces(call: Pair) -> list[Pair]:
-    """Cut the reference at fixed steps, and the hypothesis where its words align with those cuts."""
+def pieces(call: Pair, *, blind: bool = False) -> list[Pair]:
+    """Cut both texts between right words. A blind cut may fall among errors, and give a word to the wrong piece."""
     said, heard = (text.split() for text in call)
-    starts = {0: 0}
+    starts = [(0, 0)]
     for block in Levenshtein.opcodes([word.lower() for word in said], [word.lower() for word in heard]):
-        for at in range(block.src_start, block.src_end):
-            if at and at % PIECE_WORDS == 0:
-                starts[at] = min(block.dest_start + at - block.src_start, block.dest_end)
-    edges = pairwise([*starts.items(), (len(said), len(heard))])
+        margin = 0 if blind else 1
+        for at in range(block.src_start + margin, block.src_end):
+            if at - starts[-1][0] >= PIECE_WORDS and (blind or block.tag == "equal"):
+                starts.append((at, min(block.dest_start + at - block.src_start, block.dest_end)))
+    edges = pairwise([*starts, (len(said), len(heard))])
     return [(" ".join(said[a:b]), " ".join(heard[c:d])) for (a, c), (b, d) in edges]
 
 
@@ -160,6 +161,7 @@ def long_calls(folder: Path) -> None:
         spoilt = [planted(call, rng) for call in calls]
         for name, pairs in {
             "in pieces": [piece for call in calls for piece in pieces(call)],
+            "in pieces cut blindly": [piece for call in calls for piece in pieces(call, blind=True)],
             "without the references' tags": [(without_tags(said), heard) for said, heard in calls],
             f"with {len(calls) * len(LOOPS)} and {len(calls) * len(INVENTIONS)} planted": spoilt,
             "planted, in pieces": [piece for call in spoilt for piece in pieces(call)],

@@ -66,12 +66,12 @@ def _events(reference: str, hypothesis: str, lang: str, rules: Rules) -> tuple[i
     if unwritten:
         reference = inventions.with_unwritten_marked(reference)
     said, heard = _v3(lang).normalized(reference, hypothesis)
-    untagged, output = without_tags(reference), tokens(hypothesis)
+    output = tokens(hypothesis)
     loops, invented = _count(said, heard, rules)
     # v3 drops hesitations, and an engine can be stuck on one.
     if len(output) - len(heard) >= repetitions.LOOP_EXTRA_WORDS:
-        loops += _written_loops(tokens(untagged), output, lang, rules)
-    if said or tokens(untagged):
+        loops += _written_loops(tokens(without_tags(reference)), output, lang, rules)
+    if said or tokens(without_tags(reference)):
         return loops, invented if rules.counts_events or not loops else 0
     if rules.counts_events and loops:
         return loops, 0
@@ -83,7 +83,11 @@ def _count(said: Words, heard: Words, rules: Rules) -> tuple[int, int]:
     """Each place is a loop, a hallucination or neither. Repetitions are cut out first, so that the rest aligns."""
     if said == heard:
         return 0, 0
-    cut = repetitions.cut_out(heard, repetitions.unsaid(said, heard, rules))
+    if not (repeated := repetitions.unsaid(said, heard, rules)):
+        rest = inventions.without_stutters(heard)
+        found = places.find(said, rest, windowed=rules.counts_events)
+        return 0, sum([inventions.is_invented(said, rest, place, rules) for place in found])
+    cut = repetitions.cut_out(heard, repeated)
     rest, cuts = cut.joined(inventions.without_stutters)
     loops = invented = 0
     for place in places.find(said, rest, cuts, windowed=rules.counts_events):

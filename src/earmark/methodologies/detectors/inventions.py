@@ -1,5 +1,8 @@
 """Whether the wrong words in a place were made up, rather than misheard or stammered."""
 
+import re
+from itertools import pairwise
+
 import regex
 from rapidfuzz.distance import LCSseq
 
@@ -25,10 +28,10 @@ DIGIT = regex.compile(r"\d")
 SPOKEN_DIGIT = Size(2, 10)
 
 # How transcribers mark speech that they did not write down, in the languages for which v3 has a grammar.
-UNWRITTEN_TAG = regex.compile(
+UNWRITTEN_TAG = re.compile(
     r"[\[<](?:inaudible|unintelligible|indiscernible|cross-? ?talk|foreign|redacted|unk"
     r"|неразборчиво|нрзб|neinteligibil|onverstaanbaar)\b[^\[\]<>]{0,40}[\]>]",
-    regex.IGNORECASE,
+    re.IGNORECASE,
 )
 # v3 removes tags, so this word keeps their position.
 UNWRITTEN = "unwrittenspeech"
@@ -41,31 +44,46 @@ def with_unwritten_marked(reference: str) -> str:
 
 
 def is_invented(said: Words, heard: Words, place: Place, rules: Rules) -> bool:
-    first, last, whole = place.stretches[0], place.stretches[-1], place.whole
-    if rules.reads_unwritten_speech and UNWRITTEN in said[whole.said_start : whole.said_end]:
+    spoken, output = place.whole.words(said, heard)
+    if rules.reads_unwritten_speech and UNWRITTEN in spoken:
         return False
-    right = len(heard) - sum(stretch.heard_end - stretch.heard_start for stretch in place.stretches)
+    right = len(heard) - sum([stretch.heard_end - stretch.heard_start for stretch in place.stretches])
     if not right:
         return _adds(said, heard, ADDED_TO_NOTHING_RIGHT) or _is_unrelated(said, heard, right, rules)
     if right <= rules.unrelated_right_words and _is_unrelated(said, heard, right, rules):
         return True
-    if first.said_end == 0 and _adds(*first.words(said, heard), rules.added_at_start):
+    # Most places are one word misheard as another, and the remaining rules need more words than were said.
+    if len(place.stretches) == 1 and len(output) <= len(spoken) and "".join(spoken + output).isascii():
+        return False
+    return _adds_at_edge(said, heard, place, rules) or _adds_anywhere(said, heard, place, rules)
+
+
+def _adds_at_edge(said: Words, heard: Words, place: Place, rules: Rules) -> bool:
+    first, last = place.stretches[0], place.stretches[-1]
+    if first.said_end == 0 and _adds(*first.words(said, heard), rules.added_at_edge):
         return True
-    if last.heard_end == len(heard):
-        spoken, output = last.words(said, heard)
-        if _adds(spoken, output, rules.added_over_last_words if spoken else ADDED_AT_END):
-            return True
+    if last.heard_end < len(heard):
+        return False
+    spoken, output = last.words(said, heard)
+    if size(said).words > rules.strict_end_words:
+        return not spoken and _adds(spoken, output, rules.added_at_edge)
+    return _adds(spoken, output, rules.added_over_last_words if spoken else ADDED_AT_END)
+
+
+def _adds_anywhere(said: Words, heard: Words, place: Place, rules: Rules) -> bool:
     if not rules.excuses_garbled_speech:
         return any(_adds(*stretch.words(said, heard), rules.added) for stretch in place.stretches)
     # Words that are added in one stretch and missing in the next were only misaligned.
-    if not _adds(*whole.words(said, heard), rules.added):
+    if not _adds(*place.whole.words(said, heard), rules.added):
         return False
     long = [stretch for stretch in place.stretches if _adds(*stretch.words(said, heard), ADDED_AMONG_ERRORS)]
-    return any(_is_new(said, heard, stretch) for stretch in (whole, *long))
+    return any(_is_new(said, heard, stretch) for stretch in (place.whole, *long))
 
 
 def without_stutters(words: Words) -> Words:
     """Both "I want I want to" and "I wa- want to" become "I want to"."""
+    if not any(map(str.startswith, words[1:], words)) and len(set(pairwise(words))) == len(words) - 1:
+        return words
     kept: Words = []
     for word in words:
         if kept and word.startswith(kept[-1]):
@@ -80,10 +98,10 @@ def without_stutters(words: Words) -> Words:
 
 def _adds(said: Words, heard: Words, least: Size) -> bool:
     """Words alone would count a split compound, and letters alone a mishearing."""
-    before, after = size(said), size(heard)
-    if after.letters - before.letters < least.letters:
+    spoken, output = "".join(said), "".join(heard)
+    if output.isascii() and len(output) - len(spoken) < least.letters:
         return False
-    digits = len(DIGIT.findall("".join(said)))
+    before, after, digits = size(said), size(heard), len(DIGIT.findall(spoken))
     return (
         after.words - before.words - digits * SPOKEN_DIGIT.words >= least.words
         and after.letters - before.letters - digits * SPOKEN_DIGIT.letters >= least.letters
@@ -104,12 +122,11 @@ def _is_unrelated(said: Words, heard: Words, right_words: int, rules: Rules) -> 
     spoken, output = "".join(said), "".join(heard)
     if not output or DIGIT.search(spoken + output):
         return False
-    words = size(without_stutters(said)).words
-    if words <= SHORT_CLIP_WORDS and abs(size(heard).words - words) < rules.short_clip_difference:
-        return False
     if rules.counts_events:
         spoken, output = spoken[:COMPARED_LETTERS], output[:COMPARED_LETTERS]
     shared = LCSseq.similarity(spoken, output)
-    return shared < rules.unrelated_share * len(output) or (
-        not right_words and shared < rules.unrelated_share_of_longer * max(len(spoken), len(output))
-    )
+    of_longer = 0 if right_words else rules.unrelated_share_of_longer * max(len(spoken), len(output))
+    if shared >= max(rules.unrelated_share * len(output), of_longer):
+        return False
+    words = size(without_stutters(said)).words
+    return words > SHORT_CLIP_WORDS or abs(size(heard).words - words) >= rules.short_clip_difference

@@ -1,4 +1,4 @@
-"""Where a hypothesis differs from its reference. A stretch is a run of errors, and a place is stretches close together."""
+"""Where a hypothesis is wrong. A stretch is a run of errors, and a place is a group of stretches close together."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from earmark.methodologies import alignment
 from earmark.methodologies.detectors.sizes import Words
 
 WINDOW_WORDS = 2_000
+PACE_SPREAD = 0.1
 # Unrelated texts match in under a tenth of their words.
 IN_STEP_SHARE = 0.25
 # So few right words between two stretches may have matched by chance.
@@ -30,24 +31,25 @@ class Place(NamedTuple):
     @property
     def whole(self) -> Stretch:
         first, last = self.stretches[0], self.stretches[-1]
+        if first is last:
+            return first
         return Stretch(first.said_start, last.said_end, first.heard_start, last.heard_end)
 
 
-class Match(NamedTuple):
-    said_start: int
-    heard_start: int
-    words: int
+# A run of right words: its start in the reference, its start in the hypothesis, and its length.
+Match = tuple[int, int, int]
 
 
 def find(said: Words, heard: Words, cuts: Sequence[int] = (), *, windowed: bool = True) -> list[Place]:
     """`cuts` are the positions, in order, at which words were taken out of `heard`. Each lies in one of the places."""
     matches = _by_windows(said, heard) if windowed else _matches(said, heard)
     places: list[Place] = []
-    for stretch, held in _stretches([*matches, Match(len(said), len(heard), 0)], cuts):
+    for stretch, held in _stretches([*matches, (len(said), len(heard), 0)], cuts):
         if not places or stretch.heard_start - places[-1].stretches[-1].heard_end > CHANCE_WORDS:
-            places.append(Place([], []))
-        places[-1].stretches.append(stretch)
-        places[-1].cuts.extend(held)
+            places.append(Place([stretch], list(held)))
+        else:
+            places[-1].stretches.append(stretch)
+            places[-1].cuts.extend(held)
     return places
 
 
@@ -69,7 +71,7 @@ def _stretches(matches: list[Match], cuts: Sequence[int]) -> Iterator[tuple[Stre
 
 def _matches(said: Words, heard: Words, said_at: int = 0, heard_at: int = 0) -> list[Match]:
     blocks = alignment.align(said, heard).as_matching_blocks()
-    return [Match(said_at + block.a, heard_at + block.b, block.size) for block in blocks if block.size]
+    return [(said_at + block.a, heard_at + block.b, block.size) for block in blocks if block.size]
 
 
 def _by_windows(said: Words, heard: Words) -> list[Match]:
@@ -81,15 +83,20 @@ def _by_windows(said: Words, heard: Words) -> list[Match]:
     kept: list[Match] = []
     said_at, heard_at, window = 0, 0, WINDOW_WORDS
     while min(len(said) - said_at, len(heard) - heard_at) > window:
-        found = _matches(said[said_at : said_at + window], heard[heard_at : heard_at + window], said_at, heard_at)
-        if sum(match.words for match in found) < IN_STEP_SHARE * window:
+        # Both windows should hold the same speech. In text that repeats, a surplus on one side could align anywhere.
+        pace = min(max((len(heard) - heard_at) / (len(said) - said_at), 1 - PACE_SPREAD), 1 + PACE_SPREAD)
+        spoken, output = said[said_at : said_at + window], heard[heard_at : heard_at + round(window * pace)]
+        found = _matches(spoken, output, said_at, heard_at)
+        right = sum(words for _, _, words in found)
+        if right < IN_STEP_SHARE * window:
             window *= 2
             continue
-        wanted = sum(match.words for match in found) // 2
-        for match in found:
-            kept.append(match._replace(words=min(match.words, wanted)))
-            if not (wanted := wanted - kept[-1].words):
+        wanted = right // 2
+        for said_start, heard_start, words in found:
+            taken = min(words, wanted)
+            kept.append((said_start, heard_start, taken))
+            said_at, heard_at, wanted = said_start + taken, heard_start + taken, wanted - taken
+            if not wanted:
                 break
-        said_at, heard_at = kept[-1].said_start + kept[-1].words, kept[-1].heard_start + kept[-1].words
         window = WINDOW_WORDS
     return kept + _matches(said[said_at:], heard[heard_at:], said_at, heard_at)

@@ -13,10 +13,13 @@ class Rules:
     counts_events: bool
     # A phrase that ends the hypothesis is a loop from this many copies, and a hallucination with fewer.
     closing_copies: int
-    # How much longer than what was said a wrong stretch must be: anywhere, at the start, and over the last words.
+    # How much longer than what was said a wrong stretch must be: anywhere, before or after all of it, and in
+    # place of its last words.
     added: Size
-    added_at_start: Size
+    added_at_edge: Size
     added_over_last_words: Size
+    # Past this many reference words, the end of a clip is judged like its start.
+    strict_end_words: float
     # Whether the added words must outweigh what was said there, and must not repeat the words around them.
     excuses_garbled_speech: bool
     # A hypothesis with at most this many right words is compared with the reference by its letters.
@@ -35,8 +38,9 @@ VERSIONS = {
         counts_events=False,
         closing_copies=2,
         added=Size(3, 8),
-        added_at_start=Size(3, 8),
+        added_at_edge=Size(3, 8),
         added_over_last_words=Size(1, 5),
+        strict_end_words=math.inf,
         excuses_garbled_speech=False,
         unrelated_right_words=0,
         unrelated_share=0.6,
@@ -48,8 +52,9 @@ VERSIONS = {
         counts_events=True,
         closing_copies=3,
         added=Size(3, 12),
-        added_at_start=Size(2, 8),
+        added_at_edge=Size(2, 8),
         added_over_last_words=Size(2, 5),
+        strict_end_words=30,
         excuses_garbled_speech=True,
         unrelated_right_words=2,
         unrelated_share=0.4,
