@@ -120,7 +120,7 @@ def _is_new(said: Words, heard: Words, stretch: Stretch) -> bool:
 def _is_unrelated(said: Words, heard: Words, right_words: int, rules: Rules) -> bool:
     """With hardly a word right, only the letters can tell an invention from a mishearing."""
     spoken, output = "".join(said), "".join(heard)
-    if not output or DIGIT.search(spoken + output):
+    if len(output) < (ADDED_AT_END.letters if right_words else 1) or DIGIT.search(spoken + output):
         return False
     if rules.counts_events:
         spoken, output = spoken[:COMPARED_LETTERS], output[:COMPARED_LETTERS]
