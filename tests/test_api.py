@@ -95,3 +95,23 @@ def test_a_table_that_could_be_misread_is_refused(earmark, tmp_path, table, mess
 def test_a_systems_name_stays_text_in_the_terminal(earmark, tmp_path):
     (tmp_path / "t.csv").write_text(TABLE.replace(",a,", ",[red]:smile:\x1b[2J,"))
     assert r"[red]:smile:\x1b[2J" in earmark("score", tmp_path / "t.csv", "--lang", "en")
+
+
+def test_long_recordings_are_compared_by_their_rates_of_events(earmark, tmp_path):
+    parts = [" ".join(f"w{chr(97 + part)}{chr(97 + a)}{b}" for a in range(25) for b in "xz") for part in range(5)]
+    inventions = {"rare": 1, "often": 4}
+    rows = [
+        {"id": at, "system": system, "reference": " ".join(parts)}
+        | {
+            "hypothesis": " ".join(parts[: -count - 1])
+            + " "
+            + " please subscribe to my channel ".join(parts[-count - 1 :])
+        }
+        for system, count in inventions.items()
+        for at in range(8)
+    ]
+    pl.DataFrame(rows).write_csv(tmp_path / "t.csv")
+    systems = json.loads(earmark("score", tmp_path / "t.csv", "--lang", "en", "--json"))["systems"]
+    figures = {name: (run["hallucinations"], run["hallucination_per_1000_words"]) for name, run in systems.items()}
+    assert figures == {"rare": (8, 4), "often": (8, 16)}
+    assert "16.00 [" in earmark("score", tmp_path / "t.csv", "--lang", "en")

@@ -11,7 +11,7 @@ import polars as pl
 
 from earmark import methodologies
 from earmark.analysis import entities as entity_figures
-from earmark.analysis.clips import COUNTS, FLAGS, RAW, TALLY, WER, table
+from earmark.analysis.clips import COUNTS, EVENTS, FLAGS, RAW, TALLY, WER, table
 from earmark.analysis.comparison import Comparison, Statistics, paired
 from earmark.analysis.intervals import Choice, Integers, Interval, wer_interval
 from earmark.errors import BadInput
@@ -74,13 +74,15 @@ class Score:
     def clips(self) -> pl.DataFrame:
         """Counts and flags for each clip, in input order."""
         pairs = zip(self.references, self.hypotheses, strict=True)
-        flags = table((detectors.flag(*pair, self.methodology.lang) for pair in pairs), FLAGS)
+        found = [detectors.detect(*pair, self.methodology.lang) for pair in pairs]
+        flags = table([(*flags, *events) for flags, events in found], FLAGS, EVENTS)
         return table(self.counts, COUNTS).with_columns(WER, *flags)
 
     @cached_property
     def cer(self) -> float | None:
-        characters = sum(map(self.methodology.ref_characters, self.references))
-        errors = sum(map(self.methodology.character_errors, self.references, self.hypotheses))
+        scorer, pairs = self.methodology, zip(self.references, self.hypotheses, strict=True)
+        characters = sum(scorer.ref_characters(reference) for reference in self.references)
+        errors = sum(scorer.character_errors(*pair) for pair in pairs)
         return errors / characters if characters else None
 
     @property
@@ -127,7 +129,9 @@ def score(
     for what, values in (("hypotheses", heard), ("speakers", names)):
         if len(values) != len(said):
             raise BadInput(f"There are {len(said)} references and {len(values)} {what}. Give one for each clip.")
-    return Score(said, heard, names, scorer, tuple(map(scorer.count, said, heard)))
+    # With `map`, a StopIteration raised in scoring would drop the remaining clips instead of failing.
+    count = scorer.count
+    return Score(said, heard, names, scorer, tuple([count(ref, hyp) for ref, hyp in zip(said, heard, strict=True)]))
 
 
 def compare(

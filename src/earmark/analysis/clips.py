@@ -28,6 +28,11 @@ def table(rows: Iterable[tuple[object, ...]], *schemas: pl.Schema) -> pl.DataFra
     return pl.DataFrame(list(rows), schema=[column for schema in schemas for column in schema.items()], orient="row")
 
 
+def with_events(clips: pl.DataFrame) -> pl.DataFrame:
+    """Stored clips with the columns of events, which are null for version 1 of the detectors."""
+    return clips.with_columns(pl.lit(None, kind).alias(name) for name, kind in EVENTS.items() if name not in clips)
+
+
 def _in_parts(pairs: pl.DataFrame, recipe: Recipe, terms: tuple[str, ...], version: int) -> Iterable[pl.DataFrame]:
     """Score up to 8,000 pairs in this process; starting workers would take longer."""
     parts = [part.rows for part in pairs.iter_slices(PART_PAIRS)]

@@ -20,7 +20,7 @@ SCHEMA = pl.Schema(
 
 
 def figures(clips: pl.DataFrame, method: Method) -> dict[str, Any]:
-    """Every figure of SCHEMA, or None where it is unknown. The clips may lack the columns of events."""
+    """Every figure of SCHEMA, or None where it is unknown."""
     found: dict[str, Any] = dict.fromkeys(SCHEMA)
     for name, flag in COUNTED_FLAGS.items():
         if len(known := clips[flag].drop_nulls()):
@@ -28,7 +28,7 @@ def figures(clips: pl.DataFrame, method: Method) -> dict[str, Any]:
     for flag in WITH_EVENTS:
         judged, column = clips.drop_nulls(flag), f"{flag}_events"
         # A total over only the clips that have a count would be too low.
-        if len(judged) and column in judged.columns and not judged[column].has_nulls():
+        if len(judged) and not judged[column].has_nulls():
             found |= {column: judged[column].sum()} | _rate(judged, flag, method)
     return found
 

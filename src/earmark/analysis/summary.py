@@ -7,23 +7,22 @@ from typing import Any
 import polars as pl
 
 from earmark import methodologies
-from earmark.analysis import entities, latency, measurements, probes
+from earmark.analysis import entities, flags, latency, measurements, probes
 from earmark.analysis.base import both_answered, common_base
 from earmark.analysis.clips import score_clips
 from earmark.analysis.comparison import Statistics, paired
-from earmark.analysis.intervals import ALPHA, FIRST, holm, share_high, wer_interval
+from earmark.analysis.intervals import ALPHA, FIRST, holm, wer_interval
 from earmark.digests import digest
 from earmark.methodologies import Recipe
 from earmark.records import BASELINE, FAILED, MEASURES, RUN, SUMMARY
 
-SCHEMA = pl.Schema(SUMMARY | entities.SCHEMA | probes.SCHEMA | latency.SCHEMA)
+SCHEMA = pl.Schema(SUMMARY | flags.SCHEMA | entities.SCHEMA | probes.SCHEMA | latency.SCHEMA)
 LABELS = [*RUN, "language", "methodology", "signature", "note", "detectors", "entities"]
 # What the common base and coverage rest on: of a hypothesis, only whether there is one.
 OUTLINE = [
     pl.col("engine", "condition", "clip_id", "errors", "ref_words", "measurement"),
     pl.when(pl.col("hypothesis").is_not_null()).then(True).alias("hypothesis"),
 ]
-COUNTED_FLAGS = {"loops": "loop", "hallucinations": "hallucination", "second_voice": "second_voice"}
 Figures = dict[str, Any]
 
 
@@ -174,6 +173,7 @@ def _on_base(base: pl.DataFrame, statistics: Statistics) -> Figures:
         "wer_mean": base["wer"].mean(),
         "wer_raw": _ratio(int(base["errors_raw"].sum()), int(base["ref_words_raw"].sum())),
         "cer": _ratio(int(base["char_errors"].sum()), int(base["ref_chars"].sum())),
+        **flags.figures(base, statistics.interval),
         **entities.figures(base, statistics.interval),
     }
     if figures["ref_words"]:
@@ -182,9 +182,6 @@ def _on_base(base: pl.DataFrame, statistics: Statistics) -> Figures:
         figures |= {"wer": figures["errors"] / figures["ref_words"], "wer_low": low, "wer_high": high, "unit": unit}
     if len(speechless := base.filter(pl.col("ref_words") == 0)):
         figures |= {"speechless_clips": len(speechless), "invented_words": speechless["insertions"].sum()}
-    for name, flag in COUNTED_FLAGS.items():
-        if len(known := base[flag].drop_nulls()):
-            figures |= {name: known.sum(), f"{name}_share_high": share_high(int(known.sum()), len(known))}
     return figures
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from earmark import methodologies
 from earmark.analysis.base import Run, allowed_loss, common_base
-from earmark.analysis.clips import SCORED, WER, score_clips
+from earmark.analysis.clips import SCORED, WER, score_clips, with_events
 from earmark.analysis.comparison import VERSION, Statistics
 from earmark.analysis.summary import summarize
 from earmark.errors import LISTED_PROBLEMS, EarmarkError
@@ -30,7 +30,7 @@ def verify(folder: Path) -> list[str]:
     _fail([f"{name} is {'missing' if name in FILES else 'no part of a bundle'}." for name in sorted(names ^ FILES)])
     bundle = Result(folder)
     try:
-        study, clips = bundle.study, bundled.restored(bundle.clips)
+        study, clips = bundle.study, with_events(bundled.restored(bundle.clips))
         recipe = Recipe.restored(study["methodology"])
         _fail([] if study["bundle"]["aliases_withheld"] else list(_signatures(clips, recipe)))
         # A bundle is checked by the rules that it was published under. Version 1 did not record its number.
@@ -95,8 +95,8 @@ def _counts(clips: pl.DataFrame, recipe: Recipe, study: dict[str, Any]) -> Itera
         yield "clips.parquet gives engines different references or speakers for one clip."
     if clips.select(((pl.col("status") == ANSWERED) & pl.col("hypothesis").is_null()).any()).item():
         yield "clips.parquet has an answered clip with no score."
-    if len(texts := clips.filter(~bundled.WITHHELD)):
-        recounted = score_clips(texts, recipe, tuple(study["terms"]))
+    for texts in clips.filter(~bundled.WITHHELD).partition_by("detectors"):
+        recounted = score_clips(texts, recipe, tuple(study["terms"]), detectors_version=texts["detectors"][0])
         yield from differences("clips.parquet", texts.select(*keys, *SCORED), recounted, keys)
     bare = clips.filter(bundled.WITHHELD)
     summed = bare.with_columns(WER, errors=pl.col("substitutions") + pl.col("deletions") + pl.col("insertions"))

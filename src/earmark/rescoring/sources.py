@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from earmark.analysis.clips import SCORED
+from earmark.analysis.clips import SCORED, with_events
 from earmark.analysis.comparison import Statistics
 from earmark.digests import file_digest
 from earmark.errors import BadInput
@@ -48,7 +48,7 @@ def from_file(path: Path) -> Source:
         raise BadInput(
             f"{path} is no Parquet file of scored clips. For transcripts, use `earmark score` or `earmark import`."
         )
-    clips = bundled.restored(read_table(path))
+    clips = with_events(bundled.restored(read_table(path)))
     if lacking := [name for name in (*MATERIAL, *SCORED, "in_base") if name not in clips.columns]:
         raise BadInput(
             f"{path} is no table of scored clips: it lacks the column '{lacking[0]}'. Give data/scores/clips.parquet "
@@ -58,7 +58,7 @@ def from_file(path: Path) -> Source:
     condition = None
     if path.name == "clips.parquet" and baseline.exists():
         condition = clips["condition"][0]
-        clips = pl.concat([read_table(baseline), clips])
+        clips = pl.concat([with_events(read_table(baseline)), clips])
     study = read_json(described) if path.name == "clips.parquet" and described.exists() else undescribed(clips)
     return Source(f"file-{file_digest(path)[:8]}", study, clips, condition=condition)
 

@@ -11,6 +11,7 @@ from earmark.records import ANSWERED, replacing
 from earmark.store.results import Result
 
 METRICS = ["wer", "wer_raw", "cer", "delta", "clips", "failed", "loops", "hallucinations", "second_voice", "cost"]
+METRICS += ["loop_per_1000_words", "hallucination_per_1000_words"]
 MATERIAL = ["clip_id", "reference", "truth", "source_sha256", "detectors"]
 
 

@@ -22,6 +22,7 @@ from earmark.analysis.predictors import predictors
 from earmark.errors import printable
 from earmark.records import BASELINE
 
+LONG_CLIP_WORDS = 100
 Run = dict[str, Any]
 Columns = dict[str, Callable[[Run], object]]
 IF_ANY = {
@@ -142,6 +143,32 @@ def entity_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType
         yield table(runs.filter(pl.col("clips") > 0), label | columns)
 
 
+def event_rate(run: Run, flag: str) -> str | None:
+    rate, low, high = (run.get(f"{flag}_per_1000_words{end}") for end in ("", "_low", "_high"))
+    if rate is None:
+        return None
+    return f"{rate:.2f} [too few clips]" if high is None else f"{rate:.2f} [{low:.2f}, {high:.2f}]"
+
+
+EVENTS: Columns = {
+    "loop events": lambda run: run.get("loop_events"),
+    "loops per 1,000 words [95%]": partial(event_rate, flag="loop"),
+    "hallucination events": lambda run: run.get("hallucination_events"),
+    "hallucinations per 1,000 words [95%]": partial(event_rate, flag="hallucination"),
+}
+
+
+def are_long(runs: pl.DataFrame) -> bool:
+    """Whether the clips are so long that counting those with a flag says little."""
+    return bool((runs["ref_words"] > LONG_CLIP_WORDS * runs["clips"]).any())
+
+
+def event_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType]:
+    if are_long(runs):
+        yield line("\nOne event flags a whole clip, so compare long recordings by these rates")
+        yield table(runs.filter(pl.col("clips") > 0), label | EVENTS)
+
+
 def latency_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType]:
     for name, (start, end) in END_POINTS.items():
         if len(timed := runs.filter(pl.col(f"{name}_n") > 0)):
@@ -225,6 +252,7 @@ def _wer_tables(runs: pl.DataFrame, predicted: pl.DataFrame) -> Iterator[Rendera
         yield table(rows, condition | ACCURACY | CHANGE)
         yield line("")
         yield table(rows, condition | FLAGS | OPERATION)
+        yield from event_tables(rows, condition)
         yield from latency_tables(rows, condition)
         yield from entity_tables(rows, condition)
         yield from probe_tables(rows, condition)
@@ -241,6 +269,7 @@ def system_tables(summary: pl.DataFrame) -> Iterator[RenderableType]:
     system: Columns = {"system": lambda run: run["engine"]}
     coverage: Columns = {"coverage %": lambda run: percent(run["coverage"])}
     yield table(summary, system | ACCURACY | FLAGS | coverage)
+    yield from event_tables(summary, system)
     yield from entity_tables(summary, system)
     yield from notes(summary, lambda run: run["engine"])
     if summary["empty"].sum():

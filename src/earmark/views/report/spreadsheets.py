@@ -10,7 +10,7 @@ from earmark.views.report.subject import Subject
 
 CLIPS = [*RUN, "signature", "clip_id", "speaker", "duration_s", "status", "in_base", "errors", "ref_words", "wer"]
 CLIPS += ["substitutions", "deletions", "insertions", "loop", "hallucination", "second_voice"]
-CLIPS += ["reference", "hypothesis", "error"]
+CLIPS += ["loop_events", "hallucination_events", "reference", "hypothesis", "error"]
 FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
 
 

@@ -9,7 +9,7 @@ from earmark.analysis.intervals import share_high
 from earmark.analysis.ranking import repeats
 from earmark.views.report.subject import Corpus
 from earmark.views.report.tables import fields, table
-from earmark.views.terminal import Columns, Run, percent
+from earmark.views.terminal import EVENTS, Columns, Run, are_long, percent
 
 MOST_REASONS, REASON_LENGTH = 20, 300
 UNANSWERED: Columns = {
@@ -39,6 +39,7 @@ def context(corpus: Corpus) -> dict[str, Any]:
         "reasons": table(reasons[:MOST_REASONS], fields("engine", "reason", "calls", "first clip")),
         "more_reasons": len(reasons[MOST_REASONS:]),
         "flagged": table(flagged.rows(named=True), label | FLAGS),
+        "events": table(corpus.runs.rows(named=True), label | EVENTS) if are_long(corpus.runs) else None,
         "zero_allows": share_high(0, base) if base else None,
         "repeats": [engine for engine in corpus.engines if engine in repeats(corpus.study)],
     }
