@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from rich.console import Console
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-from earmark.agents import listening, scoring, terminal
+from earmark.agents import listening, scoring, terminal, wording
 from earmark.agents.analyzing import analyze
 from earmark.agents.recording import Event, Recording, Turn
 from earmark.analysis.comparison import Statistics
@@ -414,3 +414,145 @@ def test_an_agent_that_dies_while_the_caller_keeps_asking_has_not_answered(tmp_p
 def test_a_short_yes_between_two_replies_is_a_turn(tmp_path):
     found = analyzed(tmp_path, [(0.5, 1.5), (4.1, 4.35)], [(2, 4), (4.6, 6)], 7)
     assert [turn["first_sound_ms"] for turn in found["turns"]] == [near(500), near(250)]
+
+
+def fading(start, end, tail_s, seconds=6):
+    """A voice whose last `tail_s` is 22 dB quieter, as the end of a word can be."""
+    voice = np.random.default_rng(1).normal(0, 0.1, seconds * RATE)
+    at = np.arange(len(voice)) / RATE
+    return voice * ((at >= start) & (at < end)) * np.where(at < end - tail_s, 1, 0.08)
+
+
+def chatter(level, seconds=6):
+    """Noise that swells and fades three times a second."""
+    at = np.arange(seconds * RATE) / RATE
+    return np.random.default_rng(2).normal(0, level, len(at)) * (1 + 0.8 * np.sin(2 * np.pi * 3 * at))
+
+
+def found_in(folder, caller, agent):
+    return analyze(written(folder / "call.wav", caller, agent), None, None)
+
+
+def test_a_clean_wait_is_stated_with_its_uncertainty(spoken, tmp_path):
+    path = written(tmp_path / "call.wav", *spoken)
+    assert [turn["uncertainty_ms"] for turn in analyze(path, None, None)["turns"]] == [15, 15]
+    assert "± ms" in CliRunner().invoke(earmark, ["agent", "analyze", str(path)]).stdout
+
+
+def test_a_wait_whose_start_is_lost_in_noise_is_counted_and_in_no_percentile(tmp_path):
+    found = found_in(tmp_path, fading(1, 3, 0.4) + chatter(0.02), fading(3.5, 5, 0))
+    (turn,), summary = found["turns"], found["summary"]
+    assert (turn["first_sound_ms"], turn["outcome"]) == (None, "untimed")
+    assert turn["first_sound_ms_low"] < 500 < turn["first_sound_ms_high"]
+    assert (summary["first_sound_unknown"], summary["first_sound_ms_n"], summary["first_sound_ms_p50"]) == (1, 0, None)
+
+
+def test_waits_in_a_cafe_lie_within_their_uncertainty(spoken, shared, tmp_path):
+    noise = decode(shared / "audio/noise/cafe/restaurant_stephan.flac")[: 14 * RATE]
+    noise *= 0.005 / rms(noise)
+    turns = found_in(tmp_path, spoken[0] + noise, spoken[1] + noise[::-1])["turns"]
+    for turn, true_ms in zip(turns, (400, 1200), strict=True):
+        assert abs(turn["first_sound_ms"] - true_ms) <= turn["uncertainty_ms"]
+
+
+def test_an_agent_that_noise_may_cover_is_not_said_to_have_never_answered(tmp_path):
+    summary = found_in(tmp_path, fading(0.2, 0.8, 0), 0.1 * fading(1.3, 3, 0) + chatter(0.03))["summary"]
+    assert (summary["never_answered"], summary["first_sound_unknown"]) == (0, 1)
+
+
+def test_a_reply_that_may_have_begun_before_the_caller_s_end_is_neither_quick_nor_a_cut_in(tmp_path):
+    found = found_in(tmp_path, fading(1, 3, 0.3) + chatter(0.015), fading(2.85, 5, 0))
+    assert [turn["outcome"] for turn in found["turns"]] == ["untimed"]
+
+
+def test_crosstalk_both_ways_is_no_speech(spoken, tmp_path):
+    turns = found_in(tmp_path, *(spoken + 0.1 * spoken[::-1]))["turns"]
+    assert [turn["first_sound_ms"] for turn in turns] == pytest.approx([400, 1200], abs=30)
+
+
+def test_a_gap_in_the_noise_does_not_turn_the_noise_into_speech(spoken, tmp_path):
+    noise = chatter(0.004, 14)
+    noise[: RATE // 2] = 0
+    turns = found_in(tmp_path, spoken[0] + noise, spoken[1])["turns"]
+    assert [turn["first_sound_ms"] for turn in turns] == pytest.approx([400, 1200], abs=30)
+
+
+def test_a_reply_after_a_prompt_does_not_look_quick_or_leave_the_median_flattering(tmp_path):
+    found = analyzed(tmp_path, [(0.5, 1.5), (4, 5), (8, 8.5)], [(2, 3), (8.8, 10)], 11)
+    prompted, summary = found["turns"][1], found["summary"]
+    assert (prompted["first_sound_ms"], prompted["first_sound_ms_high"]) == (None, pytest.approx(3800, abs=30))
+    assert (summary["first_sound_ms_p50"], summary["first_sound_ms_withheld"]) == (None, "p50, p95")
+
+
+def test_a_live_agent_s_own_background_leaves_its_wait_untimed():
+    live = call(ASKS, {"a": [(2, 4)]}, seconds=6)
+    live.agent[:] = 32767 * (fading(2, 4, 0.4)[::-1] + chatter(0.025))
+    (turn,) = scoring.measure(live, "en")["turns"]
+    assert (turn["outcome"], turn["first_sound_ms"]) == ("untimed", None)
+
+
+def scripted(turns):
+    return {"truth": json.dumps({"lines": [{"purpose": "speech", "pauses_ms": []}] * turns, "answer_s": 10})}
+
+
+def talk(*waits):
+    """A call with a turn every 3 s."""
+    turns = [Turn("speech", [(3 * at + 0.5, 3 * at + 1)]) for at in range(len(waits))]
+    replies = {str(at): [(3 * at + 1 + wait, 3 * at + 2.5)] for at, wait in enumerate(waits)}
+    return call(turns, replies, seconds=3 * len(waits))
+
+
+BROKE = {"status": "failed", "hypothesis": None, "response": None}
+
+
+def test_the_turns_after_a_failure_count_as_never_answered():
+    mute = call(ASKS, {}, ending="never-answered", seconds=2)
+    calls = [("a", 0, talk(0.2, 0.2, 0.2), scripted(3)), ("a", 1, mute, scripted(3)), ("a", 2, mute, scripted(3))]
+    run = scored(calls)[0].row(0, named=True)
+    assert (run["first_sound_ms_p50"], run["first_sound_ms_n"], run["turns_unspoken"]) == (None, 9, 4)
+
+
+def test_one_agent_s_broken_call_changes_no_figure_of_another():
+    calls = [("a", at, talk(wait), scripted(1)) for at, wait in enumerate([0.2, 0.4, 1.2])]
+    calls += [("b", at, talk(0.3), scripted(1) | (BROKE if at == 2 else {})) for at in range(3)]
+    first, second = scored(calls)[0].rows(named=True)
+    assert (first["first_sound_ms_n"], first["first_sound_ms_p50"]) == (3, near(400))
+    assert (second["first_sound_unknown"], second["first_sound_ms_p95"]) == (1, None)
+
+
+def findings(calls):
+    return " ".join(wording.findings({"statistics": {}}, *scored(calls), "clean"))
+
+
+def test_an_agent_does_not_reply_sooner_by_dropping_calls():
+    calls = [("a", at, talk(0.5), scripted(1)) for at in range(9)]
+    calls += [("b", at, talk(0.3 + at / 100), scripted(1) | (BROKE if at > 6 else {})) for at in range(9)]
+    said = findings(calls)
+    assert "Against a, b shows no clear difference in the wait" in said
+    assert "Calls that broke off: 2." in said
+
+
+def test_the_finding_is_corrected_for_the_number_of_pairs_and_names_failures_under_any_condition():
+    calls = [(agent, at, talk(0.3 + (agent == "b") / 5 + at / 100), {}) for agent in "abc" for at in range(6)]
+    said = findings([*calls, ("a", 0, call(ASKS, {}, ending="never-answered", seconds=2), {"condition": "noisy"})])
+    assert "replies later" not in said
+    assert "a under noisy: Never answered: 1." in said
+
+
+def test_equal_waits_give_no_interval_without_width():
+    calls = [("a", at, talk(0.5), {"condition": each}) for each in ("clean", "noisy") for at in range(6)]
+    run = scored(calls)[0].row(1, named=True)
+    assert (run["wait_delta_ms_low"], run["wait_delta_ms_high"]) == (-15, 15)
+    assert run["first_sound_ms_p50_high"] - run["first_sound_ms_p50_low"] == 30
+
+
+def test_turns_that_are_alike_within_each_call_count_as_few():
+    run = scored([("a", at, talk(*[0.3 + at / 5] * 4), {}) for at in range(4)])[0].row(0, named=True)
+    assert (run["first_sound_ms_n"], run["first_sound_ms_p50_low"], run["first_sound_ms_p50_high"]) == (16, None, None)
+
+
+def test_slow_answers_that_cannot_be_timed_do_not_leave_a_quick_p95():
+    plain = call(ASKS, {"a": [(2, 3)]}, [said("a", "At nine.")], seconds=4)
+    filled = call(ASKS, {"a": [(2, 6)]}, [said("a", "Let me check. At nine.")])
+    run = scored([("a", at, plain if at else filled, {}) for at in range(5)])[0].row(0, named=True)
+    assert (run["answer_ms_p50"], run["answer_ms_p95"]) == (near(500), None)

@@ -415,6 +415,8 @@ def test_a_call_is_approved_at_its_longest_counted_at_its_real_length_and_made_o
     answers = pl.read_parquet((bench.root / "data/hypotheses/hypotheses.parquet").read_bytes())
     lasted_s = [len(Recording.of(json.loads(response)).caller) / RATE_HZ for response in answers["response"]]
     assert (len(desk), answers["duration_s"].to_list()) == (2, lasted_s)
+    truth = json.loads(pl.read_parquet((bench.root / "data/scores/clips.parquet").read_bytes())["truth"][0])
+    assert truth["lines"][0]["purpose"] == "speech"
     assert bench.run()["cost"] == bench.run()["spent"] == sum(map(math.ceil, lasted_s)) < 46
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/elsewhere.db")

@@ -73,11 +73,11 @@ def test_channels_can_be_the_parties(read):
     assert [turn.speaker for turn in truth_of(clip).words] == ["channel-1", "channel-2"]
 
 
-def test_without_references_each_channel_gives_its_own_turns(read, tmp_path):
+@pytest.mark.parametrize("crosstalk", [0, 0.1])
+def test_without_references_each_channel_gives_its_own_turns(read, tmp_path, crosstalk):
     speech = audio.decode(FOLDER / "01.flac")
-    soundfile.write(
-        tmp_path / "call.wav", np.column_stack([np.r_[speech, 0 * speech], np.r_[0 * speech, speech]]), 16_000
-    )
+    sides = np.column_stack([np.r_[speech, crosstalk * speech], np.r_[crosstalk * speech, speech]])
+    soundfile.write(tmp_path / "call.wav", sides, 16_000)
     known, half_s = truth_of(read(parties="channels")[0]), len(speech) / 16_000
     assert {(turn.speaker, turn.start_s + turn.end_s > 2 * half_s) for turn in known.speech} == {
         ("channel-1", False),

@@ -9,11 +9,12 @@ from earmark import methodologies
 from earmark.analysis.comparison import Statistics
 from earmark.analysis.summary import score_runs
 from earmark.errors import BadInput
-from earmark.meetings import diarization, words
+from earmark.meetings import diarization, importing, words
 from earmark.meetings.corpus import Meetings
 from earmark.meetings.truth import Truth
 from earmark.records import MATERIAL
 from earmark.turns import Turn, stored, text_of
+from earmark.views import meetings
 
 V3, EXACT = methodologies.load("v3", "en"), methodologies.load("exact", "en")
 # Ann and Bob both speak from 3 to 4 s: 8 s of speaker time in 7 s of speech.
@@ -183,14 +184,44 @@ def test_names_count_only_from_an_engine_that_gives_them():
 
 
 @pytest.mark.parametrize(
-    ("count", "change"), [(6, (0.5, 0.5, 1 / 32, "clearly worse")), (5, (0.5, None, None, "too few meetings"))]
+    ("count", "change"), [(6, (0.5, 1 / 32, "clearly worse")), (5, (0.5, None, "too few meetings"))]
 )
 def test_the_change_is_paired_over_meetings(count, change):
     material = rows("e", [PERFECT] * count) + rows("e", [PERFECT[:1]] * count, condition="noisy")
     for name in ("der", "cpwer"):
-        assert (
-            figures(material, *(f"{name}_{end}" for end in ("delta", "delta_low", "p_value", "verdict")))[1] == change
-        )
+        assert figures(material, *(f"{name}_{end}" for end in ("delta", "p_value", "verdict")))[1] == change
+
+
+def test_another_engine_s_failure_changes_no_paired_change():
+    material = rows("e", [PERFECT] * 6) + rows("e", [PERFECT[:1]] * 5 + [[]], condition="noisy")
+    material += rows("other", [PERFECT] * 5 + [None])
+    assert figures(material, "der_delta", "der_verdict")[1] == (pytest.approx(3.5 / 6), "clearly worse")
+
+
+def test_meetings_that_agree_give_no_interval_without_width():
+    material = rows("e", [PERFECT] * 6) + rows("e", [PERFECT[:1]] * 6, condition="noisy")
+    clean, noisy = figures(material, "der_high", "der_delta_low", "der_delta_high")
+    # No error in 12 turns allows a rate of 1 - 0.025 ** (1 / 12).
+    assert (clean[0], *noisy[1:]) == pytest.approx((0.2646, 0.2354, 0.7646), abs=1e-4)
+
+
+def test_a_verdict_that_does_not_survive_the_correction_is_marked():
+    material = rows("e", [PERFECT] * 6) + rows("e", [PERFECT[:1]] * 6, condition="noisy")
+    der = next(meetings.parts(scored(material + rows("e", [PERFECT] * 6, condition="quiet"))[0]))
+    assert der.columns["verdict"](der.runs[1]) == "clearly worse (may be chance)"
+
+
+def test_turns_in_milliseconds_give_no_der():
+    summary, _ = scored(rows("e", [[Turn("x", 0, 4000), Turn("y", 3000, 7000)]]))
+    assert summary["der"].to_list() == [None]
+    assert "No DER for e: most turns start after" in " ".join(meetings.notes(summary))
+
+
+def test_an_imported_transcript_without_words_is_silence_if_the_system_writes_words(tmp_path):
+    (tmp_path / "a.stm").write_text("a 1 x 0 4 red cat\n")
+    (tmp_path / "b.stm").write_text("b 1 x 0 10\n")
+    answers = importing.systems([tmp_path], "theirs", dict.fromkeys("ab", truth().model_dump_json()))["theirs"]
+    assert answers == {"a": [Turn("x", 0, 4, "red cat")], "b": []}
 
 
 def test_a_failed_meeting_leaves_the_base_of_every_engine():

@@ -6,7 +6,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from earmark.agents import figures, recorded, turns
+from earmark.agents import figures, recorded, turns, wording
 from earmark.agents.listening import heard
 from earmark.agents.phrases import Phrases
 from earmark.engines.base import Local
@@ -14,28 +14,31 @@ from earmark.errors import BadInput, unknown
 from earmark.settings import build
 
 PRESETS = Path(__file__).parents[1] / "presets" / "engines"
-SHOWN = ("first_sound_ms", "answer_ms", "outcome", "purpose", "reply_start_s", "stop_ms", "reply")
+SHOWN = ("first_sound_ms", "uncertainty_ms", "answer_ms", "outcome", "purpose", "reply_start_s", "stop_ms", "reply")
 
 
 def analyze(path: Path, language: str | None, listener: str | None, *, swap: bool = False) -> dict[str, Any]:
     if listener and not language:
         raise BadInput("A listener needs the call's language. Add --lang, such as --lang en.")
     phrases = Phrases.of(language)
-    recording, stretches, notes = recorded.read(path, swap=swap)
+    recording, caller, agent, notes = recorded.read(path, swap=swap)
     if listener and language:
-        recording = replace(recording, events=heard(recording, _listener(listener), language, Path, stretches))
-    call = turns.measure(recording, stretches, language, phrases)
+        recording = replace(recording, events=heard(recording, _listener(listener), language, Path, agent.spans))
+    call = turns.measure(recording, agent, language, phrases, caller)
     calls = figures.Calls({"": call}, {"": call}, 0, None, {})
+    summary = dict.fromkeys(figures.SCHEMA) | figures.figures(calls)
     return {
-        "turns": [
-            {name: turn[name] for name in SHOWN}
-            | {"caller_start_s": turn["sounds"][0][0], "caller_end_s": turn["sounds"][-1][1]}
-            for turn in call["turns"]
-            if turn["reply_start_s"] is not None
-        ],
-        "summary": dict.fromkeys(figures.SCHEMA) | figures.figures(calls),
-        "notes": notes,
+        "turns": [_shown(turn) for turn in call["turns"] if turn["reply_start_s"] is not None],
+        "summary": summary,
+        "notes": [*notes, *wording.untimed([summary])],
     }
+
+
+def _shown(turn: dict[str, Any]) -> dict[str, Any]:
+    found = {name: turn[name] for name in SHOWN}
+    for name in ("first_sound_ms", "answer_ms", "stop_ms"):
+        found[f"{name}_low"], found[f"{name}_high"] = turn["ranges"].get(name, (None, None))
+    return found | {"caller_start_s": turn["sounds"][0][0], "caller_end_s": turn["sounds"][-1][1]}
 
 
 def _listener(name: str) -> Local:

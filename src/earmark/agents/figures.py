@@ -2,17 +2,21 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import polars as pl
 
+from earmark.agents import unspoken
+from earmark.agents.edges import RESOLUTION_MS
+from earmark.agents.estimates import NEVER_MS, Figures, Value, share, times
 from earmark.agents.read_back import KINDS
 from earmark.agents.turns import Call
-from earmark.analysis.intervals import exact_interval
-from earmark.analysis.latency import OVERLOADED_MS, percentile_schema, percentiles
+from earmark.analysis.latency import OVERLOADED_MS, percentile_schema
+from earmark.records import FAILED
 
-Figures = dict[str, Any]
+Turn = dict[str, Any]
+UNSPOKEN = ("unspoken", "lost")
 TIMES = ("first_sound_ms", "answer_ms", "end_of_turn_ms", "stop_ms")
 # By name, the shortest pause of each class in milliseconds.
 PAUSES = {"under_400ms": 0, "400_to_800ms": 400, "800_to_1200ms": 800, "from_1200ms": 1200}
@@ -21,7 +25,7 @@ SHARES += [f"read_back_{kind}" for kind in KINDS]
 COUNTS = """calls calls_late calls_elsewhere turns never_answered never_stopped only_fillers turns_cut_in answer_unknown
     pauses_unknown interruptions talked_through stop_unknown backchannels_unknown unplayed_words transcript_words
     unplayed_unknown carried_on stayed_silent ask_again_unknown read_back_wrong read_back_omitted
-    read_back_unknown""".split()
+    read_back_unknown first_sound_unknown turns_unspoken""".split()
 SCHEMA = pl.Schema(
     {
         **dict.fromkeys(COUNTS, pl.Int64),
@@ -29,11 +33,9 @@ SCHEMA = pl.Schema(
         **{f"{name}_{part}": pl.Int64 for name in SHARES for part in ("count", "n")},
         **{f"{name}_share{end}": pl.Float64 for name in SHARES for end in ("", "_low", "_high")},
         **dict.fromkeys(["end_of_turn_share", "unplayed_share"], pl.Float64),
-        **dict.fromkeys(["calls_site", "text_from"], pl.String),
+        **dict.fromkeys(["calls_site", "text_from", *(f"{name}_withheld" for name in TIMES)], pl.String),
     }
 )
-# Longer than any time. Infinity itself cannot be interpolated.
-NEVER_MS, LONGEST_MS = 1e15, 1e9
 
 
 class Calls(NamedTuple):
@@ -45,31 +47,64 @@ class Calls(NamedTuple):
 
 
 def calls_of(run: pl.DataFrame) -> Calls:
-    rows = run.filter("in_base").drop_nulls("call").rows(named=True)
-    every = {row["clip_id"]: json.loads(row["call"]) for row in rows}
-    calm = [row for row in rows if (row.get("lag_ms") or 0) <= OVERLOADED_MS]
+    """All of a run's own calls, so that no other run's failures change its figures."""
+    rows = run.filter(pl.col("call").is_not_null() | (pl.col("status") == FAILED)).drop("response", strict=False)
+    every, speakers = {}, dict(rows.select("clip_id", "speaker").rows())
+    for row in rows.iter_rows(named=True):
+        every[row["clip_id"]] = unspoken.completed(
+            json.loads(row["call"] or "null"), json.loads(row.get("truth") or "{}")
+        )
+    made = rows.drop_nulls("call").rows(named=True)
+    calm = [row for row in made if (row.get("lag_ms") or 0) <= OVERLOADED_MS]
     sites = Counter(row.get("site") for row in calm)
     site = min(sites, key=lambda each: (-sites[each], each or ""), default=None)
-    timed = {row["clip_id"]: every[row["clip_id"]] for row in calm if row.get("site") == site}
-    return Calls(every, timed, len(rows) - len(calm), site, {row["clip_id"]: row["speaker"] for row in rows})
+    untimely = {row["clip_id"] for row in made} - {row["clip_id"] for row in calm if row.get("site") == site}
+    timed = {clip: call for clip, call in every.items() if clip not in untimely}
+    return Calls(every, timed, len(made) - len(calm), site, speakers)
 
 
-def awaited(turn: dict[str, Any]) -> bool:
-    """Whether the caller had finished, and was owed a reply. To say nothing to noise is no fault."""
-    return turn["outcome"] in {"answered", "never-answered"} and turn["purpose"] != "unintelligible"
+def awaited(turn: Turn) -> bool:
+    """Whether the caller was owed a reply, or may have been. To say nothing to noise is no fault."""
+    owed = turn["outcome"] in {"answered", "never-answered", "untimed", *UNSPOKEN}
+    return owed and turn["purpose"] not in {"unintelligible", "backchannel"}
+
+
+def time_of(turn: Turn, name: str) -> Value | None:
+    """None if the turn has no such time, whether known or not."""
+    # Calls that were measured before ranges were kept have none.
+    known, (low, high) = turn[name], turn.get("ranges", {}).get(name, (None, None))
+    failed = turn["never_stopped"] if name == "stop_ms" else turn["outcome"] in {"never-answered", "unspoken"}
+    if failed or (name == "answer_ms" and turn["only_fillers"]):
+        return Value(turn["call"], NEVER_MS, NEVER_MS, NEVER_MS)
+    if known is not None and (low is None or max(known - low, high - known) <= RESOLUTION_MS + 1):
+        return Value(turn["call"], known, known, known)
+    if low is None and name == "stop_ms" and turn["outcome"] not in UNSPOKEN:
+        return None
+    return Value(turn["call"], known, low or 0, NEVER_MS if high is None else high)
+
+
+def cut_in_of(turn: Turn, pause: dict[str, Any]) -> Value | None:
+    """None if the pause tested nothing."""
+    return _outcome(turn, pause["cut_in"]) if pause["cut_in"] is not None or pause.get("untimed") else None
+
+
+def turns_of(calls: dict[str, Call]) -> list[Turn]:
+    return [turn | {"call": clip} for clip, call in calls.items() for turn in call["turns"]]
 
 
 def figures(calls: Calls) -> Figures:
-    every, timed = (list(_turns(group.values())) for group in (calls.every, calls.timed))
+    every, timed = turns_of(calls.every), turns_of(calls.timed)
     unanswered = [sum(turn["outcome"] == "never-answered" for turn in call["turns"]) for call in calls.every.values()]
     endings = [call["ending"] for call in calls.every.values()]
+    owed = [turn for turn in every if turn["purpose"] != "backchannel"]
     return {
-        "calls": len(calls.every),
+        "calls": len(endings) - endings.count("broke-off"),
         "calls_late": calls.late,
         "calls_elsewhere": len(calls.every) - len(calls.timed) - calls.late,
         "calls_site": calls.site,
         "text_from": ", ".join(sorted({call["text_from"] for call in calls.every.values()} - {None})) or None,
-        "turns": sum(turn["purpose"] != "backchannel" for turn in every),
+        "turns": sum(turn["outcome"] not in UNSPOKEN for turn in owed),
+        "turns_unspoken": sum(turn["outcome"] in UNSPOKEN for turn in owed),
         # A call can end before its first turn, for want of a greeting.
         "never_answered": sum(max(n, end == "never-answered") for n, end in zip(unanswered, endings, strict=True)),
         "never_stopped": endings.count("never-stopped"),
@@ -80,70 +115,62 @@ def figures(calls: Calls) -> Figures:
     }
 
 
-def _turns(calls: Iterable[Call]) -> Iterator[dict[str, Any]]:
-    return (turn for call in calls for turn in call["turns"])
+def _outcome(turn: Turn, happened: bool | None) -> Value:
+    return Value(turn["call"], happened, happened is True, happened is not False)
 
 
-def _times(name: str, values: list[float], never: int = 0) -> Figures:
-    """A percentile that falls among the failures is None."""
-    found = percentiles(name, pl.Series([*values, *[NEVER_MS] * never], dtype=pl.Float64))
-    return {column: value if abs(value) < LONGEST_MS else None for column, value in found.items()}
+def _values(turns: list[Turn], name: str) -> list[Value]:
+    return [value for turn in turns if (value := time_of(turn, name))]
 
 
-def _share(name: str, outcomes: Iterable[bool | None]) -> Figures:
-    known = [each for each in outcomes if each is not None]
-    found: Figures = {f"{name}_count": sum(known) if known else None, f"{name}_n": len(known)}
-    if known:
-        low, high = exact_interval(sum(known), len(known))
-        found |= {f"{name}_share": sum(known) / len(known), f"{name}_share_low": low, f"{name}_share_high": high}
-    return found
+def _unknown(values: list[Value]) -> int:
+    return sum(value.known is None for value in values)
 
 
-def _known(turns: list[dict[str, Any]], name: str) -> list[float]:
+def _known(turns: list[Turn], name: str) -> list[float]:
     return [turn[name] for turn in turns if turn[name] is not None]
 
 
-def _waits(turns: list[dict[str, Any]]) -> Figures:
-    sounds, answers = _known(turns, "first_sound_ms"), _known(turns, "answer_ms")
-    never, fillers = len(turns) - len(sounds), sum(turn["only_fillers"] for turn in turns)
-    unknown = len(sounds) - len(answers) - fillers
+def _waits(turns: list[Turn]) -> Figures:
+    sounds, answers = _values(turns, "first_sound_ms"), _values(turns, "answer_ms")
     reported = [turn for turn in turns if turn["end_of_turn_ms"] is not None]
     whole = sum(_known(reported, "first_sound_ms"))
     return {
-        **_times("first_sound_ms", sounds, never),
+        **times("first_sound_ms", sounds),
         # The answers that cannot be timed are those behind a filler, which are the slow ones.
-        **(_times("answer_ms", answers, never + fillers) if unknown <= len(turns) / 4 else {"answer_ms_n": 0}),
-        **_times("end_of_turn_ms", _known(reported, "end_of_turn_ms")),
+        **(times("answer_ms", answers) if _unknown(answers) <= len(turns) / 4 else {"answer_ms_n": 0}),
+        **times("end_of_turn_ms", _values(reported, "end_of_turn_ms")),
         "end_of_turn_share": sum(_known(reported, "end_of_turn_ms")) / whole if whole else None,
-        "only_fillers": fillers,
-        "answer_unknown": unknown,
+        "only_fillers": sum(turn["only_fillers"] for turn in turns),
+        "first_sound_unknown": _unknown(sounds),
+        "answer_unknown": _unknown(answers),
     }
 
 
-def _cut_ins(turns: list[dict[str, Any]]) -> Figures:
-    pauses = [pause for turn in turns for pause in turn["pauses"]]
-    found = _share("cut_in", (pause["cut_in"] for pause in pauses))
-    classes = [[name for name, shortest in PAUSES.items() if pause["pause_ms"] >= shortest][-1:] for pause in pauses]
-    for name in PAUSES:
-        found |= _share(f"cut_in_{name}", (p["cut_in"] for p, own in zip(pauses, classes, strict=True) if name in own))
+def _cut_ins(turns: list[Turn]) -> Figures:
+    pauses = [(pause["pause_ms"], cut_in_of(turn, pause)) for turn in turns for pause in turn["pauses"]]
+    found = share("cut_in", [value for _, value in pauses if value])
+    for name, (shortest, longest) in zip(PAUSES, pairwise([*PAUSES.values(), NEVER_MS]), strict=True):
+        found |= share(f"cut_in_{name}", [value for ms, value in pauses if value and shortest <= ms < longest])
     return found | {
         "pauses_unknown": len(pauses) - found["cut_in_n"],
         "turns_cut_in": sum(turn["outcome"] == "cut-in" for turn in turns),
     }
 
 
-def _overlaps(turns: list[dict[str, Any]]) -> Figures:
+def _overlaps(turns: list[Turn]) -> Figures:
     broken = [turn for turn in turns if turn["purpose"] == "interruption"]
-    nods = [turn["stopped_it"] for turn in turns if turn["purpose"] == "backchannel"]
-    stops, never = _known(broken, "stop_ms"), sum(turn["never_stopped"] for turn in broken)
+    nods = [turn for turn in turns if turn["purpose"] == "backchannel"]
+    tested = [turn for turn in nods if turn["stopped_it"] is not None or turn["outcome"] in UNSPOKEN]
+    stops = times("stop_ms", _values(broken, "stop_ms"))
     unplayed, written = _known(broken, "unplayed_words"), sum(_known(broken, "transcript_words"))
     return {
         "interruptions": len(broken),
         "talked_through": sum(turn["outcome"] == "talked-through" for turn in broken),
-        **_times("stop_ms", stops, never),
-        "stop_unknown": len(broken) - len(stops) - never,
-        **_share("backchannel_stop", nods),
-        "backchannels_unknown": nods.count(None),
+        **stops,
+        "stop_unknown": len(broken) - stops["stop_ms_n"],
+        **share("backchannel_stop", [_outcome(turn, turn["stopped_it"]) for turn in tested]),
+        "backchannels_unknown": len(nods) - len(_known(nods, "stopped_it")),
         "unplayed_words": sum(unplayed) if written else None,
         "transcript_words": written or None,
         "unplayed_share": sum(unplayed) / written if written else None,
@@ -151,19 +178,26 @@ def _overlaps(turns: list[dict[str, Any]]) -> Figures:
     }
 
 
-def _understanding(turns: list[dict[str, Any]]) -> Figures:
+def _understanding(turns: list[Turn]) -> Figures:
+    def judged(turn: Turn, verdict: str, good: str) -> Value:
+        return _outcome(turn, None if verdict == "unknown" else verdict == good)
+
     misses = [turn["second_miss"] for turn in turns if turn["second_miss"]]
-    values = [value for turn in turns for value in turn["read_back"]]
-    known = [value for value in values if value["verdict"] != "unknown"]
-    found = _share("ask_again", (miss == "asked again" for miss in misses if miss != "unknown"))
-    found |= _share("read_back", (value["verdict"] == "right" for value in known))
+    values = [(turn, each["kind"], each["verdict"]) for turn in turns for each in turn["read_back"]]
+    # A turn that was never spoken held at least one value, of any kind.
+    lost = [turn for turn in turns if turn["purpose"] == "read-back" and turn["outcome"] in UNSPOKEN]
+    values += [(turn, None, "unknown") for turn in lost]
+    asked = [judged(turn, turn["second_miss"], "asked again") for turn in turns if turn["second_miss"]]
+    found = share("ask_again", asked)
+    found |= share("read_back", [judged(turn, verdict, "right") for turn, _, verdict in values])
     for kind in KINDS:
-        found |= _share(f"read_back_{kind}", (each["verdict"] == "right" for each in known if each["kind"] == kind))
-    verdicts = Counter(value["verdict"] for value in values)
+        own = [judged(turn, verdict, "right") for turn, each, verdict in values if each in {kind, None}]
+        found |= share(f"read_back_{kind}", own)
+    verdicts = Counter(verdict for *_, verdict in values)
     return found | {
         "carried_on": misses.count("carried on") if found["ask_again_n"] else None,
         "stayed_silent": misses.count("silent") if misses else None,
         "ask_again_unknown": misses.count("unknown"),
-        **{f"read_back_{verdict}": verdicts[verdict] if known else None for verdict in ("wrong", "omitted")},
+        **{f"read_back_{each}": verdicts[each] if found["read_back_n"] else None for each in ("wrong", "omitted")},
         "read_back_unknown": verdicts["unknown"],
     }

@@ -7,25 +7,35 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from earmark.agents.figures import Calls, Figures, awaited
+from earmark.agents.edges import RESOLUTION_MS
+from earmark.agents.estimates import LONGEST_MS, Figures, Value
+from earmark.agents.figures import Calls, awaited, cut_in_of, time_of, turns_of
+from earmark.agents.script import Patience
 from earmark.agents.turns import Call
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.intervals import ALPHA, ratio_interval, share_high
+from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS, Interval, ratio_interval, share_high
 
-Values = dict[tuple[int, int], float]  # by step, and place within it
+Values = dict[tuple[int, int], Value]  # by step, and place within it
 
 
 def _waits(call: Call) -> Values:
     """A turn with no reply counts as all the time that the caller waited, so that failing never looks quick."""
-    return {
-        (turn["step"], 0): turn["first_sound_ms"] if turn["outcome"] == "answered" else turn["waited_ms"]
-        for turn in filter(awaited, call["turns"])
-    }
+    found, patience_ms = {}, 1000 * (call["answer_s"] or Patience().answer_s)
+    for turn in filter(awaited, turns_of({"": call})):
+        if value := time_of(turn, "first_sound_ms"):
+            if value.low >= LONGEST_MS:
+                value = Value("", *[turn["waited_ms"]] * 3)
+            found[turn["step"], 0] = value._replace(high=patience_ms) if value.high >= LONGEST_MS else value
+    return found
 
 
 def _cut_ins(call: Call) -> Values:
-    pauses = ((turn["step"], at, pause["cut_in"]) for turn in call["turns"] for at, pause in enumerate(turn["pauses"]))
-    return {(step, at): cut_in for step, at, cut_in in pauses if cut_in is not None}
+    return {
+        (turn["step"], at): value
+        for turn in turns_of({"": call})
+        for at, pause in enumerate(turn["pauses"])
+        if (value := cut_in_of(turn, pause))
+    }
 
 
 MEASURES: dict[str, Callable[[Call], Values]] = {"wait_delta_ms": _waits, "cut_in_delta": _cut_ins}
@@ -39,22 +49,43 @@ SCHEMA = pl.Schema(
 
 
 def difference(first: Calls, second: Calls, statistics: Statistics) -> Figures:
-    """The mean of the second minus the first. Runs that were timed on different machines have none."""
+    """The mean of the second minus the first. Runs that were timed on different machines have none.
+
+    The mean is of the values that both runs have. The interval holds whatever the unknown ones were.
+    """
     found: dict[str, Any] = dict.fromkeys(SCHEMA)
     shared = sorted(first.timed.keys() & second.timed.keys()) if first.site == second.site else []
     for name, read in MEASURES.items():
         sides = {clip: (read(first.timed[clip]), read(second.timed[clip])) for clip in shared}
-        gaps = {clip: [b[key] - a[key] for key in a if key in b] for clip, (a, b) in sides.items() if a.keys() & b}
-        sums = np.array([round(sum(each)) for each in gaps.values()], np.int64)
-        counts = np.array([len(each) for each in gaps.values()], np.int64)
-        found[f"{name}_n"] = int(counts.sum())
-        if gaps:
-            low, high, p, unit = ratio_interval(sums, counts, [first.speakers[c] for c in gaps], statistics.interval)
-            found |= {name: int(sums.sum()) / int(counts.sum()), f"{name}_p_value": p, f"{name}_unit": unit}
-            if math.isfinite(low) and math.isfinite(high) and len(gaps) > 1:
-                if read is _cut_ins and low == high:
-                    # Calls that happen to agree must not give an interval of no width.
-                    unseen = share_high(0, int(counts.sum()), ALPHA / 2)
-                    low, high = max(-1, low - unseen), min(1, high + unseen)
-                found |= {f"{name}_low": low, f"{name}_high": high}
+        pairs = {clip: [(a[key], b[key]) for key in a if key in b] for clip, (a, b) in sides.items() if a.keys() & b}
+        gaps = [
+            b.known - a.known for each in pairs.values() for a, b in each if a.known is not None and b.known is not None
+        ]
+        found[f"{name}_n"] = len(gaps)
+        if not gaps:
+            continue
+        low, high, p_value, unit = _interval(pairs, first.speakers, statistics)
+        found |= {name: (mean := sum(gaps) / len(gaps)), f"{name}_p_value": p_value, f"{name}_unit": unit}
+        if math.isfinite(low) and math.isfinite(high) and len(pairs) >= FEWEST_SPEAKERS:
+            if low == high and read is _cut_ins:
+                # Calls that happen to agree must not give an interval of no width.
+                unseen = share_high(0, len(gaps), ALPHA / 2)
+                low, high = max(-1, low - unseen), min(1, high + unseen)
+            elif low == high:
+                low, high = low - RESOLUTION_MS, high + RESOLUTION_MS
+            found |= {f"{name}_low": min(low, mean), f"{name}_high": max(high, mean)}
     return found
+
+
+def _interval(
+    pairs: dict[str, list[tuple[Value, Value]]], speakers: dict[str, str | None], statistics: Statistics
+) -> Interval:
+    """From the low end of the least that the differences can be, to the high end of the most."""
+    counts = np.array([len(each) for each in pairs.values()], np.int64)
+    sums = [[sum(b.low - a.high for a, b in each), sum(b.high - a.low for a, b in each)] for each in pairs.values()]
+    least, most = np.round(sums).astype(np.int64).T
+    lower, upper = (
+        ratio_interval(each, counts, [speakers[c] for c in pairs], statistics.interval) for each in (least, most)
+    )
+    p_value = lower.p_value if least.sum() > 0 else upper.p_value if most.sum() < 0 else 1.0
+    return Interval(lower.low, upper.high, p_value, lower.unit)

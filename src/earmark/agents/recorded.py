@@ -9,9 +9,9 @@ import numpy as np
 
 from earmark import audio
 from earmark.agents import sounds
+from earmark.agents.edges import Channel, Span
 from earmark.agents.recording import Purpose, Recording, Turn
 from earmark.agents.replies import SILENT_S
-from earmark.agents.sounds import Channel, Span
 from earmark.errors import BadInput
 
 BACKCHANNEL_S = 0.8  # at most
@@ -21,8 +21,9 @@ NOISY_DB = 25
 
 class Recorded(NamedTuple):
     recording: Recording
-    agent: list[Span]
-    notes: list[str]  # what may make the figures wrong
+    caller: Channel
+    agent: Channel
+    notes: list[str]
 
 
 def read(path: Path, *, swap: bool = False) -> Recorded:
@@ -35,13 +36,32 @@ def read(path: Path, *, swap: bool = False) -> Recorded:
     if caller.any() and agent.any() and abs(np.corrcoef(caller, agent)[0, 1]) > 0.98:
         raise BadInput(f"Both channels of {path} hold the same sound. Export the call with one side on each.")
     first, second = sounds.sides(caller, agent, audio.RATE_HZ)
-    if not first.stretches:
+    if not first.spans:
         raise BadInput(
             f"No caller is heard in {path}: no sound stands clear of that channel's noise. Check the export."
         )
-    turns = list(_turns(first.stretches, second.stretches, len(caller) / audio.RATE_HZ))
+    turns = list(_turns(_spoken(first, second), second.spans, len(caller) / audio.RATE_HZ))
     recording = Recording(audio.RATE_HZ, audio.to_pcm(caller), audio.to_pcm(agent), turns, [])
-    return Recorded(recording, second.stretches, list(_notes(first, second)))
+    return Recorded(recording, _prompted(first, second, turns), second, list(_notes(first, second)))
+
+
+def _spoken(caller: Channel, agent: Channel) -> list[Span]:
+    """A doubtful sound counts while the agent is silent, so that a quiet turn is untimed and not overlooked."""
+    floor = sounds.joined(agent.spans, SILENT_S)
+    spans = ((sound.sure, sound.start.at_s, sound.end.at_s) for sound in caller.sounds)
+    return [(start, end) for sure, start, end in spans if sure or not any(a < end and start < b for a, b in floor)]
+
+
+def _prompted(caller: Channel, agent: Channel, turns: list[Turn]) -> Channel:
+    """A caller who speaks again after a long silence may have finished before it, and have been waiting since."""
+    prompts, finished = list(_prompts(caller.spans, agent.spans)), []
+    for start, end in (turn.sounds[0] for turn in turns):
+        finished += [(paused, end) for paused, again in prompts if start < paused and again < end][:1]
+    found = []
+    for sound in caller.sounds:
+        ends = [sound.end.earliest_s, *(paused for paused, end in finished if paused < sound.end.at_s <= end)]
+        found.append(sound._replace(end=sound.end._replace(earliest_s=min(ends))))
+    return caller._replace(sounds=found)
 
 
 def _turns(caller: list[Span], agent: list[Span], duration_s: float) -> Iterator[Turn]:
@@ -62,37 +82,34 @@ def _turns(caller: list[Span], agent: list[Span], duration_s: float) -> Iterator
         else:
             turns.append(("interruption" if held and overlaps else "speech", start, end))
     # A last word before hanging up is owed no reply.
-    asked_again = any(at_s > turns[-1][1] for at_s in _prompts(caller, agent))
+    asked_again = any(again > turns[-1][1] for _, again in _prompts(caller, agent))
     if duration_s - turns[-1][2] < GIVEN_UP_S and agent and agent[-1][1] < turns[-1][1] and not asked_again:
         turns.pop()
     return (Turn(purpose, [(start, end)]) for purpose, start, end in turns)
 
 
-def _prompts(caller: list[Span], agent: list[Span]) -> Iterator[float]:
-    """When the caller spoke again after a long silence on both sides."""
+def _prompts(caller: list[Span], agent: list[Span]) -> Iterator[Span]:
+    """The long silences on both sides after which the caller spoke again."""
     for (_, paused), (start, _) in pairwise(caller):
         if start - paused >= PROMPT_S and not any(began < start and ended > paused for began, ended in agent):
-            yield start
+            yield paused, start
 
 
 def _notes(caller: Channel, agent: Channel) -> Iterator[str]:
-    if not agent.stretches:
+    if not agent.spans:
         yield "No sound stands clear of the noise in the agent's channel."
-    elif agent.stretches[0] < caller.stretches[0]:
+    elif agent.spans[0] < caller.spans[0]:
         yield (
             "The agent's channel speaks first. That is taken as a greeting, and not timed. "
             "If it is the caller, the channels are swapped: add --swap."
         )
-    if prompts := list(_prompts(caller.stretches, agent.stretches)):
+    if prompts := list(_prompts(caller.spans, agent.spans)):
         yield (
-            f"The caller spoke again after a silence of {PROMPT_S:g} s or more at {prompts[0]:.1f} s. "
-            "A reply is timed from the last sound, so the caller waited longer than it shows."
+            f"The caller spoke again after a silence of {PROMPT_S:g} s or more at {prompts[0][1]:.1f} s. "
+            "The wait may have begun before that silence."
         )
     for name, side in (("caller", caller), ("agent", agent)):
         if side.echo_ms is not None:
-            yield f"The {name}'s channel echoes the other after {side.echo_ms:.0f} ms. Overlaps are timed less surely."
+            yield f"The {name}'s channel echoes the other after {side.echo_ms:.0f} ms."
         if side.snr_db is not None and side.snr_db < NOISY_DB:
-            yield (
-                f"The {name} is only {side.snr_db:.0f} dB above the noise, which hides faint edges of speech. "
-                "A wait can be off by half a second or more."
-            )
+            yield f"The {name} is only {side.snr_db:.0f} dB above the noise, which makes the times less certain."

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
 
+from earmark.agents.edges import Span
 from earmark.agents.phrases import Phrases, words
 from earmark.agents.recording import Event, EventType, Recording
-from earmark.agents.sounds import Span
 
 SILENT_S = 0.7  # a shorter silence is a pause between sentences
 SLACK_S = 0.03

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import soundfile
 
-from earmark.agents import staging
+from earmark.agents import staging, unspoken
 from earmark.agents.scenario_file import Document, Scenario, Step
 from earmark.agents.script import Script
 from earmark.audio import to_pcm
@@ -37,7 +37,7 @@ class Scenarios(Corpus):
             raise Absent(f"No scenarios at {path}. Set the corpus's path to a YAML file.")
         document = Document(path)
         written, sources = document.content, self._sources(document, locate)
-        truth = json.dumps({"fillers": written.fillers, "ask_again": written.ask_again}, ensure_ascii=False)
+        phrases = {"fillers": written.fillers, "ask_again": written.ask_again}
         builder, clips = _Builder(locate(".earmark") / "built"), []
         alike: Counter[str] = Counter()
         for name, scenario in written.scenarios.items():
@@ -49,6 +49,7 @@ class Scenarios(Corpus):
                     script = Script.model_validate(values | {"repeat": alike[key]})
                     speaker, where = script.lines[0].speaker, document.place("scenarios", name)
                     clip_id, stored = f"{label}-{repeat}", script.model_dump_json()
+                    truth = json.dumps(phrases | unspoken.outline(script), ensure_ascii=False)
                     clips.append(
                         Clip(clip_id, file, "", speaker, where, {"scenario": name}, truth=truth, script=stored)
                     )

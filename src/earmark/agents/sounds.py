@@ -8,11 +8,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
+from earmark.agents.edges import Channel, Edge, Sound, Span
 from earmark.audio import SILENCE_RMS, Samples
 
-Span = tuple[float, float]
 Power = NDArray[np.float64]  # by frame, or by frame and band
 Mask = NDArray[np.bool_]
+Frames = NDArray[np.int64]
 
 HOP_S, WINDOW_S = 0.005, 0.016
 BANDS_HZ = (50, 200, 330, 460, 600, 800, 1000, 1300, 1600, 2000, 2400, 2900, 3400, 4200, 5200, 6400, 8000)
@@ -23,26 +24,50 @@ SILENCE = SILENCE_RMS**2
 CORE_DB, EDGE_DB = 25, 35
 FAINTEST_DBFS, HISS_DBFS = -75, -45
 LONGEST_ECHO_S, ECHO_DECAY_DB_PER_S, ECHO_MARGIN_DB = 0.5, 100, 7
+# By how many dB the loud syllables stand above the noise, the seconds of speech that the noise can hide at an end.
+# Fitted on the tuning half of benchmarks/call_edges.py. Speech starts more abruptly than it ends.
+HIDDEN_S = {12: 2.7, 15: 0.7, 19: 0.45, 22: 0.26, 24: 0.15, 26: 0.11, 30: 0.05, 35: 0.0}
+START_SHARE = 0.7
+# A telephone line takes most of an "s" or an "m". The rest is sought this far below the loud level: in the
+# highest bands that are left, and in all of them.
+NARROW_DB, THINNED_DB = 55, 43
+# Speech does not stay this far below its loud syllables for this long.
+LULL_DB, LULL_S = 12, 1.5
+MASKED_DB = 15  # with less than this between speech and noise, a whole turn can go unnoticed
 
 
-class Channel(NamedTuple):
-    stretches: list[Span]
-    snr_db: float | None  # None without noise or without sound
-    echo_ms: float | None = None  # the delay of the other side's voice in it
+class _Levels(NamedTuple):
+    """What the edges of one channel are judged by. The arrays have a value for each frame."""
+
+    level: Power
+    echo: Power
+    claimed: Mask  # in a stretch
+    unusual: Mask  # unlike the noise, but too faint or too short to be taken for sound
+    thinned: Mask  # may be the rest of a sound that a telephone line has filtered
+    loud: float
+    ceiling: float  # the level that the noise seldom passes
+    clear_db: float  # how far the loud syllables stand above the noise
 
 
-def stretches(samples: Samples, rate_hz: int) -> list[Span]:
-    return _channel(_bands(samples, rate_hz)).stretches
+def stretches(samples: Samples, rate_hz: int) -> Channel:
+    """Of an agent's channel as it was played to the caller, so nothing has been filtered out of it since."""
+    return _channel(_bands(samples, rate_hz), whole=True)
 
 
 def sides(caller: Samples, agent: Samples, rate_hz: int) -> tuple[Channel, Channel]:
-    """Of a recording in which one side may be heard in the other's channel."""
+    """Of a recording in which each side may be heard in the other's channel."""
     first, second = _bands(caller, rate_hz), _bands(agent, rate_hz)
     (share, delay), (back_share, back_delay) = _leak(second, first), _leak(first, second)
     # A quick reply to a short turn also follows the caller, but it is not much quieter.
-    if back_share > max(0.7, share) and _coupling(first, second, back_delay).max() < 0.25:
-        return _channel(first), _without_echo(second, first, back_delay)
-    return _without_echo(first, second, delay) if share > 0.7 else _channel(first), _channel(second)
+    back = back_share > 0.7 and _coupling(first, second, back_delay).max() < 0.25
+    forth = share > 0.7 and (not back or share >= back_share or _coupling(second, first, delay).max() < 0.25)
+    hearing = _without_echo(first, second, delay) if forth else _channel(first)
+    heard = _without_echo(second, first, back_delay) if back else _channel(second)
+    if not heard.spans:
+        # With no reply to go by, the agent is taken to be as loud as the caller.
+        noise, loud = (_loud(_smooth(side.sum(axis=1), 0.05)) for side in (second[_background(second)], first))
+        heard = heard._replace(masked=noise > loud / _ratio(EDGE_DB))
+    return hearing, heard
 
 
 def joined(spans: list[Span], pause_s: float) -> list[Span]:
@@ -93,11 +118,15 @@ def _loud(level: Power) -> float:
     return float(np.sort(level)[-min(len(level), max(_frames(0.08), len(level) // 100))])
 
 
-def _background(power: Power) -> Mask:
+def _background(power: Power, *, echoes: bool = False) -> Mask:
     """The frames in which nobody speaks."""
     level = _smooth(power.sum(axis=1), 0.1)
     loud, silent = _loud(level), level < SILENCE
     if silent.sum() >= min(_frames(0.3), len(level) // 10 + 1):
+        lull = ndimage.maximum_filter1d(level, _frames(LULL_S)) < loud / _ratio(LULL_DB)
+        # The silence may be only a gap in the noise, as between two pieces of music. An echo fills lulls too.
+        if (noise := lull & ~_widened(silent, 0.1)).sum() > silent.sum() * (5 if echoes else 1):
+            return np.asarray(noise)
         # A line's hiss can come and go, as when a recording is padded or a stream starts late.
         low, high = ndimage.minimum_filter1d(level, _frames(1)), ndimage.maximum_filter1d(level, _frames(1))
         broad = _smooth(power, 0.1).max(axis=1) < level / 2
@@ -108,16 +137,22 @@ def _background(power: Power) -> Mask:
     speech = level > max(np.sqrt(floor * loud), 2 * floor)
     quiet = ~_widened(speech, 0.2)
     if quiet.sum() < _frames(0.2):
-        return np.asarray(level <= floor)
+        # Noise that swells all the time has no quiet stretch, so its swells belong to the background.
+        swells = ndimage.maximum_filter1d(level, _frames(0.5))
+        return np.asarray(swells <= 2 * np.percentile(swells, 5))
     # Chatter swells and fades, so the quietest frames alone would set too low a bar.
     speech = level > max(np.sqrt(np.percentile(level[quiet], 90) * loud), 2 * floor)
     return ~_widened(speech, 0.2)
 
 
-def _channel(power: Power, echo: Power | None = None) -> Channel:
-    quiet = _background(power)
+def _channel(power: Power, echo: Power | None = None, *, whole: bool = False) -> Channel:
+    quiet = _background(power, echoes=echo is not None)
     noise = power[quiet].mean(axis=0)
-    own = power if echo is None else np.where(power > echo, power, np.minimum(power, np.median(power[quiet], axis=0)))
+    own = power
+    if echo is not None:
+        most = echo * _ratio(ECHO_MARGIN_DB)
+        most = most + 4 * noise * (most > power / 4)
+        own = np.where(power > most, power, np.minimum(power, np.median(power[quiet], axis=0)))
     level, surprise = _smooth(own.sum(axis=1), 0.05), _surprise(own, quiet)
     loud, lasting = _loud(level), _smooth(surprise, 0.05)
     faintest = max(loud / _ratio(CORE_DB), _ratio(FAINTEST_DBFS))
@@ -129,10 +164,95 @@ def _channel(power: Power, echo: Power | None = None) -> Channel:
     # A clatter or a horn is as unlike the background as speech is, but seldom much louder.
     firm = ndimage.minimum_filter1d(level > max(faintest, 2.5 * np.percentile(level[quiet], 98)), _frames(0.05))
     spans = [(start, end) for start, end in spans if firm[_frames(start) : _frames(end) + 1].any()]
-    if not spans or noise.sum() < SILENCE:
-        return Channel(spans, None)
+    if not spans:
+        return Channel([])
+    levels = _levels(own, np.zeros(len(own)) if echo is None else echo.sum(axis=1), spans, quiet, audible)
+    if whole:
+        levels = levels._replace(thinned=np.zeros(len(own), bool))
     speech = np.concatenate([level[_frames(start) : _frames(end) + 1] for start, end in spans]).mean()
-    return Channel(spans, float(10 * np.log10(max(speech / noise.sum() - 1, 1))))
+    snr_db = float(10 * np.log10(max(speech / noise.sum() - 1, 1))) if noise.sum() >= SILENCE else None
+    return Channel([_sound(span, levels) for span in spans], snr_db, masked=levels.clear_db < MASKED_DB)
+
+
+def _levels(power: Power, echo: Power, spans: list[Span], quiet: Mask, audible: Mask) -> _Levels:
+    bands, claimed = _smooth(power, 0.05), np.zeros(len(power), bool)
+    level = bands.sum(axis=1)
+    for start, end in spans:
+        claimed[_frames(start) : _frames(end) + 1] = True
+    # The first guess at the background holds faint speech, and lacks the loudest noise.
+    apart = ~_widened(claimed, 0.5) & ~_widened(echo > max(level[quiet].mean(), SILENCE), 0.1)
+    if apart.sum() >= _frames(0.5):
+        quiet = apart
+    loud, peaks = _loud(level), np.percentile(bands, 99, axis=0)
+    usual, ceiling = np.percentile(level[quiet], [50, 98])
+    usuals, ceilings = np.percentile(bands[quiet], [50, 95], axis=0)
+    high, top = BANDS_HZ.index(2400), BANDS_HZ.index(4200)
+    narrow = peaks[top:].sum() < loud / _ratio(NARROW_DB - 5)
+    # A tone has no high frequencies either, but has lost none.
+    filtered = narrow and np.median(bands[claimed, high:].sum(axis=1)) > loud / _ratio(NARROW_DB + 15)
+    own = level > _smooth(echo, 0.05) * _ratio(ECHO_MARGIN_DB)
+    # Speech is hidden by the swings of the noise more than by its level, and less if the noise leaves some bands free.
+    by_band = _db(peaks, ceilings - usuals)[: top - 1 if narrow else None].mean()
+    surprise, hiss = _smooth(_surprise(power, quiet), 0.05), bands[:, high:].sum(axis=1)
+    hissing = hiss > np.maximum(level / 4, max(loud / _ratio(NARROW_DB), 2 * ceilings[high:].sum()))
+    return _Levels(
+        level,
+        echo,
+        claimed,
+        ndimage.minimum_filter1d(surprise > np.percentile(surprise[quiet], 99), _frames(0.025)) & audible & own,
+        filtered & own & (hissing | (level > max(loud / _ratio(THINNED_DB), 2 * ceiling))),
+        loud,
+        float(ceiling),
+        float(0.7 * _db(loud, ceiling - usual) + 0.3 * by_band),
+    )
+
+
+def _db(power: Power | float, reference: Power | float) -> Power:
+    return np.asarray(10 * np.log10((power + SILENCE / 100) / (reference + SILENCE / 100)))
+
+
+def _sound(span: Span, levels: _Levels) -> Sound:
+    first, last = map(_frames, span)
+    before, after = (np.arange(max(0, first - _frames(1)), first)[::-1], np.arange(last + 1, last + _frames(1)))
+    inside = np.arange(first, last + 1)
+    early_s, late_s = _play(inside, before, levels, START_SHARE)
+    over_s, short_s = _play(inside[::-1], after[after < len(levels.level)], levels, 1)
+    # A sound that is neither as loud as speech nor far above the noise may be a clatter or a passer-by.
+    sure = levels.level[inside].max() > min(levels.loud / _ratio(10), levels.ceiling * _ratio(20))
+    start, end = span
+    return Sound(
+        Edge(start, start - early_s, start + late_s),
+        Edge(end, end - short_s, end + over_s),
+        bool(sure or levels.ceiling < levels.loud / _ratio(EDGE_DB)),
+    )
+
+
+def _play(inside: Frames, outside: Frames, levels: _Levels, share: float) -> tuple[float, float]:
+    """How many seconds further out, and further in, an edge may lie. Both sets of frames lead away from it."""
+    level = levels.level[inside]
+    free = outside[~levels.claimed[outside] & (levels.echo[outside] <= max(levels.ceiling, SILENCE))]
+    # The noise may be louder here than in the rest of the call.
+    local = float(np.median(levels.level[free])) if len(free) else 0
+    local = 2 * local if local > levels.ceiling else 0
+    cover = max(local, levels.echo[outside[: _frames(0.1)]].max(initial=0))
+    clear_db = min(levels.clear_db, float(_db(levels.loud, cover)))
+    hidden_s = share * float(np.interp(clear_db, list(HIDDEN_S), list(HIDDEN_S.values())))
+
+    # Frames beyond the start of the next stretch are that stretch's.
+    near = outside[: _frames(REACH_S)]
+    if len(taken := np.flatnonzero(levels.claimed[near])):
+        near = near[: max(0, taken[0] - _frames(0.1))]
+
+    def reach_s(mask: Mask) -> float:
+        return HOP_S * float(np.flatnonzero(mask[near]).max(initial=0))
+
+    unusual_s = reach_s(levels.unusual) if hidden_s else 0
+    outwards_s = max(hidden_s, unusual_s, reach_s(levels.thinned))
+    above = np.flatnonzero(level > min(3 * max(levels.ceiling, local), levels.loud / 4))
+    inwards_s = HOP_S * float(above[0] if len(above) else len(level))
+    # Noise that comes and goes with the speech shows only as a long faint start or end.
+    lull_s = HOP_S * float(np.argmax(level > level.max() / _ratio(LULL_DB)))
+    return outwards_s, max(inwards_s, lull_s if lull_s > LULL_S else 0)
 
 
 def _surprise(power: Power, quiet: Mask) -> Power:
@@ -171,7 +291,9 @@ def _leak(source: Power, other: Power) -> tuple[float, int]:
     delay = int(fft.irfft((rises[0].conj() * rises[1]).sum(axis=1), size)[:lags].argmax())
     level = _smooth(other.sum(axis=1), 0.03)
     sounding = level > max(2 * np.percentile(level, 15), SILENCE)
-    return float(np.roll(sounding, -delay)[strong].mean()), delay
+    share = float(np.roll(sounding, -delay)[strong].mean())
+    # Noise that swells and fades sounds as often when the source is silent.
+    return share if share > min(sounding.mean(), 0.95) else 0, delay
 
 
 def _ringing(source: Power, delay: int) -> Power:
@@ -191,7 +313,5 @@ def _coupling(source: Power, other: Power, delay: int) -> Power:
 
 
 def _without_echo(power: Power, source: Power, delay: int) -> Channel:
-    echo = _ringing(source, delay) * _coupling(source, power, delay) * _ratio(ECHO_MARGIN_DB)
-    return _channel(power, echo + 4 * power[_background(power)].mean(axis=0) * (echo > power / 4))._replace(
-        echo_ms=1000 * delay * HOP_S
-    )
+    echo = _ringing(source, delay) * _coupling(source, power, delay)
+    return _channel(power, echo)._replace(echo_ms=1000 * delay * HOP_S)

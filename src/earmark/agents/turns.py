@@ -5,14 +5,17 @@ from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from typing import Any, Literal
 
+from earmark.agents.edges import Channel, Edge, Span, Time
 from earmark.agents.phrases import Phrases
 from earmark.agents.read_back import read_back
 from earmark.agents.recording import Purpose, Recording, Turn
-from earmark.agents.replies import SLACK_S, Replies
-from earmark.agents.sounds import Span
+from earmark.agents.replies import SILENT_S, SLACK_S, Replies
 
 REACTION_S = 1.0  # after a backchannel's end, within which a silence is put down to it
 Call = dict[str, Any]
+# "untimed": the recording does not show how long the wait was, or whether the agent cut in or replied at all.
+# "unspoken": the agent had failed at an earlier turn. "lost": the call had broken off, or ended through no fault.
+Outcome = Literal["answered", "never-answered", "cut-in", "talked-through", "silent", "untimed", "unspoken", "lost"]
 
 
 @dataclass
@@ -21,10 +24,13 @@ class Measured:
     step: int
     text: str
     sounds: list[Span]
-    outcome: Literal["answered", "never-answered", "cut-in", "talked-through", "silent"] | None = None
+    outcome: Outcome | None = None
     reply: str | None = None
     reply_start_s: float | None = None
     first_sound_ms: float | None = None
+    uncertainty_ms: float | None = None  # of the wait, either way
+    # By a time's name, the least and the most that it can be. The most is None where nothing bounds it.
+    ranges: dict[str, tuple[float, float | None]] = field(default_factory=dict)
     waited_ms: float | None = None  # in vain
     answer_ms: float | None = None
     only_fillers: bool = False
@@ -38,9 +44,16 @@ class Measured:
     second_miss: Literal["asked again", "carried on", "silent", "unknown"] | None = None
     read_back: list[dict[str, str]] = field(default_factory=list)
 
+    def bound(self, name: str, time: Time) -> None:
+        self.ranges[name] = max(0, time.low_ms), time.high_ms if math.isfinite(time.high_ms) else None
 
-def measure(recording: Recording, stretches: list[Span], language: str | None, phrases: Phrases) -> Call:
-    replies, duration_s = Replies(recording, stretches), len(recording.agent) / recording.rate_hz
+
+def measure(
+    recording: Recording, agent: Channel, language: str | None, phrases: Phrases, caller: Channel | None = None
+) -> Call:
+    """Without a channel for the caller, the times of the turns are exact, as those of a script are."""
+    caller = caller or Channel.exact(span for turn in recording.turns for span in turn.sounds)
+    replies, duration_s = Replies(recording, agent.spans), len(recording.agent) / recording.rate_hz
     turns = sorted((turn for turn in recording.turns if turn.sounds), key=lambda turn: turn.sounds[0])
     found = []
     for at, turn in enumerate(turns):
@@ -49,16 +62,18 @@ def measure(recording: Recording, stretches: list[Span], language: str | None, p
         own = Measured(turn.purpose, at if turn.step is None else turn.step, turn.text, turn.sounds)
         found.append(own)
         if turn.purpose == "backchannel":
-            own.stopped_it = _stopped_by(turn, replies, until)
+            own.stopped_it = _stopped_by(turn, replies, caller, agent, until)
             continue
         if turn.purpose == "interruption":
             _interrupt(own, replies, recording, duration_s)
         _wait(own, replies, until)
-        if own.outcome == "answered" and own.reply_start_s is not None:
-            answer_s = replies.answer_start(replies.between(own.reply_start_s, until), phrases)
-            # A caller who breaks in on a filler has not waited for the answer.
-            own.only_fillers = answer_s == math.inf and not (following and following.purpose == "interruption")
-            own.answer_ms = None if answer_s is None or answer_s == math.inf else _ms(answer_s - turn.sounds[-1][1])
+        if own.reply_start_s is not None and own.outcome == "answered":
+            ended = caller.end(turn.sounds[-1], own.reply_start_s)
+            interrupted = bool(following and following.purpose == "interruption")
+            _answer(own, replies.between(own.reply_start_s, until), replies, agent, ended, phrases, interrupted)
+        _check_stop(own, replies, caller, agent)
+        _check_pauses(own, agent)
+        _check_wait(own, replies, caller, agent, until)
         if turn.purpose == "unintelligible" and at and turns[at - 1].purpose == "unintelligible":
             _second_miss(own, phrases)
         if turn.purpose == "read-back" and language:
@@ -67,7 +82,7 @@ def measure(recording: Recording, stretches: list[Span], language: str | None, p
         "duration_s": duration_s,
         "ending": recording.ending,
         "text_from": replies.source,
-        "agent": stretches,
+        "agent": agent.spans,
         "turns": list(map(asdict, found)),
     }
 
@@ -104,6 +119,80 @@ def _wait(own: Measured, replies: Replies, until: float) -> None:
         own.end_of_turn_ms = _ms(max(0, decided[-1] - end)) if decided else None
 
 
+def _answer(
+    own: Measured, reply: list[Span], replies: Replies, agent: Channel, ended: Edge, phrases: Phrases, interrupted: bool
+) -> None:
+    answer_s = replies.answer_start(reply, phrases)
+    if answer_s is None:
+        # It begins somewhere in the reply.
+        start = agent.start(reply[0], ended.at_s)._replace(latest_s=reply[-1][1])
+        own.bound("answer_ms", Time.between(ended, start))
+    elif answer_s < math.inf:
+        answer = Time.between(ended, agent.start((answer_s, answer_s), ended.at_s))
+        own.answer_ms = answer.known_ms
+        own.bound("answer_ms", answer)
+    elif interrupted:
+        # A caller who breaks in on a filler has not waited for the answer, which would have come later.
+        own.bound("answer_ms", Time.between(ended, agent.start(reply[-1])._replace(latest_s=math.inf)))
+    else:
+        own.only_fillers = True
+
+
+def _check_wait(own: Measured, replies: Replies, caller: Channel, agent: Channel, until: float) -> None:
+    """Gives the wait its uncertainty, and takes back an outcome that the edges do not bear out."""
+    start, end = own.sounds[0][0], own.sounds[-1][1]
+    onset = own.reply_start_s
+    ended = caller.end(own.sounds[-1], until if onset is None else onset)
+    if own.outcome != "answered" and (caller.masked or agent.masked):
+        wait = Time(0, 0, math.inf)
+    elif own.outcome == "talked-through":
+        utterance = replies.talking(end)
+        if utterance and agent.end(utterance).earliest_s >= ended.latest_s:
+            return
+        wait = Time(0, 0, math.inf)
+    elif onset is None:
+        if not agent.doubtful(start, until) and math.isfinite(ended.earliest_s):
+            return
+        wait = Time(0, 0, math.inf)
+    elif own.outcome == "cut-in":
+        began = agent.start((onset, onset))
+        # An agent that began after the turn's end has reported that it decided to do so earlier.
+        if onset >= end or began.latest_s < ended.earliest_s:
+            return
+        wait = Time.between(ended, began)
+    else:
+        began = agent.start((onset, onset), end)
+        wait = Time.between(ended, began)
+        if wait.known_ms is not None and began.earliest_s >= ended.latest_s:
+            own.uncertainty_ms = wait.uncertainty_ms
+            own.bound("first_sound_ms", wait)
+            return
+    own.outcome, own.first_sound_ms, own.answer_ms, own.end_of_turn_ms, own.waited_ms = "untimed", *[None] * 4
+    own.uncertainty_ms = wait.uncertainty_ms if math.isfinite(wait.uncertainty_ms) else None
+    own.bound("first_sound_ms", wait)
+    if not own.only_fillers:
+        own.ranges.setdefault("answer_ms", (own.ranges["first_sound_ms"][0], None))
+
+
+def _check_pauses(own: Measured, agent: Channel) -> None:
+    """A pause has no verdict if noise leaves it open whether the agent began in it, or over the words after it."""
+    for found, ((_, pause), (_, next_end)) in zip(own.pauses, pairwise(own.sounds), strict=True):
+        near = [each for each in agent.sounds if each.start.earliest_s < next_end and pause <= each.start.latest_s]
+        sure = any(each.sure and pause <= each.start.earliest_s and each.start.latest_s < next_end for each in near)
+        if found["cut_in"] is not None and (near or agent.masked) and not sure:
+            found |= {"cut_in": None, "untimed": True}
+
+
+def _check_stop(own: Measured, replies: Replies, caller: Channel, agent: Channel) -> None:
+    if own.stop_ms is None:
+        return
+    stopped_s = own.sounds[0][0] + own.stop_ms / 1000
+    last = min(replies.stretches, key=lambda stretch: abs(stretch[1] - stopped_s))
+    stop = Time.between(caller.start(own.sounds[0]), agent.end(last, last[1] + SILENT_S))
+    own.stop_ms = stop.known_ms
+    own.bound("stop_ms", stop)
+
+
 def _interrupt(own: Measured, replies: Replies, recording: Recording, duration_s: float) -> None:
     start, end = own.sounds[0][0], own.sounds[-1][1]
     if not (utterance := replies.talking(start)):
@@ -123,12 +212,15 @@ def _interrupt(own: Measured, replies: Replies, recording: Recording, duration_s
         own.unplayed_words, own.transcript_words = replies.unplayed_words(start) or (None, None)
 
 
-def _stopped_by(turn: Turn, replies: Replies, until: float) -> bool | None:
+def _stopped_by(turn: Turn, replies: Replies, caller: Channel, agent: Channel, until: float) -> bool | None:
     start, end = turn.sounds[0][0], turn.sounds[-1][1]
     if not (utterance := replies.talking(start)):
         return None
     if any(event.duration_s for event in replies.events("cleared", start, min(until, end + REACTION_S))):
         return True
+    silence = Time.between(caller.end(turn.sounds[-1]), agent.end(utterance, utterance[1] + SILENT_S))
+    if silence.low_ms <= 1000 * REACTION_S <= silence.high_ms:
+        return None
     if utterance[1] > end + REACTION_S:
         return False if until > end + REACTION_S else None
     # It may have come to the end of its reply.

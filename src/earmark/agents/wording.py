@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from earmark.agents.figures import PAUSES, calls_of
-from earmark.agents.pairs import difference
+from earmark.agents.edges import UNCERTAIN_MS
+from earmark.agents.figures import PAUSES, TIMES, calls_of
+from earmark.agents.pairs import MEASURES, difference
 from earmark.agents.read_back import KINDS
 from earmark.analysis.comparison import Statistics
+from earmark.analysis.intervals import ALPHA, holm
 from earmark.analysis.latency import OVERLOADED_MS, PERCENTILES
 from earmark.views.terminal import Columns, Run, milliseconds
 
@@ -28,6 +30,8 @@ class Block(NamedTuple):
 
 
 def time(run: Run, name: str, percentile: str = "p50") -> str | None:
+    if percentile in (run.get(f"{name}_withheld") or ""):
+        return "unknown"
     return (milliseconds(run, f"{name}_{percentile}") or "never") if run[f"{name}_n"] else None
 
 
@@ -47,13 +51,25 @@ def change(run: Run, name: str) -> str | None:
     return f"{scale * run[name]:+.0f} [{interval}]"
 
 
-def verdict(run: Run) -> str | None:
-    """Both halves, always: either alone can be bought with the other."""
+def corrected(pairs: list[Run]) -> list[Run]:
+    """Adds each measure's p-value as Holm's method corrects it for the number of pairs."""
+    adjusted = {name: holm([pair[f"{name}_p_value"] for pair in pairs]) for name in MEASURES}
+    return [pair | {f"{name}_p_holm": adjusted[name][at] for name in MEASURES} for at, pair in enumerate(pairs)]
+
+
+def verdict(run: Run, *, strict: bool = False) -> str | None:
+    """Both halves, always: either alone can be bought with the other.
+
+    A difference that does not survive the correction is marked, or with `strict` is not stated.
+    """
 
     def half(name: str, less: str, more: str, same: str) -> str | None:
         if run[f"{name}_low"] is None:
             return None
-        return more if run[f"{name}_low"] > 0 else less if run[f"{name}_high"] < 0 else same
+        said = more if run[f"{name}_low"] > 0 else less if run[f"{name}_high"] < 0 else same
+        if said != same and run[f"{name}_p_holm"] > ALPHA:
+            return same if strict else f"{said} (may be chance)"
+        return said
 
     wait = half("wait_delta_ms", "replies sooner", "replies later", "shows no clear difference in the wait")
     cuts = half("cut_in_delta", "cuts in less", "cuts in more", "shows no clear difference in cutting in")
@@ -71,7 +87,7 @@ def rivals(study: dict[str, Any], clips: pl.DataFrame) -> list[Run]:
         for first, second in combinations(agents, 2):
             names = {"engine": second, "against": first, "condition": runs["condition"][0]}
             found.append(names | difference(agents[first], agents[second], statistics))
-    return found
+    return corrected(found)
 
 
 def blocks(study: dict[str, Any], runs: pl.DataFrame, clips: pl.DataFrame) -> list[Block]:
@@ -85,7 +101,7 @@ def blocks(study: dict[str, Any], runs: pl.DataFrame, clips: pl.DataFrame) -> li
         "verdict": verdict,
     }
     rule = "On the same steps of the same calls. A turn with no reply counts as all the time that the caller waited."
-    changed = [row | {"against": row["baseline"]} for row in rows if row["baseline"]]
+    changed = corrected([row | {"against": row["baseline"]} for row in rows if row["baseline"]])
     against = LABEL | {"against": itemgetter("against")} | paired
     found = [
         trade,
@@ -97,12 +113,35 @@ def blocks(study: dict[str, Any], runs: pl.DataFrame, clips: pl.DataFrame) -> li
     return [block for block in found if block.rows]
 
 
+def timed_replies(turns: list[Run], *, with_words: bool) -> Block:
+    """The table of `earmark agent analyze`."""
+
+    def between(turn: Run) -> str | None:
+        low, high = turn["first_sound_ms_low"], turn["first_sound_ms_high"]
+        return None if low is None else f"{low:.0f} to {'?' if high is None else round(high)}"
+
+    columns: Columns = {
+        "caller ends, s": itemgetter("caller_end_s"),
+        "first sound, ms": itemgetter("first_sound_ms"),
+        "± ms": itemgetter("uncertainty_ms"),
+        "lies within, ms": between,
+        "verdict": itemgetter("outcome"),
+    }
+    if with_words:
+        columns |= {"answer, ms": itemgetter("answer_ms"), "reply": itemgetter("reply")}
+    rule = (
+        f"Timed from the caller's last sound. A wait is untimed if it may be over {UNCERTAIN_MS} ms off, "
+        "or if the agent may have cut in."
+    )
+    return Block("Replies", rule, turns, columns)
+
+
 def measures(rows: list[Run], label: Columns) -> list[Block]:
     def times(name: str, title: str) -> Columns:
         return {f"{title} {each}": partial(time, name=name, percentile=each) for each in PERCENTILES}
 
     def count(name: str) -> Callable[[Run], object]:
-        return lambda run: run[name] or None
+        return lambda run: run.get(name) or None
 
     def part(name: str) -> Callable[[Run], object]:
         return lambda run: None if run[name] is None else f"{100 * run[name]:.0f}%"
@@ -123,8 +162,10 @@ def measures(rows: list[Run], label: Columns) -> list[Block]:
             "in on. A turn with no reply counts as longer than any other. Brackets hold 95% intervals.",
             [],
             times("first_sound_ms", "wait"),
-            {"turns": itemgetter("first_sound_ms_n"), "cut in on": lambda run: share(run, "cut_in") or "not tested"},
+            {"turns": itemgetter("first_sound_ms_n"), "untimed": count("first_sound_unknown")},
+            {"cut in on": lambda run: share(run, "cut_in") or "not tested"},
             {"never answered": itemgetter("never_answered"), "never stopped": itemgetter("never_stopped")},
+            {"unspoken": count("turns_unspoken"), "broke off": count("failed")},
         ),
         block(
             "Cut-ins by the length of the pause",
@@ -183,6 +224,7 @@ def _replies(clips: pl.DataFrame) -> Iterator[Block]:
         for run in clips.partition_by("engine", "condition")
         for clip, call in calls_of(run).every.items()
         for turn in call["turns"]
+        if turn["sounds"]
     ]
     misses = [turn | {"verdict": turn["second_miss"]} for turn in turns if turn["second_miss"]]
     faults = [turn | each for turn in turns for each in turn["read_back"] if each["verdict"] in {"wrong", "omitted"}]
@@ -197,6 +239,13 @@ def _replies(clips: pl.DataFrame) -> Iterator[Block]:
         yield Block(title, rule, shown, LABEL | {name: itemgetter(name) for name in names})
 
 
+def untimed(rows: list[Run]) -> Iterator[str]:
+    if unknown := sum(row.get("first_sound_unknown") or 0 for row in rows):
+        yield f"Waits that could not be timed: {unknown}. They are in no percentile, and the intervals allow for them."
+    if any(row.get(f"{name}_withheld") for row in rows for name in TIMES):
+        yield f"A percentile is unknown where the times left out could move it by over {UNCERTAIN_MS} ms."
+
+
 def caveats(rows: list[Run]) -> Iterator[str]:
     def total(name: str) -> int:
         return sum(row.get(name) or 0 for row in rows)
@@ -208,7 +257,10 @@ def caveats(rows: list[Run]) -> Iterator[str]:
     if len({row["calls_site"] for row in rows} - {None}) > 1:
         yield "The runs were timed on different machines. Their times do not compare, and are not paired."
     if failed := total("failed"):
-        yield f"Calls that broke off, and are left out for every agent: {failed}."
+        yield f"Calls that broke off, whose turns count as unknown for their own agent: {failed}."
+    if unspoken := total("turns_unspoken"):
+        yield f"Turns that a call ended before: {unspoken}. After an agent's failure, they count as never answered."
+    yield from untimed(rows)
     if cut := total("turns_cut_in"):
         yield f"Turns that have no wait, because the agent began before the caller had finished: {cut}."
     if untested := total("pauses_unknown"):
@@ -219,11 +271,13 @@ def caveats(rows: list[Run]) -> Iterator[str]:
 
 def findings(study: dict[str, Any], runs: pl.DataFrame, clips: pl.DataFrame, condition: str) -> Iterator[str]:
     for pair in rivals(study, clips.filter(condition=condition))[:3]:
-        if said := verdict(pair):
+        if said := verdict(pair, strict=True):
             yield f"Against {pair['against']}, {pair['engine']} {said}."
     for run in runs.filter(condition=condition).rows(named=True):
         if not run["first_sound_ms_n"]:
             wait = "has no wait that could be timed"
+        elif time(run, "first_sound_ms") == "unknown":
+            wait = "has too many untimed waits for a median"
         elif run["first_sound_ms_p50"] is None:
             wait = "leaves half its turns or more unanswered"
         else:
@@ -233,5 +287,13 @@ def findings(study: dict[str, Any], runs: pl.DataFrame, clips: pl.DataFrame, con
             if run["cut_in_n"]
             else "was tested on no pause"
         )
-        faults = [f"Never {what}: {run[f'never_{what}']}." for what in ("answered", "stopped") if run[f"never_{what}"]]
-        yield " ".join([f"{run['engine']} {wait}, and {cuts}.", *faults])
+        yield " ".join([f"{run['engine']} {wait}, and {cuts}.", *_faults(run)])
+    for run in runs.filter(pl.col("condition") != condition).rows(named=True):
+        if faults := _faults(run):
+            yield " ".join([f"{run['engine']} under {run['condition']}:", *faults])
+
+
+def _faults(run: Run) -> list[str]:
+    titles = {"never_answered": "Never answered", "never_stopped": "Never stopped", "failed": "Calls that broke off"}
+    titles |= {"first_sound_unknown": "Untimed waits"}
+    return [f"{title}: {run[name]}." for name, title in titles.items() if run.get(name)]

@@ -1,7 +1,6 @@
 """The commands for voice agents."""
 
 import json
-from operator import itemgetter
 from pathlib import Path
 
 import click
@@ -32,10 +31,7 @@ def analyze(call: Path, lang: str | None, listener: str | None, swap: bool, as_j
         from earmark.agents import terminal, wording
         from earmark.cli.output import show
 
-        titles = {"caller ends, s": "caller_end_s", "first sound, ms": "first_sound_ms", "verdict": "outcome"}
-        titles |= {"answer, ms": "answer_ms", "reply": "reply"} if listener else {}
-        columns = {title: itemgetter(name) for title, name in titles.items()}
-        replies = wording.Block("Replies", "Timed from the caller's last sound.", found["turns"], dict(columns))
+        replies = wording.timed_replies(found["turns"], with_words=bool(listener))
         show(terminal.shown([replies, *wording.measures([found["summary"]], {})]))
     for note in found["notes"]:
         click.echo(note, err=True)

@@ -1,17 +1,40 @@
 """Turns from a recording that has one channel for each party."""
 
+from collections.abc import Iterator
 from pathlib import Path
+
+import numpy as np
 
 from earmark import audio
 from earmark.digests import digest, file_digest
 from earmark.records import replacing
 from earmark.turns import PAUSE_S, Turn, restored, stored
 
-REVISION = 1
+REVISION = 2
+# A channel that is this far below another, each measured against its own loud level, holds only the other's voice.
+CROSSTALK_DB = 12
+FRAME_S, SMOOTHED_S = 0.02, 0.2
 
 
 def party(channel: object) -> str:
     return f"channel-{channel}"
+
+
+def _without_crosstalk(path: Path) -> Iterator[audio.Samples]:
+    """Each channel, silenced where it only follows another. One is decoded at a time, since meetings are long."""
+    from scipy.ndimage import maximum_filter1d
+
+    channels, frame = range(1, audio.info(path).channels + 1), round(FRAME_S * audio.RATE_HZ)
+    powers = np.array([audio.frame_powers(audio.decode(path, channel=each), frame) for each in channels])
+    levels = maximum_filter1d(powers, round(SMOOTHED_S / FRAME_S), axis=1)
+    loud = np.percentile(levels, 99, axis=1, keepdims=True)
+    # The party on a channel that is never loud may not speak at all.
+    levels = levels / np.maximum(loud, loud.max() / 10 + audio.SILENCE_RMS**2)
+    for channel, level in zip(channels, levels, strict=True):
+        samples = audio.decode(path, channel=channel)
+        follows = np.repeat(level < levels.max(axis=0) / 10 ** (CROSSTALK_DB / 10), frame)[: len(samples)]
+        samples[: len(follows)][follows] = 0
+        yield samples
 
 
 def detected(path: Path, built: Path) -> list[Turn]:
@@ -23,8 +46,8 @@ def detected(path: Path, built: Path) -> list[Turn]:
         options = VadOptions(min_silence_duration_ms=round(1000 * PAUSE_S), speech_pad_ms=0)
         turns = [
             Turn(party(channel), span["start"] / audio.RATE_HZ, span["end"] / audio.RATE_HZ)
-            for channel in range(1, audio.info(path).channels + 1)
-            for span in get_speech_timestamps(audio.decode(path, channel=channel), options)
+            for channel, samples in enumerate(_without_crosstalk(path), start=1)
+            for span in get_speech_timestamps(samples, options)
         ]
         with replacing(kept) as scratch:
             scratch.write_text(stored(turns), encoding="utf-8")

@@ -5,8 +5,10 @@ from typing import Any
 import polars as pl
 
 from earmark.analysis.comparison import Statistics, paired
-from earmark.analysis.intervals import FEWEST_SPEAKERS, wer_interval
+from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS, share_high, wer_interval
+from earmark.meetings.base import SPARE_S
 from earmark.meetings.truth import Truth
+from earmark.turns import restored
 
 PARTS = ("missed", "false_alarm", "confusion")
 
@@ -26,13 +28,14 @@ RATIOS = {
 }
 SHARES = ("named_right", "named_wrong")
 PAIRED = ("der", "cpwer")
+IN_TIME = ("der", *SHARES)
 SCHEMA = pl.Schema(
     {
         **{f"{name}{end}": pl.Float64 for name in RATIOS for end in ("", "_low", "_high")},
         **{f"{name}_{end}": pl.Float64 for name in PAIRED for end in ("delta", "delta_low", "delta_high", "p_value")},
         **{f"der_{name}": pl.Float64 for name in (*PARTS, "scored_s", "collar_s")},
         **dict.fromkeys(["der_overlap", "der_verdict", "cpwer_verdict", "turns_origin"], pl.String),
-        **dict.fromkeys(["overlap_words", "alone_words"], pl.Int64),
+        **dict.fromkeys(["overlap_words", "alone_words", "paired_left_out", "mistimed"], pl.Int64),
         "overlap_share": pl.Float64,
     }
 )
@@ -42,7 +45,7 @@ UNCOUNTED = ["errors", "substitutions", "deletions", "insertions", "errors_own",
 
 def figures(run: pl.DataFrame, baseline: pl.DataFrame | None, statistics: Statistics) -> dict[str, Any]:
     base, truth = run.filter("in_base"), Truth.model_validate_json(run["truth"][0])
-    before = base.clear() if baseline is None else baseline.filter("in_base")
+    before, after = _both_answered(run.clear() if baseline is None else baseline, run)
     found: dict[str, Any] = dict.fromkeys([] if run["ref_words"].count() else UNCOUNTED)
     found |= {
         "der_collar_s": truth.collar_s,
@@ -53,12 +56,19 @@ def figures(run: pl.DataFrame, baseline: pl.DataFrame | None, statistics: Statis
         else None,
     }
     # An engine that calls people A and B has named nobody, which is not naming them wrongly.
-    gives_names = base["named_s"].sum() or before["named_s"].sum()
-    for name in RATIOS:
-        if (counts := _counts(base, name)) is not None and (gives_names or name not in SHARES):
+    gives_names = run["named_s"].sum() or before["named_s"].sum()
+    found["mistimed"] = _mistimed(run)
+    names = [
+        name for name in RATIOS if (gives_names or name not in SHARES) and not (found["mistimed"] and name in IN_TIME)
+    ]
+    for name in names:
+        if (counts := _counts(base, name)) is not None:
             found |= _ratio(name, counts, statistics)
-            if name in PAIRED and (earlier := _counts(before, name)) is not None:
-                found |= _change(name, counts, earlier, statistics) | {"baseline": before["condition"][0]}
+        if name in PAIRED and not (name in IN_TIME and _mistimed(before)):
+            earlier, later = _counts(before, name), _counts(after, name)
+            if earlier is not None and later is not None:
+                found |= _change(name, later, earlier, statistics)
+                found |= {"baseline": before["condition"][0], "paired_left_out": len(run) - len(after)}
     if "der" in found:
         scored_s = float(base["scored_s"].sum())
         found |= {f"der_{part}": float(base[f"{part}_s"].sum()) / scored_s for part in PARTS}
@@ -66,27 +76,59 @@ def figures(run: pl.DataFrame, baseline: pl.DataFrame | None, statistics: Statis
     return found | {name: base[name].sum() for name in ("overlap_words", "alone_words") if base[name].count()}
 
 
-def _counts(base: pl.DataFrame, name: str) -> pl.DataFrame | None:
-    """None unless every meeting of the base has them: a figure on other meetings would not compare."""
-    counts = base.select(count=RATIOS[name][0], total=RATIOS[name][1])
+def _both_answered(baseline: pl.DataFrame, run: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A change rests on its own two runs, so that no other run's failures affect it."""
+    before, after = (each.drop_nulls("hypothesis").sort("clip_id") for each in (baseline, run))
+    shared = list(set(before["clip_id"]) & set(after["clip_id"]))
+    return before.filter(pl.col("clip_id").is_in(shared)), after.filter(pl.col("clip_id").is_in(shared))
+
+
+def _mistimed(run: pl.DataFrame) -> int:
+    """The meetings in which most of the engine's turns start after the end, as when times are in milliseconds."""
+    count = 0
+    for stored, turns in run.select("truth", "turns").drop_nulls().rows():
+        end_s = Truth.model_validate_json(stored).duration_s + SPARE_S
+        late = [turn.start_s > end_s for turn in restored(turns)]
+        count += any(late) and 2 * sum(late) >= len(late)
+    return count
+
+
+def _counts(rows: pl.DataFrame, name: str) -> pl.DataFrame | None:
+    """None unless every meeting has them: a figure on other meetings would not compare."""
+    counts = rows.select("truth", count=RATIOS[name][0], total=RATIOS[name][1])
     return counts if counts["total"].sum() and not counts["count"].has_nulls() else None
+
+
+def _unseen(name: str, counts: pl.DataFrame) -> float:
+    """How far a rate can be off although every meeting gives the same one. It is 0 where they differ.
+
+    Milliseconds are no independent trials, so a rate in time takes the reference's turns for them.
+    """
+    if (counts["count"] / counts["total"]).drop_nans().n_unique() > 1:
+        return 0
+    turns = sum(len(Truth.model_validate_json(stored).speech) for stored in counts["truth"])
+    return share_high(0, turns if name in IN_TIME else int(counts["total"].sum()), ALPHA / 2)
 
 
 def _ratio(name: str, counts: pl.DataFrame, statistics: Statistics) -> dict[str, float]:
     count, total = counts["count"].to_numpy(), counts["total"].to_numpy()
-    found = {name: int(count.sum()) / int(total.sum())}
+    found = {name: (ratio := int(count.sum()) / int(total.sum()))}
     if (total > 0).sum() >= FEWEST_SPEAKERS:
         told = (count > 0) | (total > 0)
         low, high, *_ = wer_interval(count[told], total[told], [None] * told.sum(), statistics.interval)
+        unseen = _unseen(name, counts)
+        low, high = max(0, min(low, ratio - unseen)), max(high, ratio + unseen)
         found |= {f"{name}_low": low, f"{name}_high": min(high, 1.0) if name in SHARES else high}
     return found
 
 
 def _change(name: str, counts: pl.DataFrame, earlier: pl.DataFrame, statistics: Statistics) -> dict[str, Any]:
-    extra = (counts["count"] - earlier["count"]).to_numpy()
-    change = paired(extra, counts["total"].to_numpy(), [None] * len(counts), statistics)
+    extra = counts.with_columns(count=counts["count"] - earlier["count"])
+    change = paired(extra["count"].to_numpy(), extra["total"].to_numpy(), [None] * len(extra), statistics)
     found = {"delta": change.delta, "verdict": "too few meetings"}
-    if len(counts) >= FEWEST_SPEAKERS:
-        found |= {"delta_low": change.low, "delta_high": change.high, "p_value": change.p_value}
-        found["verdict"] = change.verdict
+    if (extra["total"] > 0).sum() >= FEWEST_SPEAKERS:
+        unseen = _unseen(name, extra)
+        low, high = min(change.low, change.delta - unseen), max(change.high, change.delta + unseen)
+        found |= {"delta_low": low, "delta_high": high, "p_value": change.p_value}
+        found["verdict"] = "no clear difference" if low <= 0 <= high else change.verdict
     return {f"{name}_{key}": value for key, value in found.items()}

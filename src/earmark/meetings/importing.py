@@ -37,8 +37,11 @@ def _answers(files: list[Path], truths: Mapping[str, str | None]) -> Answers:
     known = {clip_id: Truth.model_validate_json(truth) for clip_id, truth in truths.items() if truth}
     answers: Answers = {}
     sources: dict[str, Path] = {}
-    for file in files:
-        lines = formats.read(file, "hypothesis")
+    read = {file: formats.read(file, "hypothesis") for file in files}
+    worded = any(line.spoken and line.turn.text for lines in read.values() for line in lines)
+    for file, lines in read.items():
+        # A system that writes words heard nobody in a meeting for which it wrote none.
+        silent = worded and formats.format_of(file) != "rttm" and not any(line.turn.text for line in lines)
         # RTTM has no line for "nobody spoke", so an empty file says it of the meeting that it is named after.
         nobody = [formats.Line(str(file), formats.name_of(file), "1", Turn("", 0, 0, ""))]
         for line in lines or nobody:
@@ -52,5 +55,5 @@ def _answers(files: list[Path], truths: Mapping[str, str | None]) -> Answers:
                     f"{line.where}: it starts at {line.turn.start_s:g} s, and {clip_id} ends at "
                     f"{known[clip_id].duration_s:.2f} s. Give times in seconds, from the recording's start."
                 )
-            answers.setdefault(clip_id, []).extend([line.turn] if line.spoken else [])
+            answers.setdefault(clip_id, []).extend([line.turn] if line.spoken and not silent else [])
     return answers

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from earmark.analysis.intervals import FEWEST_SPEAKERS
+from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS, holm
 from earmark.views.terminal import Columns, Run, percent, with_interval
 
 LABEL: Columns = {"engine": itemgetter("engine"), "condition": itemgetter("condition")}
@@ -36,7 +36,18 @@ def _figure(name: str) -> partial[str]:
 
 
 def _change(name: str, runs: pl.DataFrame) -> Columns:
-    change: Columns = {"change [95%]": _figure(f"{name}_delta"), "verdict": itemgetter(f"{name}_verdict")}
+    adjusted = dict(zip(runs.select(*LABEL).rows(), holm(runs[f"{name}_p_value"].to_list()), strict=True))
+
+    def verdict(run: Run) -> str | None:
+        said, p_holm = run[f"{name}_verdict"], adjusted[run["engine"], run["condition"]]
+        if not said:
+            return None
+        limits = ["may be chance"] if said.endswith(("worse", "better")) and (p_holm or 0) > ALPHA else []
+        if left_out := run.get("paired_left_out"):
+            limits.append(f"without {left_out} unanswered")
+        return " ".join([said, *(f"({each})" for each in limits)])
+
+    change: Columns = {"change [95%]": _figure(f"{name}_delta"), "verdict": verdict}
     return change if runs[f"{name}_delta"].count() else {}
 
 
@@ -85,7 +96,9 @@ def parts(runs: pl.DataFrame) -> Iterator[Part]:
         ),
     ]
     for measure, title, legend, columns in every:
-        if rows := runs.drop_nulls(measure).rows(named=True):
+        # A run that is set apart has no figure of its own, but may have a change.
+        rows = [run for run in runs.rows(named=True) if (run[measure], run.get(f"{measure}_delta")) != (None, None)]
+        if rows:
             yield Part(measure, title, legend, rows, LABEL | columns)
 
 
@@ -103,7 +116,11 @@ def notes(runs: pl.DataFrame) -> Iterator[str]:
     if origin := ORIGINS.get(base["turns_origin"]):
         yield origin
     answered = runs.filter(pl.col("clips") > 0)
-    if unlabelled := answered.filter(pl.col("der").is_null())["engine"].unique(maintain_order=True).to_list():
+    mistimed = dict.fromkeys(run["engine"] for run in runs.rows(named=True) if run.get("mistimed"))
+    if mistimed:
+        yield f"No DER for {', '.join(mistimed)}: most turns start after a meeting's end. Give their times in seconds."
+    lacking = answered.filter(pl.col("der").is_null())["engine"].unique(maintain_order=True)
+    if unlabelled := [engine for engine in lacking if engine not in mistimed]:
         yield f"No DER or cpWER for {', '.join(unlabelled)}: no speaker labels, or no speech left to score."
     if wordless := answered.filter(pl.col("wer").is_null())["engine"].unique(maintain_order=True).to_list():
         yield f"No WER or cpWER for {', '.join(wordless)}: the references or the answers hold no words."

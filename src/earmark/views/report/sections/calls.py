@@ -33,6 +33,7 @@ def finding(corpus: Corpus) -> dict[str, Any]:
     return {
         "sentences": list(wording.findings(corpus.study, corpus.runs, corpus.clips, corpus.condition)),
         "caveats": caveats,
+        "calls": corpus.clips["clip_id"].n_unique(),
         "charts": [chart([corpus.name, "trade"], partial(_trade, runs=points))] if points else [],
         "undrawn": [run["engine"] for run in main if run not in points],
         "trade": _shown(wording.measures(runs, wording.LABEL)[0], wording.WORDS),

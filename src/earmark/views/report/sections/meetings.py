@@ -22,12 +22,13 @@ def context(corpus: Corpus) -> dict[str, Any] | None:
 
 
 def _charts(corpus: Corpus, part: meetings.Part) -> list[Any]:
-    if (title := CHARTED.get(part.measure)) is None or len(part.runs) < 2:
+    runs = [run for run in part.runs if run[part.measure] is not None]
+    if (title := CHARTED.get(part.measure)) is None or len(runs) < 2:
         return []
     rows = [
         row(f"{run['engine']}, {run['condition']}", run, part.measure)._replace(
             cells=(meetings.shown(run, part.measure),)
         )
-        for run in sorted(part.runs, key=lambda run: run[part.measure])
+        for run in sorted(runs, key=lambda run: run[part.measure])
     ]
     return forest([corpus.name, part.measure], rows, f"{title}, %", [f"{title} % [95%]"])
