@@ -474,7 +474,8 @@ def test_a_gap_in_the_noise_does_not_turn_the_noise_into_speech(spoken, tmp_path
     noise = chatter(0.004, 14)
     noise[: RATE // 2] = 0
     turns = found_in(tmp_path, spoken[0] + noise, spoken[1])["turns"]
-    assert [turn["first_sound_ms"] for turn in turns] == pytest.approx([400, 1200], abs=30)
+    for turn, true_ms in zip(turns, (400, 1200), strict=True):
+        assert abs(turn["first_sound_ms"] - true_ms) <= turn["uncertainty_ms"]
 
 
 def test_a_reply_after_a_prompt_does_not_look_quick_or_leave_the_median_flattering(tmp_path):

@@ -161,7 +161,9 @@ def test_each_pause_and_repeat_is_a_call_whose_script_fits_its_audio(tmp_path):
     clips = scenarios(tmp_path, f"fillers: [bear with me]\nscenarios:\n  slow: {{repeats: 2, turns: {turns}}}")
     assert [clip.clip_id for clip in clips] == ["slow-300ms-1", "slow-300ms-2", "slow-900ms-1", "slow-900ms-2"]
     assert len({clip.script for clip in clips}) == 4
-    assert json.loads(clips[0].truth) == {"fillers": ["bear with me"], "ask_again": []}
+    truth = json.loads(clips[0].truth)
+    assert (truth["fillers"], truth["ask_again"], truth["answer_s"]) == (["bear with me"], [], 10)
+    assert truth["lines"][0] == {"purpose": "speech", "pauses_ms": [300]}
     script, (samples, rate_hz) = Script.model_validate_json(clips[2].script), soundfile.read(clips[2].audio)
     paused, *garbled = script.lines
     assert (paused.speaker, paused.text[:14]) == ("cori", "The last ferry")

@@ -9,7 +9,7 @@ Span = tuple[float, float]
 # An edge with no noise near it is found to about half of this, and a time lies between two edges.
 RESOLUTION_MS = 15
 # A time that may be further off than this is not stated.
-UNCERTAIN_MS = 300
+UNCERTAIN_MS = 350
 
 
 class Edge(NamedTuple):

@@ -31,12 +31,13 @@ def times(name: str, values: Sequence[Value]) -> Figures:
     if not known:
         return found
     lows, highs = np.array([value[2:] for value in values]).T
-    extremes = [[value[end] if value.known is None else value.known for value in values] for end in (2, 3)]
+    soonest = [value.low if value.known is None else value.known for value in values]
+    latest = [value.high if value.known is None else value.known for value in values]
     count, withheld = _independent(values, lows <= np.median(lows)), []
     # These stand for the same distribution, as a sample of that many independent turns.
     lows, highs = (np.quantile(ends, np.linspace(0, 1, count), method="nearest") for ends in (lows, highs))
     for label, share in PERCENTILES.items():
-        middle, least, most = (min(float(np.quantile(each, share)), LONGEST_MS) for each in (known, *extremes))
+        middle, least, most = (min(float(np.quantile(each, share)), LONGEST_MS) for each in (known, soonest, latest))
         low, high = quantile_interval(lows, share)[0], quantile_interval(highs, share)[1]
         if low == high:
             low, high = low - RESOLUTION_MS, high + RESOLUTION_MS

@@ -31,6 +31,7 @@ START_SHARE = 0.7
 # A telephone line takes most of an "s" or an "m". The rest is sought this far below the loud level: in the
 # highest bands that are left, and in all of them.
 NARROW_DB, THINNED_DB = 55, 43
+THINNED_S = 0.15  # is allowed for such a sound where noise would cover it
 # Speech does not stay this far below its loud syllables for this long.
 LULL_DB, LULL_S = 12, 1.5
 MASKED_DB = 15  # with less than this between speech and noise, a whole turn can go unnoticed
@@ -44,6 +45,7 @@ class _Levels(NamedTuple):
     claimed: Mask  # in a stretch
     unusual: Mask  # unlike the noise, but too faint or too short to be taken for sound
     thinned: Mask  # may be the rest of a sound that a telephone line has filtered
+    thinned_s: float
     loud: float
     ceiling: float  # the level that the noise seldom passes
     clear_db: float  # how far the loud syllables stand above the noise
@@ -168,7 +170,7 @@ def _channel(power: Power, echo: Power | None = None, *, whole: bool = False) ->
         return Channel([])
     levels = _levels(own, np.zeros(len(own)) if echo is None else echo.sum(axis=1), spans, quiet, audible)
     if whole:
-        levels = levels._replace(thinned=np.zeros(len(own), bool))
+        levels = levels._replace(thinned=np.zeros(len(own), bool), thinned_s=0)
     speech = np.concatenate([level[_frames(start) : _frames(end) + 1] for start, end in spans]).mean()
     snr_db = float(10 * np.log10(max(speech / noise.sum() - 1, 1))) if noise.sum() >= SILENCE else None
     return Channel([_sound(span, levels) for span in spans], snr_db, masked=levels.clear_db < MASKED_DB)
@@ -201,6 +203,7 @@ def _levels(power: Power, echo: Power, spans: list[Span], quiet: Mask, audible: 
         claimed,
         ndimage.minimum_filter1d(surprise > np.percentile(surprise[quiet], 99), _frames(0.025)) & audible & own,
         filtered & own & (hissing | (level > max(loud / _ratio(THINNED_DB), 2 * ceiling))),
+        THINNED_S if filtered and ceiling > loud / _ratio(THINNED_DB) else 0,
         loud,
         float(ceiling),
         float(0.7 * _db(loud, ceiling - usual) + 0.3 * by_band),
@@ -247,12 +250,16 @@ def _play(inside: Frames, outside: Frames, levels: _Levels, share: float) -> tup
         return HOP_S * float(np.flatnonzero(mask[near]).max(initial=0))
 
     unusual_s = reach_s(levels.unusual) if hidden_s else 0
-    outwards_s = max(hidden_s, unusual_s, reach_s(levels.thinned))
+    outwards_s = max(hidden_s, unusual_s, reach_s(levels.thinned), share * levels.thinned_s)
     above = np.flatnonzero(level > min(3 * max(levels.ceiling, local), levels.loud / 4))
     inwards_s = HOP_S * float(above[0] if len(above) else len(level))
     # Noise that comes and goes with the speech shows only as a long faint start or end.
-    lull_s = HOP_S * float(np.argmax(level > level.max() / _ratio(LULL_DB)))
-    return outwards_s, max(inwards_s, lull_s if lull_s > LULL_S else 0)
+    lull = level[: np.argmax(level > level.max() / _ratio(LULL_DB))]
+    lull_s = HOP_S * len(lull)
+    # A speaker can trail off too, but not for as long, and with gaps between the words.
+    if lull_s > 3 * LULL_S or (lull_s > LULL_S and np.percentile(lull, 90) < 10 * np.percentile(lull, 10)):
+        inwards_s = max(inwards_s, lull_s)
+    return outwards_s, inwards_s
 
 
 def _surprise(power: Power, quiet: Mask) -> Power:
