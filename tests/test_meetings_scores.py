@@ -224,8 +224,8 @@ def test_an_imported_transcript_without_words_is_silence_if_the_system_writes_wo
     assert answers == {"a": [Turn("x", 0, 4, "red cat")], "b": []}
 
 
-def test_a_failed_meeting_leaves_the_base_of_every_engine():
-    assert figures(rows("a", [PERFECT, []]) + rows("b", [PERFECT, None]), "clips", "der") == [(1, 0), (1, 0)]
+def test_a_failed_meeting_changes_no_other_engines_figure():
+    assert figures(rows("a", [PERFECT, []]) + rows("b", [PERFECT, None]), "clips", "der") == [(2, 0.5), (0, None)]
 
 
 def test_words_outside_the_uem_are_not_held_against_a_system():

@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from earmark.analysis.base import both_answered
 from earmark.analysis.comparison import Statistics, paired
 from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS, share_high, wer_interval
 from earmark.meetings.base import SPARE_S
@@ -45,7 +46,7 @@ UNCOUNTED = ["errors", "substitutions", "deletions", "insertions", "errors_own",
 
 def figures(run: pl.DataFrame, baseline: pl.DataFrame | None, statistics: Statistics) -> dict[str, Any]:
     base, truth = run.filter("in_base"), Truth.model_validate_json(run["truth"][0])
-    before, after = _both_answered(run.clear() if baseline is None else baseline, run)
+    before, after = both_answered(run.clear() if baseline is None else baseline, run, statistics.interval)
     found: dict[str, Any] = dict.fromkeys([] if run["ref_words"].count() else UNCOUNTED)
     found |= {
         "der_collar_s": truth.collar_s,
@@ -74,13 +75,6 @@ def figures(run: pl.DataFrame, baseline: pl.DataFrame | None, statistics: Statis
         found |= {f"der_{part}": float(base[f"{part}_s"].sum()) / scored_s for part in PARTS}
         found["der_scored_s"] = scored_s
     return found | {name: base[name].sum() for name in ("overlap_words", "alone_words") if base[name].count()}
-
-
-def _both_answered(baseline: pl.DataFrame, run: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A change rests on its own two runs, so that no other run's failures affect it."""
-    before, after = (each.drop_nulls("hypothesis").sort("clip_id") for each in (baseline, run))
-    shared = list(set(before["clip_id"]) & set(after["clip_id"]))
-    return before.filter(pl.col("clip_id").is_in(shared)), after.filter(pl.col("clip_id").is_in(shared))
 
 
 def _mistimed(run: pl.DataFrame) -> int:
