@@ -1,25 +1,19 @@
 """Which words went wrong, as the methodology reads them."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import zip_longest
 
 import polars as pl
 
 from earmark import methodologies
-from earmark.methodologies import Recipe, alignment
+from earmark.methodologies import Recipe
 from earmark.records import RUN
 
 CONFUSIONS = pl.Schema({**dict.fromkeys([*RUN, "said", "written"], pl.String), "count": pl.Int64, "clips": pl.Int64})
 
 
-def aligned(reference: str, hypothesis: str, lang: str, recipe: Recipe) -> Iterator[tuple[str, str]]:
-    """Each word that was said, with the word that was written for it. One is empty for a deletion or an insertion."""
-    said, written = methodologies.load(recipe, lang).normalized(reference, hypothesis)
-    for block in alignment.align(said, written).as_opcodes():
-        yield from zip_longest(
-            said[block.src_start : block.src_end], written[block.dest_start : block.dest_end], fillvalue=""
-        )
+def aligned(reference: str, hypothesis: str, lang: str, recipe: Recipe) -> list[tuple[str, str]]:
+    """Each word that was said, with the word that was counted against it. A deletion or insertion has one empty."""
+    return methodologies.load(recipe, lang).aligned(reference, hypothesis)
 
 
 def confusions(clips: pl.DataFrame, recipe: Recipe, count: int) -> pl.DataFrame:

@@ -1,24 +1,76 @@
 """Word-level Levenshtein alignment at unit costs, with the tie-break of rapidfuzz and jiwer."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import chain, zip_longest
+from typing import NamedTuple
 
-from rapidfuzz.distance import Editops, Levenshtein
+from rapidfuzz.distance import Editops, Levenshtein, Postfix, Prefix
 
-from earmark.methodologies.methodology import Counts
+from earmark.methodologies.text import written_out
+
+# From this many words on, it pays to find out first how far two texts differ, and then to search only that band.
+LONG_WORDS = 10_000
+# rapidfuzz halves a problem whose band has 2**22 cells or more, and where it halves decides ties. A narrower band is
+# asked for only if it stays well above that size, so that the ties fall as they do without it.
+HALVED_CELLS = 1 << 23
+
+# A word that was said and the word that was written for it. One is empty for a deletion or an insertion.
+Pair = tuple[str, str]
+
+
+class Counts(NamedTuple):
+    errors: int
+    ref_words: int
+    substitutions: int
+    deletions: int
+    insertions: int
 
 
 def align(reference: Sequence[str], hypothesis: Sequence[str]) -> Editops:
     """rapidfuzz compares words by their 64-bit hashes."""
-    return Levenshtein.editops(reference, hypothesis)
+    if len(reference) < LONG_WORDS:
+        return Levenshtein.editops(reference, hypothesis)
+    # rapidfuzz looks up numbers below 256 fastest, so the commonest words get those.
+    numbers = {word: rank for rank, (word, _) in enumerate(Counter(chain(hypothesis, reference)).most_common())}
+    said, heard = ([numbers[word] for word in side] for side in (reference, hypothesis))
+    errors = Levenshtein.distance(said, heard, score_hint=64)
+    differing = min(len(said), len(heard)) - Prefix.similarity(said, heard) - Postfix.similarity(said, heard)
+    halved = min(differing, 2 * errors) * differing >= HALVED_CELLS and differing > 0
+    return Levenshtein.editops(said, heard, score_hint=errors if halved else None)
+
+
+def pairs(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:
+    """The alignment that `count` counts."""
+    return [
+        pair
+        for block in align(reference, hypothesis).as_opcodes()
+        for pair in zip_longest(
+            reference[block.src_start : block.src_end], hypothesis[block.dest_start : block.dest_end], fillvalue=""
+        )
+    ]
 
 
 def count(reference: Sequence[str], hypothesis: Sequence[str]) -> Counts:
     words = len(reference)
     if reference == hypothesis:
         return flawless(words)
-    kinds = [edit[0] for edit in Levenshtein.editops(reference, hypothesis).as_list()]
+    kinds = [edit[0] for edit in align(reference, hypothesis).as_list()]
     return _counts(len(kinds), words, kinds.count("replace"), kinds.count("delete"), kinds.count("insert"))
+
+
+def character_errors(reference: list[str], hypothesis: list[str]) -> int:
+    """The hint sets only the width of the first band that rapidfuzz tries. The distance is exact with any hint."""
+    hint = 64 if len(reference) < LONG_WORDS else _most_character_errors(reference, hypothesis)
+    return Levenshtein.distance(written_out(reference), written_out(hypothesis), score_hint=hint)
+
+
+def _most_character_errors(reference: list[str], hypothesis: list[str]) -> int:
+    """The character errors along the alignment of the words, which are a little more than the fewest."""
+    return sum(
+        Levenshtein.distance(said, heard) + (not (said and heard)) for said, heard in pairs(reference, hypothesis)
+    )
 
 
 # Few values occur, and finding one again is quicker than making it.

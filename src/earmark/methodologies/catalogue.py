@@ -8,9 +8,10 @@ from pathlib import Path
 from earmark.errors import BadInput
 from earmark.languages import language_code
 from earmark.methodologies import alignment, cardinals, v2
-from earmark.methodologies.methodology import Counts, Methodology
+from earmark.methodologies.alignment import Counts
+from earmark.methodologies.methodology import Methodology
 from earmark.methodologies.recipe import RULES, Recipe, resolve
-from earmark.methodologies.text import tokens, without_tags
+from earmark.methodologies.text import MOST_CHARACTERS, tokens, within_limit, without_tags
 
 Words = Callable[[str], list[str]]
 
@@ -35,11 +36,15 @@ def _build(recipe: Recipe, lang: str) -> Methodology:
                 recipe.name, lang, recipe.rules, [list(v) for v in (*v2.ALIASES.items(), *recipe.aliases)]
             )
         case _:
-            return _whisper(recipe, lang)
+            from earmark.methodologies import whisper
+
+            return _of_words(recipe, lang, *whisper.normalizer(recipe.base, lang))
 
 
 def _count_exactly(reference: str, hypothesis: str) -> Counts:
     """Splitting is quicker than any cache of it."""
+    if len(reference) > MOST_CHARACTERS or len(hypothesis) > MOST_CHARACTERS:
+        within_limit(max(reference, hypothesis, key=len))
     if reference == hypothesis:
         return alignment.flawless(len(reference.split()))
     return alignment.count(reference.split(), hypothesis.split())
@@ -51,9 +56,18 @@ def _of_words(recipe: Recipe, lang: str, rules: Callable[[], object], words: Wor
     recent = lru_cache(maxsize=8)(words)
 
     def normalized(reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
+        within_limit(reference)
+        within_limit(hypothesis)
         return recent(without_tags(reference) if "tags" in recipe.rules else reference), recent(hypothesis)
 
-    return Methodology(recipe.name, lang, rules, lambda *pair: alignment.count(*normalized(*pair)), normalized)
+    return Methodology(
+        recipe.name,
+        lang,
+        rules,
+        count=lambda *pair: alignment.count(*normalized(*pair)),
+        normalized=normalized,
+        aligned=lambda *pair: alignment.pairs(*normalized(*pair)),
+    )
 
 
 def _v2(recipe: Recipe, lang: str) -> Methodology:
@@ -66,18 +80,3 @@ def _v2(recipe: Recipe, lang: str) -> Methodology:
 
     aliases = v2.alias_table(recipe.aliases) if "aliases" in recipe.rules else {}
     return _of_words(recipe, lang, rules, partial(v2.words, lang=lang, rules=recipe.rules, aliases=aliases))
-
-
-def _whisper(recipe: Recipe, lang: str) -> Methodology:
-    from whisper_normalizer.basic import BasicTextNormalizer
-    from whisper_normalizer.english import EnglishTextNormalizer
-
-    english = recipe.base == "whisper-english"
-    if english and lang != "en":
-        raise BadInput(f"whisper-english is for English, not '{lang}'. Use whisper-basic.")
-    normalize = EnglishTextNormalizer() if english else BasicTextNormalizer()
-
-    def rules() -> object:
-        return [recipe.base, normalize.replacers, normalize.standardize_spellings.mapping] if english else [recipe.base]
-
-    return _of_words(recipe, lang, rules, lambda text: normalize(text).split())

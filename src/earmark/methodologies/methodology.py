@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
-
-from rapidfuzz.distance import Levenshtein
 
 from earmark.digests import digest
+from earmark.methodologies import alignment
+from earmark.methodologies.alignment import Counts, Pair
 from earmark.methodologies.text import written_out
 
 # Pairs that touch every rule and a tie in alignment. Editing them would change every signature.
@@ -23,14 +22,6 @@ PROBE = [
 ]
 
 
-class Counts(NamedTuple):
-    errors: int
-    ref_words: int
-    substitutions: int
-    deletions: int
-    insertions: int
-
-
 @dataclass(frozen=True)
 class Methodology:
     name: str
@@ -39,6 +30,7 @@ class Methodology:
     count: Callable[[str, str], Counts]
     # The words of a reference and a hypothesis, as they are compared.
     normalized: Callable[[str, str], tuple[list[str], list[str]]]
+    aligned: Callable[[str, str], list[Pair]]  # those words, paired as they were counted
     note: str | None = None  # what a reader of its figures must be told
 
     @cached_property
@@ -47,7 +39,7 @@ class Methodology:
         return f"{self.name}:{self.lang}:{digest(self.rules(), probed)[:8]}"
 
     def character_errors(self, reference: str, hypothesis: str) -> int:
-        return Levenshtein.distance(*map(written_out, self.normalized(reference, hypothesis)), score_hint=64)
+        return alignment.character_errors(*self.normalized(reference, hypothesis))
 
     @lru_cache(maxsize=4)  # noqa: B019 - methodologies live as long as the process
     def ref_characters(self, reference: str) -> int:

@@ -5,11 +5,27 @@ import unicodedata
 
 import regex
 
+from earmark.errors import BadInput
+
+# About 900,000 words of English, or a hundred hours of speech.
+MOST_CHARACTERS = 5_000_000
+
 TOKEN = regex.compile(r"[\p{L}\p{M}\p{Nd}]+(?:'[\p{L}\p{M}\p{Nd}]+)*")
 ASCII_TOKEN = re.compile(r"[A-Za-z0-9]+(?:'[A-Za-z0-9]+)*")
 # Scripts that are written without spaces between words.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 UNSPACED_GAP = regex.compile(rf"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
+# What follows the first letter of `u.s.a`. A chain that failed from its start fails from its middle too, and the
+# lookbehind spares trying that from every letter.
+INITIALS = rf"(?=\.)(?<!\.(?![{UNSPACED}])\p{{L}}\.\p{{L}})(?:\.\p{{L}})++(?!\w)"
+
+
+def within_limit(text: str) -> None:
+    if len(text) > MOST_CHARACTERS:
+        raise BadInput(
+            f"The text that begins {text[:40]!r} has {len(text):,} characters, and the most that can be scored as one "
+            f"clip is {MOST_CHARACTERS:,}. Split it into several clips."
+        )
 
 
 def written_out(words: list[str]) -> str:

@@ -1,5 +1,6 @@
 """Pairing the entities of a reference with those at their place in a hypothesis."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
@@ -79,22 +80,27 @@ def _unmatched(said: Parsed, heard: Parsed, gap: Gap, lang: str) -> Iterator[Gap
             yield from _without((rows, columns), _by_speech(said, heard, (rows, columns), lang))
 
 
-def _near(gap: Gap, row: int, column: int) -> bool:
-    """Whether an alignment of the gap could bring the two together at little extra cost."""
+def _near(gap: Gap, row: int) -> range:
+    """The columns that an alignment of the gap could bring together with this row at little extra cost."""
     rows, columns = gap
-    shift, slack = (column - columns.start) - (row - rows.start), len(columns) - len(rows)
-    return min(slack, 0) - REACH <= shift <= max(slack, 0) + REACH
+    opposite, slack = columns.start + row - rows.start, len(columns) - len(rows)
+    return range(opposite + min(slack, 0) - REACH, opposite + max(slack, 0) + REACH + 1)
 
 
 def _by_value(said: Parsed, heard: Parsed, gap: Gap) -> Iterator[Gap]:
-    columns = [column for column in gap[1] if column in heard.entities]
+    """Each entity takes the first one near it that shares a value and comes after the last one taken."""
+    places: dict[str, list[int]] = {}
+    for column in filter(heard.entities.__contains__, gap[1]):
+        for value in heard.entities[column].values:
+            places.setdefault(value, []).append(column)
+    free = gap[1].start
     for row in filter(said.entities.__contains__, gap[0]):
-        values = set(said.entities[row].values)
-        for index, column in enumerate(columns):
-            if not values.isdisjoint(heard.entities[column].values) and _near(gap, row, column):
-                yield range(row, row + 1), range(column, column + 1)
-                del columns[: index + 1]
-                break
+        near = _near(gap, row)
+        sharing = (places.get(value, []) for value in said.entities[row].values)
+        firsts = [each[at] for each in sharing if (at := bisect_left(each, max(free, near.start))) < len(each)]
+        if firsts and (column := min(firsts)) in near:
+            yield range(row, row + 1), range(column, column + 1)
+            free = column + 1
 
 
 def _by_speech(said: Parsed, heard: Parsed, gap: Gap, lang: str) -> Iterator[Gap]:
@@ -107,7 +113,7 @@ def _by_speech(said: Parsed, heard: Parsed, gap: Gap, lang: str) -> Iterator[Gap
             return
     for run in runs:
         for index, other in enumerate(others[:REACH]):
-            if _near(gap, run.start, other.start) and same_speech(said.tokens_of(run), heard.tokens_of(other), lang):
+            if other.start in _near(gap, run.start) and same_speech(said.tokens_of(run), heard.tokens_of(other), lang):
                 yield run, other
                 del others[: index + 1]
                 break

@@ -109,5 +109,6 @@ def _items(parsed: Parsed, tokens: range) -> range:
 def _was_heard(parsed: Parsed, tokens: range, verdict: Verdict) -> bool:
     items = _items(parsed, tokens)
     if not items:
-        return not any(rows.start <= items.start <= rows.stop for rows, _ in verdict.gaps)
+        before = bisect_right(verdict.gaps, items.start, key=lambda gap: gap[0].start)
+        return not before or verdict.gaps[before - 1][0].stop < items.start
     return verdict.right.issuperset([item for item in items if parsed.counted(item)] or items)

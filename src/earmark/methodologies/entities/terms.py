@@ -1,7 +1,7 @@
 """Finding a user's terms in a reference, and at the same place in a hypothesis."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -34,14 +34,21 @@ def recall(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...]) -
     reader = _reader(lang)
     heard = reader.hypothesis(hypothesis)
     between = gaps(_written(said), _written(heard))
+
+    # Occurrences in one gap, such as a loop leaves, share a search. Each goes on where the last one stopped.
+    @cache
+    def search(term: tuple[Slot, ...], otherwise: Lattice | None, first: int, last: int, length: int) -> Iterator[int]:
+        nearby = heard[first : last + length + LONGEST_JOIN]
+        readings = alt(joined(reader.opened(list(term), nearby)), otherwise)
+        nearby = reader.opened(nearby, list(term))
+        return (start for start in range(first, last) if _end(readings, nearby, start - first))
+
     taken: set[tuple[str, int]] = set()
     for place, term, otherwise in occurrences:
         first, last = _across(between, place.start)[0], _across(between, place.stop - 1)[1]
-        nearby = heard[first : last + len(place) + LONGEST_JOIN]
-        readings = alt(joined(reader.opened(term, nearby)), otherwise)
-        nearby, name = reader.opened(nearby, term), " ".join(_written(term))
-        for start in range(first, last):
-            if (name, start) not in taken and _end(readings, nearby, start - first):
+        name = " ".join(_written(term))
+        for start in search(tuple(term), otherwise, first, last, len(place)):
+            if (name, start) not in taken:
                 taken.add((name, start))
                 break
     return len(taken), len(occurrences)
@@ -100,10 +107,11 @@ def _occurrences(reference: str, lang: str, terms: tuple[str, ...]) -> tuple[lis
 def _otherwise(place: range, said: list[Slot], alternatives: list[tuple[range, Lattice]]) -> Lattice | None:
     slots: list[Slot] = []
     done = place.start
-    for where, lattice in alternatives:
-        if where.start < place.stop and place.start < where.stop:
-            slots += [*said[done : where.start], Span("", lattice)]
-            done = where.stop
+    first = bisect_right(alternatives, place.start, key=lambda each: each[0].stop)
+    last = bisect_left(alternatives, place.stop, key=lambda each: each[0].start)
+    for where, lattice in alternatives[first:last]:
+        slots += [*said[done : where.start], Span("", lattice)]
+        done = where.stop
     return joined(slots + said[done : place.stop]) if slots else None
 
 

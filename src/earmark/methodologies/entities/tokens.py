@@ -7,7 +7,7 @@ from itertools import chain
 import regex
 
 from earmark.methodologies.entities.lexicon import lexicon
-from earmark.methodologies.text import ASCII_TOKEN, UNSPACED
+from earmark.methodologies.text import ASCII_TOKEN, INITIALS, UNSPACED, within_limit
 from earmark.methodologies.v3 import characters
 
 Token = tuple[str, str]  # canonical, and as written
@@ -18,7 +18,7 @@ DIGITS = regex.compile(r"([\d.][\d.,:/ -]*?)(?:[-']?(\p{L}+))?")
 SPACED_THOUSANDS = r"(?<![\w.,:/-])[1-9]\d{0,2}(?:\ \d{3}){1,4}(?:[.,]\d+)?(?![\d:/]) |"
 MINUS = regex.compile(r"-(?<![\w)%+-]-|[\d%] -)(?=\p{Sc}?\d)")
 TOKEN = rf"""
-      \p{{L}}(?:\.\p{{L}})++(?!\w) | {LETTERS}(?:'{LETTERS})*
+      \p{{L}}{INITIALS} | {LETTERS}(?:'{LETTERS})*
     | \d{{4}}-\d\d-\d\d(?![\d-]) | \d\d?-\d\d?-\d{{4}}(?![\d-])
     | SPACED (?:\d+|(?<![\w.])\.\d+)(?:[.,:/]\d+)*(?:[-']?{LETTERS})?
     | -(?<=[\d%]\ ?-)(?=\ ?\p{{Sc}}?\d)
@@ -44,6 +44,7 @@ class Tokenizer:
         self._read = lru_cache(maxsize=100_000)(self._read_token)
 
     def __call__(self, text: str) -> list[Token]:
+        within_limit(text)
         cyrillic = bool(self._language and self._language.CYRILLIC)
         text = characters.without_lookalikes(characters.unified(text), cyrillic=cyrillic)
         plain = text.isascii() and not characters.NOT_PLAIN.search(text)

@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 from rapidfuzz.distance import Levenshtein
 
 from earmark.methodologies import alignment
+from earmark.methodologies.alignment import Pair
 from earmark.methodologies.v3.lattice import Slot, Span, joined
 from earmark.methodologies.v3.search import closest
 
@@ -14,6 +15,8 @@ from earmark.methodologies.v3.search import closest
 WHOLE_UP_TO = 40_000
 LARGEST_PIECE = 1_000_000
 ANCHOR_SLOTS = 4
+# An accent with no letter is read as an empty word, and counted. It is shown as this, since empty means no word.
+LONE_MARK = "◌"
 
 Slots = Sequence[Slot]
 
@@ -35,6 +38,11 @@ def align(reference: list[Slot], hypothesis: list[Slot]) -> Aligned:
     said, heard, substitutions, deletions, insertions = zip(*parts, strict=True)
     words = ([word for part in side for word in part] for side in (said, heard))
     return Aligned(next(words), next(words), sum(substitutions), sum(deletions), sum(insertions))
+
+
+def pairs(reference: list[Slot], hypothesis: list[Slot]) -> list[Pair]:
+    """The alignment that `align` counts, word by word."""
+    return [pair for piece in _pieces(reference, hypothesis) for pair in _pair_piece(*piece)]
 
 
 def _size(slot: Slot) -> int:
@@ -84,16 +92,38 @@ def _align_piece(reference: Slots, hypothesis: Slots) -> Aligned:
     if reference == hypothesis:
         usual = [word for slot in reference for word in _shortest_reading(slot)]
         return Aligned(usual, usual, 0, 0, 0)
+    before, found, after = _search(reference, hypothesis)
+    said, heard = [word for word, _ in found if word], [word for _, word in found if word]
+    return Aligned(before + said + after, before + heard + after, *_edits(found))
+
+
+def _pair_piece(reference: Slots, hypothesis: Slots) -> list[Pair]:
+    if reference == hypothesis:
+        return [(word, word) for slot in reference for word in _shortest_reading(slot)]
+    if Span not in {*map(type, reference), *map(type, hypothesis)}:
+        # Plain words are counted without being paired. rapidfuzz's pairs mostly have those counts, and come quicker.
+        said, heard = ([word or LONE_MARK for word in _written(side)] for side in (reference, hypothesis))
+        if _edits(quick := alignment.pairs(said, heard)) == _align_plain(said, heard)[2:]:
+            return quick
+        reference, hypothesis = said, heard
+    before, found, after = _search(reference, hypothesis)
+    return [*zip(before, before, strict=True), *found, *zip(after, after, strict=True)]
+
+
+def _search(reference: Slots, hypothesis: Slots) -> tuple[list[str], list[Pair], list[str]]:
+    """The plain words with which both sides begin, the pairs in between, and the plain words with which both end."""
     head, tail = _shared_plain_ends(reference, hypothesis)
-    pairs = closest(joined(reference[head : len(reference) - tail]), joined(hypothesis[head : len(hypothesis) - tail]))
-    before, after = said[:head], said[len(said) - tail :]
-    return Aligned(
-        before + [word for word, _ in pairs if word] + after,
-        before + [word for _, word in pairs if word] + after,
-        substitutions=sum(None not in pair and pair[0] != pair[1] for pair in pairs),
-        deletions=sum(word is None for _, word in pairs),
-        insertions=sum(word is None for word, _ in pairs),
-    )
+    said, heard = reference[head : len(reference) - tail], hypothesis[head : len(hypothesis) - tail]
+    # A run of slots that are written alike is never cut, so it can be of any length.
+    found = closest(joined(said), joined(heard), alike=_written(said) == _written(heard))
+    return _written(reference[:head]), found, _written(reference[len(reference) - tail :])
+
+
+def _edits(found: list[Pair]) -> tuple[int, int, int]:
+    """Substitutions, deletions and insertions."""
+    wrong = [pair for pair in found if pair[0] != pair[1]]
+    deletions, insertions = sum(not heard for _, heard in wrong), sum(not said for said, _ in wrong)
+    return len(wrong) - deletions - insertions, deletions, insertions
 
 
 @lru_cache(maxsize=10_000)

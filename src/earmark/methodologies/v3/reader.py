@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import add
 
 import regex
 
-from earmark.methodologies.text import ASCII_TOKEN, UNSPACED, without_tags
+from earmark.methodologies.text import ASCII_TOKEN, INITIALS, UNSPACED, within_limit, without_tags
 from earmark.methodologies.v3 import characters
 from earmark.methodologies.v3.language import Language
 from earmark.methodologies.v3.lattice import NOTHING, Part, Slot, Span, alt, joined, marked, opt, seq, without
@@ -18,7 +19,7 @@ LETTERS = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+"
 TOKEN = regex.compile(
     rf"""
       (?=[{UNSPACED}])\X                                   # a character of a script without spaces
-    | (?<!\w)\p{{L}}(?:\.\p{{L}})++(?!\w)                  # u.s.a
+    | (?<!\w)\p{{L}}{INITIALS}                             # u.s.a
     | {LETTERS}(?:'{LETTERS})*
     | (?:(?<![\w)%])[-+])?\d+(?:[.,:/^]\d+)*               # digits that no grammar has taken
     | (?<=\p{{L}}{{2}})\.(?=\p{{L}}{{2}})                  # the dot of an address
@@ -37,6 +38,18 @@ CYRILLIC_ROMAN = regex.compile(r"\b[ХІIVX]{2,}\b")
 DIGIT = regex.compile(r"\d")
 STRESS = regex.compile(r"(?<=[аеиоуыэюяё])\u0301")
 LONGEST_JOIN = 6
+FEW_WORDS = 200
+
+
+class _Beginnings:
+    """Holds every string with which one of these words begins."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._words = sorted(set(words))
+
+    def __contains__(self, text: str) -> bool:
+        at = bisect_left(self._words, text)
+        return at < len(self._words) and self._words[at].startswith(text)
 
 
 def _around(pattern: regex.Pattern[str], span: Span, part: str | Span) -> list[str | Span]:
@@ -65,6 +78,7 @@ class Reader:
         self._learn(groups, language.ABBREVIATIONS if language and "abbreviations" in rules else {})
 
     def reference(self, text: str) -> list[Slot]:
+        within_limit(text)
         text = without_tags(text) if "tags" in self._rules else text
         if "alternatives" not in self._rules or "{" not in text:
             return self.hypothesis(text)
@@ -84,6 +98,7 @@ class Reader:
         return slots
 
     def hypothesis(self, text: str) -> list[Slot]:
+        within_limit(text)
         if "characters" in self._rules:
             cyrillic = bool(self._language and self._language.CYRILLIC)
             text = characters.unified(text)
@@ -104,7 +119,9 @@ class Reader:
         if not (self._language and "compounds" in self._rules):
             return slots
         words, own = ([slot if isinstance(slot, str) else slot.written for slot in side] for side in (other, slots))
-        apart, vocabulary = {}, " ".join(set(own))
+        # A word can be written apart only where two words in a row are its beginning. One string of all the words is
+        # the quickest to search for that while it is short.
+        apart, vocabulary = {}, " ".join(set(own)) if len(own) < FEW_WORDS else _Beginnings(own)
         for start in [at for at, pair in enumerate(map(add, words, words[1:])) if pair in vocabulary]:
             for stop in range(start + 2, min(start + LONGEST_JOIN, len(words)) + 1):
                 if self._language.joins(words[start:stop]):

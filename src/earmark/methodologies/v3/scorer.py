@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from earmark.methodologies.methodology import Counts, Methodology
+from earmark.methodologies.alignment import Counts, Pair
+from earmark.methodologies.methodology import Methodology
 from earmark.methodologies.v3 import pieces
 from earmark.methodologies.v3.language import Language
 from earmark.methodologies.v3.languages import LANGUAGES
@@ -36,10 +37,14 @@ def build(name: str, lang: str, rules: frozenset[str], aliases: Sequence[Sequenc
     # Engines often differ only in case and punctuation.
     @lru_cache(maxsize=32)
     def align_slots(reference: str, slots: tuple[Slot, ...]) -> pieces.Aligned:
-        said, heard = read_reference(reference)[0], list(slots)
-        if said != heard:
-            said, heard = reader.opened(said, heard), reader.opened(heard, said)
-        return pieces.align(said, heard)
+        return pieces.align(*opened(reference, list(slots)))
+
+    def opened(reference: str, heard: list[Slot]) -> tuple[list[Slot], list[Slot]]:
+        said = read_reference(reference)[0]
+        return (said, heard) if said == heard else (reader.opened(said, heard), reader.opened(heard, said))
+
+    def aligned(reference: str, hypothesis: str) -> list[Pair]:
+        return pieces.pairs(*opened(reference, reader.hypothesis(hypothesis)))
 
     def count(reference: str, hypothesis: str) -> Counts:
         edits = align(reference, hypothesis)[2:]
@@ -51,7 +56,7 @@ def build(name: str, lang: str, rules: frozenset[str], aliases: Sequence[Sequenc
     note = (
         f"v3 has no grammar for '{lang}', so only its language-neutral steps apply: digits do not match number words."
     )
-    return Methodology(name, lang, describe, count, lambda *pair: align(*pair)[:2], None if language else note)
+    return Methodology(name, lang, describe, count, lambda *pair: align(*pair)[:2], aligned, None if language else note)
 
 
 def _tables(language: Language | None) -> object:

@@ -1,22 +1,35 @@
 """The closest pair of readings of two lattices."""
 
+from collections.abc import Sequence
+from heapq import heappop, heappush
 from itertools import groupby
 
+from earmark.methodologies import alignment
 from earmark.methodologies.v3.lattice import Arc, Lattice, Word
 
 # One integer orders alignments: fewest errors, fewest clashes of marks, most matches, shortest readings.
 STEP = 1 << 14
 ERROR, CLASH, MATCH = STEP**4, STEP**3 * 2, -(STEP**2)
 SUBSTITUTION, DELETION, INSERTION = ERROR + STEP, ERROR, ERROR + 1
-UNREACHED = STEP**5
+UNREACHED = ERROR << 33  # more errors than any pair of texts can have
 
 Pair = tuple[Word | None, Word | None]
 
 
-def closest(reference: Lattice, hypothesis: Lattice) -> list[tuple[str | None, str | None]]:
-    """Aligned words. A match has the same word on both sides; None stands for no word."""
+class SparseRow(dict[int, int]):
+    """Costs by the hypothesis's node, for the few nodes that are within reach."""
+
+    def __missing__(self, node: int) -> int:
+        return UNREACHED
+
+
+def closest(reference: Lattice, hypothesis: Lattice, *, alike: bool = False) -> list[alignment.Pair]:
+    """Aligned words. A match has the same word on both sides.
+
+    `alike` says that few errors are expected. It selects a search that is linear in that case, with the same result.
+    """
     into, into_hypothesis = _incoming(reference), _incoming(hypothesis)
-    table = _costs(into, hypothesis)
+    table = _low_costs(into, hypothesis) if alike else _costs(into, hypothesis)
     pairs: list[Pair] = []
     node = (reference.end, hypothesis.end)
     while node != (0, 0):
@@ -61,8 +74,44 @@ def _costs(into: list[list[Arc]], hypothesis: Lattice) -> list[list[int]]:
     return table
 
 
+def _low_costs(into: list[list[Arc]], hypothesis: Lattice) -> list[SparseRow]:
+    """As `_costs`, but only up to a limit, which doubles until every cheapest alignment stays under it."""
+    out_of: list[list[Arc]] = [[] for _ in range(hypothesis.end + 1)]
+    for arc in hypothesis.arcs:
+        out_of[arc[0]].append(arc)
+    limit = ERROR // 2
+    while True:
+        table = _costs_up_to(limit, into, out_of)
+        # Only matches lower a cost, so no part of an alignment costs more than the whole without its matches.
+        if table[-1][hypothesis.end] - MATCH * len(into) <= limit or limit > UNREACHED:
+            return table
+        limit = 2 * limit + ERROR // 2
+
+
+def _costs_up_to(limit: int, into: list[list[Arc]], out_of: list[list[Arc]]) -> list[SparseRow]:
+    table: list[SparseRow] = []
+    for arcs in into:
+        arrivals = [] if table else [(0, 0)]
+        for origin, _, said in arcs:
+            for source, cost in table[origin].items():
+                heappush(arrivals, (source, cost + (DELETION if said else 0)))
+                for _, target, heard in out_of[source]:
+                    if said and heard:
+                        heappush(arrivals, (target, cost + _cost(said, heard)))
+        row = SparseRow()
+        # Nodes come off the heap in reading order, each with its lowest cost first.
+        while arrivals:
+            node, cost = heappop(arrivals)
+            if cost <= limit and node not in row:
+                row[node] = cost
+                for _, target, heard in out_of[node]:
+                    heappush(arrivals, (target, cost + (INSERTION if heard else 0)))
+        table.append(row)
+    return table
+
+
 def _step_back(
-    table: list[list[int]], said_arcs: list[Arc], heard_arcs: list[Arc], node: tuple[int, int]
+    table: Sequence[list[int] | SparseRow], said_arcs: list[Arc], heard_arcs: list[Arc], node: tuple[int, int]
 ) -> tuple[tuple[int, int], Pair]:
     row, column = node
     here = table[row][column]
@@ -77,7 +126,7 @@ def _step_back(
     return (row, source), (None, heard)
 
 
-def _words(pairs: list[Pair]) -> list[tuple[str | None, str | None]]:
+def _words(pairs: list[Pair]) -> list[alignment.Pair]:
     """`5-10` and `510` can both be read "five ten", and are still different values.
 
     So words that match across different marks cost one substitution, unless their numerals already carry an error.
@@ -92,7 +141,7 @@ def _words(pairs: list[Pair]) -> list[tuple[str | None, str | None]]:
         """A word such as "and" or "point" has no mark, and ends no numeral."""
         return marks[at + 1] or (marks[at] and marks[at + 2] and cost(pairs[at]) == MATCH)
 
-    aligned: list[tuple[str | None, str | None]] = []
+    aligned: list[alignment.Pair] = []
     for _, group in groupby(range(len(pairs)), key=in_numeral):
         stretch = [pairs[at] for at in group]
         unpaid = max(map(cost, stretch)) == CLASH
@@ -102,5 +151,5 @@ def _words(pairs: list[Pair]) -> list[tuple[str | None, str | None]]:
                 aligned.append((word, f"{word}*" if unpaid else word))
                 unpaid = False
             else:
-                aligned.append((said and said.usual, heard and heard.usual))
+                aligned.append((said.usual if said else "", heard.usual if heard else ""))
     return aligned
