@@ -3,7 +3,7 @@
 python benchmarks/long_texts.py [CASE ...] [--methodology NAME] [--command]
 
 Each figure comes from a new process. It covers `earmark.score` with the counts, `wer_raw`, `cer`, and `entities` with
-two terms, after a short pair has loaded the grammars. With `--command` it covers all of `earmark score`, start included.
+two terms, after a short pair has loaded the grammars. With `--command` it covers the process of `earmark score`.
 """
 
 import argparse
@@ -37,7 +37,7 @@ def _calls() -> tuple[list[list[str]], list[list[str]]]:
 
 
 def real(words: int) -> Pair:
-    """The same share of each Earnings-21 call and of Microsoft's output for it, joined. All of them are 96,471 words."""
+    """The same share of each Earnings-21 call and of Microsoft's output for it, joined. The most is 96,471 words."""
     said, heard = (
         " ".join(word for call in side for word in call[: len(call) * words // WORDS[-1]]) for side in _calls()
     )
@@ -57,18 +57,18 @@ def synthetic(words: int) -> Pair:
 
 
 def near_perfect(words: int) -> Pair:
-    """The hypothesis differs only in writing a compound apart at its end."""
-    text = real(words)[0]
-    return f"{text} healthcare", f"{text} health care"
+    """The hypothesis differs only in spelling out at its end a name that both sides have near each end."""
+    text = f"Here is the news from the FBI. {real(words)[0]} The FBI has no more to say."
+    return f"{text} FBI", f"{text} F B I"
 
 
 def looping(unit: str, loops: int) -> Pair:
     return SHORT, f"{SHORT} {f'{unit} ' * loops}"
 
 
-def looping_in_long(unit: str, loops: int) -> Pair:
-    """The reference has five words for each repeat. The engine hears half of it, and then loops."""
-    said, heard = real(5 * loops)
+def looping_in_call(unit: str, loops: int, words: int = WORDS[0]) -> Pair:
+    """The engine hears half of a long recording, and then loops."""
+    said, heard = real(words)
     return said, f"{heard[: len(heard) // 2]} {f'{unit} ' * loops}"
 
 
@@ -77,7 +77,8 @@ CASES: dict[str, tuple[Callable[[int], Pair], tuple[int, ...]]] = {
     "synthetic": (synthetic, WORDS),
     "near-perfect": (near_perfect, WORDS),
     **{f"short-{name}": (partial(looping, unit), LOOPS) for name, unit in UNITS.items()},
-    **{f"long-{name}": (partial(looping_in_long, unit), LOOPS) for name, unit in UNITS.items()},
+    **{f"long-{name}": (partial(looping_in_call, unit), LOOPS) for name, unit in UNITS.items()},
+    "both-grow": (lambda loops: looping_in_call(UNITS["number"], loops, 5 * loops), LOOPS),
 }
 
 
@@ -88,14 +89,14 @@ def score_here(folder: Path, methodology: str) -> None:
         start = time.process_time()
         score = earmark.score([reference], [hypothesis], "en", methodology)
         _ = score.wer_raw, score.cer, score.entities(["revenue", "cash flow"])
-    print(json.dumps(time.process_time() - start))
+    print(time.process_time() - start)
 
 
 def measure(pair: Pair, methodology: str, *, command: bool) -> str:
     with tempfile.TemporaryDirectory() as folder:
         for name, text in zip(("said.txt", "heard.txt"), pair, strict=True):
             Path(folder, name).write_text(text)
-        Path(folder, "pair.jsonl").write_text(json.dumps({"reference": pair[0], "hypothesis": pair[1]}))
+        Path(folder, "pair.jsonl").write_text(json.dumps({"id": "a", "reference": pair[0], "hypothesis": pair[1]}))
         arguments = ["-m", "earmark", "score", f"{folder}/pair.jsonl", "--lang", "en"]
         process = subprocess.Popen(
             [sys.executable, *(arguments if command else [__file__, "--here", folder]), "--methodology", methodology],
@@ -107,7 +108,7 @@ def measure(pair: Pair, methodology: str, *, command: bool) -> str:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         return f"stopped after {usage.ru_utime:.0f} s"
-    cpu_s = usage.ru_utime + usage.ru_stime if command else json.loads(output)
+    cpu_s = usage.ru_utime + usage.ru_stime if command else float(output)
     return f"{cpu_s:.1f} s, {usage.ru_maxrss / 1024:.0f} MB"
 
 

@@ -37,7 +37,7 @@ def align(reference: Sequence[str], hypothesis: Sequence[str]) -> Editops:
     said, heard = ([numbers[word] for word in side] for side in (reference, hypothesis))
     errors = Levenshtein.distance(said, heard, score_hint=64)
     differing = min(len(said), len(heard)) - Prefix.similarity(said, heard) - Postfix.similarity(said, heard)
-    halved = min(differing, 2 * errors) * differing >= HALVED_CELLS and differing > 0
+    halved = differing > 0 and min(differing, 2 * errors) * differing >= HALVED_CELLS
     return Levenshtein.editops(said, heard, score_hint=errors if halved else None)
 
 
@@ -56,7 +56,8 @@ def count(reference: Sequence[str], hypothesis: Sequence[str]) -> Counts:
     words = len(reference)
     if reference == hypothesis:
         return flawless(words)
-    kinds = [edit[0] for edit in align(reference, hypothesis).as_list()]
+    edits = Levenshtein.editops(reference, hypothesis) if words < LONG_WORDS else align(reference, hypothesis)
+    kinds = [edit[0] for edit in edits.as_list()]
     return _counts(len(kinds), words, kinds.count("replace"), kinds.count("delete"), kinds.count("insert"))
 
 

@@ -56,8 +56,8 @@ def _of_words(recipe: Recipe, lang: str, rules: Callable[[], object], words: Wor
     recent = lru_cache(maxsize=8)(words)
 
     def normalized(reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
-        within_limit(reference)
-        within_limit(hypothesis)
+        if len(reference) > MOST_CHARACTERS or len(hypothesis) > MOST_CHARACTERS:
+            within_limit(max(reference, hypothesis, key=len))
         return recent(without_tags(reference) if "tags" in recipe.rules else reference), recent(hypothesis)
 
     return Methodology(
