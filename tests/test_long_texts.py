@@ -34,6 +34,10 @@ def test_a_reference_of_17000_words_with_a_number_near_each_end_is_scored(earmar
     assert score([row["reference"]], [row["hypothesis"]], "en").cer == 5 / 63_769
 
 
+def test_a_sign_whose_only_reading_is_ruled_out_keeps_it():
+    assert count("tussen & boven", "tussen en boven", lang="nl") == (0, 3, 0, 0, 0)
+
+
 def test_100_that_loops_20000_times_is_counted():
     # Five in a row read as one number, but the shortest reading is "hundred" for each.
     assert count("call me now", "call me now " + "100 " * 20_000) == (20_000, 3, 0, 0, 20_000)

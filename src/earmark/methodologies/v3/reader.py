@@ -12,7 +12,7 @@ import regex
 from earmark.methodologies.text import ASCII_TOKEN, INITIALS, UNSPACED, within_limit, without_tags
 from earmark.methodologies.v3 import characters
 from earmark.methodologies.v3.language import Language
-from earmark.methodologies.v3.lattice import NOTHING, Part, Slot, Span, alt, joined, marked, opt, seq, without
+from earmark.methodologies.v3.lattice import NOTHING, Part, Slot, Span, alt, joined, marked, opt, seq, shortest, without
 from earmark.methodologies.v3.quantities import Quantities
 
 LETTERS = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+"
@@ -243,6 +243,8 @@ class Reader:
     def _unjoined(self, slots: list[Slot], joints: dict[str, str]) -> Iterator[Slot]:
         for before, slot in zip(["", *slots], slots, strict=False):
             if isinstance(before, str) and before in joints and isinstance(slot, Span):
-                yield Span(slot.written, without(slot.lattice, joints[before]))
+                narrowed = Span(slot.written, without(slot.lattice, joints[before]))
+                # The `&` of "tussen &" has no reading without "en", so it keeps that one.
+                yield narrowed if shortest(narrowed) <= len(narrowed.lattice.arcs) else slot
             else:
                 yield slot

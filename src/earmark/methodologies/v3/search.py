@@ -121,9 +121,10 @@ def _step_back(
                 return (origin, source), (said, heard)
         if table[origin][column] + (DELETION if said else 0) == here:
             return (origin, column), (said, None)
-    arrivals = (arc for arc in heard_arcs if table[row][arc[0]] + (INSERTION if arc[2] else 0) == here)
-    source, _, heard = next(arrivals)
-    return (row, source), (None, heard)
+    for source, _, heard in heard_arcs:
+        if table[row][source] + (INSERTION if heard else 0) == here:
+            return (row, source), (None, heard)
+    raise AssertionError("A lattice has no reading from its start to its end.")
 
 
 def _words(pairs: list[Pair]) -> list[alignment.Pair]:
