@@ -1,7 +1,8 @@
 """95% intervals and p-values for a ratio of sums, such as errors over words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ ALPHA = 0.05
 FEWEST_SPEAKERS = 6
 ENUMERATED_UNITS = 15
 DRAWS = 10_000
+KEPT_UNITS = 200
 
 
 class Interval(NamedTuple):
@@ -141,10 +143,13 @@ def _sign_flip(pairs: Integers, alpha: float) -> tuple[float, float, float]:
     if len(pairs) <= ENUMERATED_UNITS:
         sums = (np.arange(2 ** len(pairs))[:, None] >> np.arange(len(pairs)) & 1) @ pairs
     else:
-        rng = np.random.default_rng(0)
+        distinct, counts = _distinct(pairs)
         sums = np.zeros((DRAWS, 2), dtype=np.int64)
-        for pair, count in zip(*_distinct(pairs), strict=True):
-            sums[1:] += rng.binomial(count, 0.5, (DRAWS - 1, 1)) * pair
+        if len(counts) <= KEPT_UNITS:
+            sums[1:] = _kept_flips(tuple(counts.tolist())) @ distinct
+        else:
+            for pair, flips in zip(distinct, _flips(counts.tolist()), strict=True):
+                sums[1:] += flips[:, None] * pair
         sums = np.concatenate([sums, pairs.sum(axis=0) - sums])
     ratios = _ratios(sums)
     # A subset with no words and no errors ties with every ratio, so it counts against both ends.
@@ -152,6 +157,18 @@ def _sign_flip(pairs: Integers, alpha: float) -> tuple[float, float, float]:
     outside = int(len(ratios) * alpha / 2)
     p_value = 2 * min((lows <= 0).mean(), (highs >= 0).mean())
     return float(lows[outside]), float(highs[-1 - outside]), min(1.0, float(p_value))
+
+
+def _flips(counts: Sequence[int]) -> Iterator[Integers]:
+    """For each group of equal units, how many of them each draw flips."""
+    rng = np.random.default_rng(0)
+    return (rng.binomial(count, 0.5, DRAWS - 1) for count in counts)
+
+
+@lru_cache(maxsize=4)
+def _kept_flips(counts: tuple[int, ...]) -> Floats:
+    """A ranking tests many pairs of engines on the same speakers, and drawing takes most of a test's time."""
+    return np.column_stack(list(_flips(counts))).astype(np.float64)
 
 
 def _bootstrap(pairs: Integers, alpha: float) -> tuple[float, float, float]:

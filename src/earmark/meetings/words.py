@@ -1,6 +1,7 @@
 """Errors in words: cpWER, and the WER parted by whether two people speak."""
 
 from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 # Its public cpWER takes words that are already normalized, and v3 normalizes a pair of texts, never one side.
@@ -48,9 +49,10 @@ def parted(truth: Truth, hypothesis: str, scorer: Methodology) -> Parted:
     reference = text_of(turns)
     # How v3 reads the reference depends on the hypothesis. Read alone, it has the same words for every engine.
     counted = _marks(scorer.normalized(reference, "")[0], written)
-    said, heard = scorer.normalized(reference, hypothesis)
-    marks = _marks(said, written) or [False]
-    errors = [marks[max(0, edit.src_pos - (edit.tag == "insert"))] for edit in alignment.align(said, heard)]
+    pairs = scorer.aligned(reference, hypothesis)
+    marks = _marks([said for said, _ in pairs if said], written) or [False]
+    words_so_far = accumulate(bool(said) for said, _ in pairs)
+    errors = [marks[max(0, at - 1)] for at, (said, heard) in zip(words_so_far, pairs, strict=True) if said != heard]
     return Parted(sum(errors), sum(counted), errors.count(False), counted.count(False))
 
 
