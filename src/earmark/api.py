@@ -158,9 +158,9 @@ def _errors_and_words(result: Score) -> tuple[Integers, Integers]:
 
 def _column(values: Any, what: str) -> tuple[Any, ...]:
     """The values for each clip. Iterating over a table would give the names of its columns."""
-    if len(shape := getattr(values, "shape", ())) == 2 and hasattr(values, "columns"):
-        if shape[1] != 1:
-            raise BadInput(f"{what} is a table of {shape[1]} columns. Give one of them, as table['name'].")
+    if hasattr(values, "columns"):
+        if len(values.columns) != 1:
+            raise BadInput(f"{what} is a table of {len(values.columns)} columns. Give one of them, as table['name'].")
         values = values[values.columns[0]]
     if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
         raise BadInput(f"{what} must be a sequence with a value for each clip, not a {type(values).__name__}.")

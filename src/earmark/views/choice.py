@@ -43,7 +43,7 @@ def choice(runs: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics, unra
     if len(rivals) < 2 or first["wer_high"] is None:
         return Choice(sentences, None)
     if not (rivals["coverage"] < 1).any():
-        return Choice(sentences, pick and pick["engine"])
+        return Choice(sentences, pick["engine"] if pick else None)
 
     prices = dict(rivals.select("engine", HOURLY).rows())
     counted = with_failures(clips.filter(pl.col("engine").is_in(list(prices))), statistics)
@@ -59,7 +59,7 @@ def choice(runs: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics, unra
         if len(places) == 1:
             pick = other if other and other["engine"] == first["engine"] else None
             sentences += [f"Pick {first['engine']}: it also leads once unanswered clips count as deleted."] * bool(pick)
-        return Choice(sentences, pick and pick["engine"])
+        return Choice(sentences, pick["engine"] if pick else None)
     ranked = "The ranking favours" if len(places) > 1 else "The only engine that is ranked is"
     return Choice(
         [

@@ -102,7 +102,7 @@ def _logged(store: Store, experiment: str, keys: Collection[str]) -> dict[str, "
     """The finished runs by key. A run with one of these keys that a kill left half logged is deleted."""
     logged = {}
     for found in _search(store, experiment):
-        key = found.data.tags.get(KEY)
+        key = found.data.tags.get(KEY, "")
         if found.info.status == "FINISHED":
             logged[key] = found
         elif key in keys and found.info.lifecycle_stage == "active":
