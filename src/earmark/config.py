@@ -14,15 +14,17 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import Field, PositiveFloat, PositiveInt
 from yaml import YAMLError
 
-from earmark import credentials
+from earmark import credentials, environment, interpolation
 from earmark.conditions.base import Condition
 from earmark.conditions.sweeps import expanded
 from earmark.corpora.base import Corpus
 from earmark.engines.base import Engine
 from earmark.engines.imported import ImportedSystem
+from earmark.environment import Hidden
 from earmark.errors import BadInput, unknown
 from earmark.execution import Dask, Execution, Executor
 from earmark.money import Currency, Rate
+from earmark.overrides import group_of, names_in
 from earmark.records import BASELINE, GROUPS
 from earmark.settings import Settings, build
 
@@ -92,17 +94,22 @@ class Study:
     engines: dict[str, Engine | ImportedSystem]
     conditions: dict[str, Condition]
     corpora: dict[str, Corpus]
+    variables: list[str]  # every environment variable that its settings read
+    hidden: Hidden  # the values of those that must not be stored
 
     def takes(self, name: str) -> list[str]:
         """The names under which an engine's takes stand beside each other."""
         return [name, *(f"{name}-take-{take}" for take in range(2, getattr(self.engines[name], "takes", 1) + 1))]
 
 
+@environment.masking_errors()
 def load_study(conf: Path, name: str, overrides: Sequence[str] = ()) -> Study:
     check_preset(conf, "study", name)
     where = f"conf/study/{name}.yaml" + (f" with {' '.join(overrides)}" if overrides else "")
-    values = _compose(conf, name, overrides, where)
+    with interpolation.recording() as read:
+        values = _compose(conf, name, overrides, where, read)
     _refuse_keys(values, f"The study {name}")
+    values = read.with_descriptions_masked(values, where)
     if "study" in values:
         raise BadInput(f"{where}: make its first line `# @package _global_`.")
     for group in (group for group in GROUPS if isinstance(values.get(group), list)):
@@ -140,6 +147,8 @@ def load_study(conf: Path, name: str, overrides: Sequence[str] = ()) -> Study:
         composed.noise.credits,
         composed.publishable,
         **built,
+        variables=sorted(read.variables),
+        hidden=read.hidden(),
     )
     for take in (take for engine in study.engines for take in study.takes(engine)[1:] if take in study.engines):
         raise BadInput(f"{where}: '{take}' is the name of a take. Give this engine another.")
@@ -172,19 +181,18 @@ def _presets(conf: Path, group: str) -> set[str]:
     return {file.stem for folder in (conf, PRESETS) for file in (folder / group).glob("*.yaml")}
 
 
-def _compose(conf: Path, name: str, overrides: Sequence[str], where: str) -> Any:
+def _compose(conf: Path, name: str, overrides: Sequence[str], where: str, read: interpolation.Reads) -> Any:
     try:
         with initialize_config_dir(str(conf.absolute()), version_base="1.3"):
-            config = compose("config", [f"study='{name}'", *(each for each in overrides if each.startswith("~"))])
+            deletions = [each for each in overrides if each.startswith("~") and not group_of(each)]
+            config = compose("config", [f"study='{name}'", *deletions])
             OmegaConf.set_struct(config, False)
             # Hydra's grammar has no place for a bare path with spaces or Cyrillic; OmegaConf's has.
-            values = [each.lstrip("+") for each in overrides if not each.startswith("~")]
-            for override in overrides:
-                if override.lstrip("+").partition("=")[0] in GROUPS:
-                    _choose(conf, config, name, override)
-            config.merge_with_dotlist([each for each in values if each.partition("=")[0] not in GROUPS])
+            config.merge_with_dotlist(_choose(conf, config, name, [o for o in overrides if o not in deletions]))
             _fill_in_steps(conf, config, name)
-        return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        read.trace(config)
+        return values
     except MissingConfigException as error:
         group, _, preset = (error.missing_cfg_file or "").rpartition("/")
         known = _presets(conf, group)
@@ -194,14 +202,35 @@ def _compose(conf: Path, name: str, overrides: Sequence[str], where: str) -> Any
         raise BadInput(f"{where}: {error}") from None
 
 
-def _choose(conf: Path, config: DictConfig, study: str, override: str) -> None:
-    """Apply `engines=a,b` or `+engines=a`, whose names are the study's own entries or presets."""
-    group, _, names = override.lstrip("+").partition("=")
-    own = config.get(group) or {}
-    chosen = dict(own) if override.startswith("+") else {}
-    for name in (name.strip(" '\"") for name in names.strip("[]").split(",")):
-        chosen[name] = _entry(conf, config, study, group, name)
-    config[group] = chosen
+def _choose(conf: Path, config: DictConfig, study: str, overrides: Sequence[str]) -> list[str]:
+    """Apply those that choose a group's members, in order, and return the others.
+
+    A name is that of one of the study's own entries, or of a preset.
+    """
+    chosen: dict[str, dict[str, Any]] = {}
+    seen: set[tuple[str, str]] = set()
+    values: list[str] = []
+    for override in overrides:
+        if not (group := group_of(override)):
+            values.append(override.lstrip("+"))
+            continue
+        members = chosen.setdefault(group, dict(config.get(group) or {}))
+        seen |= {(group, name) for name in members}
+        if not override.startswith(("+", "~")):
+            members.clear()
+        for name in names_in(override):
+            if not override.startswith("~"):
+                members[name] = _entry(conf, config, study, group, name)
+                continue
+            others = [each for each in values if not each.startswith((f"{group}.{name}.", f"{group}.{name}="))]
+            if others == values and (group, name) not in seen:
+                raise BadInput(f"{override}: {unknown(GROUPS[group], name, members)}")
+            seen.add((group, name))
+            members.pop(name, None)
+            values = others
+    for group, members in chosen.items():
+        config[group] = members
+    return values
 
 
 def _entry(conf: Path, config: DictConfig, study: str, group: str, name: str) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from ruamel.yaml.comments import CommentedSeq
 
 from earmark.analysis.comparison import Statistics
 from earmark.errors import BadInput, unknown
+from earmark.overrides import group_of, names_in
 from earmark.records import replacing
 from earmark.settings import Settings
 from earmark.tables import read_yaml
@@ -47,9 +49,26 @@ def changed(path: Path, choices: Sequence[str]) -> Params:
         elif nearest := get_close_matches(key, ["study", "methodology"], cutoff=0.8):
             raise BadInput(unknown("key", key, nearest))
         else:
-            others = [old for old in values.get("overrides") or [] if _key(old) != _key(choice)]
-            values["overrides"] = [*others, choice]
+            values["overrides"] = _with(list(values.get("overrides") or []), choice)
     return Params.parse(values, path.name)
+
+
+def _with(overrides: list[str], choice: str) -> list[str]:
+    """A choice replaces the earlier one for its key. Additions to a group and removals from it add up."""
+    group = group_of(choice)
+    if not group:
+        return [*(old for old in overrides if group_of(old) or _key(old) != _key(choice)), choice]
+    if not choice.startswith(("+", "~")):
+        # A removal stays while it hides an earlier setting of that entry.
+        kept = [old for old in overrides if group_of(old) != group or _hides_a_setting(old, overrides)]
+        return [*kept, choice]
+    same_way = takewhile(lambda old: old[0] == choice[0], (old for old in overrides[::-1] if group_of(old) == group))
+    return overrides if choice in same_way else [*overrides, choice]
+
+
+def _hides_a_setting(override: str, overrides: list[str]) -> bool:
+    entries = tuple(f"{group_of(override)}.{name}." for name in names_in(override))
+    return override.startswith("~") and any(_key(old).startswith(entries) for old in overrides)
 
 
 def save(params: Params, path: Path) -> None:

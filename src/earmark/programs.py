@@ -8,8 +8,8 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from earmark import credentials
-from earmark.digests import digest, file_digest
+from earmark import credentials, environment, file_states
+from earmark.digests import digest
 from earmark.errors import Absent, BadInput, EarmarkError, printable
 from earmark.settings import Settings
 from earmark.workspace import Locate
@@ -51,11 +51,18 @@ class Declared(Settings):
         return files
 
     def files_digest(self, locate: Locate) -> str:
-        return digest(list(map(file_digest, self.located(locate).values())))
+        return digest(list(map(file_states.checksum, self.located(locate).values())))
 
     def command_digest(self, command: Sequence[str]) -> str:
         """A digest, since arguments can hold paths, and an identity is published. A listed file may move."""
         return digest([self.files.index(each) if each in self.files else each for each in command])
+
+
+def changed_during_run(file: Path) -> str:
+    return (
+        f"{file} changed during the run, so the run stops, and what was made after the change is not kept. "
+        "Run again once the file is as you want it."
+    )
 
 
 def find(name: str, locate: Locate) -> str:
@@ -90,8 +97,9 @@ def run(
         raise EarmarkError(f"{name} took over {timeout_s:g} s for one clip. Raise timeout_s.") from None
     except subprocess.CalledProcessError as error:
         said = (error.stderr or error.stdout).decode(errors="replace").strip()
-        said = printable(credentials.struck(said, credentials.known().values())[-SHOWN_CHARACTERS:])
-        failure = f"{name} ended with status {error.returncode}. Mend the command, and run again.\n{said}"
+        said = environment.hidden().in_message(credentials.struck(said, credentials.known().values()))
+        said = printable(said[-SHOWN_CHARACTERS:])
+        failure = f"{name} ended with status {error.returncode}. Fix the command, and run again.\n{said}"
         raise EarmarkError(failure.strip()) from None
     except OSError as error:
         raise BadInput(f"{name} cannot be started ({error.strerror}). Name its interpreter first.") from None

@@ -3,7 +3,8 @@
 import logging
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,10 @@ from earmark import params
 from earmark.config import check_name, check_preset, load_study
 from earmark.corpora.checks import BadRows
 from earmark.corpora.layouts import recognize
+from earmark.digests import file_digest
 from earmark.errors import BadInput
 from earmark.languages import language_code
+from earmark.records import read_json, write_json
 from earmark.store.manifest import Manifest
 from earmark.sweep.sources import Sources
 from earmark.tools import git
@@ -24,6 +27,7 @@ from earmark.workspace import Workspace
 log = logging.getLogger(__name__)
 
 TEMPLATE = Path(__file__).parent / "template"
+FAILURE = "unmade-study.json"
 
 
 def template_files() -> dict[Path, bytes]:
@@ -100,10 +104,40 @@ def start_study(workspace: Workspace, name: str, study: dict[str, Any], *, exclu
                 settings["exclude"] = [*settings.get("exclude", []), *bad.clip_ids]
             else:
                 params.save(chosen, workspace.params)
+                forget_failure(workspace)
                 return clips
     except BaseException:
-        path.unlink(missing_ok=True)  # so that the same command works once the corpus is mended
+        path.unlink(missing_ok=True)  # so that the same command works once the corpus is fixed
         raise
+
+
+@contextmanager
+def making(workspace: Workspace, name: str | None) -> Iterator[None]:
+    """Note it if the study of this name is not made, so that a plain run does not start another in its place."""
+    try:
+        yield
+    except BaseException:
+        with suppress(BadInput, OSError):  # the reason for the failure matters more
+            if params.load(workspace.params).study != name:
+                write_json({"study": name, "params": file_digest(workspace.params)}, workspace.state / FAILURE)
+        raise
+
+
+def check_no_failure(workspace: Workspace) -> None:
+    """Refuse to go on after a study could not be made, unless params.yaml has been changed since."""
+    if not (note := workspace.state / FAILURE).exists():
+        return
+    failure = read_json(note)
+    if failure["params"] == file_digest(workspace.params):
+        selected, wanted = params.load(workspace.params).study, failure["study"] or "that you last asked for"
+        raise BadInput(
+            f"The study {wanted} was not made, so {selected} is still selected. Correct that command and give it "
+            f"again, or choose a study by name, as in `earmark run study={selected}`."
+        )
+
+
+def forget_failure(workspace: Workspace) -> None:
+    (workspace.state / FAILURE).unlink(missing_ok=True)
 
 
 def written(path: Path, workspace: Workspace) -> str:

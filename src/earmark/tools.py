@@ -53,7 +53,8 @@ def dvc_repro(folder: Path, *arguments: str, stdout: int | None = None) -> None:
     """The stages call `earmark`, so this installation's goes first on the path: no venv need be active."""
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     environment = os.environ | {"PATH": path, CALLER: str(os.getpid())}
-    command = [sys.executable, "-m", "dvc", "repro", *arguments]
+    # Without -P, a dvc.py in the workspace would run in place of DVC.
+    command = [sys.executable, "-P", "-m", "dvc", "repro", *arguments]
     if subprocess.run(command, cwd=folder, env=environment, stdout=stdout, check=False).returncode:
         raise EarmarkError("The pipeline stopped; its reason is above. Every answer so far is kept.")
 

@@ -30,13 +30,14 @@ def run(
     With --scenarios, --lang, --url and --revision it first writes that study, named after the file.
     Otherwise it takes a study as `earmark run` does.
     """
-    from earmark import params
+    from earmark import params, scaffold
     from earmark.agents.starting import start
     from earmark.config import load_study
 
     workspace = Workspace.find()
     if scenarios and lang and url and revision:
-        name = start(workspace, scenarios, lang, url, revision, rate_hz)
+        with scaffold.making(workspace, scenarios.stem):
+            name = start(workspace, scenarios, lang, url, revision, rate_hz)
         click.echo(f"Wrote conf/study/{name}.yaml.")
     elif scenarios or lang or url or revision or rate_hz:
         raise BadInput("A new study needs all of --scenarios, --lang, --url and --revision. Give the rest.")

@@ -14,7 +14,9 @@ from earmark.tools import dvc_repro
 from earmark.workspace import Workspace
 
 if TYPE_CHECKING:
-    from earmark.store.ledger import Ledger
+    from earmark.store.journal import Journal
+    from earmark.sweep.consent import Program
+    from earmark.sweep.plan import Plan
     from earmark.sweep.work import Quote
 
 log = logging.getLogger(__name__)
@@ -22,44 +24,74 @@ log = logging.getLogger(__name__)
 STDERR = 2
 
 
-@contextmanager
-def _quoted(workspace: Workspace, choices: tuple[str, ...] = ()) -> Iterator[tuple["Quote", "Ledger"]]:
-    """Only rendered audio tells what is cached and how long each call is, so this renders what is missing."""
+def _listed(workspace: Workspace, choices: tuple[str, ...] = ()) -> tuple["Plan", list["Program"]]:
+    """Show the study's programs and variables. Returns its plan, and the programs that lack consent."""
     from earmark.cli.output import show
-    from earmark.store.journal import open_journal
+    from earmark.sweep import consent
+    from earmark.views.quote import access_lines
+
+    planned = choose(workspace, choices)
+    lacking = consent.lacking(workspace, planned.programs)
+    show(access_lines(planned.programs, lacking, planned.variables))
+    return planned, lacking
+
+
+@contextmanager
+def _rendered(workspace: Workspace, planned: "Plan") -> Iterator[tuple[Workspace, dict[str, int]]]:
+    """Only rendered audio tells what is cached and how long each call is, so this renders what is missing."""
+    from earmark.sweep import consent
+    from earmark.sweep.preview import previewed
+
+    if any(program.role != "engine" for program in consent.lacking(workspace, planned.programs)):
+        with previewed(workspace, planned) as preview:
+            yield preview
+    else:
+        with consent.withheld():
+            dvc_repro(workspace.root, "--single-item", "plan", "prepare", stdout=STDERR)
+        yield workspace, {}
+
+
+def _quoted(workspace: Workspace, planned: "Plan", journal: "Journal") -> "Quote":
+    from earmark.cli.output import show
     from earmark.sweep.forecast import forecast
+    from earmark.sweep.reasons import reasons
     from earmark.sweep.transcribe import check_ready
     from earmark.sweep.work import quote
-    from earmark.views.quote import quote_tables
+    from earmark.views.quote import quote_tables, reason_lines, unrendered_lines
 
-    with own_turn(workspace):
-        choose(workspace, choices)
-        dvc_repro(workspace.root, "prepare", stdout=STDERR)
-    with open_journal(workspace.state) as journal:
-        quoted = quote(workspace, journal)
-        show(quote_tables(quoted, journal.ledger.totals(), forecast(workspace, journal, quoted)))
-        for work in (work for work in quoted.works if len(work.wanted(retry_failed=True))):
-            try:
-                check_ready(work.engine)
-            except BadInput as lack:
-                log.warning("Before the run, for %s: %s", work.name, lack)
-        yield quoted, journal.ledger
+    with _rendered(workspace, planned) as (prepared, unrendered):
+        quoted = quote(prepared, journal)
+        show(quote_tables(quoted, journal.ledger.totals(), forecast(prepared, journal, quoted)))
+        show([*reason_lines(reasons(prepared, quoted)), *unrendered_lines(unrendered)])
+    for work in (work for work in quoted.works if len(work.wanted(retry_failed=True))):
+        try:
+            check_ready(work.engine)
+        except BadInput as lack:
+            log.warning("Before the run, for %s: %s", work.name, lack)
+    return quoted
 
 
 @click.command()
 @choices_argument
 def plan(choices: tuple[str, ...]) -> None:
-    """Show what is left to do, what it costs, and each endpoint that would get audio. It asks no engine.
+    """Show what is left to do, what it costs, and the programs, variables and endpoints that the study uses.
 
-    Choices are recorded in params.yaml, as by `earmark run`.
+    It asks no engine, and runs no program that has not been run or approved here. Choices are recorded in params.yaml,
+    as by `earmark run`.
     """
     from earmark.money import TOLERANCE
+    from earmark.store.journal import open_journal
 
     workspace = Workspace.find()
-    with _quoted(workspace, choices) as (quote, ledger):
+    with own_turn(workspace), open_journal(workspace.state) as journal:
+        planned, lacking = _listed(workspace, choices)
+        quote, ledger = _quoted(workspace, planned, journal), journal.ledger
         approval = ledger.approval()
         approve = f"Next: `earmark approve --max-cost AMOUNT`, in {quote.currency}."
-        if not quote.gated(retry_failed=True):
+        if lacking:
+            step = approve if quote.gated(retry_failed=True) else "Next: `earmark approve`, or `earmark run`."
+            click.echo(f"Not approved: read the programs above before you allow them. {step}")
+        elif not quote.gated(retry_failed=True):
             click.echo("Nothing needs an approval. Next: `earmark run`.")
         elif approval and approval.plan == quote.plan and not approval.used_at:
             room = approval.cap - ledger.charged(approval.approval)[0]
@@ -71,23 +103,38 @@ def plan(choices: tuple[str, ...]) -> None:
 
 
 @click.command()
-@click.option("--max-cost", required=True, type=click.FloatRange(min=0), metavar="AMOUNT", help="In compute.currency.")
+@click.option(
+    "--max-cost", type=click.FloatRange(min=0), metavar="AMOUNT", help="In compute.currency. A cloud engine needs it."
+)
 @click.option("--yes", is_flag=True, help="Do not ask.")
-def approve(max_cost: float, yes: bool) -> None:
-    """Allow one run of exactly the current plan. Retries and calls that may have been billed count toward the cap."""
+def approve(max_cost: float | None, yes: bool) -> None:
+    """Allow the study's programs, and one run of exactly the current plan.
+
+    Retries and calls that may have been billed count toward the cap.
+    """
+    from earmark.store.journal import open_journal
+    from earmark.sweep import consent
     from earmark.sweep.budget import check_cap
 
-    if not math.isfinite(max_cost):
+    if max_cost is not None and not math.isfinite(max_cost):
         raise BadInput("A cap must be an amount. Give --max-cost a number.")
     workspace = Workspace.find()
-    with _quoted(workspace) as (quote, ledger):
+    with own_turn(workspace), open_journal(workspace.state) as journal:
+        planned, lacking = _listed(workspace)
+        if lacking and not (yes or click.confirm("Allow these programs to run here, with your rights?")):
+            raise EarmarkError("Not approved.")
+        consent.give(workspace, lacking)
+        quote = _quoted(workspace, planned, journal)
         if not quote.gated(retry_failed=True):
-            click.echo("Nothing needs an approval, so none was recorded.")
+            done = "Approved the programs. Next: `earmark run`."
+            click.echo(done if lacking else "Nothing needs an approval, so none was recorded.")
             return
+        if max_cost is None:
+            raise BadInput(f"This plan needs a cap. Give --max-cost AMOUNT, in {quote.currency}.")
         check_cap(quote, max_cost, retry_failed=not quote.gated(retry_failed=False))
         if not (yes or click.confirm(f"Allow one run of this plan, for up to {max_cost:g} {quote.currency}?")):
             raise EarmarkError("Not approved.")
-        ledger.grant(quote.plan, max_cost)
+        journal.ledger.grant(quote.plan, max_cost)
         click.echo(f"Approved one run, for up to {max_cost:g} {quote.currency}. Next: `{_next(quote)}`.")
 
 

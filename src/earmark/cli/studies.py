@@ -1,15 +1,18 @@
 """Commands that make, run and show studies."""
 
 import os
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from earmark.errors import BadInput
 from earmark.tools import alone, dvc_repro
 from earmark.workspace import RETRY_FAILED, Workspace
+
+if TYPE_CHECKING:
+    from earmark.sweep.plan import Plan
 
 
 def _names(_context: click.Context, _parameter: click.Parameter, value: str) -> list[str]:
@@ -37,7 +40,21 @@ def init(folder: Path) -> None:
         click.echo("Commit its files before you use `dvc exp run` or `dvc metrics diff`.")
 
 
-@click.command()
+class _Making(click.Command):
+    """A command that makes a study. Wrong arguments count as a failure to make it."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            from earmark import scaffold
+
+            with suppress(BadInput), scaffold.making(Workspace.find(), ctx.params.get("name")):
+                raise
+            raise error from None
+
+
+@click.command(cls=_Making)
 @click.argument("name")
 @click.option(
     "--corpus", required=True, type=click.Path(path_type=Path), help="A table of clips, or a corpus's folder."
@@ -71,8 +88,9 @@ def new(
     choices["columns"] = {role: titles[-1] or None for role, titles in choices.pop("column").items()}
     chosen = {key: value for key, value in choices.items() if value}
     workspace = Workspace.find()
-    study = scaffold.draft_study(workspace, name, corpus, lang, engines, conditions, chosen, seed)
-    selection = scaffold.start_study(workspace, name, study, exclude_bad=exclude_bad)
+    with scaffold.making(workspace, name):
+        study = scaffold.draft_study(workspace, name, corpus, lang, engines, conditions, chosen, seed)
+        selection = scaffold.start_study(workspace, name, study, exclude_bad=exclude_bad)
     speakers, settings = selection["speaker"].drop_nulls().n_unique(), study["corpora"][name]
     click.echo(f"Read {settings['path']} as `{settings['kind']}`. Licence: {settings['licence'] or 'not recorded'}.")
     size = "meetings" if settings["kind"] == "meetings" else f"clips, {speakers} known speakers"
@@ -87,14 +105,18 @@ def own_turn(workspace: Workspace) -> AbstractContextManager[object]:
     return alone(workspace.state / "run.lock", "under way")
 
 
-def choose(workspace: Workspace, choices: tuple[str, ...]) -> None:
+def choose(workspace: Workspace, choices: tuple[str, ...]) -> "Plan":
     """Check the study that these choices make, and only then record them."""
-    from earmark import params
+    from earmark import params, scaffold
     from earmark.sweep import plan
 
     chosen = params.changed(workspace.params, choices)
-    plan.check(workspace, chosen, download=True)
+    if not any(choice.startswith("study=") for choice in choices):
+        scaffold.check_no_failure(workspace)
+    planned = plan.check(workspace, chosen, download=True)
     params.save(chosen, workspace.params)
+    scaffold.forget_failure(workspace)
+    return planned
 
 
 @click.command()
@@ -103,7 +125,7 @@ def choose(workspace: Workspace, choices: tuple[str, ...]) -> None:
 def run(choices: tuple[str, ...], retry_failed: bool) -> None:
     """Record the choices in params.yaml, then run `dvc repro`.
 
-    Overrides stay recorded until a study is named again.
+    This runs the study's programs, which `earmark plan` lists. Overrides stay recorded until a study is named again.
     """
     workspace = Workspace.find()
     with own_turn(workspace):

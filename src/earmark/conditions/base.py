@@ -69,7 +69,9 @@ class Condition(Kind):
 
     def identity(self) -> dict[str, Any]:
         """The settings that decide the samples. Paths are left out: recordings count by their checksums."""
-        return self.model_dump(mode="json", exclude={"baseline"}) | {"revision": self.REVISION}
+        settings = self.model_dump(mode="json", exclude={"baseline"})
+        declared = {} if settings.get("revision") is None else {"declared_revision": settings["revision"]}
+        return settings | {"revision": self.REVISION} | declared
 
     def parts(self) -> list["Condition"]:
         """The steps of a chain, or else this condition alone."""

@@ -36,7 +36,10 @@ class Chain(Condition):
         return self._parts
 
     def identity(self) -> dict[str, Any]:
-        return {"kind": self.kind, "steps": {str(at): step.identity() for at, step in enumerate(self._parts, start=1)}}
+        return self.identity_of([step.identity() for step in self._parts])
+
+    def identity_of(self, steps: list[dict[str, Any]]) -> dict[str, Any]:
+        return {"kind": self.kind, "steps": {str(at): step for at, step in enumerate(steps, start=1)}}
 
     def recordings(self, locate: Locate, *, download: bool) -> dict[str, Path]:
         return {

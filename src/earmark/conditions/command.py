@@ -32,12 +32,15 @@ class Command(Declared, Condition):
         return {}
 
     def identity(self) -> dict[str, Any]:
+        return self.identity_with(self.files_digest(Workspace.find().locate))
+
+    def identity_with(self, files_sha256: str) -> dict[str, Any]:
         return {
             "kind": self.kind,
             "revision": self.REVISION,
             "declared_revision": self.revision,
             "command_sha256": self.command_digest(self.command),
-            "files_sha256": self.files_digest(Workspace.find().locate),
+            "files_sha256": files_sha256,
         }
 
     def render(self, scene: Scene) -> Rendered:

@@ -5,9 +5,8 @@ from functools import cache
 
 import regex
 
-from earmark import audio
+from earmark import audio, file_states
 from earmark.corpora.base import Clip
-from earmark.digests import file_digest
 from earmark.errors import LISTED_PROBLEMS, BadInput
 
 # Far above fast speech, so that only a text that belongs to other audio is refused.
@@ -41,7 +40,7 @@ class Checker:
         self._mixed: list[Clip] = []
         self._unwritten: list[Clip] = []
         # Many clips can be spans of one long file.
-        self._info, self._digest = cache(audio.info), cache(file_digest)
+        self._info, self._digest = cache(audio.info), cache(file_states.checksum)
 
     def check(self, rows: Sequence[Clip], heard: Iterable[Clip]) -> None:
         """Check what `rows` say, and the audio of the clips that an engine will hear."""

@@ -31,7 +31,7 @@ class Folder(Layout):
         paired = {text for *_, text in pairs}
         alone = (text for text in texts.values() if text not in paired and text.stem.lower() not in NOTES)
         pairs += [(text, path, root / text.relative_to(path).with_suffix(".wav"), text) for text in alone]
-        if not recordings:
+        if not pairs:
             raise Absent(f"No audio under {root}. Set the corpus's path.")
         return [_clip(file.relative_to(top), audio, text) for file, top, audio, text in pairs]
 

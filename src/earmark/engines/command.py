@@ -16,6 +16,7 @@ from earmark.engines.faults import Fatal, Rejected
 from earmark.engines.own import Opaque
 from earmark.engines.service import Ask, Call, Service
 from earmark.errors import BadInput, EarmarkError
+from earmark.file_states import Watch
 from earmark.money import Price
 from earmark.programs import INPUT, LANGUAGE, Arguments
 from earmark.workspace import Locate
@@ -39,7 +40,19 @@ class Command(Opaque, Service):
 
     @asynccontextmanager
     async def connect(self, locate: Locate) -> AsyncIterator[Ask]:
+        watch = Watch(map(locate, self.files))
+
         def run(call: Call) -> str:
+            """Neither an answer nor a failure is stored if a listed file changed before the program ended."""
+            if changed := watch.changed():
+                raise Fatal(programs.changed_during_run(changed), billed=False)
+            try:
+                return output(call)
+            finally:
+                if changed := watch.changed():
+                    raise Fatal(programs.changed_during_run(changed))
+
+        def output(call: Call) -> str:
             with TemporaryDirectory(prefix="earmark-") as folder:
                 given = Path(folder, "input.wav")
                 given.write_bytes(call.wav())

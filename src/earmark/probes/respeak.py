@@ -44,8 +44,12 @@ class Respeak(Condition):
         return self
 
     def identity(self) -> dict[str, Any]:
-        # A digest, since arguments can hold paths and keys, and an identity is published.
-        return super().identity() | {"command": self.command and digest(self.command, self.revision)}
+        identity = super().identity()
+        if self.command:
+            del identity["declared_revision"]
+            # A digest, since arguments can hold paths and keys, and an identity is published.
+            identity["command"] = digest(self.command, self.revision)
+        return identity
 
     def render(self, scene: Scene) -> Rendered:
         text = " ".join("".join(choices[0] for choices in stretches(scene.reference)).split())

@@ -1,18 +1,22 @@
-"""Re-scoring the workspace's own study, through DVC."""
+"""Whether the workspace's scores are those of its study, and re-scoring that study through DVC."""
 
+import json
 import logging
 
 from earmark import methodologies, params
-from earmark.errors import BadInput
+from earmark.errors import BadInput, EarmarkError, explained
+from earmark.params import Params
 from earmark.records import read_json, read_table
 from earmark.store.manifest import Manifest
 from earmark.store.results import Result
-from earmark.sweep import plan
+from earmark.sweep import consent, plan
 from earmark.sweep.score import inputs, planned_score, read_terms, stored_basis
 from earmark.tools import dvc_repro
 from earmark.workspace import Workspace
 
 log = logging.getLogger(__name__)
+
+OUTDATED = "The scores in data/ are not those of the study as it is now. Run `earmark run` first."
 
 
 def rescore(workspace: Workspace, methodology: str) -> None:
@@ -26,26 +30,70 @@ def rescore(workspace: Workspace, methodology: str) -> None:
     read_terms(workspace.terms)
     for language in read_table(workspace.plan / "clips.parquet")["language"].unique():
         methodologies.load(recipe, language)
+    consent.require(workspace, consent.stage_programs(workspace))
     try:
         refreshing = _stages_that_ask_no_engine(workspace, plan.check(workspace, chosen, download=False))
     except BadInput as reason:
         refreshing = []
         log.warning("Scoring the study as it was last planned, references included, and not as it is now. %s", reason)
     params.save(chosen, workspace.params)
-    dvc_repro(workspace.root, "--single-item", *refreshing, "score", "report")
+    with consent.withheld():
+        dvc_repro(workspace.root, "--single-item", *refreshing, "score", "report")
 
 
 def check_up_to_date(workspace: Workspace) -> plan.Plan:
-    """A gate must not pass on the scores of what the study was before the change."""
-    chosen = params.load(workspace.params)
-    now = plan.check(workspace, chosen, download=False)
-    if inputs(now.score, now.clips, chosen, workspace) != Result(workspace.scores).study["inputs"]:
-        raise BadInput("The scores in data/ are not those of the study as it is now. Run `earmark run` first.")
+    """A gate passes only on scores that are shown to be those of the study as it is now."""
+    now = check_not_outdated(workspace)
+    if now.unchecked:
+        raise BadInput("\n".join(["A gate cannot pass on scores that may be outdated.", *now.unchecked]))
     return now
 
 
+def check_not_outdated(workspace: Workspace) -> plan.Plan:
+    """Refuse scores that anything on this machine contradicts. The manifest stands in for what is absent."""
+    chosen = params.load(workspace.params)
+    try:
+        now = plan.check(workspace, chosen, download=False)
+    except (EarmarkError, OSError) as reason:
+        # These would end with status 1, which the gate uses for a regression.
+        raise BadInput(explained(reason)) from None
+    if not _same_inputs(workspace, chosen, now):
+        raise BadInput(OUTDATED)
+    return now
+
+
+def outdated(workspace: Workspace) -> str | None:
+    """A sentence if data/scores is not of the study as it is now, or if that cannot be told. It never raises."""
+    try:
+        chosen = params.load(workspace.params)
+        now = plan.check(workspace, chosen, download=False, quick=True)
+        if not (_same_inputs(workspace, chosen, now) and _same_beside_errors(workspace, now)):
+            return OUTDATED
+        reason = " ".join(now.unchecked)
+    except Exception as error:  # a plugin may raise anything, and the scores must still be shown
+        reason = " ".join(explained(error).splitlines()[:2]) or type(error).__name__
+    return f"The scores in data/ may not be those of the study as it is now. {reason}" if reason else None
+
+
+def _same_inputs(workspace: Workspace, chosen: Params, now: plan.Plan) -> bool:
+    return bool(inputs(now.score, now.clips, chosen, workspace) == Result(workspace.scores).study["inputs"])
+
+
+def _same_beside_errors(workspace: Workspace, now: plan.Plan) -> bool:
+    """Whether all else that a report shows is current: the description, prices, terms, baselines and columns."""
+    scores = Result(workspace.scores)
+    told = now.score["study"] | {"prices": now.score["prices"], "terms": read_terms(workspace.terms)}
+    if any(scores.study.get(key, value) != value for key, value in json.loads(json.dumps(told)).items()):
+        return False
+    baselines = {name: traits["baseline"] for name, traits in now.score["conditions"].items()}
+    used = scores.summary.select("condition", "baseline").drop_nulls().rows()
+    columns = ["corpus", "clip_id", "columns"]
+    stored = set(scores.stored_clips.read(columns).select(columns).unique().rows())
+    return all(baselines.get(name, old) == old for name, old in used) and stored <= set(now.clips[columns].rows())
+
+
 def _stages_that_ask_no_engine(workspace: Workspace, now: plan.Plan) -> list[str]:
-    """`plan` brings in corrected references, and `transcribe` reads the stored responses with a mended collector."""
+    """`plan` brings in corrected references, and `transcribe` reads the stored responses with a fixed collector."""
     if now.score["basis"] == stored_basis(workspace):
         return ["plan"]
     planned = read_json(workspace.plan / "transcribe.json")
@@ -53,6 +101,7 @@ def _stages_that_ask_no_engine(workspace: Workspace, now: plan.Plan) -> list[str
         {name: (each["identity"], each.get("take")) for name, each in stage["engines"].items()}
         for stage in (planned, now.transcribe)
     )
-    if before == after and now.recipes.equals(read_table(workspace.plan / "recipes.parquet")):
+    stored = read_table(workspace.plan / "recipes.parquet")
+    if before == after and now.recipes.select(stored.columns).equals(stored):
         return ["plan", "transcribe"]
     raise BadInput("Its audio, conditions or engines have changed; `earmark run` brings it up to date.")

@@ -17,9 +17,10 @@ def rescore(source: Source, recipe: Recipe, references: Path | None, folder: Pat
     """Write the old result and the new one under `folder`.
 
     They make a study of their own, so that in MLflow they stand side by side and supersede none of today's runs.
+    They are marked as `outside`, so that their answers never enter the journal.
     """
     source = replace(source, clips=bundled.with_texts(source.clips))
-    study = source.study | {"name": f"{source.study['name']}-{source.label}"}
+    study = source.study | {"name": f"{source.study['name']}-{source.label}", "outside": True}
     statistics = Statistics.parse(study["statistics"], "study.json")
     rows = mending.recollected(source.clips, source.study["engines"])
     rows = parted(mending.with_references(rows, references) if references else rows)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,18 +64,33 @@ class Journal:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self.ledger = ledger.Ledger(connection)
+        # Applied to each attempt before it is stored.
+        self.masked: Callable[[Attempt], Attempt] = lambda attempt: attempt
 
     def transaction(self) -> AbstractContextManager[object]:
         return ledger.transaction(self._connection)
 
     def append(self, attempts: Iterable[Attempt]) -> None:
         with self.transaction():
-            rows = ((*attempt, _crc(attempt)) for attempt in attempts)
+            rows = ((*attempt, _crc(attempt)) for attempt in map(self.masked, attempts))
             self._connection.executemany(f"INSERT OR IGNORE INTO attempts VALUES ({PLACES},?)", rows)
 
     def absorb(self, snapshot: pl.DataFrame) -> None:
         """Take in the attempts of a table of hypotheses."""
         self.append(map(Attempt._make, snapshot.drop_nulls("attempt").select(Attempt._fields).iter_rows()))
+
+    def rivalled(self, attempts: Iterable[str]) -> list[str]:
+        """Those of these attempts whose key also has an answer that is not among them."""
+        query = f"""
+        WITH given AS (SELECT value FROM json_each(?))
+        SELECT attempt FROM attempts AS one WHERE attempt IN given AND EXISTS (
+            SELECT 1 FROM attempts WHERE key = one.key AND status = '{ANSWERED}' AND attempt NOT IN given
+        )"""
+        return [row[0] for row in self._connection.execute(query, [json.dumps(list(attempts))])]
+
+    def remove(self, attempts: Iterable[str]) -> None:
+        query = "DELETE FROM attempts WHERE attempt IN (SELECT value FROM json_each(?))"
+        self._connection.execute(query, [json.dumps(list(attempts))])
 
     def note_absorbed(self, name: str) -> None:
         self._connection.execute("INSERT OR IGNORE INTO absorbed VALUES (?)", [name])

@@ -3,6 +3,7 @@
 Like the journal they live outside DVC's outputs, and `data/history` is their versioned copy.
 """
 
+import re
 import shutil
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -20,6 +21,7 @@ from earmark.store.large import LargeTable
 ORIGIN = "origin.json"
 # Written last, and taken away first, so that it stands only beside the files that belong to it.
 CLIPS = "clips.parquet"
+OUTSIDE_NAME = re.compile(r".*-(file|revision|run)-\w{8}", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,13 @@ class Result:
     @cached_property
     def origin(self) -> dict[str, Any]:
         return read_json(self.folder / ORIGIN)
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether `earmark rescore` made it from a file, a revision or a run. Its answers may be anyone's."""
+        # The first release set no mark. It named such a result after its source, and gave it no predictors.
+        unmarked = OUTSIDE_NAME.fullmatch(self.study["name"]) and not (self.folder / "predictors.parquet").exists()
+        return bool(self.study.get("outside") or unmarked)
 
     def file(self, name: str) -> Path:
         for needed in (CLIPS, name):

@@ -9,12 +9,26 @@ from earmark.store.results import Result
 
 
 def absorb_result(journal: Journal, result: Result) -> None:
-    if not journal.has_absorbed(result.folder.name):
+    """Take in the attempts of a result that this workspace's pipeline made, here or in a colleague's clone."""
+    if not (journal.has_absorbed(result.folder.name) or result.is_outside):
         stored = result.stored_clips
         if any(journal.lacks(part["attempt"].drop_nulls()) for part in stored.parts(["attempt"])):
             for part in stored.parts([*Attempt._fields, "call_compute_s"]):
                 journal.absorb(part.with_columns(compute_s="call_compute_s"))
         journal.note_absorbed(result.folder.name)
+
+
+def expel_outside(journal: Journal, kept: list[Result]) -> None:
+    """The first release absorbed outside results. Take their answers out wherever they hide one of our own."""
+    for at, result in enumerate(kept):
+        if not result.study.get("outside") and result.is_outside and (hiding := journal.rivalled(_attempts(result))):
+            own = {attempt for earlier in kept[:at] if not earlier.is_outside for attempt in _attempts(earlier)}
+            journal.remove(set(hiding) - own)
+
+
+def _attempts(result: Result) -> list[str]:
+    stored = result.stored_clips
+    return stored.read(["attempt"])["attempt"].drop_nulls().to_list() if "attempt" in stored.columns else []
 
 
 def absorb(journal: Journal, snapshot: Path) -> str:

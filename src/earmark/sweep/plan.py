@@ -7,13 +7,14 @@ import logging
 import os
 import uuid
 from dataclasses import asdict, dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from earmark import measures, methodologies
+from earmark import environment, file_states, measures, methodologies
 from earmark.conditions.base import Condition
 from earmark.conditions.join import Join
 from earmark.config import Study, load_study
@@ -21,17 +22,21 @@ from earmark.corpora.imported import ImportedReferences
 from earmark.digests import digest, file_digest
 from earmark.engines.base import Engine
 from earmark.engines.imported import ImportedSystem
+from earmark.engines.openai import OpenAiAccount
 from earmark.engines.service import Service
 from earmark.errors import BadInput, refuse_all
 from earmark.money import Price, exchange
 from earmark.params import Params
+from earmark.programs import Declared
 from earmark.records import HYPOTHESES, read_json, write_json, write_table
 from earmark.store import results, snapshots
 from earmark.store.journal import open_journal
 from earmark.store.manifest import Manifest
+from earmark.sweep import consent
 from earmark.sweep.basis import basis
+from earmark.sweep.identities import condition_identity, engine_identity
 from earmark.sweep.imported import Imported
-from earmark.sweep.recipes import recipes
+from earmark.sweep.recipes import recipes, with_seed_ids
 from earmark.sweep.sources import Sources
 from earmark.workspace import RETRY_FAILED, Workspace
 
@@ -48,6 +53,7 @@ SCORING_CODE = [
     "money.py",
     "records.py",
 ]
+CHECKSUMS = "checksums.json"
 SCORING_LIBRARIES = ["rapidfuzz", "regex", "whisper-normalizer"]
 
 
@@ -61,10 +67,15 @@ class Plan:
     transcribe: dict[str, Any]
     score: dict[str, Any]
     execution: dict[str, Any]  # no stage depends on it, so a change reruns none
+    # These three are not written.
+    unchecked: list[str]  # a sentence for each listed file or corpus that this machine lacks
+    programs: list[consent.Program]
+    variables: dict[str, str]  # each environment variable that the study reads, and what for
 
 
-def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan:
-    """Check the whole study, cheapest first, and write nothing to the workspace."""
+@environment.masking_errors()
+def make(workspace: Workspace, params: Params, *, download: bool = True, decode: bool = True) -> Plan:
+    """Check the whole study, cheapest first. This runs no program, and writes nothing to the workspace."""
     file = f"conf/study/{params.study}.yaml"
     if (workspace.home / file).exists() and not (workspace.root / file).exists():
         raise BadInput(f"A DVC experiment sees only what git knows. Run `git add {file}`.")
@@ -74,7 +85,7 @@ def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan
     for corpus in study.corpora.values() if methodology.base != "v3" else ():
         methodologies.load(methodology, corpus.language)
     manifest = Manifest(workspace)
-    sources = Sources(workspace.locate, manifest, download=download)
+    sources = Sources(workspace.locate, manifest, download=download, decode=decode)
     imported = Imported(workspace, manifest, study)
     clips = pl.concat(
         imported.clips(name, corpus)
@@ -82,15 +93,16 @@ def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan
         else sources.clips(name, corpus, study.seed)
         for name, corpus in study.corpora.items()
     )
-    recorded = clips.drop_nulls("source_sha256")
-    conditions = {
-        name: {"identity": condition.identity(), "recordings": sources.recordings(name, condition)}
-        for name, condition in study.conditions.items()
-    }
+    recorded = with_seed_ids(clips.drop_nulls("source_sha256"), manifest)
+    conditions = {name: _condition(name, condition, sources) for name, condition in study.conditions.items()}
+    settings = {name: digest(study.rate_hz, study.seed, measures.REVISION, each) for name, each in conditions.items()}
     wanted = pl.concat(
-        recipes(recorded, name, condition, digest(study.rate_hz, study.seed, measures.REVISION, conditions[name]))
-        for name, condition in study.conditions.items()
+        recipes(recorded, name, condition, settings[name], manifest) for name, condition in study.conditions.items()
     )
+    # Recipes come from the clear values, and so do keys, in `transcribe`. What is written holds masks.
+    masked = study.hidden.masked
+    conditions = {name: each | {"identity": masked(each["identity"])} for name, each in conditions.items()}
+    needed = {"variables": study.hidden.variables()} if study.hidden else {}
     engines: dict[str, Any] = {}
     hypotheses = [HYPOTHESES.to_frame()]
     for name, engine in study.engines.items():
@@ -114,11 +126,19 @@ def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan
         prepare={
             "seed": study.seed,
             "rate_hz": study.rate_hz,
-            "corpora": {name: c.model_dump(mode="json", exclude=c.DESCRIPTIVE) for name, c in study.corpora.items()},
+            "corpora": {
+                name: masked(corpus.model_dump(mode="json", exclude=corpus.DESCRIPTIVE))
+                for name, corpus in study.corpora.items()
+            },
             "conditions": {
-                name: {"settings": condition.model_dump(mode="json"), "recordings": conditions[name]["recordings"]}
+                name: {
+                    "settings": masked(condition.model_dump(mode="json")),
+                    "recordings": conditions[name]["recordings"],
+                    "files": [sources.files_sha256(name, s) for s in condition.parts() if isinstance(s, Declared)],
+                }
                 for name, condition in study.conditions.items()
             },
+            **needed,
         },
         transcribe={
             "engines": engines,
@@ -126,6 +146,7 @@ def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan
             "rate_hz": study.rate_hz,
             "currency": study.compute.currency,
             "rates": {name: rate for name, rate in rates.items() if name in used and len(used) > 1},
+            **needed,
         },
         execution=study.execution.model_dump(mode="json"),
         score={
@@ -141,17 +162,26 @@ def make(workspace: Workspace, params: Params, *, download: bool = True) -> Plan
             "conditions": {name: _for_scoring(condition) for name, condition in study.conditions.items()},
             "study": _description(study, engines, conditions | labels | conditions),
         },
+        unchecked=sources.unchecked,
+        programs=consent.programs_of(study, workspace),
+        variables=_variables(study),
     )
 
 
-def check(workspace: Workspace, params: Params, *, download: bool) -> Plan:
-    """Make the plan ahead of the stage, which will give its remarks."""
+def check(workspace: Workspace, params: Params, *, download: bool, quick: bool = False) -> Plan:
+    """Make the plan without the remarks that the stage will give.
+
+    A `quick` check decodes no audio, reads no file whose size and times are as at the last plan, and writes nothing.
+    """
+    if quick:
+        file_states.recall_checksums(workspace.state / CHECKSUMS)
     remarks = [logging.getLogger(part.__module__) for part in (Sources, Imported)]
     for log in remarks:
         log.disabled = True
     try:
-        plan = make(workspace, params, download=download)
-        plan.manifest.note_decoded(plan.clips)
+        plan = make(workspace, params, download=download, decode=not quick)
+        if not quick:
+            plan.manifest.note_decoded(plan.clips)
         return plan
     finally:
         for log in remarks:
@@ -159,9 +189,18 @@ def check(workspace: Workspace, params: Params, *, download: bool) -> Plan:
 
 
 def write(plan: Plan, workspace: Workspace) -> None:
+    """The plan stage. `dvc repro` runs it, and thereby consents to the study's programs."""
+    if not consent.is_withheld():
+        consent.give(workspace, plan.programs)
+    file_states.save_checksums(workspace.state / CHECKSUMS)
+    write_for_stages(plan, workspace, manifest=True)
+
+
+def write_for_stages(plan: Plan, workspace: Workspace, *, manifest: bool) -> None:
     mark = _journal_mark(workspace)
     (workspace.plan / "score.json").unlink(missing_ok=True)  # see `Workspace.planned`
-    plan.manifest.save()
+    if manifest:
+        plan.manifest.save()
     write_table(plan.clips, workspace.plan / "clips.parquet")
     write_table(plan.recipes, workspace.plan / "recipes.parquet")
     write_table(plan.imported, workspace.plan / "imported.parquet")
@@ -169,6 +208,26 @@ def write(plan: Plan, workspace: Workspace) -> None:
     write_json(plan.transcribe | {"journal": mark}, workspace.plan / "transcribe.json")
     write_json({"execution": plan.execution}, workspace.plan / "execution.json")
     write_json(plan.score, workspace.plan / "score.json")
+
+
+def _condition(name: str, condition: Condition, sources: Sources) -> dict[str, Any]:
+    """All that decides the samples under a condition, beside the clips, the seed and the rate."""
+    identity = condition_identity(condition, partial(sources.files_sha256, name))
+    if listeners := list(filter(None, (sources.listener_sha256(name, step) for step in condition.parts()))):
+        identity |= {"listener_sha256": digest(listeners)}
+    recordings = sources.recordings(name, condition)
+    order = {"order": list(recordings)} if sources.is_reordered(condition) else {}
+    return {"identity": identity, "recordings": recordings} | order
+
+
+def _variables(study: Study) -> dict[str, str]:
+    uses = {name: ["a setting of the study"] for name in study.variables}
+    for name, engine in study.engines.items():
+        for variable in engine.key_variables() if isinstance(engine, Service) else ():
+            uses.setdefault(variable, []).append(f"the key of {name}")
+        if isinstance(engine, OpenAiAccount) and "url" not in engine.model_fields_set:
+            uses.setdefault("OPENAI_BASE_URL", []).append(f"the address of {name}")
+    return {variable: ", ".join(each) for variable, each in sorted(uses.items())}
 
 
 def _for_scoring(condition: Condition) -> dict[str, Any]:
@@ -215,8 +274,8 @@ def _engine(name: str, engine: Engine, study: Study, sources: Sources) -> dict[s
         if weights.languages is not None and corpus.language not in weights.languages:
             raise BadInput(f"{name} does not take the language '{corpus.language}'. Choose another engine or language.")
     return {
-        "settings": engine.model_dump(mode="json"),
-        "identity": engine.identity() | {"weights_sha256": weights.sha256},
+        "settings": study.hidden.masked(engine.model_dump(mode="json")),
+        "identity": study.hidden.masked(engine_identity(engine, weights.sha256)),
         "weights": asdict(weights),
         "collector": engine.COLLECTOR,
     }
@@ -259,8 +318,12 @@ def _refill_journal(workspace: Workspace) -> bool:
     """Take in the answers that a pull or a checkout brought. Returns whether the snapshot is outdated."""
     with open_journal(workspace.state) as journal:
         results.refill(workspace.state, workspace.history)
-        for result in results.kept(workspace.state):
+        kept = results.kept(workspace.state)
+        for result in kept:
             snapshots.absorb_result(journal, result)
+        if workspace.hypotheses.exists():
+            snapshots.absorb(journal, workspace.hypotheses)
+        snapshots.expel_outside(journal, kept)
         return workspace.hypotheses.exists() and snapshots.outdated(journal, workspace.hypotheses)
 
 

@@ -15,9 +15,13 @@ from earmark.conditions.join import Join
 from earmark.corpora.base import Clip
 from earmark.digests import file_digest, seed_from
 from earmark.errors import Absent, EarmarkError
+from earmark.file_states import Watch
 from earmark.measures import measure
-from earmark.records import read_json, read_table
+from earmark.programs import Declared, changed_during_run
+from earmark.records import read_table
 from earmark.settings import build
+from earmark.sweep import consent
+from earmark.sweep.planned import read_planned
 from earmark.workspace import Workspace
 
 KEPT_RECORDINGS = 16
@@ -40,18 +44,19 @@ def rendered(condition: Condition, scene: Scene) -> tuple[audio.Pcm, dict[str, A
 
 class Renderer:
     def __init__(self, workspace: Workspace) -> None:
-        self._locate = workspace.locate
-        self._plan = read_json(workspace.plan / "prepare.json")
+        self._workspace, self._locate = workspace, workspace.locate
+        self._plan = read_planned(workspace, "prepare")
         self.rate_hz: int = self._plan["rate_hz"]
-        self._recipes = (
-            read_table(workspace.plan / "recipes.parquet")
-            .unique(["recipe", "clip_id"], keep="first", maintain_order=True)
-            .rows_by_key("recipe", named=True)
-        )
+        recipes = read_table(workspace.plan / "recipes.parquet")
+        if "seed_id" not in recipes.columns:  # a plan of the first release
+            recipes = recipes.with_columns(seed_id="clip_id")
+        distinct = recipes.unique(["recipe", "seed_id"], keep="first", maintain_order=True)
+        self._recipes = distinct.rows_by_key("recipe", named=True)
         self._conditions: dict[str, Condition] = {
             name: build("conditions", planned["settings"], name) for name, planned in self._plan["conditions"].items()
         }
         self._clips = cache(self._corpus_clips)
+        self._watch = cache(self._checked_files)
         self._recordings = cache(self._condition_recordings)
         self._decode_recording = lru_cache(maxsize=KEPT_RECORDINGS)(self._decode)
         # Many clips can be spans of one long file.
@@ -59,7 +64,23 @@ class Renderer:
 
     def render(self, recipe: str, *, download: bool) -> tuple[audio.Pcm, dict[str, Any]]:
         """The samples, and what is known of them. Raises Absent or Unrenderable."""
-        return rendered(self.condition(recipe), self.scene(recipe, download=download))
+        watch = self._watch(self._recipes[recipe][0]["condition"])
+        try:
+            return rendered(self.condition(recipe), self.scene(recipe, download=download))
+        finally:
+            if changed := watch.changed():
+                raise EarmarkError(changed_during_run(changed))
+
+    def _checked_files(self, name: str) -> Watch:
+        """Check that the condition may run, and that its `files` are those of the plan."""
+        condition = self._conditions[name]
+        steps = [step for step in condition.parts() if isinstance(step, Declared)]
+        watch = Watch(file for step in steps for file in step.located(self._locate).values())
+        found = [step.files_digest(self._locate) for step in steps]
+        if found != self._plan["conditions"][name].get("files", found):
+            raise EarmarkError(f"The files of {name} have changed since the study was planned. Run `dvc repro` again.")
+        consent.before_running(self._workspace, "condition", name, condition.parts())
+        return watch
 
     def condition(self, recipe: str) -> Condition:
         return self._conditions[self._recipes[recipe][0]["condition"]]
@@ -80,7 +101,7 @@ class Renderer:
 
         return Scene(
             speech=spoken("clip_id", "source_sha256"),
-            rng=np.random.default_rng(seed_from(self._plan["seed"], row["clip_id"])),
+            rng=np.random.default_rng(seed_from(self._plan["seed"], row["seed_id"])),
             second_voice=spoken("second_voice_id", "second_voice_sha256") if row["second_voice_id"] else None,
             recordings=self._recordings(row["condition"], download),
             rate_hz=self.rate_hz,

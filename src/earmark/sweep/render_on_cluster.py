@@ -10,10 +10,12 @@ from typing import Any
 
 from joblib import cpu_count
 
+from earmark import environment
 from earmark.audio import Samples
 from earmark.conditions.base import Condition, Scene, Unrenderable
 from earmark.errors import EarmarkError
 from earmark.execution import Execution
+from earmark.programs import Declared
 from earmark.settings import build
 from earmark.store import shards
 from earmark.sweep.cluster import Cluster, Job, cluster
@@ -63,7 +65,8 @@ class ClusterRenderer:
         size = 0
         for recipe, download in pending:
             batch[recipe] = None
-            if not any(step.NEEDS_WORKSPACE for step in self._renderer.condition(recipe).parts()):
+            steps = self._renderer.condition(recipe).parts()
+            if not any(step.NEEDS_WORKSPACE or (isinstance(step, Declared) and step.files) for step in steps):
                 with suppress(EarmarkError):
                     scene = batch[recipe] = self._renderer.scene(recipe, download=download)
                     size += len(scene.speech)
@@ -90,7 +93,7 @@ class ClusterRenderer:
                 members[job.payload.recipe] = reply
             elif (kind := job.payload.settings["kind"]) not in self._warned and isinstance(reply, str | Died | Hung):
                 self._warned.add(kind)
-                reason = str(reply) or type(reply).__name__
+                reason = environment.hidden().in_message(str(reply)) or type(reply).__name__
                 log.warning("A worker could not render a clip under %s (%s). Such clips are tried here.", kind, reason)
         return list(members.values())
 

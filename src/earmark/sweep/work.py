@@ -7,15 +7,17 @@ from typing import Any
 
 import polars as pl
 
+from earmark import environment
 from earmark.digests import digest
 from earmark.engines.base import Engine
 from earmark.engines.service import Service
 from earmark.errors import refuse_all
 from earmark.money import Price, Rate, exchange
-from earmark.records import ANSWERED, FAILED, read_json, read_table
+from earmark.records import ANSWERED, FAILED, read_table
 from earmark.settings import build
 from earmark.store import snapshots
 from earmark.store.journal import Journal
+from earmark.sweep.planned import read_planned
 from earmark.sweep.tasks import piece_key
 from earmark.workspace import Workspace
 
@@ -65,9 +67,10 @@ class Quote:
         return [work for work in self.works if work.gated and len(work.wanted(retry_failed=retry_failed))]
 
 
+@environment.masking_errors()
 def quote(workspace: Workspace, journal: Journal) -> Quote:
     """Of the study as `prepare` left it. Refuses audio that an engine would refuse."""
-    plan, renders = read_json(workspace.plan / "transcribe.json"), read_table(workspace.renders)
+    plan, renders = read_planned(workspace, "transcribe"), read_table(workspace.renders)
     if workspace.hypotheses.exists():
         snapshots.absorb(journal, workspace.hypotheses)
     rates = {name: Rate.parse(rate, "rates") for name, rate in plan["rates"].items()}
@@ -142,7 +145,7 @@ def _past_limits(work: Work, rate_hz: int) -> list[str]:
 
 
 def _digest(home: Path, works: list[Work], plan: dict[str, Any]) -> str:
-    """Of every answer wanted, had or not, so that it outlasts an interruption. A copy of the folder has another."""
+    """The id that an approval is bound to. It covers all keys, so a resumed run keeps it, and the folder's path."""
     engines = [
         [
             work.rows["key"].drop_nulls().unique().sort().to_list(),

@@ -1,6 +1,7 @@
 """What `earmark plan` prints."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from operator import itemgetter
 
@@ -9,9 +10,42 @@ from rich.console import RenderableType
 
 from earmark import money
 from earmark.engines.service import Service
+from earmark.sweep.consent import Program
 from earmark.sweep.forecast import Forecast
 from earmark.sweep.work import Quote, Work, price_of
 from earmark.views.terminal import Columns, line, table
+
+
+def access_lines(
+    programs: list[Program], lacking: list[Program], variables: dict[str, str]
+) -> Iterator[RenderableType]:
+    if programs:
+        yield line("Programs, which run with your rights and see every environment variable:", "bold")
+    for program in programs:
+        state = "not approved" if program in lacking else "run or approved here"
+        # A line break in an argument must not pass for the end of the command.
+        command = program.shown.replace("\n", r"\n")
+        yield line(f"  {program.role} {program.name} ({state}): {command}")
+    if variables:
+        yield line("Environment variables:", "bold")
+    for name, use in variables.items():
+        yield line(f"  {name}: {use}")
+    if programs or variables:
+        yield line("")
+
+
+def reason_lines(reasons: dict[str, Counter[str]]) -> Iterator[RenderableType]:
+    for name, counts in reasons.items():
+        parts = "; ".join(f"{count} for {reason}" for reason, count in counts.most_common())
+        yield line(f"Why {name} is asked: {parts}.")
+
+
+def unrendered_lines(unrendered: dict[str, int]) -> Iterator[RenderableType]:
+    for name, count in unrendered.items():
+        yield line(
+            f"Not rendered, and so not in the estimate: {count} clips under {name}, whose program is not approved.",
+            "bold",
+        )
 
 
 def quote_tables(quote: Quote, spent: list[tuple[str, float, float]], forecast: Forecast) -> Iterator[RenderableType]:

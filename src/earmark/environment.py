@@ -1,0 +1,109 @@
+"""Values that a study takes from environment variables. They may be secrets, so Earmark stores and prints a mask."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+from earmark.digests import digest
+from earmark.errors import EarmarkError
+
+# A shorter value is masked only where it stands alone, since it also occurs by chance within other texts.
+DISTINCTIVE_CHARACTERS = 8
+
+
+@dataclass(frozen=True)
+class Hidden:
+    values: Mapping[str, str] = field(default_factory=dict)  # by the name of their variable
+    settings: Mapping[str, list[str]] = field(default_factory=dict)  # each text made from them, and its variables
+
+    def __bool__(self) -> bool:
+        return bool(self.values or self.settings)
+
+    def variables(self) -> list[str]:
+        return sorted({*self.values, *(name for names in self.settings.values() for name in names)})
+
+    def masked(self, settings: Any) -> Any:
+        """Settings in the form that is stored. A mask ends in a digest, so it changes when the value does."""
+
+        def mask(text: str) -> str:
+            shown = self.within(text)
+            return text if shown == text else f"{shown}#{digest(text)[:12]}"
+
+        return with_texts(settings, mask) if self else settings
+
+    def within(self, text: str) -> str:
+        """A setting, or a text of a response, with the name of the variable in place of each value."""
+        if not (names := self.settings.get(text)):
+            return self._replaced(text, DISTINCTIVE_CHARACTERS)
+        known = {self.values[name]: _reference(name) for name in names if name in self.values}
+        shown = re.sub(_any_of(known), lambda match: known[match[0]], text) if known else text
+        return shown if shown != text else "".join(map(_reference, names))
+
+    def in_message(self, message: str) -> str:
+        return self._replaced(message, 3)
+
+    def _replaced(self, text: str, shortest: int) -> str:
+        for form, name in self._forms:
+            if len(form) >= shortest:
+                alone = len(form) < DISTINCTIVE_CHARACTERS
+                pattern = rf"(?<!\w){re.escape(form)}(?!\w)" if alone else re.escape(form)
+                text = re.sub(pattern, _reference(name).replace("\\", r"\\"), text, flags=re.IGNORECASE)
+        return text
+
+    @cached_property
+    def _forms(self) -> list[tuple[str, str]]:
+        """Each value as it is, and escaped for JSON, Python or a URL, longest first."""
+        texts = [(value, name) for name, value in self.values.items()]
+        # `oc.decode` can turn one value into several texts.
+        texts += [(text, names[0]) for text, names in self.settings.items() if not any(v in text for v, _ in texts)]
+        forms = {
+            form: name
+            for text, name in texts
+            for form in (text.strip(), json.dumps(text)[1:-1], repr(text)[1:-1], quote(text, safe=""))
+        }
+        return sorted(forms.items(), key=lambda pair: -len(pair[0]))
+
+
+_of_study = Hidden()
+
+
+def hide(hidden: Hidden) -> None:
+    """Name the values of the study that this process works on."""
+    global _of_study
+    _of_study = hidden
+
+
+def hidden() -> Hidden:
+    return _of_study
+
+
+@contextmanager
+def masking_errors() -> Iterator[None]:
+    """Mask those values in the message of an error that leaves this block."""
+    try:
+        yield
+    except EarmarkError as error:
+        error.args = tuple(_of_study.in_message(each) if isinstance(each, str) else each for each in error.args)
+        raise
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A JSON value with `change` applied to each of its texts."""
+    if isinstance(value, dict):
+        return {key: with_texts(each, change) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_texts(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _reference(name: str) -> str:
+    return f"${{oc.env:{name}}}"
+
+
+def _any_of(texts: Mapping[str, str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))

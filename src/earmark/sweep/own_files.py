@@ -1,0 +1,57 @@
+"""The user's own files behind an engine or a corpus: listed scripts and weights, a model's folder, a listing."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from earmark.corpora.base import visible
+from earmark.engines.base import Engine
+from earmark.engines.model_files import FromFiles, matching
+from earmark.programs import Declared
+from earmark.workspace import Locate
+
+
+class Tracer:
+    """Stands in for `locate`, and notes each path that is asked for. So it also finds the files of a plugin."""
+
+    def __init__(self, locate: Locate) -> None:
+        self._locate = locate
+        self.paths: dict[str, Path] = {}
+
+    def __call__(self, written: str | Path) -> Path:
+        path = self.paths[Path(written).as_posix()] = self._locate(written)
+        return path
+
+
+def paths_of(engine: Engine, traced: Tracer, locate: Locate) -> dict[str, Path]:
+    """The files and folders that the engine names, present or not, by their paths in the study.
+
+    `traced` has been given to the engine's `weights`. The name of a hub model is no path, and is left out.
+    """
+    listed = {Path(name).as_posix(): locate(name) for name in engine.files} if isinstance(engine, Declared) else {}
+    root = locate(".")
+    found = {name: path for name, path in traced.paths.items() if not root.is_relative_to(path)}
+    takes_hub_names = hasattr(engine, "model_revision") or hasattr(engine, "listener")
+    return {name: path for name, path in found.items() if not (takes_hub_names and _is_hub_name(name, path))} | listed
+
+
+def _is_hub_name(name: str, path: Path) -> bool:
+    return name.count("/") == 1 and not name.startswith((".", "/", "~")) and not path.parent.is_dir()
+
+
+def files_under(engine: Engine, paths: dict[str, Path]) -> dict[str, Path]:
+    """The files at those paths that are on this machine."""
+    found = {name: path for name, path in paths.items() if path.is_file()}
+    for name, folder in paths.items():
+        if folder.is_dir():
+            found |= {f"{name}/{file.relative_to(folder).as_posix()}": file for file in _model_files(engine, folder)}
+    return found
+
+
+def _model_files(engine: Engine, folder: Path) -> Iterable[Path]:
+    if isinstance(engine, FromFiles):
+        return matching(folder, engine.required() + engine.optional())
+    if engine.kind == "faster-whisper":
+        from earmark.engines.whisper_weights import DESCRIPTIONS, TENSORS
+
+        return matching(folder, DESCRIPTIONS + TENSORS)
+    return (file for file in visible(folder, "**/*") if file.is_file() and "__pycache__" not in file.parts)
