@@ -21,8 +21,8 @@ def study(bench, engine=ENGINE, condition=None, corpus=CORPUS, more=""):
     )
 
 
-@pytest.fixture
-def scripted(bench, monkeypatch):
+@pytest.fixture(name="scripted")
+def scripted_bench(bench, monkeypatch):
     """`earmark plan` and `earmark approve` run their stages without DVC."""
     for name, text in {"asr.sh": ASR, "copy.sh": COPY, "model.bin": "weights", "filter.bin": "taps"}.items():
         (bench.root / name).write_text(text)

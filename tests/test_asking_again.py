@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 import soundfile
 from conftest import SENTENCES
-from scripted import as_of_the_first_release, study
+from scripted import as_of_the_first_release, scripted_bench, study  # noqa: F401
 from tones import speak
-
-pytest_plugins = ["scripted"]
 
 either_release = pytest.mark.parametrize("first_release", [False, True])
 
@@ -48,7 +46,7 @@ def test_each_clip_of_a_later_group_gets_its_own_text(bench):
 @either_release
 @pytest.mark.parametrize("new_name", ["sub/{}", "renamed-{}"])
 def test_moved_audio_keeps_its_selection_seed_second_voice_and_group(scripted, first_release, new_name):
-    steps = "{kind: join, clips: 2}, second-voice-0db, {kind: packet-loss, loss_rate: 0.3}"
+    steps = "{kind: join, clips: 2}, second-voice-0db, {kind: packet-loss, loss_rate: 0.3, packet_ms: 20}"
     corpus = "{kind: table, path: calls/clips.tsv, language: en, clips: 4}"
     study(scripted, condition=f"{{kind: chain, steps: [{steps}]}}", corpus=corpus)
     assert calls_after_a_run(scripted) == 2

@@ -5,12 +5,10 @@ import zipfile
 
 import polars as pl
 import pytest
-from scripted import CONDITION, study
+from scripted import CONDITION, scripted_bench, study  # noqa: F401
 
 from earmark.sweep import consent
 from earmark.views import mlflow_runs
-
-pytest_plugins = ["scripted"]
 
 SECRET = "ghp_Planted0Value1For2This3Test"
 NOTHING = "Nothing needs an approval"

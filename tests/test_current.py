@@ -8,24 +8,26 @@ import numpy as np
 import pytest
 import soundfile
 from conftest import SENTENCES
-from scripted import CONDITION, COPY, as_of_the_first_release, study
+from scripted import CONDITION, COPY, as_of_the_first_release, scripted_bench, study  # noqa: F401
 from tones import speak
 
 from earmark import params, settings
+from earmark.audio import to_pcm
 from earmark.conditions.base import Condition, Rendered
 from earmark.config import load_study
+from earmark.digests import file_digest
 from earmark.engines.command import Command
-from earmark.errors import Absent, BadInput
+from earmark.errors import Absent, BadInput, EarmarkError
 from earmark.programs import Declared
 from earmark.records import read_json, write_json
 from earmark.rescoring import current
 from earmark.store import results, snapshots
 from earmark.store.journal import Journal, open_journal
 from earmark.sweep import plan
+from earmark.sweep.tasks import Task
+from earmark.sweep.watching import WatchedRecognition
 from earmark.views import mlflow_runs
 from earmark.workspace import Workspace
-
-pytest_plugins = ["scripted"]
 
 AUDIO = [f"calls/{index}.wav" for index in range(6)]
 
@@ -91,7 +93,7 @@ def test_a_clone_without_a_conditions_files_plans_and_a_changed_one_is_refused(s
     scripted.calls()
     scripted.stages()
     assert (scripted.calls(), (scripted.root / "ran.log").exists()) == (0, False)
-    with pytest.raises(BadInput, match="the condition mine could not be checked. Put back filter.bin"):
+    with pytest.raises(BadInput, match=r"the condition mine could not be checked\. Put back filter\.bin"):
         gate()
     scripted.edit("copy.sh", "cp", "mv")
     assert "copy.sh has changed" in earmark("stage", "plan", status=2)
@@ -382,3 +384,26 @@ def test_after_a_failed_new_a_plain_run_starts_no_other_study(scripted, earmark,
         assert "earmark run study=calls" in said
     earmark("plan", "study=calls")
     assert "Estimate" in earmark("plan")
+
+
+def test_a_worker_elsewhere_gives_no_answer_once_its_copy_of_the_model_has_changed(bench):
+    engine = settings.build("engines", {"kind": "tones", "model": "model.txt"}, "tones")
+    identity = engine.identity() | {"weights_sha256": file_digest(bench.root / "model.txt")}
+    _, recognize = WatchedRecognition(engine, None, identity)(1)
+    task = Task("key", to_pcm(speak("one")), 16_000, "en", None)
+    assert recognize(task).response == '{"words": ["1"]}'
+    (bench.root / "model.txt").write_text("one won\n")
+    with pytest.raises(EarmarkError, match="has changed"):
+        recognize(task)
+
+
+def test_meetings_without_their_audio_are_refused_once_a_reference_has_changed(scripted, earmark):
+    (scripted.root / "meetings").mkdir()
+    soundfile.write(scripted.root / "meetings/m.wav", speak("red cat one two"), 16_000)
+    (scripted.root / "meetings/m.stm").write_text("m 1 anna 0.0 0.2 red cat\nm 1 ben 0.2 0.4 one two\n")
+    study(scripted, corpus="{kind: meetings, path: meetings, language: en}")
+    scripted.stages("plan")
+    scripted.remove("meetings/m.wav")
+    assert planned().unchecked == []
+    scripted.edit("meetings/m.stm", "one", "won")
+    assert "m.stm of the corpus calls has changed" in earmark("stage", "plan", status=2)

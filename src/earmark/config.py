@@ -152,6 +152,7 @@ def load_study(conf: Path, name: str, overrides: Sequence[str] = ()) -> Study:
     )
     for take in (take for engine in study.engines for take in study.takes(engine)[1:] if take in study.engines):
         raise BadInput(f"{where}: '{take}' is the name of a take. Give this engine another.")
+    environment.hide(study.hidden)
     return study
 
 

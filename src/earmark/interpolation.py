@@ -18,7 +18,7 @@ from earmark.records import GROUPS
 Place = tuple[str | int, ...]
 
 # Settings that hold a path or an address, or one of a few choices that Earmark must store and show as it is.
-OPEN = re.compile(r"path|root|source|files|(\w+_)?url|scheduler|kind|language|baseline|currency|executor|date|mode")
+OPEN = re.compile(r"path|root|source|files|(\w+_)?url|scheduler|kind|language|baseline|currency|executor|date")
 NOISES = {"street", "restaurant", "babble", "music", "rooms"}
 # Settings that only describe something to a reader. The study gets their masks in place of their values.
 DESCRIPTIONS = {"origin", "terms", "hardware"}
@@ -57,7 +57,8 @@ class Reads:
             elif names and isinstance(value, str):
                 self._texts[*place, key] = value, names
         if not place:
-            environment.hide(self.hidden())
+            # Until the settings are validated, a value in the place of a kind or a language can be anything.
+            environment.hide(Hidden(self._values, dict(self._texts.values())))
 
     def hidden(self) -> Hidden:
         texts = {place: each for place, each in self._texts.items() if not _is_open(place)}

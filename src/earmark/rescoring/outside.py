@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from earmark.analysis.comparison import Statistics
 from earmark.analysis.joined import parted
@@ -20,7 +21,7 @@ def rescore(source: Source, recipe: Recipe, references: Path | None, folder: Pat
     They are marked as `outside`, so that their answers never enter the journal.
     """
     source = replace(source, clips=bundled.with_texts(source.clips))
-    study = source.study | {"name": f"{source.study['name']}-{source.label}", "outside": True}
+    study: dict[str, Any] = source.study | {"name": f"{source.study['name']}-{source.label}", "outside": True}
     statistics = Statistics.parse(study["statistics"], "study.json")
     rows = mending.recollected(source.clips, source.study["engines"])
     rows = parted(mending.with_references(rows, references) if references else rows)

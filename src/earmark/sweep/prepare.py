@@ -79,5 +79,5 @@ def render(workspace: Workspace, skipped: Collection[str] = ()) -> pl.DataFrame:
             shards.write(workspace.audio, rendered(rows, f"{corpus}, {condition}"))
     log.info("Rendered %d of %d recordings.", len(to_render) - len(without_audio), len(recipes))
     known = remembered | shards.contents(workspace.audio) | without_audio
-    rows = [row | known[row["recipe"]] for row in recipes.iter_rows(named=True) if row["recipe"] in known]
-    return pl.DataFrame(rows, schema=RENDERS)
+    found = [row | known[row["recipe"]] for row in recipes.iter_rows(named=True) if row["recipe"] in known]
+    return pl.DataFrame(found, schema=RENDERS)

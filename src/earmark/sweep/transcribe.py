@@ -3,43 +3,38 @@
 import json
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
 from earmark import credentials, environment
 from earmark.digests import file_digest
-from earmark.engines.base import Engine, Local, Weights
+from earmark.engines.base import Engine, Local
 from earmark.engines.service import Service
 from earmark.engines.streaming import Streaming
-from earmark.errors import EarmarkError
 from earmark.execution import Execution
-from earmark.file_states import Watch
-from earmark.programs import changed_during_run
 from earmark.records import ANSWERED, FAILED, HYPOTHESES, TIMING, read_json, read_table, write_json
-from earmark.store.journal import Attempt, Journal, open_journal
+from earmark.store.journal import Journal, open_journal
 from earmark.store.large import PART_ROWS, write_parts
 from earmark.sweep import consent
 from earmark.sweep.basis import basis
 from earmark.sweep.budget import Budget
 from earmark.sweep.dispatch import Dispatcher
 from earmark.sweep.executor import execute, worker_count
-from earmark.sweep.own_files import Tracer, files_under, paths_of
+from earmark.sweep.masking import masked_attempt
 from earmark.sweep.planned import read_planned
 from earmark.sweep.progress import bar
-from earmark.sweep.recognition import Recognition
 from earmark.sweep.tasks import tasks
+from earmark.sweep.watching import EngineFiles, WatchedRecognition
 from earmark.sweep.work import Work, quote
 from earmark.tools import alone
-from earmark.workspace import RETRY_FAILED, Locate, Workspace
+from earmark.workspace import RETRY_FAILED, Workspace
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 
 @environment.masking_errors()
@@ -76,83 +71,22 @@ def check_ready(engine: Engine) -> None:
 def _ask(
     workspace: Workspace, journal: Journal, budget: Budget, work: Work, rows: pl.DataFrame, plan: dict[str, Any]
 ) -> None:
-    engine, files = work.engine, _EngineFiles(work, workspace.locate)
-    weights = files.weights
+    files = EngineFiles(work.name, work.engine, workspace.locate, work.planned["weights"]["sha256"])
+    engine, weights = work.engine, files.weights
     asked = files.while_unchanged(tasks(workspace, rows, plan["rate_hz"], work.planned["take"]))
     if environment.hidden():
-        journal.masked = partial(_masked, engine, set(rows.drop_nulls("cuts")["key"]))
+        journal.masked = partial(masked_attempt, engine, set(rows.drop_nulls("cuts")["key"]))
     with bar(work.name, len(rows)) as shown:
         if isinstance(engine, Service):
             Dispatcher(work.name, engine, journal, budget).run(workspace.locate, asked, shown.update)
             return
         assert isinstance(engine, Local)
         workers = min(plan["workers"] or worker_count(engine, weights.memory_bytes), len(rows))
-        role = Recognition(engine, workspace.locate, engine.identity() | {"weights_sha256": weights.sha256})
+        role = WatchedRecognition(engine, workspace.locate, engine.identity() | {"weights_sha256": weights.sha256})
         with closing(execute(role, asked, workers, Execution.planned(workspace.plan))) as attempts:
             for attempt in files.while_unchanged(attempts):
                 journal.append([attempt])
                 shown.update()
-
-
-class _EngineFiles:
-    """Checks that an engine's files are those of the plan, and that they stay so while it answers."""
-
-    def __init__(self, work: Work, locate: Locate) -> None:
-        self._work, self._locate, traced = work, locate, Tracer(locate)
-        work.engine.weights(traced, download=True)
-        self._paths = paths_of(work.engine, traced, locate)
-        self._files = files_under(work.engine, self._paths)
-        # The watch starts before the checksum is taken, so that no change can fall between the two.
-        self._watch = Watch(self._files.values())
-        self.weights = self._measured()
-
-    def _measured(self) -> Weights:
-        weights = self._work.engine.weights(self._locate, download=False)
-        if weights.sha256 != self._work.planned["weights"]["sha256"]:
-            raise EarmarkError(
-                f"The weights of {self._work.name} are not those in the manifest. Run `dvc repro` again to use these."
-            )
-        return weights
-
-    def while_unchanged(self, items: Iterable[T]) -> Iterator[T]:
-        for item in items:
-            if changed := self._watch.changed():
-                raise EarmarkError(changed_during_run(changed))
-            # A file that is new in a model's folder would be loaded by a worker that restarts.
-            if (files := files_under(self._work.engine, self._paths)) != self._files:
-                self._measured()
-                self._files = files
-            yield item
-
-
-def _masked(engine: Engine, in_pieces: set[str], attempt: Attempt) -> Attempt:
-    """Some services repeat the settings that they were sent. What the engine heard is never changed."""
-    hidden = environment.hidden()
-    attempt = attempt._replace(error=attempt.error and hidden.in_message(attempt.error))
-    if not attempt.response:
-        return attempt
-
-    def reading(response: str) -> object:
-        cut = attempt.key in in_pieces
-        try:
-            timing = engine.timing(json.loads(response)) if isinstance(engine, Streaming) and not cut else None
-            return engine.collected(response, in_pieces=cut), engine.collected_turns(response, in_pieces=cut), timing
-        except Exception:  # a collector may raise anything on a response of another shape
-            return None
-
-    said, holding = reading(attempt.response), set()
-
-    def note(text: str) -> str:
-        if hidden.within(text) != text:
-            holding.add(text)
-        return text
-
-    response = environment.with_texts(json.loads(attempt.response), note)
-    for text in sorted(holding):
-        tried = environment.with_texts(response, lambda each: hidden.within(each) if each == text else each)  # noqa: B023
-        if reading(json.dumps(tried)) == said:
-            response = tried
-    return attempt._replace(response=json.dumps(response)) if holding else attempt
 
 
 def _snapshot(
