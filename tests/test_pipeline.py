@@ -99,7 +99,7 @@ def test_a_clone_without_audio_or_models_pulls_rescores_and_sees_the_runs(bench,
     clone.shell("dvc", "pull")
     output = clone.shell("dvc", "repro")
     assert ran(output) == ["plan", "report"]
-    assert "Not on this machine: the weights of tones" in output
+    assert "The files of the engine tones could not be checked. Put back model.txt" in output
 
     clone.remove("data/rendered")
     clone.shell("earmark", "rescore", "--methodology", "v1")
