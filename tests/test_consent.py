@@ -5,6 +5,9 @@ import zipfile
 
 import polars as pl
 import pytest
+from aiohttp import web
+from providers import KEY, Script, serving
+from providers.openai import STAND_INS
 from scripted import CONDITION, scripted_bench, study  # noqa: F401
 
 from earmark.sweep import consent
@@ -149,6 +152,25 @@ def test_a_value_from_the_environment_is_used_and_is_in_no_file(scripted, earmar
     said += earmark("publish", "bundle")
     assert (scripted.root.parent / "calls.log.seen").read_text() == f"{SECRET}\n"
     assert scripted.table("clips")["error"][5].endswith("cannot use ${oc.env:GITHUB_PAT}")
+    assert (holding(scripted.root, SECRET), SECRET in said) == ([], False)
+
+
+def test_a_service_gets_the_value_under_an_approval_and_no_file_does(scripted, earmark, monkeypatch):
+    monkeypatch.setenv("GITHUB_PAT", SECRET)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    prompts, post = [], web.Request.post
+
+    async def noting_the_prompt(request):
+        prompts.append((form := await post(request))["prompt"])
+        return form
+
+    monkeypatch.setattr(web.Request, "post", noting_the_prompt)
+    with serving(STAND_INS["openai"](script := Script())) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server["url"])
+        said = earmark("plan", "engines=openai-whisper-1", "engines.openai-whisper-1.prompt=${oc.env:GITHUB_PAT}")
+        assert "needs a cap" in earmark("approve", "--yes", status=2)
+        said += earmark("approve", "--max-cost", "1", "--yes") + scripted.stages()
+    assert (len(script.calls), prompts) == (6, [SECRET] * 6)
     assert (holding(scripted.root, SECRET), SECRET in said) == ([], False)
 
 

@@ -27,7 +27,9 @@ def masked_attempt(engine: Engine, in_pieces: set[str], attempt: Attempt) -> Att
 
     response = original = json.loads(attempt.response)
     said = reading(attempt.response)
-    for text in sorted(text for text in set(_texts(original)) if hidden.within(text) != text):
+    holding = {text for text in _texts(original) if hidden.within(text) != text}
+    # No collector reads an agent's words, so only a setting that is repeated whole is known not to be speech.
+    for text in sorted(holding & hidden.settings.keys() if engine.CONVERSES else holding):
         tried = environment.with_texts(response, partial(_replaced, text, hidden.within(text)))
         if reading(json.dumps(tried)) == said:
             response = tried
