@@ -9,6 +9,7 @@ from providers import KEY
 from providers.calling import engine
 from providers.deepgram import results
 
+from earmark.store.journal import Attempt, open_journal
 from earmark.sweep import tasks
 from earmark.sweep.tasks import Outcome, answered, attempt
 
@@ -77,3 +78,19 @@ def test_a_transcript_that_holds_a_key_is_struck_and_not_scored():
 def test_what_the_first_release_struck_wrongly_is_repaired_or_fails(response, status, repaired):
     found = tasks.rechecked(COMMAND, attempt(COMMAND, "k", Outcome(response), None), in_pieces=False)
     assert (found.status, json.loads(found.response or "null")) == (status, repaired and {"text": "a"} | repaired)
+
+
+def test_a_journal_that_the_first_release_damaged_transcribes_again(bench):
+    def hypotheses():
+        bench.stages("plan", "prepare", "transcribe")
+        return pl.read_parquet((bench.root / "data/hypotheses/hypotheses.parquet").read_bytes())
+
+    first, second = hypotheses().head(2).select(Attempt._fields).rows()
+    with open_journal(bench.root / ".earmark") as journal:
+        # The earliest answer stands.
+        for name, row, damage in (("a", first, ("{", '{"p": 0.[key], ')), ("b", second, ("green", "[key]"))):
+            old = Attempt(*row)._replace(attempt=name, finished_at="2026")
+            journal.append([old._replace(response=old.response.replace(*damage, 1))])
+    found = hypotheses().head(2)
+    assert found["hypothesis"].to_list() == ["red cat 1", "green dog two"]
+    assert found["attempt"].to_list() == ["a", second[0]]

@@ -154,6 +154,13 @@ def test_portuguese_is_sent_only_with_a_stated_locale(serve):
     assert [heard.language for heard in script.calls] == ["pt-BR"]
 
 
+def test_a_portuguese_corpus_without_a_locale_is_refused_at_planning(bench, earmark):
+    bench.edit("conf/study/calls.yaml", "{kind: tones, model: model.txt}", "{kind: yandex-async, price: free}")
+    bench.edit("conf/study/calls.yaml", "language: en", "language: pt-BR")
+    bench.edit("params.yaml", "methodology: v2", "methodology: v3")
+    assert "`locale` to pt-BR or pt-PT" in earmark("stage", "plan", status=2)
+
+
 def test_european_portuguese_keeps_its_stored_answers():
     plain = preset("yandex-async").identity()
     assert preset("yandex-async", locale="pt-PT").identity() == plain

@@ -44,7 +44,7 @@ class Engine(Kind):
     # Raise it when the same settings come to give other responses; stored ones are then no longer used.
     REVISION: ClassVar[int] = 1
     # Raise it when `text` or `turns` changes; stored responses are then read again, with no engine call.
-    COLLECTOR: ClassVar[int] = 1
+    COLLECTOR: ClassVar[int] = 2
     MODE: ClassVar[Mode] = "batch"
     # It is a voice agent, which takes the calls of a scenario and no other clips.
     CONVERSES: ClassVar[bool] = False

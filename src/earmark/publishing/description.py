@@ -19,6 +19,7 @@ from earmark.settings import BUILT_IN
 # Allowed where the value is a number, a truth value or a list of numbers.
 NUMBERS = """
     take revision adapter_revision chunk_ms tail_ms endpointing_ms longest_s temperature punctuate smart_format numerals
+    filler_words
     text_normalization literature_text beam_size best_of patience length_penalty repetition_penalty no_repeat_ngram_size
     compression_ratio_threshold log_prob_threshold no_speech_threshold condition_on_previous_text multilingual
     prompt_reset_on_temperature suppress_blank without_timestamps max_initial_timestamp word_timestamps vad_filter
@@ -28,7 +29,7 @@ NUMBERS = """
     silence_ms padding_ms clips gap_s margin_ms entities
 """.split()
 # The built-in kinds take these from fixed choices.
-CHOICES = "kind mode device compute_type dtype quantization long_audio delay codec times check".split()
+CHOICES = "kind mode device compute_type dtype quantization long_audio delay codec times check locale".split()
 # A reader must know that an engine had help, though not what it was told.
 HINTS = "prompt initial_prompt prefix hotwords keywords keyterms".split()
 PRICE = "amount currency per_s step_s minimum_s date".split()

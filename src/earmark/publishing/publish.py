@@ -20,7 +20,7 @@ from earmark.publishing.rows import Labels, labels, public_rows
 from earmark.publishing.verify import differences, verify
 from earmark.records import RUN, read_table
 from earmark.rescoring import bundled, sources
-from earmark.rescoring.current import check_up_to_date
+from earmark.rescoring.current import check_not_outdated
 from earmark.store import shards
 from earmark.store.results import Result, write_result
 from earmark.sweep.plan import Plan
@@ -81,7 +81,7 @@ def _current_plan(workspace: Workspace, stored: dict[str, Any]) -> Plan:
     """A bundle also shows costs, term recall and every other figure, which a gate does not look at."""
     if not set(SCHEMA) <= set(Result(workspace.scores).summary.columns):
         raise BadInput("The scores in data/ were made by an earlier Earmark. Run `earmark run` first.")
-    plan = check_up_to_date(workspace)
+    plan = check_not_outdated(workspace)
     if plan.score["prices"] != stored["prices"] or list(read_terms(workspace.terms)) != stored["terms"]:
         raise BadInput("The prices or terms have changed since the study was scored. Run `earmark run` first.")
     return plan

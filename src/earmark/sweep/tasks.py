@@ -12,6 +12,7 @@ from typing import Any, Self
 import polars as pl
 from joblib import cpu_count
 
+from earmark import environment
 from earmark.audio import Pcm, pcm_digest
 from earmark.credentials import STRUCK, struck, struck_response
 from earmark.digests import digest
@@ -56,6 +57,7 @@ class Outcome:
             written = json.dumps(self.transcript)
             if struck_response(written, secrets, self.transcript) != written:
                 error = KEY_IN_TRANSCRIPT
+        error = error and environment.hidden().in_message(error)
         error = error and struck(error, secrets)[:ERROR_CHARACTERS].encode(errors="replace").decode()
         return replace(self, response=response, error=error, transcript=None)
 

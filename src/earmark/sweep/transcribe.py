@@ -6,27 +6,30 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
 
-from earmark import credentials
+from earmark import credentials, environment
 from earmark.digests import file_digest
 from earmark.engines.base import Engine, Local
 from earmark.engines.service import Service
 from earmark.engines.streaming import Streaming
-from earmark.errors import EarmarkError
 from earmark.execution import Execution
 from earmark.records import ANSWERED, FAILED, HYPOTHESES, TIMING, read_json, read_table, write_json
-from earmark.store.journal import Journal, open_journal
+from earmark.store.journal import Attempt, Journal, open_journal
 from earmark.store.large import PART_ROWS, write_parts
+from earmark.sweep import consent
 from earmark.sweep.basis import basis
 from earmark.sweep.budget import Budget
 from earmark.sweep.dispatch import Dispatcher
 from earmark.sweep.executor import execute, worker_count
+from earmark.sweep.masking import masked_attempt
+from earmark.sweep.planned import read_planned
 from earmark.sweep.progress import bar
-from earmark.sweep.recognition import Recognition
-from earmark.sweep.tasks import tasks
+from earmark.sweep.tasks import rechecked, tasks
+from earmark.sweep.watching import EngineFiles, WatchedRecognition
 from earmark.sweep.work import Work, quote
 from earmark.tools import alone
 from earmark.workspace import RETRY_FAILED, Workspace
@@ -34,14 +37,17 @@ from earmark.workspace import RETRY_FAILED, Workspace
 log = logging.getLogger(__name__)
 
 
+@environment.masking_errors()
 def transcribe(workspace: Workspace) -> None:
-    plan, retry_failed = read_json(workspace.plan / "transcribe.json"), bool(os.environ.get(RETRY_FAILED))
+    plan, retry_failed = read_planned(workspace, "transcribe"), bool(os.environ.get(RETRY_FAILED))
+    stored = read_json(workspace.plan / "transcribe.json")
     with open_journal(workspace.state) as journal, alone(workspace.state / "transcribe.lock", "transcribing"):
         quoted = quote(workspace, journal)
         budget = Budget(journal.ledger, quoted, retry_failed=retry_failed)
         pending = [(work, rows) for work in quoted.works if len(rows := work.wanted(retry_failed=retry_failed))]
         for work, _ in pending:
             check_ready(work.engine)
+            consent.before_running(workspace, "engine", work.name, [work.engine])
         try:
             for work, rows in pending:
                 log.info("%s: %d answers stored, %d to ask for.", work.name, work.cached, len(rows))
@@ -53,7 +59,7 @@ def transcribe(workspace: Workspace) -> None:
         workspace.basis.unlink(missing_ok=True)
         write_parts(_snapshot(workspace, plan, quoted.works, journal), workspace.hypotheses)
         journal.note_absorbed(file_digest(workspace.hypotheses))
-    write_json({"basis": basis(read_table(workspace.renders), plan["engines"])}, workspace.basis)
+    write_json({"basis": basis(read_table(workspace.renders), stored["engines"])}, workspace.basis)
 
 
 def check_ready(engine: Engine) -> None:
@@ -65,21 +71,20 @@ def check_ready(engine: Engine) -> None:
 def _ask(
     workspace: Workspace, journal: Journal, budget: Budget, work: Work, rows: pl.DataFrame, plan: dict[str, Any]
 ) -> None:
-    engine, weights = work.engine, work.engine.weights(workspace.locate, download=True)
-    if weights.sha256 != work.planned["weights"]["sha256"]:
-        raise EarmarkError(
-            f"The weights of {work.name} are not those in the manifest. Run `dvc repro` again to use these."
-        )
-    asked = tasks(workspace, rows, plan["rate_hz"], work.planned["take"])
+    files = EngineFiles(work.name, work.engine, workspace.locate, work.planned["weights"]["sha256"])
+    engine, weights = work.engine, files.weights
+    asked = files.while_unchanged(tasks(workspace, rows, plan["rate_hz"], work.planned["take"]))
+    if environment.hidden():
+        journal.masked = partial(masked_attempt, engine, set(rows.drop_nulls("cuts")["key"]))
     with bar(work.name, len(rows)) as shown:
         if isinstance(engine, Service):
             Dispatcher(work.name, engine, journal, budget).run(workspace.locate, asked, shown.update)
             return
         assert isinstance(engine, Local)
         workers = min(plan["workers"] or worker_count(engine, weights.memory_bytes), len(rows))
-        role = Recognition(engine, workspace.locate, work.planned["identity"])
+        role = WatchedRecognition(engine, workspace.locate, engine.identity() | {"weights_sha256": weights.sha256})
         with closing(execute(role, asked, workers, Execution.planned(workspace.plan))) as attempts:
-            for attempt in attempts:
+            for attempt in files.while_unchanged(attempts):
                 journal.append([attempt])
                 shown.update()
 
@@ -95,9 +100,21 @@ def _snapshot(
             yield from imported.filter(engine=name).iter_slices(PART_ROWS)
 
 
+def _standing(work: Work, journal: Journal) -> pl.DataFrame:
+    """The attempt for each key, after correcting those that the first release stored wrongly."""
+    keys, in_pieces = work.rows["key"].drop_nulls(), set(work.rows.drop_nulls("cuts")["key"])
+    standing, corrected = journal.standing(keys), False
+    for stored in map(Attempt._make, standing.iter_rows()):
+        if (checked := rechecked(work.engine, stored, in_pieces=stored.key in in_pieces)) != stored:
+            journal.correct(checked)
+            corrected = True
+    # Another answer may stand now, and needs the same check.
+    return _standing(work, journal) if corrected else standing
+
+
 def _hypotheses(work: Work, journal: Journal) -> pl.DataFrame:
     engine, rows = work.engine, work.rows.rename({"error": "render_error"})
-    rows = rows.join(journal.standing(rows["key"].drop_nulls()), on="key", how="left", maintain_order="left")
+    rows = rows.join(_standing(work, journal), on="key", how="left", maintain_order="left")
     answers = rows.select(pl.when(pl.col("status") == ANSWERED).then("response"), "cuts").rows()
     texts = [raw and engine.collected(raw, in_pieces=bool(cuts)) for raw, cuts in answers]
     lasted_s = pl.Series([raw and engine.lasted_s(raw) for raw, _ in answers], dtype=pl.Float64)
