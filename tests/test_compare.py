@@ -270,3 +270,14 @@ def test_the_order_of_the_sides_does_not_choose_the_statistics(bench, earmark, t
     for sides in (["tones", tmp_path / "t.csv"], [tmp_path / "t.csv", "tones"]):
         (pair,) = json.loads(earmark("compare", *sides, "--lang", "en", "--methodology", "v2", "--json"))["pairs"]
         assert (pair["interval"], pair["unit"]) == ("clip-bootstrap", "clip")
+
+
+def test_outdated_scores_are_shown_only_under_a_notice(bench, earmark):
+    two_engines(bench)
+    assert "Outdated" not in earmark("compare")
+    bench.edit("calls/clips.tsv", "red cat one", "red cat won")
+    for command in (["compare"], ["compare", "tones", "other"], ["power", "--gap", 10], ["report"]):
+        assert earmark(*command).startswith("Outdated: The scores in data/ are not those of the study")
+    assert "earmark run" in json.loads(earmark("compare", "--json"))["outdated"]
+    for page in ("report.html", "report.md"):
+        assert "Outdated." in (bench.root / "data/report" / page).read_text()

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from conftest import SENTENCES, Bench
@@ -159,3 +160,14 @@ def test_an_import_survives_push_clone_and_pull_and_is_scored_again(bench, tmp_p
         "cloud · clean · imported · v2": (1, None),
         "cloud · clean · imported · v1": (2, None),
     }
+
+
+def test_imported_transcripts_are_not_scored_against_other_audio(bench, earmark):
+    (bench.root / "vendor.tsv").write_text("".join(f"{at}\tred cat\n" for at in range(6)))
+    earmark("import", "vendor.tsv")
+    assert "unchanged" in earmark("import", "vendor.tsv")
+    shutil.copy(bench.root / "calls/1.wav", bench.root / "calls/0.wav")
+    assert "such as '0', has changed since vendor was imported" in earmark("stage", "plan", status=2)
+    assert "1 with other audio" in earmark("import", "vendor.tsv", status=2)
+    earmark("import", "vendor.tsv", "--replace")
+    assert "engines 2" in bench.stages("plan")

@@ -53,7 +53,7 @@ def common_base(corpus: pl.DataFrame, *, lossless: bool = False) -> tuple[set[st
         # Each run lacks clips that matter to another. The fullest keeps the figure that it would have alone.
         base = answered[order[0]]
         joined = [run for run in order if (answered[run] == base).all()]
-    return set(clips["clip_id"].filter(pl.Series(base))), _others(runs, joined)
+    return set(clips["clip_id"].filter(np.ravel(base))), _others(runs, joined)
 
 
 def both_answered(baseline: pl.DataFrame, run: pl.DataFrame, method: Method) -> tuple[pl.DataFrame, pl.DataFrame]:

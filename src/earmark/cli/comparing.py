@@ -11,7 +11,7 @@ import click
 
 from earmark.cli.importing import column_option
 from earmark.cli.scoring import FILE, METHODOLOGIES, find_recipe, find_workspace
-from earmark.errors import BadInput, EarmarkError
+from earmark.errors import BadInput, EarmarkError, printable
 from earmark.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -68,6 +68,18 @@ def _sides(names: tuple[str, ...], methodology: str | None, **files: Any) -> tup
     return sides, statistics_of(sides)
 
 
+def _notice(sides: list["Side"], as_json: bool) -> dict[str, str]:
+    """Say so if a side is the last run and the study has changed since. Returns the same as an entry for JSON."""
+    if not any(side.source.label == "current" for side in sides):
+        return {}
+    from earmark.rescoring.current import outdated
+
+    if not (reason := outdated(Workspace.find())):
+        return {}
+    click.echo(printable(f"Outdated: {reason}"), err=as_json)
+    return {"outdated": reason}
+
+
 @click.command()
 @_side_options
 @click.option("--by", metavar="SLICE", multiple=True, help="duration, speaker, numbers, or a column of the corpus.")
@@ -86,7 +98,6 @@ def compare(
     """
     from earmark.cli.output import show
     from earmark.comparing.pairs import corrected, pairs
-    from earmark.rescoring.current import check_up_to_date
     from earmark.views.comparisons import pair_tables
     from earmark.views.terminal import line
 
@@ -94,10 +105,13 @@ def compare(
     if (bundle or not names) and margin is not None:
         raise BadInput("A gate needs a baseline. Name one, as in `earmark compare main --margin 0.5`.")
     sides, statistics = _sides(names, **files)
+    notice = _notice(sides, as_json) if margin is None else {}
     if bundle or not names:
-        _rank(sides[0], bundle or Workspace.find().scores, statistics, corpus, by, as_json)
+        _rank(sides[0], bundle or Workspace.find().scores, statistics, corpus, by, as_json, notice)
         return
     if margin is not None and any(side.source.label == "current" for side in sides):
+        from earmark.rescoring.current import check_up_to_date
+
         check_up_to_date(Workspace.find())
     found, dropped, added = pairs(sides[0], sides[1], corpus)
     figures = corrected(
@@ -109,7 +123,7 @@ def compare(
         ]
     )
     if as_json:
-        click.echo(json.dumps({"pairs": figures, "only_baseline": dropped, "only_candidate": added}, indent=1))
+        click.echo(json.dumps({"pairs": figures, "only_baseline": dropped, "only_candidate": added} | notice, indent=1))
     else:
         show(part for pair in figures for part in pair_tables(pair))
         lonely = (("baseline", dropped), ("candidate", added))
@@ -130,7 +144,13 @@ def _judge(outcomes: list[str], dropped: list[str]) -> None:
 
 
 def _rank(
-    side: "Side", folder: Path, statistics: "Statistics", corpus: str | None, by: tuple[str, ...], as_json: bool
+    side: "Side",
+    folder: Path,
+    statistics: "Statistics",
+    corpus: str | None,
+    by: tuple[str, ...],
+    as_json: bool,
+    notice: dict[str, str],
 ) -> None:
     from earmark.analysis import ranking, slices
     from earmark.cli.output import show
@@ -148,7 +168,7 @@ def _rank(
     sliced = slices.slices(clips, statistics.interval, by) if by else slices.SCHEMA.to_frame()
     if as_json:
         parts = {"ranking": ranked.to_dicts(), "slices": sliced.to_dicts(), "findings": [f._asdict() for f in found]}
-        click.echo(json.dumps(parts, indent=1))
+        click.echo(json.dumps(parts | notice, indent=1))
         return
     for each in found:
         show(ranking_tables(ranked.filter(corpus=each.corpus), each, sliced.filter(corpus=each.corpus)))
@@ -173,9 +193,10 @@ def power(names: tuple[str, ...], corpus: str | None, gap: float, as_json: bool,
     if _lone_bundle(names):
         raise BadInput(f"Name two engines of the bundle, each as ENGINE@{names[0]}.")
     sides, statistics = _sides(names or _best_two(corpus), **files)
+    notice = _notice(sides, as_json)
     found = [(pair.figures(statistics), pair.size(gap)) for pair in pairs(sides[0], sides[1], corpus)[0]]
     if as_json:
-        click.echo(json.dumps({"pairs": [pair | {"size": size} for pair, size in found]}, indent=1))
+        click.echo(json.dumps({"pairs": [pair | {"size": size} for pair, size in found]} | notice, indent=1))
     else:
         show(part for pair, size in found for part in size_lines(pair, size))
 

@@ -36,7 +36,7 @@ def report(file: Path | None, revision: str | None, run_id: str | None, output: 
 
     if sum(bool(source) for source in (file, revision, run_id)) > 1:
         raise BadInput("Name one source: FILE, --revision or --run.")
-    workspace, summary = find_workspace(), None
+    workspace, summary, notice = find_workspace(), None, None
     if file:
         # A folder above the working one is nobody else's business.
         source, named = sources.from_file(file), [file.name if file.is_absolute() else file.as_posix()]
@@ -46,17 +46,21 @@ def report(file: Path | None, revision: str | None, run_id: str | None, output: 
     elif run_id:
         source, named = sources.from_run(Workspace.find().home, run_id), ["--run", run_id]
     else:
+        from earmark.rescoring.current import outdated
+
         workspace = Workspace.find()
         source, named, output = sources.current(workspace), [], output or workspace.report
-        summary = Result(workspace.scores).summary
+        summary, notice = Result(workspace.scores).summary, outdated(workspace)
     if source.clips.is_empty():
         raise BadInput(f"{file} holds no clips.")
     if summary is None:
         summary, _ = summarize(source.clips, Statistics.parse(source.study["statistics"], "study.json"))
     output = output or Path(f"report-{source.label}")
     audio = workspace.audio if workspace and not no_audio else None
-    document = Document(Subject(source.study, summary, source.clips))
+    document = Document(Subject(source.study, summary, source.clips), notice)
     folder.write(document, output, " ".join([folder.COMMAND, *map(shlex.quote, named)]), audio)
+    if notice:
+        click.echo(printable(f"Outdated: {notice}"))
     click.echo(printable(f"Report: {output / folder.PAGE}"))
 
 

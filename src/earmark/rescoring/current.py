@@ -4,7 +4,9 @@ import json
 import logging
 
 from earmark import methodologies, params
+from earmark.analysis import comparison
 from earmark.errors import BadInput, EarmarkError, explained
+from earmark.methodologies import detectors
 from earmark.params import Params
 from earmark.records import read_json, read_table
 from earmark.store.manifest import Manifest
@@ -82,6 +84,9 @@ def _same_inputs(workspace: Workspace, chosen: Params, now: plan.Plan) -> bool:
 def _same_beside_errors(workspace: Workspace, now: plan.Plan) -> bool:
     """Whether all else that a report shows is current: the description, prices, terms, baselines and columns."""
     scores = Result(workspace.scores)
+    versions = {"statistics": comparison.VERSION, "detectors": detectors.VERSION}
+    if any(scores.summary.get_column(name, default=[1])[0] != version for name, version in versions.items()):
+        return False
     told = now.score["study"] | {"prices": now.score["prices"], "terms": read_terms(workspace.terms)}
     if any(scores.study.get(key, value) != value for key, value in json.loads(json.dumps(told)).items()):
         return False

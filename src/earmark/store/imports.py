@@ -21,10 +21,20 @@ TRANSCRIPTS = pl.Schema(
         **dict.fromkeys(["start_s", "end_s"], pl.Float64),
     }
 )
+# Hypotheses for a corpus with audio also have this column: the checksum that each selected clip had at the import.
+HEARD = "heard_sha256"
 
 
 def key_of(table: pl.DataFrame) -> str:
     return digest(table.sort("clip_id").rows())[:16]
+
+
+def other_audio(table: pl.DataFrame, checksums: pl.DataFrame) -> list[str]:
+    """The clips whose audio is not what it was at the import. `checksums` has two columns, the id and the checksum."""
+    if HEARD not in table.columns:
+        return []
+    now = checksums.select("clip_id", now=pl.nth(1))
+    return sorted(table.join(now, "clip_id").filter(pl.col(HEARD) != pl.col("now"))["clip_id"])
 
 
 def name_of(key: str) -> str:

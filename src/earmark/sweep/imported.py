@@ -63,6 +63,12 @@ class Imported:
 
     def _run(self, name: str, corpus: str, condition: str, key: str, clips: pl.DataFrame) -> pl.DataFrame:
         table = self._table(key, f"hypotheses of {name}")
+        if changed := imports.other_audio(table, clips.filter(corpus=corpus).select("clip_id", "source_sha256")):
+            raise BadInput(
+                f"The audio of {len(changed)} clips of {corpus}, such as '{changed[0]}', has changed since {name} was "
+                "imported. Import its transcripts of the new audio with --replace; if the speech is the same, the old "
+                f"file will do. Or take {name} out of `engines`."
+            )
         answers = table.select("clip_id", "duration_s", *{"turns"} & set(table.columns), hypothesis="text")
         rows = clips.filter(corpus=corpus).select("corpus", "clip_id")
         if unused := len(answers.join(rows, on="clip_id", how="anti")):

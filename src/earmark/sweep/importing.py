@@ -1,5 +1,6 @@
 """`earmark import`: keep the transcripts that someone has, and name them in a study."""
 
+import json
 import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -164,7 +165,7 @@ class _Importer:
             name: {clip_id: Entry("", clip_id, text_of(own)) for clip_id, own in answers.items()}
             for name, answers in turns.items()
         }
-        self._add_systems(systems, set(planned["clip_id"]), turns)
+        self._add_systems(systems, dict(planned.select("clip_id", "source_sha256").rows()), turns)
 
     def _planned(self, study: Study) -> pl.DataFrame:
         if self._request.condition not in study.conditions:
@@ -202,7 +203,7 @@ class _Importer:
             speakers = len({clip.speaker for clip in clips} - {None})
             place, what = ("corpora", self._corpus, "references"), f"References of {self._corpus}"
             self._set(place, _table(references), stored_key, what, f"{len(clips)} clips, {speakers} known speakers")
-        self._add_systems(systems, {entry.clip_id for entry in scored(references.values())})
+        self._add_systems(systems, {entry.clip_id: None for entry in scored(references.values())})
 
     def _add_to_recordings(self, given: Transcripts, study: Study) -> None:
         if self._request.reference_file:
@@ -211,7 +212,13 @@ class _Importer:
                 "or make a study of these with --lang and --study NAME."
             )
         corpus, planned = study.corpora[self._corpus], self._planned(study)
-        selected = set(planned["clip_id"])
+        selected = dict(planned.select("clip_id", "source_sha256").rows())
+        for clip_id, truth in planned.select("clip_id", "truth").drop_nulls().rows():
+            if json.loads(truth).get("uem"):
+                raise BadInput(
+                    f"Only a part of '{clip_id}' is scored, and a text without times cannot be cut to that part. "
+                    "Import STM or SegLST, which have times."
+                )
         try:
             source = corpus.read(self._workspace.locate, download=False)
             texts = {clip.clip_id: clip.reference for clip in source}
@@ -236,8 +243,12 @@ class _Importer:
         self._add_systems(systems, selected)
 
     def _add_systems(
-        self, systems: Systems, selected: set[str], turns: Mapping[str, Mapping[str, list[Turn]]] | None = None
+        self,
+        systems: Systems,
+        selected: Mapping[str, str | None],
+        turns: Mapping[str, Mapping[str, list[Turn]]] | None = None,
     ) -> None:
+        """`selected` has the checksum of each selected clip's audio, if it has any."""
         request = self._request
         if request.system and len(systems) != 1:
             raise BadInput(f"--system names one system, and the files hold {len(systems)}. Drop it, or import one.")
@@ -249,10 +260,10 @@ class _Importer:
                     "'_'. Rename it, or import it alone with --system NAME."
                 )
             self.names.append(name)
-            answered = len({clip_id for clip_id, entry in answers.items() if entry.text is not None} & selected)
+            answered = len({clip_id for clip_id, entry in answers.items() if entry.text is not None} & selected.keys())
             if not answered:
                 raise BadInput(f"{name} answers none of the study's {len(selected)} clips. Leave it out.")
-            spare = len(answers.keys() - selected)
+            spare = len(answers.keys() - selected.keys())
             size = f"{answered} of {len(selected)} clips" + (f", and {spare} that are not selected" if spare else "")
             place = ("engines", name, "hypotheses", self._corpus, request.condition)
             what = f"{name} under {request.condition}" + (f" (from '{written}')" if name != written else "")
@@ -263,6 +274,8 @@ class _Importer:
                 table = table.with_columns(
                     turns=pl.Series([stored_turns(turns[written][clip_id]) for clip_id in answers])
                 )
+            if any(selected.values()):
+                table = table.with_columns(pl.Series(imports.HEARD, list(map(selected.get, answers)), pl.String))
             self._set(place, table, self._key_of(name), what, size)
 
     @cached_property
@@ -282,7 +295,7 @@ class _Importer:
     def _set(self, place: tuple[str, ...], table: pl.DataFrame, old: str | None, what: str, size: str) -> None:
         self.tables.append(table)
         key = imports.key_of(table)
-        if key == old:
+        if key == old or (old and not self._changes(old, table)):
             self.report.append(f"{what}: unchanged, {size}.")
             return
         self.edits[place] = key
@@ -298,15 +311,20 @@ class _Importer:
             )
 
     def _changes(self, old: str, table: pl.DataFrame) -> str:
+        """How the table differs from the one that is stored. Empty if it does not."""
         try:
-            before = imports.load(self._workspace, old, "transcripts").rows_by_key("clip_id", unique=True)
+            stored = imports.load(self._workspace, old, "transcripts")
         except BadInput:
             return "different"
-        after = table.rows_by_key("clip_id", unique=True)
+        before, after = (
+            t.drop(imports.HEARD, strict=False).rows_by_key("clip_id", unique=True) for t in (stored, table)
+        )
+        heard = table.select("clip_id", imports.HEARD) if imports.HEARD in table.columns else None
         kinds = {
             "changed": [clip_id for clip_id in after if before.get(clip_id, after[clip_id]) != after[clip_id]],
             "added": after.keys() - before.keys(),
             "removed": before.keys() - after.keys(),
+            "with other audio": [] if heard is None else imports.other_audio(stored, heard),
         }
         return ", ".join(f"{len(ids)} {kind} (such as '{min(ids)}')" for kind, ids in kinds.items() if ids)
 

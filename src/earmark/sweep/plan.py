@@ -9,7 +9,6 @@ import uuid
 from dataclasses import asdict, dataclass
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -19,7 +18,7 @@ from earmark.conditions.base import Condition
 from earmark.conditions.join import Join
 from earmark.config import Study, load_study
 from earmark.corpora.imported import ImportedReferences
-from earmark.digests import digest, file_digest
+from earmark.digests import code_digest, digest
 from earmark.engines.base import Engine
 from earmark.engines.imported import ImportedSystem
 from earmark.engines.openai import OpenAiAccount
@@ -40,19 +39,6 @@ from earmark.sweep.recipes import recipes, with_seed_ids
 from earmark.sweep.sources import Sources
 from earmark.workspace import RETRY_FAILED, Workspace
 
-PACKAGE = Path(__file__).parent.parent
-SCORING_CODE = [
-    "methodologies/**/*.*",
-    "analysis/*.py",
-    "agents/*.*",
-    "meetings/*.py",
-    "probes/known_errors.py",
-    "sweep/score.py",
-    "sweep/batches.py",
-    "sweep/costs.py",
-    "money.py",
-    "records.py",
-]
 CHECKSUMS = "checksums.json"
 SCORING_LIBRARIES = ["rapidfuzz", "regex", "whisper-normalizer"]
 
@@ -312,8 +298,7 @@ def _description(study: Study, engines: dict[str, Any], conditions: dict[str, An
 
 
 def _scoring_code() -> str:
-    files = sorted(file for pattern in SCORING_CODE for file in PACKAGE.glob(pattern) if file.suffix != ".pyc")
-    return digest(list(map(file_digest, files)), list(map(version, SCORING_LIBRARIES)))
+    return digest(code_digest(), list(map(version, SCORING_LIBRARIES)))
 
 
 def _refill_journal(workspace: Workspace) -> bool:

@@ -26,8 +26,9 @@ MARKDOWN = re.compile(r"[\\`*|~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|:(?=//
 class Document:
     """What is slow is done once, however many forms of the report are asked for."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
+    def __init__(self, subject: Subject, outdated: str | None = None) -> None:
+        """`outdated` says why the scores may not be those of the study as it is now."""
+        self.subject, self._outdated = subject, outdated
 
     @cached_property
     def _of_calls(self) -> list[str]:
@@ -72,6 +73,7 @@ class Document:
         return environment.get_template(f"report.{form}.j2").render(
             context,
             ui=ui,
+            outdated=self._outdated,
             study=subject.study,
             sections=self.sections,
             only_calls=len(self._of_calls) == len(subject.corpora),
