@@ -91,3 +91,15 @@ def test_plan_says_why_each_answer_is_asked_for(scripted, earmark):
     assert "7 for a change to the gain_db of the condition mine" in said
     (scripted.root / "model.bin").write_text("other weights")
     assert "7 for a change to the engine's revision, files" in earmark("plan", "engines.asr.revision=b")
+
+
+def test_the_groups_of_a_smaller_selection_do_not_displace_those_of_the_first_release(scripted):
+    def calls(clips):
+        corpus = f"{{kind: table, path: calls/clips.tsv, language: en, clips: {clips}}}"
+        study(scripted, condition="{kind: join, clips: 2}", corpus=corpus)
+        return calls_after_a_run(scripted)
+
+    assert calls(6) == 3
+    as_of_the_first_release(scripted)
+    assert calls(2) == 1
+    assert calls(6) == 0

@@ -302,7 +302,13 @@ def test_a_bundle_of_the_first_release_verifies_by_the_rules_that_made_it(earmar
     folder = tmp_path / method
     assert "Recomputed every figure of 6 runs" in earmark("verify", folder)
     assert "shy failed on" in earmark("compare", folder)
-    earmark("rescore", folder, "--methodology", "v2")
+    assert "as an earlier Earmark scored them" in earmark("report", folder, "--output", tmp_path / "report")
+    earmark("rescore", folder, "--methodology", "v3", "--output", tmp_path / "again")
+    bases = (
+        read_table(each / "summary.parquet").filter(engine="steady")["clips"][0]
+        for each in (folder, tmp_path / "again")
+    )
+    assert list(bases) == [13, 16]
     summary = read_table(folder / "summary.parquet")
     write_table(summary.with_columns(pl.col("wer_high") + 0.001), folder / "summary.parquet")
     checksums.write(folder)

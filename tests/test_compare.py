@@ -281,3 +281,17 @@ def test_outdated_scores_are_shown_only_under_a_notice(bench, earmark):
     assert "earmark run" in json.loads(earmark("compare", "--json"))["outdated"]
     for page in ("report.html", "report.md"):
         assert "Outdated." in (bench.root / "data/report" / page).read_text()
+
+
+def test_nonsense_where_the_baseline_failed_fails_the_gate_and_a_good_answer_there_hides_nothing(tmp_path, earmark):
+    def gate(candidate, status):
+        for name, counts in (("old", [1] * 30 + [None] * 10), ("new", candidate)):
+            rows = [{"id": at, "reference": SAID, "hypothesis": heard(count)} for at, count in enumerate(counts)]
+            pl.DataFrame(rows).write_parquet(tmp_path / f"{name}.parquet")
+        earmark(
+            "compare", tmp_path / "old.parquet", tmp_path / "new.parquet", "--lang", "en", "--margin", 2, status=status
+        )
+
+    gate([1] * 30 + [60] * 10, status=1)
+    gate([2] * 30 + [0] * 10, status=1)
+    gate([1] * 30 + [3] * 10, status=0)

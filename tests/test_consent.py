@@ -1,5 +1,6 @@
 """A study's programs run only with consent, and what it takes from the environment is never stored."""
 
+import json
 import shutil
 import zipfile
 
@@ -10,6 +11,7 @@ from providers import KEY, Script, serving
 from providers.openai import STAND_INS
 from scripted import CONDITION, scripted_bench, study  # noqa: F401
 
+from earmark.environment import Hidden
 from earmark.sweep import consent
 from earmark.views import mlflow_runs
 
@@ -219,3 +221,12 @@ def test_numbers_paths_and_languages_from_the_environment_work(scripted, monkeyp
 def test_an_error_does_not_repeat_the_value(scripted, earmark, monkeypatch, override):
     monkeypatch.setenv("GITHUB_PAT", SECRET)
     assert SECRET.lower() not in earmark("plan", override, status=2).lower()
+
+
+@pytest.mark.parametrize("quote", [lambda value: f"{value[:40]}...", lambda value: json.dumps(repr(value))])
+def test_an_error_that_shortens_or_escapes_a_value_does_not_repeat_it(quote):
+    value = 'Names: Snorfblat Jones,\n"Xanadrine Smith" and the other patients'
+    said = Hidden({"PROMPT": value}).in_message(f"Bad prompt: {quote(value)}")
+    assert said.startswith("Bad prompt: ")
+    assert "Snorfblat" not in said
+    assert "Xanadrine" not in said

@@ -4,10 +4,12 @@ import json
 
 import numpy as np
 import polars as pl
+import pytest
 from reports import SAID
 from test_failures import run, subject
 
-from earmark.analysis.comparison import shown_verdict
+from earmark.analysis.comparison import Statistics, paired, shown_verdict
+from earmark.analysis.ranking import ranking, reversals
 from earmark.views.report.document import Document
 
 # Six of the speakers have more errors, so alone this is significant at p = 1/32.
@@ -23,7 +25,7 @@ def test_a_verdict_that_is_one_of_many_is_marked_and_not_in_the_finding():
     assert (row["verdict"], shown_verdict(row)) == ("clearly worse", "clearly worse (may be chance)")
     (sentence,) = among.corpora[0].found.breaks
     assert "loud" not in sentence
-    assert "cannot show that any one condition makes e worse" in sentence
+    assert "cannot show that any one condition makes e clearly worse" in sentence
     assert "clearly worse (may be chance)" in Document(among).markdown("earmark report")
 
 
@@ -73,3 +75,36 @@ def test_the_slices_of_a_pair_are_corrected(earmark, tmp_path):
     (pair,) = json.loads(earmark(*arguments, "--json"))["pairs"]
     assert [(part["p_holm"], part["may_be_chance"]) for part in pair["slices"]] == [(1 / 16, True), (1, False)]
     assert "(may be chance)" in earmark(*arguments)
+
+
+def test_an_engine_that_beats_every_other_is_the_pick_with_six_speakers():
+    assert subject(run("a", [1] * 6), run("b", [5] * 6), run("c", [9] * 6)).corpora[0].found.pick == "a"
+
+
+def test_an_engine_far_behind_on_few_speakers_is_not_said_to_be_as_good():
+    runs = run("a", [1] * 6, price=0.01), run("b", [1] * 5 + [2], price=0.02), run("c", [9] * 6, price=0.001)
+    said = " ".join(subject(*runs).corpora[0].found.choice)
+    assert "cannot tell it from b. With 3 engines compared, the data cannot confirm its lead over c." in said
+    assert "may be as good" not in said
+
+
+def test_a_large_effect_on_many_speakers_survives_any_number_of_comparisons():
+    change = paired(np.full(40, 8), np.full(40, 10), [None] * 40, Statistics())
+    assert change.p_value == pytest.approx(2 * np.exp(-20))
+
+
+def test_equal_engines_seldom_clearly_change_places_between_corpora():
+    rng, clear = np.random.default_rng(0), 0
+    for _ in range(12):
+        clips = pl.concat(
+            pl.DataFrame(
+                {"corpus": corpus, "condition": "clean", "engine": f"e{at}", "in_base": True, "ref_words": 100}
+                | {"clip_id": range(12), "speaker": list("abcdefghijkl"), "errors": rng.poisson(10, 12)}
+            )
+            for corpus in "ab"
+            for at in range(12)
+        )
+        summary = clips.group_by("corpus", "condition", "engine").agg(wer=pl.sum("errors") / pl.sum("ref_words"))
+        (swap,) = reversals(ranking(summary, clips, Statistics()), clips, Statistics())
+        clear += swap.clear
+    assert clear == 0

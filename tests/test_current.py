@@ -131,6 +131,9 @@ def test_a_hub_model_that_is_not_downloaded_is_no_reason_to_refuse(scripted, mon
     study(scripted, "{kind: faster-whisper, model: someone/whisper}")
     scripted.stages("plan")
     assert planned().unchecked == []
+    # The first release did not record that this is no folder of the user's.
+    as_of_the_first_release(scripted)
+    assert "Put back someone/whisper" in planned().unchecked[0]
 
 
 def test_the_gate_refuses_once_the_corpus_has_moved(scripted, earmark):
@@ -407,3 +410,23 @@ def test_meetings_without_their_audio_are_refused_once_a_reference_has_changed(s
     assert planned().unchecked == []
     scripted.edit("meetings/m.stm", "one", "won")
     assert "m.stm of the corpus calls has changed" in earmark("stage", "plan", status=2)
+
+
+def test_absent_audio_is_not_taken_for_a_file_of_the_same_name_in_another_folder(scripted, earmark):
+    rows = "".join(f"{at}\t{at}.wav\tred cat\n" for at in range(6))
+    (scripted.root / "calls/clips.tsv").write_text(f"id\taudio\ttext\n{rows}")
+    scripted.finish()
+    scripted.remove(*(f"calls/{at}.wav" for at in range(6)))
+    earmark("stage", "plan")
+    scripted.edit("calls/clips.tsv", "\t0.wav", "\tdenoised/0.wav")
+    assert "no audio at" in earmark("compare", "data/scores", "--margin", 1, status=2)
+
+
+def test_the_gate_refuses_a_revision_that_was_committed_without_a_run(scripted, earmark):
+    scripted.finish()
+    scripted.commit()
+    (scripted.root / "asr.sh").write_text("echo garbage\n")
+    assert "Gate: no worse" in earmark("compare", "HEAD", "HEAD", "--margin", 1)
+    scripted.commit()
+    for sides in (["HEAD~", "HEAD"], ["asr@HEAD~", "asr@HEAD"]):
+        assert "Its study or its files have changed since" in earmark("compare", *sides, "--margin", 1, status=2)

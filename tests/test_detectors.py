@@ -145,8 +145,8 @@ def test_a_phrase_written_twice_is_a_hallucination_and_no_loop(reference, hypoth
     assert flag(reference, hypothesis, "en") == (False, True, None)
 
 
-def test_a_loop_over_silence_is_a_loop_only():
-    assert detect("", "thank you " * 9, "en") == ((True, False, None), (1, 0))
+def test_a_loop_over_silence_is_a_hallucination_too():
+    assert detect("", "thank you " * 9, "en") == ((True, True, None), (1, 1))
 
 
 def test_each_loop_and_invention_of_a_long_call_is_one_event():
@@ -227,7 +227,7 @@ def test_the_rate_tells_apart_engines_that_invent_in_every_call(method):
 def test_events_that_were_not_counted_have_no_total_and_no_rate():
     pairs = [(TARGET, f"{TARGET} {LOOP}")]
     old = scored(pairs, detectors_version=1)
-    for clips in old, old.drop("loop_events", "hallucination_events"), pl.concat([old, scored([(TARGET, TARGET)])]):
+    for clips in old, pl.concat([old, scored([(TARGET, TARGET)])]):
         found = flags.figures(clips, "sign-flip")
         assert (found["loops"], found["loop_events"], found["loop_per_1000_words"]) == (1, None, None)
         assert found.keys() == flags.SCHEMA.keys()

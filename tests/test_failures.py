@@ -153,3 +153,55 @@ def test_a_dvc_metric_keeps_its_path_only_while_its_clips_and_references_stay(be
 def test_the_report_marks_a_change_that_leaves_clips_out():
     page = Document(subject(run("e", [1] * 40), run("e", [1] * 39 + [None], "loud"))).markdown("earmark report")
     assert "no clear difference (without 1 unanswered clip)" in page
+
+
+def test_an_engine_that_refuses_the_clips_with_wrong_prices_raises_nobodys_entity_accuracy():
+    def heard(engine, at):
+        if at < 10:
+            return "it costs 50 dollars now" if engine == "honest" else None
+        return "it costs 15 dollars then" if at < 20 else "we pack the red box"
+
+    rows = [
+        row
+        | {
+            "reference": "it costs 15 dollars now" if at < 20 else "we pack the red boxes",
+            "hypothesis": heard(engine, at),
+        }
+        for engine in ("honest", "shy")
+        for at, row in enumerate(answers(engine, 0, clips=60))
+    ]
+    assert subject(rows).summary.select("price_accuracy", "clips").rows() == [(0.5, 60), (None, 0)]
+
+
+def test_a_cheap_engine_that_is_close_only_without_its_failures_is_not_offered():
+    shy = run("shy", [1] * 20 + [0] * 140 + [None] * 40, price=0.001)
+    for price in (0.01, None):
+        found = subject(run("best", [0] * 200, price=price), shy).corpora[0].found
+        assert found.pick == "best"
+        assert "take shy" not in " ".join(found.choice)
+
+
+def test_an_engine_that_answers_nothing_changes_neither_the_pick_nor_a_verdict():
+    sound = run("a", [1] * 6), run("a", [8] * 6, "loud"), run("b", [5] * 6)
+    alone = subject(*sound).corpora[0].found
+    beside = subject(*sound, run("dead", [1] + [None] * 5), run("dead", [1] + [None] * 5, "loud")).corpora[0].found
+    assert (beside.pick, beside.choice, beside.breaks[1:]) == ("a", alone.choice, alone.breaks)
+    assert alone.breaks[0].startswith("a breaks most under loud")
+
+
+def test_a_pair_names_the_side_that_failed_and_what_that_costs(earmark, tmp_path):
+    for name, errors in (("p", [1] * EASY + [4] * HARD), ("q", [0] * EASY + [None] * HARD)):
+        pl.DataFrame(run(name, errors)).select("clip_id", "reference", "hypothesis", "status").write_csv(
+            tmp_path / f"{name}.csv"
+        )
+    said = earmark("compare", tmp_path / "p.csv", tmp_path / "q.csv", "--lang", "en", "--methodology", "v1")
+    assert "(without 10 unanswered clips)" in said
+    assert "and the candidate 10. With those counted as deleted, their WERs are 17.5% and 25.0%." in said
+
+
+@pytest.mark.parametrize(
+    "column", [{"error": [0.0] * 4}, {"error": ["done"] * 4}, {"status": ["no_error"] * 4}, {"error": [1, 0, 0, 10]}]
+)
+def test_an_empty_answer_stays_an_answer_beside_a_column_that_marks_no_failure(earmark, tmp_path, column):
+    pl.DataFrame({"reference": [SAID] * 4, "hypothesis": [SAID] * 3 + [""]} | column).write_csv(tmp_path / "t.csv")
+    assert json.loads(earmark("score", tmp_path / "t.csv", "--lang", "en", "--json"))["systems"]["t"]["wer"] == 0.25

@@ -68,3 +68,9 @@ def test_an_import_that_does_not_fit_the_meetings_is_refused(room, earmark, line
 
 def test_the_shipped_study_composes(bench):
     assert load_study(bench.root / "conf", "meetings").corpora["mixed"].MEASUREMENT == "meetings"
+
+
+def test_a_text_without_times_is_refused_where_only_a_part_of_the_meeting_counts(room, earmark):
+    (room.root / "room/all.uem").write_text("a 1 0 3\nb 1 0 4\n")
+    (room.root / "theirs.tsv").write_text("a\tred cat dog fox\nb\tred cat dog fox\n")
+    assert "Only a part of 'a' is scored" in earmark("import", "theirs.tsv", status=2)

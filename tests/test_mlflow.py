@@ -111,6 +111,7 @@ def test_artifacts_follow_a_moved_workspace(bench, tmp_path):
 
 def test_ui_serves_the_runs_on_loopback_and_takes_runs_as_a_tracking_server(bench, monkeypatch):
     bench.stages(*EVERY_STAGE)
+    (bench.root / "mlflow.py").write_text("raise SystemExit('A file of the workspace was run.')")
     with subprocess.Popen(["earmark", "ui", "--no-browser"], stdout=subprocess.PIPE, text=True) as ui:
         try:
             server, _, page = ui.stdout.readline().removeprefix("Runs: ").strip().partition("/#")

@@ -76,7 +76,9 @@ def test_a_transcript_that_holds_a_key_is_struck_and_not_scored():
     ],
 )
 def test_what_the_first_release_struck_wrongly_is_repaired_or_fails(response, status, repaired):
-    found = tasks.rechecked(COMMAND, attempt(COMMAND, "k", Outcome(response), None), in_pieces=False)
+    found = tasks.rechecked(
+        COMMAND, attempt(COMMAND, "k", Outcome(), None)._replace(response=response), in_pieces=False
+    )
     assert (found.status, json.loads(found.response or "null")) == (status, repaired and {"text": "a"} | repaired)
 
 
@@ -94,3 +96,15 @@ def test_a_journal_that_the_first_release_damaged_transcribes_again(bench):
     found = hypotheses().head(2)
     assert found["hypothesis"].to_list() == ["red cat 1", "green dog two"]
     assert found["attempt"].to_list() == ["a", second[0]]
+
+
+def test_a_transcript_that_says_the_mark_of_a_struck_key_is_an_answer():
+    fresh = attempt(COMMAND, "k", answered(COMMAND, "press [key] one", 0).without([KEY]), None)
+    assert tasks.rechecked(COMMAND, fresh, in_pieces=False) == fresh
+    assert (fresh.status, COMMAND.collected(fresh.response, in_pieces=False)) == ("answered", "press [key] one")
+
+
+def test_a_faulty_collector_turns_no_stored_answer_into_a_failure(monkeypatch):
+    fresh = attempt(COMMAND, "k", answered(COMMAND, "red cat", 0), None)
+    monkeypatch.setattr(type(COMMAND), "text", lambda response: response["typo"])
+    assert tasks.rechecked(COMMAND, fresh, in_pieces=False) == fresh

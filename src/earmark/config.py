@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -176,6 +177,13 @@ def check_name(name: str, what: str) -> None:
 def check_preset(conf: Path, group: str, name: str) -> None:
     if name not in (known := _presets(conf, group)):
         raise BadInput(unknown(GROUPS.get(group, group), name, known))
+
+
+@cache
+def preset_models() -> set[str]:
+    """The public models that Earmark's own presets name."""
+    presets = (file.read_text(encoding="utf-8") for file in (PRESETS / "engines").glob("*.yaml"))
+    return {name for text in presets for name in re.findall(r"^  model: (\S+)", text, re.MULTILINE)}
 
 
 def _presets(conf: Path, group: str) -> set[str]:

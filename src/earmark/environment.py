@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +16,7 @@ from earmark.errors import EarmarkError
 
 # A shorter value is masked only where it stands alone, since it also occurs by chance within other texts.
 DISTINCTIVE_CHARACTERS = 8
+PART_CHARACTERS = 12
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,16 @@ class Hidden:
         return shown if shown != text else "".join(map(_reference, names))
 
     def in_message(self, message: str) -> str:
-        return self._replaced(message, 3)
+        """An error may quote a value shortened, or escaped several times, so long parts of it are masked too."""
+        message = self._replaced(message, 3)
+        for name, value in self.values.items():
+            parts = {value[at : at + PART_CHARACTERS] for at in range(len(value) - PART_CHARACTERS + 1)}
+            masked = [False] * len(message)
+            for at in (at for at in range(len(message)) if message[at : at + PART_CHARACTERS] in parts):
+                masked[at : at + PART_CHARACTERS] = [True] * PART_CHARACTERS
+            runs = groupby(zip(message, masked, strict=True), itemgetter(1))
+            message = "".join(_reference(name) if hide else "".join(map(itemgetter(0), run)) for hide, run in runs)
+        return message
 
     def _replaced(self, text: str, shortest: int) -> str:
         for form, name in self._forms:

@@ -121,8 +121,8 @@ def _is_number(text: str) -> bool:
 
 
 def _is_path_or_address(value: str) -> bool:
-    """An address with a password or a query does not count."""
+    """Only a bare host counts, since a webhook keeps its secret in its path. A `url` is stored whatever it holds."""
     with suppress(OSError):  # a text that is too long to be a path
         if os.sep in value and Path(value).exists():
             return True
-    return bool(re.fullmatch(r"\w+://[\w.:\[\]-]+(/[\w./-]*)?", value))
+    return bool(re.fullmatch(r"\w+://[\w.:\[\]-]+/?", value))

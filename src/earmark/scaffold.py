@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -117,10 +118,15 @@ def making(workspace: Workspace, name: str | None) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        with suppress(BadInput, OSError):  # the reason for the failure matters more
-            if params.load(workspace.params).study != name:
-                write_json({"study": name, "params": file_digest(workspace.params)}, workspace.state / FAILURE)
+        note_failure(name, workspace)
         raise
+
+
+def note_failure(name: str | None, workspace: Workspace | None = None) -> None:
+    with suppress(BadInput, OSError):  # the reason for the failure matters more
+        workspace = workspace or Workspace.find()
+        if params.load(workspace.params).study != name:
+            write_json({"study": name, "params": file_digest(workspace.params)}, workspace.state / FAILURE)
 
 
 def check_no_failure(workspace: Workspace) -> None:
@@ -129,10 +135,11 @@ def check_no_failure(workspace: Workspace) -> None:
         return
     failure = read_json(note)
     if failure["params"] == file_digest(workspace.params):
-        selected, wanted = params.load(workspace.params).study, failure["study"] or "that you last asked for"
+        selected, wanted = params.load(workspace.params), failure["study"] or "that you last asked for"
+        command = shlex.join(["earmark", "run", f"study={selected.study}", *selected.overrides])
         raise BadInput(
-            f"The study {wanted} was not made, so {selected} is still selected. Correct that command and give it "
-            f"again, or choose a study by name, as in `earmark run study={selected}`."
+            f"The study {wanted} was not made, so {selected.study} is still selected. Correct that command and "
+            f"give it again, or choose a study by name, as in `{command}`."
         )
 
 

@@ -5,13 +5,21 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
+from earmark.analysis.entities import TALLIED
 from earmark.analysis.intervals import FIRST, Integers, Method
 
 Run = tuple[str, str]  # an engine and a condition
 
 SPARED_CLIPS = 5
-# A WER moves materially if it moves by a twentieth of itself, kept between 0.1 and 1 point, and by over two errors.
+# A rate moves materially if it moves by a twentieth of itself, kept between 0.1 and 1 point, and by over two errors.
 MATERIAL_SHARE, MATERIAL_POINTS, SPARED_ERRORS = 0.05, (0.001, 0.01), 2
+# The rates that must not move, each as what goes wrong in a clip and what that is a share of. WER comes first.
+RATES = [
+    (pl.col("errors"), pl.col("ref_words")),
+    *((pl.col(f"{kind}_total") - pl.col(f"{kind}_right"), pl.col(f"{kind}_total")) for kind in TALLIED),
+    *((pl.col(flag), pl.lit(1)) for flag in ("loop_events", "hallucination_events", "second_voice")),
+]
+NEEDED = sorted({name for rate in RATES for part in rate for name in part.meta.root_names()})
 
 
 def allowed_loss(fullest: int) -> float:
@@ -22,30 +30,34 @@ def allowed_loss(fullest: int) -> float:
 def common_base(corpus: pl.DataFrame, *, lossless: bool = False) -> tuple[set[str], set[Run]]:
     """The base of one corpus, and the runs that are set apart from it.
 
-    A run is set apart if leaving out the clips that it lacks would shrink the base by much, or would move any run's
-    WER materially. With `lossless` it is set apart for any clip that it lacks.
+    A run is set apart if leaving out the clips that it lacks would shrink the base by much, or would move one of any
+    run's RATES materially. With `lossless` it is set apart for any clip that it lacks.
     """
     runs = corpus.select("engine", "condition").unique().sort(pl.all()).with_row_index("run")
     clips = corpus.select("clip_id").unique().with_row_index("clip")
+    if corpus["hypothesis"].count() == len(runs) * len(clips):
+        return set(clips["clip_id"]), set()
     cells = corpus.drop_nulls("hypothesis").join(runs, ["engine", "condition"]).join(clips, "clip_id")
     at = cells["run"].to_numpy(), cells["clip"].to_numpy()
-    answered, errors, words = (np.zeros((len(runs), len(clips)), kind) for kind in (bool, np.int64, np.int64))
+    answered = np.zeros((len(runs), len(clips)), bool)
     answered[at] = True
-    errors[at], words[at] = (cells[name].fill_null(0).to_numpy() for name in ("errors", "ref_words"))
-    sizes = answered.sum(axis=1)
+    # By clip, then the two parts of a rate, the rate and the run.
+    counts = np.zeros((len(clips), 2, len(RATES), len(runs)), np.int32)
+    for index, rate in enumerate(RATES):
+        for part, count in enumerate(rate):
+            counts[at[1], part, index, at[0]] = cells.select(count.cast(pl.Int32).fill_null(0)).to_series()
+    sizes, own = answered.sum(axis=1), counts.sum(axis=0)
     least = max(1, sizes.max() - allowed_loss(sizes.max()))
     # Ties go by the runs' names and not by the clips' ids, so a bundle with other ids gets the same base.
-    order = [run for run in np.lexsort((-words.sum(axis=1), -sizes)) if sizes[run] >= least]
-    own = errors[order].sum(axis=1), words[order].sum(axis=1)
+    order = [run for run in np.lexsort((-own[1, 0], -sizes)) if sizes[run] >= least]
     base, joined = answered[order].any(axis=0), []
     for run in order:
         shared = base & answered[run]
         if shared.sum() < base.sum():
-            lost = np.ix_(order, np.flatnonzero(~shared))
-            left = own[0] - errors[lost].sum(axis=1), own[1] - words[lost].sum(axis=1)
+            before, after = own[..., order], (own - counts[~shared].sum(axis=0))[..., order]
             # A run that lacks the longest clips takes more of the words than of the clips.
-            wordy = sizes.max() - shared.sum() > SPARED_CLIPS and left[1].max() < 0.75 * own[1].max()
-            if lossless or shared.sum() < least or wordy or _moves(*own, *left):
+            wordy = sizes.max() - shared.sum() > SPARED_CLIPS and after[1, 0].max() < 0.75 * before[1, 0].max()
+            if lossless or shared.sum() < least or wordy or _moves(*before, *after):
                 continue
         base = shared
         joined.append(run)
@@ -56,21 +68,25 @@ def common_base(corpus: pl.DataFrame, *, lossless: bool = False) -> tuple[set[st
     return set(clips["clip_id"].filter(np.ravel(base))), _others(runs, joined)
 
 
+def counted(run: pl.DataFrame, method: Method) -> pl.DataFrame:
+    """The clips of a figure that no other run's failures may affect. Version 1 of the statistics took the base."""
+    return run.filter(pl.col("in_base") if method.endswith(FIRST) else pl.col("hypothesis").is_not_null())
+
+
 def both_answered(baseline: pl.DataFrame, run: pl.DataFrame, method: Method) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The clips on which a change is paired, so that no other run's failures affect it. Both runs are sorted by id."""
-    # Version 1 of the statistics paired on the common base.
-    kept = pl.col("in_base") if method.endswith(FIRST) else pl.col("hypothesis").is_not_null()
-    before, after = baseline.filter(kept), run.filter(kept)
+    """The clips on which a change is paired. Both runs are sorted by id."""
+    before, after = counted(baseline, method), counted(run, method)
     shared = before["clip_id"].is_in(after["clip_id"].implode()), after["clip_id"].is_in(before["clip_id"].implode())
     return before.filter(shared[0]), after.filter(shared[1])
 
 
-def _moves(errors: Integers, words: Integers, errors_left: Integers, words_left: Integers) -> bool:
-    """Whether any run's WER on the clips that are left differs materially from that on all its answers."""
-    wer = errors / np.maximum(words, 1)
-    shift = np.abs(errors_left / np.maximum(words_left, 1) - wer)
-    material = (shift > np.clip(MATERIAL_SHARE * wer, *MATERIAL_POINTS)) & (shift * words_left > SPARED_ERRORS)
-    return bool((material | ((words > 0) & (words_left == 0))).any())
+def _moves(wrong: Integers, total: Integers, wrong_left: Integers, total_left: Integers) -> bool:
+    """Whether any rate of any run on the clips that are left differs materially from that on all its answers."""
+    rate = wrong / np.maximum(total, 1)
+    shift = np.abs(wrong_left / np.maximum(total_left, 1) - rate)
+    material = (shift > np.clip(MATERIAL_SHARE * rate, *MATERIAL_POINTS)) & (shift * total_left > SPARED_ERRORS)
+    vanished = (total_left == 0) & (wrong > SPARED_ERRORS)
+    return bool((material | vanished).any() or ((total[0] > 0) & (total_left[0] == 0)).any())
 
 
 def _others(runs: pl.DataFrame, joined: Collection[int]) -> set[Run]:

@@ -40,7 +40,12 @@ def ratio_interval(
     if method.startswith("clip-bootstrap"):
         return Interval(*_bootstrap(np.column_stack([words, values]), alpha), "clip")
     sums, unit = unit_sums(values, words, speakers)
-    return Interval(*_sign_flip(sums, alpha), unit)
+    low, high, p_value = _sign_flip(sums, alpha)
+    if method == "sign-flip" and len(sums) > ENUMERATED_UNITS and p_value <= 1 / DRAWS:
+        # No draw was as extreme. Hoeffding's bound can show a smaller p, which a correction for many tests needs.
+        gaps = sums[:, 1].astype(float)
+        p_value = min(p_value, 2 * math.exp(-(gaps.sum() ** 2) / (2 * (gaps**2).sum())))
+    return Interval(low, high, p_value, unit)
 
 
 def unit_sums(values: Integers, words: Integers, speakers: Sequence[str | None]) -> tuple[Integers, Unit]:

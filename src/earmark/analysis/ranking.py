@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -21,11 +21,19 @@ RANKS = pl.Schema(
         **dict.fromkeys(["behind", "behind_low", "behind_high", "behind_p_value", "behind_p_holm"], pl.Float64),
         "behind_at_most": pl.Float64,
         "behind_verdict": pl.String,
+        "shown_worse": pl.Boolean,  # than the first, with the number of engines allowed for
     }
 )
-REVERSALS = pl.Schema(
-    {**dict.fromkeys(["condition", "corpus", "ahead", "other_corpus", "other_ahead"], pl.String), "clear": pl.Boolean}
-)
+TESTED_SWAPS = 10
+
+
+class Reversal(NamedTuple):
+    corpus: str
+    other_corpus: str
+    ahead: str  # on `corpus`
+    other_ahead: str
+    clear: bool  # whether both gaps survive Bonferroni's correction for all pairs of engines and of corpora
+    pairs: int  # how many pairs change places
 
 
 def main_condition(runs: pl.DataFrame) -> str:
@@ -73,14 +81,10 @@ def with_failures(clips: pl.DataFrame, statistics: Statistics) -> list[dict[str,
 
 
 def _ranks(runs: dict[str, pl.DataFrame], statistics: Statistics) -> list[dict[str, Any]]:
-    """`runs` are in order of WER. A tie group reaches from its first engine to the last that is not shown to be worse.
-
-    The tests against a group's first engine are corrected for their number, by Holm's method.
-    """
+    """`runs` are in order of WER. A tie group reaches from its first engine to the last not shown to be worse."""
 
     def behind(leader: str, name: str, alpha: float = ALPHA) -> Comparison:
-        extra, run = runs[name]["errors"] - runs[leader]["errors"], runs[name]
-        return paired(extra.to_numpy(), run["ref_words"].to_numpy(), run["speaker"].to_list(), statistics, alpha)
+        return _behind(runs[leader], runs[name], statistics, alpha)
 
     errors = [int(run["errors"].sum()) for run in runs.values()]
     rows = {name: {"engine": name, "rank": errors.index(count) + 1} for name, count in zip(runs, errors, strict=True)}
@@ -89,37 +93,52 @@ def _ranks(runs: dict[str, pl.DataFrame], statistics: Statistics) -> list[dict[s
         (leader, *others), group = left, group + 1
         gaps = [behind(leader, name) for name in others]
         corrected = holm([gap.p_value for gap in gaps])
-        size = max((at for at, p_holm in enumerate(corrected, 2) if p_holm and p_holm > ALPHA), default=1)
+        # To beat every other engine is one claim, and needs no correction. To beat some of them is a choice among many.
+        alone = all(gap.p_value <= ALPHA for gap in gaps)
+        worse = [alone or (p_holm or 0) <= ALPHA for p_holm in corrected]
+        size = max((at for at, shown in enumerate(worse, 2) if not shown), default=1)
         for name in left[:size]:
             rows[name]["tie_group"] = group
         left = left[size:]
         if group == 1:
-            for name, gap, p_holm in zip(others, gaps, corrected, strict=True):
+            for name, gap, p_holm, shown in zip(others, gaps, corrected, worse, strict=True):
                 at_most = behind(leader, name, ALPHA / len(others)).high
                 ends = {"behind_low": gap.low, "behind_high": gap.high, "behind_at_most": at_most}
                 rows[name] |= {end: value for end, value in ends.items() if math.isfinite(value)}
-                rows[name] |= {"behind": gap.delta, "behind_verdict": gap.verdict}
+                rows[name] |= {"behind": gap.delta, "behind_verdict": gap.verdict, "shown_worse": shown}
                 rows[name] |= {"behind_p_value": gap.p_value, "behind_p_holm": p_holm}
     return list(rows.values())
 
 
-def reversals(ranked: pl.DataFrame) -> pl.DataFrame:
-    """Pairs of engines that change places between corpora. `clear` where tie groups part them in both."""
+def _behind(leader: pl.DataFrame, run: pl.DataFrame, statistics: Statistics, alpha: float = ALPHA) -> Comparison:
+    extra = run["errors"] - leader["errors"]
+    return paired(extra.to_numpy(), run["ref_words"].to_numpy(), run["speaker"].to_list(), statistics, alpha)
 
-    def found(condition: object, runs: pl.DataFrame) -> Iterator[tuple[object, ...]]:
-        places = {
-            corpus: rows.select("engine", "rank", "tie_group").rows_by_key("engine", unique=True)
-            for (corpus,), rows in runs.group_by("corpus", maintain_order=True)
-        }
-        for (corpus, here), (other, there) in combinations(places.items(), 2):
-            for ahead, behind in combinations([name for name in here if name in there], 2):
-                if here[ahead][0] < here[behind][0] and there[ahead][0] > there[behind][0]:
-                    clear = here[ahead][1] < here[behind][1] and there[ahead][1] > there[behind][1]
-                    yield condition, corpus, ahead, other, behind, clear
 
-    groups = ranked.drop_nulls("rank").group_by("condition", maintain_order=True)
-    rows = [row for (condition,), runs in groups for row in found(condition, runs)]
-    return pl.DataFrame(rows, schema=REVERSALS, orient="row").sort("clear", descending=True, maintain_order=True)
+def reversals(ranked: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics) -> Iterator[Reversal]:
+    """For each two corpora of one condition, the widest pair of engines that change places, or else a clear one."""
+    wers = {
+        str(corpus): dict(rows.select("engine", "wer").rows())
+        for (corpus,), rows in ranked.drop_nulls("rank").group_by("corpus", maintain_order=True)
+    }
+
+    def p_value(corpus: str, ahead: str, behind: str) -> float:
+        place = clips.filter("in_base", corpus=corpus, condition=ranked["condition"][0])
+        leader, run = (place.filter(engine=name).sort("clip_id") for name in (ahead, behind))
+        return _behind(leader, run, statistics).p_value
+
+    for (corpus, here), (other, there) in combinations(wers.items(), 2):
+        pairs = list(combinations([name for name in here if name in there], 2))
+        gaps = {(a, b): min(here[b] - here[a], there[a] - there[b]) for a, b in pairs}
+        if swapped := sorted((pair for pair in pairs if gaps[pair] > 0), key=lambda pair: -gaps[pair]):
+            alpha = ALPHA / (len(pairs) * math.comb(len(wers), 2))
+            clear = (
+                (a, b)
+                for a, b in swapped[:TESTED_SWAPS]
+                if p_value(corpus, a, b) <= alpha and p_value(other, b, a) <= alpha
+            )
+            found = next(clear, None)
+            yield Reversal(corpus, other, *(found or swapped[0]), clear=found is not None, pairs=len(swapped))
 
 
 def on_frontier(runs: pl.DataFrame, price: str) -> pl.Series:

@@ -8,9 +8,9 @@ import polars as pl
 
 from earmark import methodologies
 from earmark.analysis import entities, flags, latency, measurements, probes
-from earmark.analysis.base import both_answered, common_base
+from earmark.analysis.base import NEEDED, both_answered, common_base, counted
 from earmark.analysis.clips import score_clips
-from earmark.analysis.comparison import Statistics, paired
+from earmark.analysis.comparison import TOO_FEW, Statistics, paired
 from earmark.analysis.intervals import ALPHA, FIRST, holm, wer_interval
 from earmark.digests import digest
 from earmark.methodologies import Recipe
@@ -20,7 +20,7 @@ SCHEMA = pl.Schema(SUMMARY | flags.SCHEMA | entities.SCHEMA | probes.SCHEMA | la
 LABELS = [*RUN, "language", "methodology", "signature", "note", "detectors", "entities"]
 # What the common base and coverage rest on: of a hypothesis, only whether there is one.
 OUTLINE = [
-    pl.col("engine", "condition", "clip_id", "errors", "ref_words", "measurement"),
+    pl.col("engine", "condition", "clip_id", "measurement", *NEEDED),
     pl.when(pl.col("hypothesis").is_not_null()).then(True).alias("hypothesis"),
 ]
 Figures = dict[str, Any]
@@ -92,7 +92,7 @@ class Summary:
                 | _on_own_clips(run, clips, words[condition])
                 | _on_base(run.filter("in_base"), statistics)
                 | _provenance(run)
-                | latency.figures(run.filter("in_base"))
+                | latency.figures(counted(run, statistics.interval))
                 | _against(baseline, run, statistics)
                 | probes.figures(run, baseline, statistics.interval)
                 | (own.figures(run, baseline, statistics) if own else {})
@@ -105,7 +105,9 @@ class Summary:
             for row in self._figures
         ]
         summary = pl.DataFrame(finite, schema=self._schema)
-        summary = summary.with_columns(p_holm=pl.Series(holm(summary["p_value"].to_list()), dtype=pl.Float64))
+        # A change on too few clips is no test, and must not make the others harder to show.
+        tested = [None if verdict == TOO_FEW else p for p, verdict in summary.select("p_value", "verdict").rows()]
+        summary = summary.with_columns(p_holm=pl.Series(holm(tested), dtype=pl.Float64))
         differs = pl.col("verdict").str.contains("(worse|better)$")
         return summary.with_columns(may_be_chance=pl.when(differs).then(pl.col("p_holm") > ALPHA))
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -109,10 +110,8 @@ def compare(
     if bundle or not names:
         _rank(sides[0], bundle or Workspace.find().scores, statistics, corpus, by, as_json, notice)
         return
-    if margin is not None and any(side.source.label == "current" for side in sides):
-        from earmark.rescoring.current import check_up_to_date
-
-        check_up_to_date(Workspace.find())
+    if margin is not None:
+        _check_current(*sides)
     found, dropped, added = pairs(sides[0], sides[1], corpus)
     figures = corrected(
         [
@@ -129,16 +128,39 @@ def compare(
         lonely = (("baseline", dropped), ("candidate", added))
         show(line(f"\nOnly the {role} has: {', '.join(runs)}.") for role, runs in lonely if runs)
     if margin is not None:
-        _judge([pair["gate"]["outcome"] for pair in figures], dropped)
+        _judge(
+            [pair["gate"] for pair in figures],
+            dropped,
+            f"earmark power {shlex.join(names)} --gap {100 * margin or 1:g}",
+        )
 
 
-def _judge(outcomes: list[str], dropped: list[str]) -> None:
+def _check_current(baseline: "Side", candidate: "Side") -> None:
+    """The last run, and a candidate that is a git revision, must have the scores of their own study."""
+    if "current" in (baseline.source.label, candidate.source.label):
+        from earmark.rescoring.current import check_up_to_date
+
+        check_up_to_date(Workspace.find())
+    if candidate.source.label.startswith("revision-"):
+        from earmark.rescoring.revisions import check_revision
+
+        check_revision(Workspace.find(), candidate.source)
+
+
+def _judge(gates: list[dict[str, Any]], dropped: list[str], power_command: str) -> None:
+    outcomes = [gate["outcome"] for gate in gates]
     if "regression" in outcomes:
         raise EarmarkError(
             f"A regression beyond the margin, in {outcomes.count('regression')} of {len(outcomes)} runs."
         )
     if dropped or set(outcomes) != {"no worse"}:
-        lacks = f"the candidate lacks {dropped[0]}" if dropped else "`earmark power` says how much it takes"
+        undecided = [gate for gate in gates if gate["outcome"] != "no worse"]
+        if dropped:
+            lacks = f"the candidate lacks {dropped[0]}"
+        elif lost := sum(gate["failures_as_deletions"] + gate["lacking"] for gate in undecided):
+            lacks = f"the candidate lacks {lost} of the baseline's answers. Get those first"
+        else:
+            lacks = f"`{power_command}` says how much it takes"
         click.echo(f"Too little data to tell: {lacks}.", err=True)
         sys.exit(UNDECIDED)
 

@@ -9,6 +9,11 @@ from earmark.cli.scoring import FILE, find_workspace
 from earmark.errors import BadInput, printable
 from earmark.workspace import Workspace
 
+EARLIER_RULES = (
+    "These are the figures as an earlier Earmark scored them, by rules under which one engine's failures could change "
+    "the others' figures. `earmark rescore` scores the same answers by today's rules."
+)
+
 
 @click.command()
 @click.argument("file", required=False, type=FILE)
@@ -26,7 +31,6 @@ def report(file: Path | None, revision: str | None, run_id: str | None, output: 
 
     With no FILE (a clips.parquet or a folder of scores), revision or run, it is that of the last run.
     """
-    from earmark.analysis.comparison import Statistics
     from earmark.analysis.summary import summarize
     from earmark.rescoring import sources
     from earmark.store.results import Result
@@ -54,7 +58,8 @@ def report(file: Path | None, revision: str | None, run_id: str | None, output: 
     if source.clips.is_empty():
         raise BadInput(f"{file} holds no clips.")
     if summary is None:
-        summary, _ = summarize(source.clips, Statistics.parse(source.study["statistics"], "study.json"))
+        summary, _ = summarize(source.clips, source.statistics)
+        notice = EARLIER_RULES if source.statistics.version == 1 else None
     output = output or Path(f"report-{source.label}")
     audio = workspace.audio if workspace and not no_audio else None
     document = Document(Subject(source.study, summary, source.clips), notice)

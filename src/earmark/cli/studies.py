@@ -46,12 +46,11 @@ class _Making(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
             return super().parse_args(ctx, args)
-        except click.UsageError as error:
+        except click.UsageError:
             from earmark import scaffold
 
-            with suppress(BadInput), scaffold.making(Workspace.find(), ctx.params.get("name")):
-                raise
-            raise error from None
+            scaffold.note_failure(ctx.params.get("name"))
+            raise
 
 
 @click.command(cls=_Making)
@@ -142,7 +141,7 @@ def ui(port: int | None, browser: bool) -> None:
     """Open the current study's runs in MLflow."""
     import signal
     import webbrowser
-    from contextlib import nullcontext, suppress
+    from contextlib import nullcontext
 
     from earmark import params
     from earmark.store import results

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import polars as pl
 
 from earmark.analysis import power, slices
-from earmark.analysis.comparison import Comparison, Statistics, paired
+from earmark.analysis.comparison import TOO_FEW, Comparison, Statistics, paired
 from earmark.analysis.intervals import ALPHA, Integers, holm, unseen
 from earmark.comparing.sides import Side
 from earmark.errors import BadInput, unknown
@@ -43,7 +43,7 @@ class Pair:
         sides = {"baseline": _described(self.baseline), "candidate": _described(self.candidate)}
         unanswered = len(self.candidate) - len(self.base)
         found = {"signature": self.base["signature"][0], "unshared": self.unshared, "unanswered": unanswered}
-        found["interval"] = statistics.interval
+        found |= {"interval": statistics.interval, "delta_left_out": unanswered + self.unshared}
         return sides | found | _changed(self.base, statistics)
 
     def sliced(self, wanted: Sequence[str], statistics: Statistics) -> list[Figures]:
@@ -51,12 +51,18 @@ class Pair:
         return corrected([{"by": by, "value": value} | _changed(part, statistics) for by, value, part in parts])
 
     def gate(self, margin: float, statistics: Statistics) -> Figures:
-        """A clip that only the candidate failed counts as wholly deleted, or failing on hard clips would pass."""
-        clips = self._beside.drop_nulls("baseline_errors")
+        """A clip that one side failed counts as wholly deleted there, but only ever against the candidate.
+
+        Otherwise a candidate could pass by failing on hard clips, or by writing nonsense where the baseline failed.
+        """
+        worse_than_none = pl.col("errors") > pl.col("ref_words")
+        clips = self._beside.filter(pl.col("baseline_errors").is_not_null() | worse_than_none)
         lost = clips["errors"].null_count()
-        # Where the baseline has more errors than the clip has words, failing must not count as an improvement.
-        as_deleted = pl.coalesce("errors", pl.max_horizontal("ref_words", "baseline_errors"))
-        change = _compared(clips.with_columns(as_deleted), statistics)
+        counted = clips.with_columns(
+            pl.coalesce("errors", pl.max_horizontal("ref_words", "baseline_errors")),
+            pl.coalesce("baseline_errors", "ref_words"),
+        )
+        change = _compared(counted, statistics)
         unchanged = self.same("attempt") and self.baseline["hypothesis"].equals(self.candidate["hypothesis"])
         outcome: Gate = "too little data to tell"
         # A few words cannot show that a change is under the margin, however well they agree.
@@ -121,9 +127,10 @@ def pairs(baseline: Side, candidate: Side, corpus: str | None = None) -> tuple[l
 
 def corrected(rows: list[Figures]) -> list[Figures]:
     """Add `p_holm` to each row, and mark the verdicts that do not survive it."""
+    tested = [None if row.get("verdict") == TOO_FEW else row.get("p_value") for row in rows]
     return [
         row | {"p_holm": p_holm, "may_be_chance": p_holm and row["p_value"] <= ALPHA < p_holm}
-        for row, p_holm in zip(rows, holm([row.get("p_value") for row in rows]), strict=True)
+        for row, p_holm in zip(rows, holm(tested), strict=True)
     ]
 
 
@@ -209,4 +216,6 @@ def _described(run: pl.DataFrame) -> Figures:
 
     names: Figures = run.select(RUN).row(0, named=True)
     coverage = run["hypothesis"].is_not_null().mean()
-    return names | {"mode": known("mode"), "machine": known("machine"), "coverage": coverage}
+    errors, words = run.select(pl.coalesce("errors", "ref_words").sum(), pl.sum("ref_words")).row(0)
+    failures = {"failed": run["hypothesis"].null_count(), "wer_failures_as_deletions": errors / words}
+    return names | {"mode": known("mode"), "machine": known("machine"), "coverage": coverage} | failures

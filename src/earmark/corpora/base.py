@@ -35,6 +35,7 @@ class Clip:
     # For a corpus with a MEASUREMENT, as JSON: what scoring needs beside the reference, and what the engine is given.
     truth: str | None = None
     script: str | None = None
+    written: str | None = None  # the path of the audio as the corpus gives it
 
     def samples(self, rate_hz: int) -> Samples:
         return decode(self.audio, rate_hz, self.channel, self.start_s, self.end_s)

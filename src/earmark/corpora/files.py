@@ -58,7 +58,7 @@ def with_audio(clips: Iterable[Clip], beside: Locate, *, upward: bool = False) -
         elif len(claims[file]) > 1:
             doubt = f"{file} fits rows that name different folders. Write each path from the corpus's folder."
         clip_id = clip.clip_id or _id(path, stems[path.stem] == 1) + _part(clip)
-        placed.append(replace(clip, clip_id=clip_id, audio=file, fault=clip.fault or doubt))
+        placed.append(replace(clip, clip_id=clip_id, audio=file, written=path.as_posix(), fault=clip.fault or doubt))
     return placed
 
 

@@ -96,7 +96,7 @@ def checksum(files: list[Path]) -> str:
 
 def _checked_digest(file: Path) -> str:
     """The hub's cache names each file by its SHA-256, or by git's hash of it, and never checks that again."""
-    found, blob = _remembered_digest(file), file.resolve()
+    found, blob = remembered_digest(file), file.resolve()
     if blob.parent.name == "blobs" and re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", blob.name):
         own = found
         if len(blob.name) == 40:
@@ -107,7 +107,7 @@ def _checked_digest(file: Path) -> str:
     return found
 
 
-def _remembered_digest(file: Path) -> str:
+def remembered_digest(file: Path) -> str:
     state = file.stat()
     if state.st_size < REMEMBERED_FROM_BYTES:
         return file_digest(file)
@@ -144,9 +144,12 @@ class FromFiles(Local):
     def optional(self) -> list[str]:
         """Patterns of the other files that decide the text."""
 
+    def patterns(self) -> list[str]:
+        return self.required() + self.optional()
+
     def files(self, folder: Path) -> list[Path]:
         """Every file that decides the text."""
-        return matching(folder, self.required() + self.optional())
+        return matching(folder, self.patterns())
 
     def identity(self) -> dict[str, Any]:
         return {name: value for name, value in super().identity().items() if name not in self.LOCATING}
@@ -167,7 +170,7 @@ class FromFiles(Local):
 
     def _snapshot(self, *, download: bool) -> Path:
         """The hub's cache does not tell a finished download from a broken one, so a note does. It is not refreshed."""
-        patterns = self.required() + self.optional()
+        patterns = self.patterns()
         note = cache_folder("snapshots") / digest(self.model, self.model_revision, patterns)
         with FileLock(f"{note}.lock"):
             with suppress(FileNotFoundError, ValueError, TypeError):

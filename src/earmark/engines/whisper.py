@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 from earmark.audio import resample
 from earmark.engines import trial, whisper_layout, whisper_options
 from earmark.engines.base import Local, Recognizer, Request, Weights
-from earmark.engines.whisper_weights import converted
+from earmark.engines.whisper_weights import DESCRIPTIONS, LAYOUT, TENSORS, converted
 from earmark.errors import BadInput, EarmarkError
 from earmark.workspace import Locate
 
@@ -51,6 +51,10 @@ class FasterWhisper(Local):
 
     def source(self) -> object:
         return [self.model, self.model_revision]
+
+    def patterns(self) -> list[str]:
+        """Those of the files that decide the text."""
+        return DESCRIPTIONS + TENSORS + LAYOUT
 
     def weights(self, locate: Locate, *, download: bool) -> Weights:
         return converted(self.model, self.model_revision, locate, download=download)[1]

@@ -38,9 +38,11 @@ WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w+")
 RESEMBLANCE = 0.3
 # A blank cell cannot say whether the call failed, but one of these columns beside it can.
 ERROR_COLUMNS = {"error", "error_message", "error_msg", "error_code", "exception", "failure", "failed"}
-NO_ERROR = {"", "0", "false", "no", "none", "null", "nan", "n/a", "na", "-", "ok"}
+NO_ERROR = re.compile(r"|0([.,]0*)?|false|no|none|null|nan|n/?a|-|ok|success(ful)?|no.errors?")
 STATUS_COLUMNS = {"status", "state", "status_code", "http_status"}
-FAILED_STATUS = re.compile(r"fail|error|exception|time.?d?.?out|reject|refus|cancel|abort|^[45]\d\d\b")
+FAILED_STATUS = re.compile(
+    r"fail|error|exception|crash|time.?d?.?out|reject|refus|denied|cancel|abort|skip|limit|throttl|^[45]\d\d\b"
+)
 
 # The columns that the user named for each role. Only `hypothesis` takes several.
 Chosen = Mapping[str, Sequence[str]]
@@ -112,16 +114,17 @@ class Columns:
     def _with_failures(self, entries: list[Entry], system: str | None) -> list[Entry]:
         """A blank hypothesis is no answer where a column such as `error` or `whisper_status` says that it failed."""
         own = {plain(column).removeprefix(f"{plain(system or '')}_"): column for column in self._table.columns}
-        errors, statuses = ([own[name] for name in own.keys() & names] for names in (ERROR_COLUMNS, STATUS_COLUMNS))
-
-        def failed(cells: Mapping[str, str | None]) -> bool:
-            said = {column: (cells[column] or "").strip().casefold() for column in (*errors, *statuses)}
-            return any(said[c] not in NO_ERROR for c in errors) or any(FAILED_STATUS.search(said[c]) for c in statuses)
-
-        return [
-            entry._replace(text=None) if not (entry.text or "").strip() and failed(row.cells) else entry
-            for entry, row in zip(entries, self._table.rows, strict=True)
-        ]
+        blank = [not (entry.text or "").strip() for entry in entries]
+        failed: set[int] = set()
+        for name in own.keys() & {*ERROR_COLUMNS, *STATUS_COLUMNS}:
+            cells = [(row.cells[own[name]] or "").strip().casefold() for row in self._table.rows]
+            marks = {cell for cell in set(cells) if not NO_ERROR.fullmatch(cell)}
+            marks = {cell for cell in marks if name in ERROR_COLUMNS or FAILED_STATUS.search(cell)}
+            # What also stands beside a transcript marks no failure. If that is a number, the column counts word errors.
+            harmless = marks & {cell for cell, empty in zip(cells, blank, strict=True) if not empty}
+            if not any(map(seconds, harmless)):
+                failed |= {at for at, cell in enumerate(cells) if cell in marks and cell not in harmless}
+        return [entry._replace(text=None) if at in failed else entry for at, entry in enumerate(entries)]
 
     def _candidates(self, role: str) -> list[str]:
         for names in (map(plain, self._chosen.get(role, [])), {role} & {*self._table.roles[role]}):

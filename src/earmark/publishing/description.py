@@ -1,14 +1,12 @@
 """The public form of study.json: the allowed settings, and the credits."""
 
-import re
 from collections.abc import Collection
-from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 import polars as pl
 
-from earmark.config import PRESETS, Study
+from earmark.config import Study, preset_models
 from earmark.corpora.base import Corpus
 from earmark.corpora.datasets import KNOWN
 from earmark.methodologies import entities
@@ -79,19 +77,13 @@ def _engine(identity: Values) -> Values:
         return {"kind": "own"} | _numbers(_only(identity, ["take"]))
     options = identity.get("options", {})
     public = _only(identity, CHOICES) | _numbers(identity) | ({"options": _numbers(options)} if options else {})
-    if identity.get("model") in _preset_models():
+    # Any other model's name may be a path, or that of a customer's own model.
+    if identity.get("model") in preset_models():
         public["model"] = identity["model"]
     if identity["kind"] != "command" and identity.get("weights_sha256"):
         public["weights_sha256"] = identity["weights_sha256"]
     hints = [name for name in HINTS if identity.get(name) or options.get(name)]
     return public | ({"withheld": hints} if hints else {})
-
-
-@cache
-def _preset_models() -> set[str]:
-    """Any other model's name may be a path, or that of a customer's own model."""
-    presets = (file.read_text(encoding="utf-8") for file in (PRESETS / "engines").glob("*.yaml"))
-    return {name for text in presets for name in re.findall(r"^  model: (\S+)", text, re.MULTILINE)}
 
 
 def _condition(identity: Values) -> Values:

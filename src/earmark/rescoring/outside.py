@@ -25,7 +25,13 @@ def rescore(source: Source, recipe: Recipe, references: Path | None, folder: Pat
     statistics = Statistics.parse(study["statistics"], "study.json")
     rows = mending.recollected(source.clips, source.study["engines"])
     rows = parted(mending.with_references(rows, references) if references else rows)
-    scored = summarize(source.clips, statistics), score_runs(rows, recipe, statistics, tuple(study.get("terms", ())))
+    if source.statistics.version == 1 and not source.condition and set(rows["engine"]) >= set(study["engines"]):
+        # A whole study gets its base by today's rules. A part of one keeps the base that the other runs shaped.
+        rows = rows.drop("in_base")
+    scored = (
+        summarize(source.clips, source.statistics),
+        score_runs(rows, recipe, statistics, tuple(study.get("terms", ()))),
+    )
     studies = study, study | {"methodology": recipe.stored()}
     old, new = (
         write_result(folder / name, told, with_run_keys(summary, clips, told), clips)

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from earmark.analysis.clips import SCORED, with_events
-from earmark.analysis.comparison import Statistics
+from earmark.analysis.comparison import VERSION, Statistics
 from earmark.digests import file_digest
 from earmark.errors import BadInput
 from earmark.records import GROUPS, MATERIAL, read_json, read_table
@@ -25,6 +25,12 @@ class Source:
     clips: pl.DataFrame
     git_commit: str | None = None
     condition: str | None = None  # that of a single run, whose baseline's clips come with it
+
+    @property
+    def statistics(self) -> Statistics:
+        """As they were when it was scored. Results with version 1 of the detectors have version 1 of these too."""
+        version = 1 if self.clips["detectors"][0] == 1 else VERSION
+        return Statistics.parse(self.study["statistics"], "study.json").at_version(version)
 
 
 class NoSuchRevision(BadInput):
@@ -64,23 +70,30 @@ def from_file(path: Path) -> Source:
 
 
 def from_revision(workspace: Workspace, revision: str) -> Source:
-    from dvc.api import DVCFileSystem
-
     commit = git(workspace.root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     if not commit:
         raise NoSuchRevision(f"git knows no revision '{revision}'. See `git log`.")
     with TemporaryDirectory() as scratch:
-        try:
-            files = DVCFileSystem(str(workspace.root), rev=commit)
-            for name in ("clips.parquet", "study.json"):
-                Path(scratch, name).write_bytes(files.read_bytes(f"data/scores/{name}"))
-        except Exception as error:  # DVC lets each remote's own errors through
-            raise BadInput(
-                f"The scores of revision {commit[:8]} are not at hand ({type(error).__name__}). Check that it holds "
-                "dvc.lock, and run `dvc fetch --all-commits` if they are only in a remote."
-            ) from None
-        found = from_file(Path(scratch))
+        fetch(workspace, commit, ["data/scores/clips.parquet", "data/scores/study.json"], Path(scratch))
+        found = from_file(Path(scratch, "data/scores"))
     return replace(found, label=f"revision-{commit[:8]}", git_commit=commit)
+
+
+def fetch(workspace: Workspace, commit: str, paths: list[str], folder: Path) -> None:
+    """Copy files or folders of the pipeline's outputs, as a commit records them, to the same paths under `folder`."""
+    from dvc.api import DVCFileSystem
+
+    try:
+        files = DVCFileSystem(str(workspace.root), rev=commit)
+        for name in (name for path in paths for name in (files.find(path) if files.isdir(path) else [path])):
+            target = folder / name.lstrip("/")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(files.read_bytes(name))
+    except Exception as error:  # DVC lets each remote's own errors through
+        raise BadInput(
+            f"The scores of revision {commit[:8]} are not at hand ({type(error).__name__}). Check that it holds "
+            "dvc.lock, and run `dvc fetch --all-commits` if they are only in a remote."
+        ) from None
 
 
 def from_run(home: Path, run_id: str) -> Source:

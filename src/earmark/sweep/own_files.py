@@ -6,8 +6,12 @@ from pathlib import Path
 from earmark.corpora.base import visible
 from earmark.engines.base import Engine
 from earmark.engines.model_files import FromFiles, matching
+from earmark.engines.whisper import FasterWhisper
 from earmark.programs import Declared
 from earmark.workspace import Locate
+
+# A model's config or index may name further files to load, and a library may find an adapter beside them.
+NAMED_ELSEWHERE = ["*config.json", "*.index.json", "*.safetensors", "adapter_model.*"]
 
 
 class Tracer:
@@ -48,10 +52,6 @@ def files_under(engine: Engine, paths: dict[str, Path]) -> dict[str, Path]:
 
 
 def _model_files(engine: Engine, folder: Path) -> Iterable[Path]:
-    if isinstance(engine, FromFiles):
-        return matching(folder, engine.required() + engine.optional())
-    if engine.kind == "faster-whisper":
-        from earmark.engines.whisper_weights import DESCRIPTIONS, TENSORS
-
-        return matching(folder, DESCRIPTIONS + TENSORS)
+    if isinstance(engine, FromFiles | FasterWhisper):
+        return matching(folder, [*engine.patterns(), *NAMED_ELSEWHERE])
     return (file for file in visible(folder, "**/*") if file.is_file() and "__pycache__" not in file.parts)

@@ -79,7 +79,11 @@ def _joined(
     """A full group stays as it is while all of its clips are there. The other clips are grouped in their order."""
     free, groups = dict.fromkeys(ids), []
     pinned = manifest.joins.setdefault(f"{corpus}.{size}", [])
-    if not pinned and (rendered := manifest.rendered_recipes()):
+    rendered, in_order = manifest.rendered_recipes(), list(_in_groups(ids, size))
+    if all(recipe(group) in rendered for group in in_order):
+        # These very clips have been joined before, perhaps by the first release, whatever was pinned since.
+        pinned[:] = map(list, dict.fromkeys(map(tuple, [*(each for each in in_order if len(each) == size), *pinned])))
+    elif rendered and not pinned:
         # The first release pinned no groups. Those that it made are known by their recipes.
         orders = [ids, *(table["clip_id"].to_list() for table in manifest.tables_of(corpus))]
         for group in chain.from_iterable(_in_groups(order, size) for order in orders):

@@ -17,6 +17,7 @@ from earmark.conditions.base import Condition
 from earmark.conditions.chain import Chain
 from earmark.conditions.command import Command
 from earmark.conditions.mixing import level
+from earmark.config import preset_models
 from earmark.corpora.base import Clip, Corpus, visible
 from earmark.corpora.checks import Checker
 from earmark.corpora.files import is_named
@@ -24,6 +25,7 @@ from earmark.corpora.folder import Folder
 from earmark.corpora.selection import eligible, ranked, second_voices
 from earmark.digests import digest
 from earmark.engines.base import Engine, Weights
+from earmark.engines.model_files import remembered_digest
 from earmark.errors import Absent, BadInput, refuse_all
 from earmark.programs import Declared
 from earmark.records import CLIPS
@@ -60,6 +62,10 @@ class Sources:
             if key not in known or not (isinstance(error, Absent) or absent):
                 raise
             absent = absent or [each for each, path in paths.items() if not path.exists()]
+            model = getattr(engine, "model", None)
+            if not absent and recorded is None and model in traced.paths and model not in preset_models():
+                # The first release did not record whether a name such as models/mine is a folder or on the hub.
+                absent = [str(model)]
             self._stand_in(f"the engine {name}", present, absent, recorded, error)
             if not absent:
                 self._say_absent(f"weights of {name}")
@@ -94,7 +100,7 @@ class Sources:
         if not (isinstance(settings, dict) and isinstance(model := settings.get("model"), str)):
             return None
         engine: Engine = build("engines", settings, f"the listener of {name}")
-        was_here = f"files:{digest(engine.kind, engine.source())}" in self._manifest.checksums
+        was_here = self._manifest.checksums.get(f"files:{digest(engine.kind, engine.source())}", {}).get("files")
         own = was_here or self._locate(model).exists()
         return self.weights(f"that listens for {name}", engine).sha256 if own else None
 
@@ -114,8 +120,8 @@ class Sources:
         return record["files"] if record and record["sha256"] == sha256 else None
 
     def _record_files(self, key: str, sha256: str | None, files: dict[str, Path]) -> None:
-        if files:
-            checksums = {name: file_states.checksum(file) for name, file in files.items()}
+        if sha256:  # a hub model is recorded with no files
+            checksums = {name: remembered_digest(file) for name, file in files.items()}
             self._manifest.checksums[key] = {"sha256": sha256, "files": checksums}
 
     def _stand_in(
@@ -130,7 +136,7 @@ class Sources:
                 "every file, and pull it from there."
             )
         for name, file in present.items():
-            if file_states.checksum(file) != (recorded or {}).get(name):
+            if remembered_digest(file) != (recorded or {}).get(name):
                 raise BadInput(
                     f"{why}\n{name} has changed, so what is stored for {owner} no longer holds, and it cannot run "
                     "here. Put back what is absent, or undo the change."
@@ -227,7 +233,7 @@ class Sources:
         chosen = ranked(sound, seed, list(earlier))[: corpus.clips]
         partners = second_voices(chosen, sound, seed, voices)
         used = list({clip.clip_id: clip for clip in [*chosen, *partners.values()]}.values())
-        remembered = _remembered(corpus, used, before, recorded, listing.get("parts"))
+        remembered = _remembered(corpus, used, before, recorded, listing)
         checksums = remembered | self._checked(name, table, pool, [c for c in used if c.clip_id not in remembered])
         if remembered:
             self._without_audio(name, remembered, recorded, checksums)
@@ -240,6 +246,7 @@ class Sources:
         else:
             parts = {clip.clip_id: part[:16] for clip in used if (part := clip.checksum(""))}
             known[f"listing:{table}"] = {"ids": ids, "parts": parts, "files": self._annotations(corpus)}
+            known[f"listing:{table}"]["paths"] = {clip.clip_id: _path_digest(clip) for clip in used if clip.written}
         for remark in _changes(earlier, source, checksums):
             log.warning("%s: %s", name, remark)
         for clip_id, partner in partners.items():
@@ -363,6 +370,10 @@ def _listed(names: list[str]) -> str:
     return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
 
 
+def _path_digest(clip: Clip) -> str:
+    return digest(clip.written)[:8]
+
+
 def _checksum(clip: Clip) -> str:
     return clip.checksum(file_states.checksum(clip.audio))
 
@@ -395,12 +406,16 @@ def _changes(earlier: dict[str, str], source: list[Clip], checksums: dict[str, s
 
 
 def _remembered(
-    corpus: Corpus, clips: list[Clip], before: pl.DataFrame, recorded: dict[str, str], parts: dict[str, str] | None
+    corpus: Corpus, clips: list[Clip], before: pl.DataFrame, recorded: dict[str, str], listing: dict[str, Any]
 ) -> dict[str, str]:
     """The recorded checksum of each clip whose audio is absent, and whose row names the same part of the same file."""
     names = dict(before.select("clip_id", "source_name").rows())
 
+    parts, paths = listing.get("parts"), listing.get("paths", {})
+
     def unchanged(clip: Clip) -> bool:
+        if paths.get(clip.clip_id, _path_digest(clip)) != _path_digest(clip):
+            return False
         # A folder's transcript does not say what format its audio had.
         named = isinstance(corpus, Folder) or is_named(names.get(clip.clip_id, clip.audio.name), clip.audio.name)
         return named and (parts is None or parts.get(clip.clip_id, "") == clip.checksum("")[:16])

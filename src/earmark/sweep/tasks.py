@@ -74,40 +74,49 @@ def answered(engine: Engine, response: Any, elapsed_s: float, *, in_pieces: bool
         (transcript + (engine.collected_turns(stored, in_pieces=in_pieces) or "")).encode()
     except Exception as error:  # a collector may raise anything on a response of another shape
         return Outcome(stored, f"The response holds no transcript ({error!r}): {stored}", elapsed_s)
-    if isinstance(engine, Service):
-        for piece in response if in_pieces else [response]:
-            if reason := engine.cut_short(piece):
-                return Outcome(stored, reason, elapsed_s)
+    if reason := _cut_short(engine, response, in_pieces=in_pieces):
+        return Outcome(stored, reason, elapsed_s)
     return Outcome(stored, None, elapsed_s, transcript=transcript)
+
+
+def _cut_short(engine: Engine, response: Any, *, in_pieces: bool) -> str | None:
+    if not isinstance(engine, Service):
+        return None
+    return next(filter(None, map(engine.cut_short, response if in_pieces else [response])), None)
 
 
 def rechecked(engine: Engine, stored: Attempt, *, in_pieces: bool) -> Attempt:
     """A stored answer, repaired or turned into a failure where the first release stored it wrongly.
 
     That release struck secrets from numbers and transcripts too, and accepted text that a provider had cut short.
+    A collector that raises fails no answer here, since the fault may be the collector's.
     """
     response = stored.response or "null"
     if stored.status != ANSWERED or not (STRUCK in response or isinstance(engine, Service)):
         return stored
-    if STRUCK in response:
+    if struck_before := STRUCK in response:
         response = STRING_OR_STRUCK_NUMBER.sub(lambda found: found[1] or "null", response)
     try:
-        outcome = answered(engine, json.loads(response), 0, in_pieces=in_pieces)
+        value = json.loads(response)
     except ValueError:
-        outcome = Outcome(error="The stored response is not valid JSON.")
-    error = KEY_IN_TRANSCRIPT if STRUCK in (outcome.transcript or "") else outcome.error
-    if error:
-        return stored._replace(status=FAILED, response=outcome.response, error=error[:ERROR_CHARACTERS])
-    return stored._replace(response=response)
+        return stored._replace(status=FAILED, response=None, error="The stored response is not valid JSON.")
+    error = _cut_short(engine, value, in_pieces=in_pieces)
+    if struck_before and STRUCK in engine.collected(response, in_pieces=in_pieces):
+        error = KEY_IN_TRANSCRIPT
+    return stored._replace(status=FAILED if error else ANSWERED, response=response, error=error)
 
 
 def attempt(engine: Engine, key: str, outcome: Outcome, sharers: int | None) -> Attempt:
     """`sharers` is the number of calls that had this machine at once, and None if the work was done elsewhere."""
+    response = outcome.response
+    if response and outcome.error is None:
+        # Nothing was struck from this transcript. The mark is escaped, so that `rechecked` leaves the answer alone.
+        response = response.replace(STRUCK, rf"\u005b{STRUCK[1:]}")
     return Attempt(
         attempt=uuid.uuid4().hex,
         key=key,
         status=ANSWERED if outcome.error is None else FAILED,
-        response=outcome.response,
+        response=response,
         error=outcome.error,
         elapsed_s=outcome.elapsed_s,
         compute_s=outcome.elapsed_s / sharers if outcome.elapsed_s and sharers else None,

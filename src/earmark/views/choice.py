@@ -7,7 +7,6 @@ import polars as pl
 
 from earmark import money
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.intervals import ALPHA
 from earmark.analysis.ranking import with_failures
 from earmark.records import BASELINE
 from earmark.views.terminal import Run, percent, with_interval
@@ -38,42 +37,56 @@ def choice(runs: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics, unra
     if not places:
         return Choice(["No engine has a WER: no clip with words was answered."], None)
     first, pick = places[0], _pick(places, statistics.clear_change)
-    sentences = [_accuracy(places), *_prices(places, pick, statistics.clear_change)]
     rivals = runs.filter(pl.col("errors_own").is_not_null(), ~pl.col("engine").is_in(list(unranked)))
     if len(rivals) < 2 or first["wer_high"] is None:
-        return Choice(sentences, None)
-    if not (rivals["coverage"] < 1).any():
-        return Choice(sentences, pick["engine"] if pick else None)
+        return Choice([_accuracy(places)], None)
+    counted = _with_failures(rivals, clips, statistics) if (rivals["coverage"] < 1).any() else places
+    other = _pick(counted, statistics.clear_change)
+    if counted[0]["engine"] not in _names(_tied(places)):
+        return _no_pick(places, counted, first["engine"], counted[0]["engine"])
+    if len(places) == 1:
+        if not other or other["engine"] != first["engine"]:
+            return Choice([_accuracy(places)], None)
+        leads = f"Pick {first['engine']}: it also leads once unanswered clips count as deleted."
+        return Choice([_accuracy(places), leads], first["engine"])
+    if pick and not (other and other["engine"] == pick["engine"]):
+        rival = other or next(run for run in counted if run["engine"] != pick["engine"])
+        return _no_pick(places, counted, pick["engine"], rival["engine"])
+    advice = _prices(places, counted, pick, statistics.clear_change)
+    return Choice([_accuracy(places), *advice], pick["engine"] if pick else None)
 
+
+def _with_failures(rivals: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics) -> list[Run]:
+    """The ranking with unanswered clips counted as deleted. A run that is set apart joins it only if it is close."""
+    wer, ranked = pl.col("wer_failures_as_deletions"), pl.col("rank").is_not_null()
+    rivals = rivals.filter(ranked | (wer < wer.filter(ranked).min() + statistics.clear_change))
     prices = dict(rivals.select("engine", HOURLY).rows())
     counted = with_failures(clips.filter(pl.col("engine").is_in(list(prices))), statistics)
-    counted = [run | {HOURLY: prices[run["engine"]]} for run in counted]
+    return [run | {HOURLY: prices[run["engine"]]} for run in counted]
+
+
+def _no_pick(places: list[Run], counted: list[Run], favoured: str, rival: str) -> Choice:
     wers = {run["engine"]: f"{run['engine']} has {percent(run['wer'])}%" for run in counted}
-    other = _pick(counted, statistics.clear_change)
-    if counted[0]["engine"] not in [run["engine"] for run in _tied(places)]:
-        favoured, rival = first["engine"], counted[0]["engine"]
-    elif len(places) > 1 and pick and (other and other["engine"]) != pick["engine"]:
-        favoured = pick["engine"]
-        rival = other["engine"] if other else next(name for name in wers if name != favoured)
-    else:
-        if len(places) == 1:
-            pick = other if other and other["engine"] == first["engine"] else None
-            sentences += [f"Pick {first['engine']}: it also leads once unanswered clips count as deleted."] * bool(pick)
-        return Choice(sentences, pick["engine"] if pick else None)
     ranked = "The ranking favours" if len(places) > 1 else "The only engine that is ranked is"
-    return Choice(
-        [
-            "No pick: the choice depends on the clips that went unanswered.",
-            f"{ranked} {favoured}, but with every unanswered clip counted as deleted, {wers[favoured]} and "
-            f"{wers[rival]}. Get the missing answers, or decide what a failed clip costs you.",
-        ],
-        None,
+    reason = (
+        f"{ranked} {favoured}, but with every unanswered clip counted as deleted, {wers[favoured]} and "
+        f"{wers[rival]}. Get the missing answers, or decide what a failed clip costs you."
     )
+    return Choice(["No pick: the choice depends on the clips that went unanswered.", reason], None)
+
+
+def _names(runs: list[Run]) -> list[str]:
+    return [run["engine"] for run in runs]
 
 
 def _tied(places: list[Run]) -> list[Run]:
-    """The first engine, and each that is not shown to be worse once the number of engines is allowed for."""
-    return [places[0], *(run for run in places[1:] if run["behind_p_holm"] > ALPHA)]
+    """The first engine, and each that is not shown to be worse."""
+    return [run for run in places if not run["shown_worse"]]
+
+
+def _apart(run: Run) -> bool:
+    """Whether its own interval puts it behind the first, before any correction."""
+    return bool(run["behind_low"] and run["behind_low"] > 0)
 
 
 def _close(places: list[Run], clear_change: float) -> list[Run]:
@@ -98,7 +111,7 @@ def _pick(places: list[Run], clear_change: float) -> Run | None:
 
 def _accuracy(places: list[Run]) -> str:
     first, *others = places
-    tied = [run["engine"] for run in _tied(places)[1:]]
+    tied = _tied(places)[1:]
     only = ", for these speakers only" if first["unit"] == "clip" else ""
     under = f" under {first['condition']}" if first["condition"] != BASELINE else ""
     shared = "shares" if others and others[0]["rank"] == 1 else "has"
@@ -108,31 +121,46 @@ def _accuracy(places: list[Run]) -> str:
     if first["wer_high"] is None:
         return f"{first['clips']} clips are too few to rank engines. {lowest}."
     if tied:
-        corrected = any(run["behind_low"] and run["behind_low"] > 0 for run in _tied(places)[1:])
-        among = f" when {len(places)} engines are compared" if corrected else ""
-        return f"{lowest}, but the data cannot tell it from {listed(tied)}{among}{only}."
+        level, behind = ([run["engine"] for run in tied if _apart(run) == apart] for apart in (False, True))
+        sentences = [f"{lowest}, but the data cannot tell it from {listed(level)}{only}." if level else f"{lowest}."]
+        if behind:
+            sentences.append(
+                f"With {len(places)} engines compared, the data cannot confirm its lead over {listed(behind)}."
+            )
+        return " ".join(sentences)
     return (
         f"{first['engine']} is the most accurate{under}{only}, with a WER of {stated(first)}. "
         f"The next, {others[0]['engine']}, is {stated(others[0], 'behind')} behind."
     )
 
 
-def _prices(places: list[Run], pick: Run | None, clear_change: float) -> Iterator[str]:
+def _prices(places: list[Run], counted: list[Run], pick: Run | None, clear_change: float) -> Iterator[str]:
+    """An engine is offered only if it also qualifies in `counted`, where its failures count against it."""
+
     def offer(run: Run) -> str:
         return f"{run['engine']}, at {money.shown(run[HOURLY], run['currency'])} an audio hour"
 
-    if len(places) < 2 or not _cheapest_first(places) or places[0]["wer_high"] is None:
+    if not _cheapest_first(places):
         return
-    first, tied, close = places[0], _tied(places), _close(places, clear_change)
-    doubtful = next(iter(_cheapest_first(tied)), None)
+    first, tied = places[0], _tied(places)
+    close = [
+        run
+        for run in _close(places, clear_change)
+        if run is pick or run["engine"] in _names(_close(counted, clear_change))
+    ]
+    level = [run["engine"] for run in _tied(counted) if not _apart(run)]
+    doubtful = next(
+        (run for run in _cheapest_first(tied) if run is pick or (run["engine"] in level and not _apart(run))), None
+    )
     pick = pick if pick in close else None  # the most accurate engine may have no price
     if pick and pick is not first:
         known = " with a price" if any(run[HOURLY] is None for run in tied) else ""
-        among = "the cheapest of those" if pick is doubtful else "the cheapest that is surely close"
+        among = "the cheapest of those" if pick is _cheapest_first(tied)[0] else "the cheapest that is surely close"
         risk = f"It may be up to {percent(pick['behind_at_most'])} points worse than {first['engine']}."
         yield f"Pick {offer(pick)}: {among}{known}. {risk}"
     elif pick:
-        yield f"Pick {offer(pick)}{'' if len(tied) > 1 else ': nothing else here is as accurate'}."
+        alone = len(tied) == len(_tied(counted)) == 1
+        yield f"Pick {offer(pick)}{': nothing else here is as accurate' if alone else ''}."
     if doubtful and doubtful is not pick:
         gap = doubtful["behind_at_most"]
         worse = "much worse" if gap is None else f"up to {percent(gap)} points worse"

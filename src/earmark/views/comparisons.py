@@ -72,6 +72,13 @@ def pair_tables(pair: dict[str, Any]) -> Iterator[RenderableType]:
     reasons = [f" Left out: {pair[name]} clips {reason}." for name, reason in left_out.items() if pair[name]]
     test = f"p = {pair['p_value']:.2g}, by {pair['interval']} over {pair['unit']}s"
     yield line(f"Methodology {pair['signature']}; {test}.{''.join(reasons)}")
+    if pair["unanswered"]:
+        before, after = pair["baseline"], pair["candidate"]
+        wers = (percent(run["wer_failures_as_deletions"]) for run in (before, after))
+        yield line(
+            f"The baseline did not answer {before['failed']} clips, and the candidate {after['failed']}. "
+            f"With those counted as deleted, their WERs are {'% and '.join(wers)}%."
+        )
     if any(row.get("may_be_chance") for row in rows):
         yield line("“May be chance” marks a verdict that does not survive Holm's correction for the number of rows.")
     if gate := pair.get("gate"):
@@ -95,7 +102,7 @@ def _new_answers(gate: dict[str, Any]) -> str:
     if not gate["new_answers"]:
         return (
             f"0 of {gate['answers']} answers are new: both sides are the same stored answers, and no engine was "
-            "asked again. If the recognizer has changed, list that file under its `files`, or raise its `revision`."
+            "asked again. A change to a file that is not listed under its `files` needs a new `revision`."
         )
     return f"{gate['new_answers']} of {gate['answers']} answers are new. {changed}"
 

@@ -8,7 +8,7 @@ import polars as pl
 from earmark.analysis.comparison import Statistics
 from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS
 from earmark.analysis.outliers import outliers
-from earmark.analysis.ranking import main_condition, repeats, reversals
+from earmark.analysis.ranking import Reversal, main_condition, repeats, reversals
 from earmark.views.choice import NAMED, choice, listed, stated
 from earmark.views.terminal import percent
 
@@ -25,7 +25,7 @@ class Findings(NamedTuple):
 
 
 def findings(study: dict[str, Any], ranked: pl.DataFrame, clips: pl.DataFrame) -> list[Findings]:
-    found, swaps, few = [], reversals(ranked), outliers(clips)
+    found, few = [], outliers(clips)
     statistics = Statistics.parse(study["statistics"], "study.json")
     for runs in ranked.partition_by("corpus"):
         corpus, condition = runs["corpus"][0], main_condition(runs)
@@ -41,7 +41,12 @@ def findings(study: dict[str, Any], ranked: pl.DataFrame, clips: pl.DataFrame) -
             *(sentence for engine in described for sentence in _changes(runs.filter(engine=engine))),
             *(_beaten(runs.filter(pl.col("condition") != condition), leading[0]) if leading else ()),
         ]
-        caveats = [*_sample(study, corpus, main), *_outliers(few.filter(**place)), *_reversals(swaps.filter(**place))]
+        swaps = reversals(ranked.filter(condition=condition), clips, statistics)
+        caveats = [
+            *_sample(study, corpus, main),
+            *_outliers(few.filter(**place)),
+            *(_reversal(swap) for swap in swaps if swap.corpus == corpus),
+        ]
         found.append(Findings(corpus, condition, chosen.sentences, breaks, caveats, chosen.pick))
     return found
 
@@ -72,7 +77,7 @@ def _changes(runs: pl.DataFrame) -> Iterator[str]:
         most = f"the intervals allow a rise of {percent(max(changed['delta_high']))} points"
         if "clearly worse" in changed["verdict"]:
             yield (
-                f"With this many changes tested, the data cannot show that any one condition makes {engine} worse, "
+                f"Among this many changes, the data cannot show that any one condition makes {engine} clearly worse, "
                 f"but {most}. More speakers would settle the rows that are marked “may be chance”."
             )
         else:
@@ -120,11 +125,10 @@ def _outliers(few: pl.DataFrame) -> Iterator[str]:
         )
 
 
-def _reversals(swaps: pl.DataFrame) -> Iterator[str]:
-    for group in swaps.partition_by("other_corpus"):
-        swap, more = group.row(0, named=True), f" In all, {len(group)} pairs change places." if len(group) > 1 else ""
-        carries, doubt = ("does not", "") if swap["clear"] else ("may not", ", which may be chance")
-        yield (
-            f"The ranking {carries} carry over: {swap['ahead']} is ahead of {swap['other_ahead']} on {swap['corpus']} "
-            f"and behind it on {swap['other_corpus']}{doubt}.{more}"
-        )
+def _reversal(swap: Reversal) -> str:
+    more = f" In all, {swap.pairs} pairs change places." if swap.pairs > 1 else ""
+    carries, doubt = ("does not", "") if swap.clear else ("may not", ", which may be chance")
+    return (
+        f"The ranking {carries} carry over: {swap.ahead} is ahead of {swap.other_ahead} on {swap.corpus} "
+        f"and behind it on {swap.other_corpus}{doubt}.{more}"
+    )

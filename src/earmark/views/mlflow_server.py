@@ -1,9 +1,11 @@
 """Serving a workspace's MLflow store on loopback."""
 
 import os
+import shlex
 import socket
 import subprocess
 import sys
+import sysconfig
 import threading
 import time
 from collections.abc import Iterator
@@ -44,9 +46,10 @@ def serving(store: Store, port: int | None) -> Iterator[tuple[str, subprocess.Po
         "--workers",
         "1",
     ]
-    command += ["--uvicorn-opts", "--log-level warning"]
+    # Python and uvicorn would both import from the working directory, and so run an mlflow.py of the workspace.
+    command += ["--uvicorn-opts", shlex.join(["--log-level", "warning", "--app-dir", sysconfig.get_path("purelib")])]
     # The URI may hold a password, and every user of the machine can read a command line.
-    environment = os.environ | LEAN | {"MLFLOW_BACKEND_STORE_URI": store.uri}
+    environment = os.environ | LEAN | {"MLFLOW_BACKEND_STORE_URI": store.uri, "PYTHONSAFEPATH": "1"}
     server = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     relay = threading.Thread(target=_relay, args=[server.stderr], daemon=True)
     relay.start()

@@ -239,10 +239,9 @@ def study_tables(
         if runs.drop_nulls("compute_s")["cost"].has_nulls():
             yield line("To see the cost of a local engine, set compute.hourly_rate.")
     for (engine,), failures in clips.drop_nulls("error").group_by("engine", maintain_order=True):
-        yield line(
-            f"{engine} has {len(failures)} failures, the first on {failures['clip_id'][0]}: {failures['error'][0]}"
-        )
-        yield line("`earmark run --retry-failed` asks for those again.")
+        count = "1 failure," if len(failures) == 1 else f"{len(failures)} failures, the first"
+        yield line(f"{engine} has {count} on {failures['clip_id'][0]}: {failures['error'][0]}")
+        yield line("`earmark run --retry-failed` asks again. A paid engine first needs a new `earmark approve`.")
 
 
 def _wer_tables(runs: pl.DataFrame, predicted: pl.DataFrame) -> Iterator[RenderableType]:

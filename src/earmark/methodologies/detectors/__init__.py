@@ -73,8 +73,6 @@ def _events(reference: str, hypothesis: str, lang: str, rules: Rules) -> tuple[i
         loops += _written_loops(tokens(without_tags(reference)), output, lang, rules)
     if said or tokens(without_tags(reference)):
         return loops, invented if rules.counts_events or not loops else 0
-    if rules.counts_events and loops:
-        return loops, 0
     # A hesitation or one short sound is a fair guess at speech that nobody could make out.
     return loops, int(size(heard).letters > GUESS_LETTERS if unwritten else bool(output))
 
