@@ -108,3 +108,7 @@ def test_equal_engines_seldom_clearly_change_places_between_corpora():
         (swap,) = reversals(ranking(summary, clips, Statistics()), clips, Statistics())
         clear += swap.clear
     assert clear == 0
+
+
+def test_of_two_engines_with_the_same_wer_the_name_does_not_decide_the_pick():
+    assert subject(run("a", [0, 2] * 6, price=0.02), run("b", [2, 0] * 6, price=0.01)).corpora[0].found.pick == "b"

@@ -1,7 +1,7 @@
 """Engines in order of WER, in groups that the data cannot tell apart."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -55,28 +55,29 @@ def ranking(
     """
     counts = clips.select(*RUN, "clip_id", "errors", "ref_words", "speaker").filter(clips["in_base"]).sort("clip_id")
     runs = counts.partition_by(RUN, as_dict=True)
+    # Of two engines with the same WER, the cheaper is the one that the others are compared with.
+    order = [name for name in ("wer", "cost_per_audio_hour", "engine") if name in summary.columns]
     tables = []
     for (corpus, condition), rows in summary.group_by(PLACE, maintain_order=True):
-        ranked = rows.filter(pl.col("wer").is_not_null() & ~pl.col("engine").is_in(list(unranked))).sort(
-            "wer", "engine"
-        )
+        rows = rows.sort(order, nulls_last=True)
+        ranked = rows.filter(pl.col("wer").is_not_null() & ~pl.col("engine").is_in(list(unranked)))
         found = _ranks({name: runs[name, condition, corpus] for name in ranked["engine"]}, statistics)
         ranks = pl.DataFrame([row | {"corpus": corpus, "condition": condition} for row in found], schema=RANKS)
-        tables.append(rows.join(ranks, on=RUN, how="left").sort("rank", "wer", "engine", nulls_last=True))
+        tables.append(rows.join(ranks, on=RUN, how="left").sort("rank", *order, nulls_last=True))
     return pl.concat(tables)
 
 
-def with_failures(clips: pl.DataFrame, statistics: Statistics) -> list[dict[str, Any]]:
-    """The ranks and WERs of one corpus and condition on all its clips, with each unanswered one counted as deleted."""
+def with_failures(clips: pl.DataFrame, engines: Sequence[str], statistics: Statistics) -> list[dict[str, Any]]:
+    """Rank these engines on all clips of one corpus and condition, with each unanswered one counted as deleted."""
     every = clips.group_by("clip_id").agg(pl.max("ref_words", "speaker")).sort("clip_id")
     runs = {
-        str(engine): every.join(run.select("clip_id", "errors"), "clip_id", "left", maintain_order="left").with_columns(
-            pl.coalesce("errors", "ref_words")
-        )
-        for (engine,), run in clips.group_by("engine")
+        name: every.join(
+            clips.filter(engine=name).select("clip_id", "errors"), "clip_id", "left", maintain_order="left"
+        ).with_columns(pl.coalesce("errors", "ref_words"))
+        for name in engines
     }
     wers = {name: int(run["errors"].sum()) / int(every["ref_words"].sum()) for name, run in runs.items()}
-    ranks = _ranks({name: runs[name] for name in sorted(runs, key=lambda name: (wers[name], name))}, statistics)
+    ranks = _ranks({name: runs[name] for name in sorted(runs, key=wers.__getitem__)}, statistics)
     return [dict.fromkeys(RANKS) | row | {"wer": wers[row["engine"]]} for row in ranks]
 
 

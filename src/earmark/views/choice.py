@@ -61,7 +61,7 @@ def _with_failures(rivals: pl.DataFrame, clips: pl.DataFrame, statistics: Statis
     wer, ranked = pl.col("wer_failures_as_deletions"), pl.col("rank").is_not_null()
     rivals = rivals.filter(ranked | (wer < wer.filter(ranked).min() + statistics.clear_change))
     prices = dict(rivals.select("engine", HOURLY).rows())
-    counted = with_failures(clips.filter(pl.col("engine").is_in(list(prices))), statistics)
+    counted = with_failures(clips, list(prices), statistics)
     return [run | {HOURLY: prices[run["engine"]]} for run in counted]
 
 

@@ -102,7 +102,7 @@ def _sample(study: dict[str, Any], corpus: str, runs: pl.DataFrame) -> Iterator[
     if trained := runs.filter("trained_on")["engine"].to_list():
         yield f"Trained on this data set, by their makers' word: {listed(trained)}. Expect worse on other audio."
     if len(apart := runs.filter(clips=0)):
-        yield f"Not ranked, since the clips answered differ too much: {listed(apart['engine'].to_list())}."
+        yield f"Not ranked, because of unanswered clips: {listed(apart['engine'].to_list())}."
     for run in runs.filter(pl.col("coverage") < 1).drop_nulls("errors_own").head(NAMED).iter_rows(named=True):
         if run["wer_own"] is not None:
             yield (
