@@ -23,8 +23,8 @@ import soundfile
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
-from earmark import scaffold
 from earmark.audio import RATE_HZ, decode, to_pcm
+from earmark.config import scaffold
 from earmark.corpora.demo import FOLDER
 
 TOLERANCE_MS = 30

@@ -18,10 +18,10 @@ import polars as pl
 from rapidfuzz.distance import Levenshtein
 
 from earmark.analysis import flags
-from earmark.analysis.clips import EVENTS
 from earmark.methodologies import load
 from earmark.methodologies.detectors import detect, flag
 from earmark.methodologies.text import tokens, without_tags
+from earmark.scoring.clips import EVENTS
 
 TEXT = Path(__file__).resolve().parents[2] / "shared/data/text"
 DRAWS = 10_000

@@ -23,13 +23,14 @@ import numpy as np
 import psutil
 import soundfile
 
-from earmark import scaffold
 from earmark.audio import RATE_HZ
-from earmark.digests import digest
-from earmark.records import ANSWERED, MEASURES, now, read_table
+from earmark.billing.quote import quote
+from earmark.config import scaffold
+from earmark.io.digests import digest
+from earmark.io.parquet import read_table
+from earmark.schemas import ANSWERED, MEASURES, now
 from earmark.store import shards
 from earmark.store.journal import Attempt, open_journal
-from earmark.sweep.work import quote
 from earmark.workspace import Workspace
 
 TEXTS = Path(__file__).parents[2] / "shared/data/text/librispeech-clean-raw"

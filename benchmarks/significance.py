@@ -15,8 +15,8 @@ from earmark.analysis import power
 from earmark.analysis.comparison import Statistics, paired
 from earmark.analysis.intervals import wer_interval
 from earmark.analysis.ranking import ranking
-from earmark.analysis.summary import score_runs
-from earmark.records import MATERIAL
+from earmark.schemas import MATERIAL
+from earmark.scoring.summary import score_runs
 from earmark.views.findings import findings
 
 DESIGNS = [(24, 24), (100, 20), (488, 40), (120, 6), (500, 10)]

@@ -20,10 +20,10 @@ import polars as pl
 from whisper_normalizer.english import EnglishTextNormalizer
 
 import earmark
-from earmark import scaffold
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.summary import score_runs
-from earmark.records import MATERIAL
+from earmark.config import scaffold
+from earmark.schemas import MATERIAL
+from earmark.scoring.summary import score_runs
 
 DATA = Path(__file__).parents[2] / "shared/data"
 TEXTS = DATA / "text/librispeech-clean-raw"
@@ -120,8 +120,8 @@ def whisper(model="whisper-small", every=24):
     from faster_whisper import WhisperModel
 
     from earmark.audio import from_pcm
-    from earmark.digests import seed_from
     from earmark.engines.whisper_weights import converted
+    from earmark.io.digests import seed_from
     from earmark.store import shards
 
     weights = converted(f"openai/{model}", "main", Path, download=True)[0]

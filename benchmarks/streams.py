@@ -19,11 +19,12 @@ import numpy as np
 import soundfile
 from aiohttp import WSMsgType, web
 
-from earmark import audio, params, scaffold
-from earmark.sweep import plan
-from earmark.sweep.prepare import prepare
-from earmark.sweep.score import score
-from earmark.sweep.transcribe import transcribe
+from earmark import audio
+from earmark.config import params, scaffold
+from earmark.pipeline import plan
+from earmark.pipeline.prepare import prepare
+from earmark.pipeline.score import score
+from earmark.pipeline.transcribe import transcribe
 from earmark.workspace import Workspace
 
 RATE_HZ, CLIP_S = 16_000, 10

@@ -19,8 +19,8 @@ from tempfile import TemporaryDirectory
 import polars as pl
 import soundfile
 
-from earmark import scaffold
-from earmark.records import FORMAT_VERSION
+from earmark.config import scaffold
+from earmark.io.versions import FORMAT_VERSION
 
 TESTS = Path(__file__).resolve().parent.parent / "tests"
 sys.path[:0] = [str(TESTS), str(TESTS / "plugin")]

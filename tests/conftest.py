@@ -11,8 +11,9 @@ import soundfile
 from hypothesis import settings
 from tones import speak
 
-from earmark import cli, scaffold
-from earmark.views.mlflow_store import Store
+from earmark import cli
+from earmark.config import scaffold
+from earmark.store.mlflow_store import Store
 
 REPOSITORY = Path(__file__).parent.parent
 

@@ -3,9 +3,9 @@
 import polars as pl
 
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.summary import score_runs
-from earmark.records import MATERIAL
-from earmark.rescoring.sources import undescribed
+from earmark.results.sources import undescribed
+from earmark.schemas import MATERIAL
+from earmark.scoring.summary import score_runs
 from earmark.views.report.document import Document
 from earmark.views.report.subject import Subject
 

@@ -3,7 +3,7 @@
 import pytest
 
 from earmark.cli import money, stages
-from earmark.records import read_json, write_json
+from earmark.io.json_files import read_json, write_json
 
 ASR = 'echo call >> "$TONES_CALLS"\necho red cat one\n'
 COPY = 'echo ran >> ran.log\ncp "$1" "$2"\n'

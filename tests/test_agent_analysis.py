@@ -16,12 +16,12 @@ from earmark.agents import listening, scoring, terminal, wording
 from earmark.agents.analyzing import analyze
 from earmark.agents.recording import Event, Recording, Turn
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.summary import score_runs
 from earmark.audio import decode, resample, rms
 from earmark.cli import earmark
 from earmark.engines.base import Local
 from earmark.errors import BadInput
-from earmark.records import MATERIAL
+from earmark.schemas import MATERIAL
+from earmark.scoring.summary import score_runs
 from earmark.views.report import folder
 from earmark.views.report.document import Document
 from earmark.views.report.subject import Subject

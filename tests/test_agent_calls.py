@@ -17,21 +17,21 @@ from providers.sockets import proxy
 from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed
 
-from earmark import params
 from earmark.agents.base import OwnAgent
 from earmark.agents.caller import Caller
 from earmark.agents.phone import Phone
 from earmark.agents.playback import Playback
 from earmark.agents.recording import Recording
 from earmark.agents.script import Line, Patience, Script
+from earmark.billing.quote import quote
 from earmark.cli import calling
-from earmark.config import load_study
+from earmark.config import params
+from earmark.config.study import load_study
 from earmark.engines.faults import Fatal, Rejected, Transient, Unreachable
 from earmark.engines.service import Call
 from earmark.errors import Absent, BadInput
 from earmark.settings import build
 from earmark.store.journal import open_journal
-from earmark.sweep.work import quote
 from earmark.workspace import Workspace
 
 RATE_HZ = 16_000

@@ -11,8 +11,8 @@ from scipy import stats
 import earmark
 from earmark.analysis.comparison import Statistics, paired
 from earmark.analysis.intervals import holm, ratio_interval, share_high, wer_interval
-from earmark.analysis.summary import score_runs
-from earmark.records import MATERIAL
+from earmark.schemas import MATERIAL
+from earmark.scoring.summary import score_runs
 from earmark.views.terminal import percent
 
 

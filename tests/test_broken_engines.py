@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from earmark.errors import EarmarkError
+from earmark.runners.tasks import Task
 from earmark.store.journal import Attempt
-from earmark.sweep.tasks import Task
 
 
 def stored(bench):
@@ -76,7 +76,7 @@ GPU, HARD, ODD = "RuntimeError: no GPU", "RuntimeError: too hard", "KeyError: un
     ],
 )
 def test_failures_are_kept_only_from_an_engine_that_works(clips, on_speech, on_silence, kept, calls):
-    from earmark.sweep.probation import ANY, Asked, Probation
+    from earmark.runners.setup_check import ANY, Asked, Probation
 
     asked, attempts = [], []
 

@@ -11,14 +11,14 @@ import soundfile
 from ruamel.yaml import YAML
 from tones import speak
 
-from earmark.config import load_study
+from earmark.config.study import load_study
 from earmark.errors import EarmarkError
+from earmark.io.parquet import read_table, write_table
 from earmark.publishing import checksums, description
 from earmark.publishing.licences import of_mixture, recognized
 from earmark.publishing.rights import rights_of
 from earmark.publishing.rows import public_rows
 from earmark.publishing.verify import verify
-from earmark.records import read_table, write_table
 
 STUDY = "conf/study/calls.yaml"
 CORPUS = "language: en}"

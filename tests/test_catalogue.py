@@ -11,7 +11,7 @@ from scipy import signal
 
 from earmark import audio
 from earmark.conditions.base import Scene
-from earmark.config import PRESETS, load_study
+from earmark.config.study import PRESETS, load_study
 from earmark.errors import Absent, BadInput
 from earmark.settings import build
 

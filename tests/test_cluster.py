@@ -17,9 +17,10 @@ import soundfile
 from conftest import SENTENCES
 from test_pipeline import wait_until
 
-from earmark.execution import Dask
-from earmark.sweep import render, station
-from earmark.sweep.connection import connected
+from earmark.config.execution import Dask
+from earmark.pipeline import render
+from earmark.runners import station
+from earmark.runners.connection import connected
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
 OF_THE_MACHINE = ["machine", "compute_s", "rtf", "run_key", "answered_from", "answered_to"]

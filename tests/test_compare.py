@@ -10,10 +10,10 @@ from tones import ToneReader, speak
 
 from earmark.analysis import power, ranking, slices, words
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.summary import score_runs
 from earmark.errors import BadInput
 from earmark.methodologies import resolve
-from earmark.records import MATERIAL
+from earmark.schemas import MATERIAL
+from earmark.scoring.summary import score_runs
 from earmark.views.findings import findings
 
 SAID = "a b c d e f g h i j"

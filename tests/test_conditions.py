@@ -5,7 +5,7 @@ from conftest import REPOSITORY
 
 from earmark import audio
 from earmark.conditions.base import Scene, Unrenderable
-from earmark.config import load_study
+from earmark.config.study import load_study
 
 SECOND = 16_000
 

@@ -1,8 +1,8 @@
 import pytest
 from conftest import REPOSITORY
 
-from earmark import params, scaffold
-from earmark.config import PRESETS, load_study
+from earmark.config import params, scaffold
+from earmark.config.study import PRESETS, load_study
 from earmark.errors import BadInput
 from earmark.workspace import Workspace
 

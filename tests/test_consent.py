@@ -11,8 +11,8 @@ from providers import KEY, Script, serving
 from providers.openai import STAND_INS
 from scripted import CONDITION, scripted_bench, study  # noqa: F401
 
+from earmark.config import consent
 from earmark.environment import Hidden
-from earmark.sweep import consent
 from earmark.views import mlflow_runs
 
 SECRET = "ghp_Planted0Value1For2This3Test"

@@ -10,14 +10,14 @@ import pytest
 from providers import KEY, RETRY_AFTER_S, SENTENCE, Script, serving, stand_ins
 from providers.sockets import proxy
 
+from earmark.billing.budget import Budget
+from earmark.billing.quote import Quote
 from earmark.engines.service import Service
 from earmark.errors import EarmarkError
+from earmark.runners import dispatch
+from earmark.runners.tasks import Task
 from earmark.settings import build
 from earmark.store.journal import open_journal
-from earmark.sweep import dispatch
-from earmark.sweep.budget import Budget
-from earmark.sweep.tasks import Task
-from earmark.sweep.work import Quote
 
 STAND_INS = stand_ins()
 DURATION_S, PITCH_HZ = 0.3, 440

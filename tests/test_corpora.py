@@ -21,15 +21,15 @@ import soxr
 from conftest import SENTENCES
 from tones import speak
 
-from earmark import downloads
 from earmark.corpora import demo
 from earmark.corpora.base import Clip
 from earmark.corpora.layouts import recognize
 from earmark.corpora.librispeech import LibriSpeech
 from earmark.corpora.selection import second_voices, select
 from earmark.corpora.table import read_clips
-from earmark.downloads import Archive
 from earmark.errors import Absent, BadInput, EarmarkError
+from earmark.io import downloads
+from earmark.io.downloads import Archive
 
 
 def clips(*speakers_and_texts):
@@ -144,7 +144,7 @@ def test_an_archive_makes_no_link_and_has_a_limit(tmp_path, monkeypatch):
 
 @pytest.fixture
 def remarks(monkeypatch, caplog):
-    monkeypatch.setattr(logging.getLogger("earmark.sweep.sources"), "handlers", [caplog.handler])
+    monkeypatch.setattr(logging.getLogger("earmark.pipeline.planning.sources"), "handlers", [caplog.handler])
     return caplog
 
 

@@ -7,9 +7,9 @@ from reports import answers
 from earmark import methodologies
 from earmark.analysis import words
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.summary import score_runs
-from earmark.records import MATERIAL
-from earmark.rescoring.sources import undescribed
+from earmark.results.sources import undescribed
+from earmark.schemas import MATERIAL
+from earmark.scoring.summary import score_runs
 from earmark.views.report import explorer
 from earmark.views.report.selection import FULL
 from earmark.views.report.subject import Subject

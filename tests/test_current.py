@@ -11,21 +11,22 @@ from conftest import SENTENCES
 from scripted import CONDITION, COPY, as_of_the_first_release, scripted_bench, study  # noqa: F401
 from tones import speak
 
-from earmark import params, settings
+from earmark import settings
 from earmark.audio import to_pcm
 from earmark.conditions.base import Condition, Rendered
-from earmark.config import load_study
-from earmark.digests import file_digest
+from earmark.config import params
+from earmark.config.study import load_study
 from earmark.engines.command import Command
 from earmark.errors import Absent, BadInput, EarmarkError
+from earmark.io.digests import file_digest
+from earmark.io.json_files import read_json, write_json
+from earmark.pipeline import current, plan
 from earmark.programs import Declared
-from earmark.records import read_json, write_json
-from earmark.rescoring import current
-from earmark.store import results, snapshots
+from earmark.results import history
+from earmark.runners.tasks import Task
+from earmark.runners.watching import WatchedRecognition
+from earmark.store import snapshots
 from earmark.store.journal import Journal, open_journal
-from earmark.sweep import plan
-from earmark.sweep.tasks import Task
-from earmark.sweep.watching import WatchedRecognition
 from earmark.views import mlflow_runs
 from earmark.workspace import Workspace
 
@@ -315,7 +316,7 @@ def theirs(scripted, tmp_path, monkeypatch):
     scripted.remove("data", ".earmark")
     monkeypatch.setenv("SAID", "red cat one")
     scripted.stages()
-    results.keep(scripted.root / ".earmark", results.Result(scripted.root / "data/scores"), {})
+    history.keep(scripted.root / ".earmark", history.Result(scripted.root / "data/scores"), {})
     scripted.earmark("rescore", tmp_path / "theirs", "--methodology", "v1")
     scripted.calls()
     return scripted
@@ -331,7 +332,7 @@ def unmark(bench):
 def test_an_outside_result_never_reaches_the_journal_and_our_history_still_refills_it(theirs, marked):
     if not marked:
         unmark(theirs)
-    results.snapshot(theirs.root / ".earmark", theirs.root / "data/history")
+    history.snapshot(theirs.root / ".earmark", theirs.root / "data/history")
     for lost in ([], [".earmark", "data/hypotheses"]):
         theirs.remove(*lost)
         theirs.stages()

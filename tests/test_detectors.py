@@ -9,10 +9,10 @@ from conftest import REPOSITORY
 
 from earmark import methodologies
 from earmark.analysis import flags
-from earmark.analysis.clips import score_clips
 from earmark.errors import BadInput
 from earmark.methodologies import alignment, entities
 from earmark.methodologies.detectors import detect, flag, places
+from earmark.scoring.clips import score_clips
 
 TARGET = "the train leaves from the second platform"
 OTHER = "my sister keeps bees in her garden"

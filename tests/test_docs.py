@@ -9,7 +9,7 @@ from providers import KEY, Script, serving
 from providers.openai import STAND_INS
 
 from earmark import cli
-from earmark.config import load_study
+from earmark.config.study import load_study
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 

@@ -22,13 +22,14 @@ import pytest
 from test_money import approve, paid  # noqa: F401 (a fixture)
 from test_pipeline import wait_until
 
-from earmark import records
-from earmark.downloads import Archive
+from earmark import schemas
 from earmark.engines import model_files, whisper_weights
 from earmark.errors import Absent, BadInput, EarmarkError
-from earmark.store import results, shards
-from earmark.sweep import transcribe
-from earmark.sweep.tasks import attempt
+from earmark.io.downloads import Archive
+from earmark.pipeline import transcribe
+from earmark.results import history
+from earmark.runners.tasks import attempt
+from earmark.store import shards
 from earmark.workspace import Workspace
 
 STAGES = ["plan", "prepare", "transcribe", "score"]
@@ -62,9 +63,9 @@ def done(quick):
 def keep():
     """What `report` stores, without its views."""
     workspace = Workspace.find()
-    results.refill(workspace.state, workspace.history)
-    results.keep(workspace.state, results.Result(workspace.scores), {})
-    results.snapshot(workspace.state, workspace.history)
+    history.refill(workspace.state, workspace.history)
+    history.keep(workspace.state, history.Result(workspace.scores), {})
+    history.snapshot(workspace.state, workspace.history)
 
 
 def figures(bench):
@@ -177,9 +178,9 @@ def test_a_kill_while_a_result_is_kept_leaves_both_copies_whole(done, tmp_path):
     change(done)
     done.stages()
     for _ in killed_at_each_step(done, keep, tmp_path / "saved"):
-        assert all(result.summary["clips"][0] == len(result.clips) for result in results.kept(done.root / ".earmark"))
+        assert all(result.summary["clips"][0] == len(result.clips) for result in history.kept(done.root / ".earmark"))
         keep()
-        assert [len(result.clips) for result in results.kept(done.root / ".earmark")] == [6, 5]
+        assert [len(result.clips) for result in history.kept(done.root / ".earmark")] == [6, 5]
         assert len(list(done.root.glob("data/history/*/origin.json"))) == 2
         assert not scratch(done.root)
 
@@ -187,7 +188,7 @@ def test_a_kill_while_a_result_is_kept_leaves_both_copies_whole(done, tmp_path):
 def test_the_scratch_file_of_a_living_process_is_left_alone(tmp_path):
     living = tmp_path / f".a.json.{os.getppid()}.partial"
     living.touch()
-    records.write_json({}, tmp_path / "a.json")
+    schemas.write_json({}, tmp_path / "a.json")
     assert scratch(tmp_path) == [living.name]
 
 
@@ -257,11 +258,11 @@ def test_ctrl_c_with_a_local_engine_keeps_its_answers(quick):
 
 def test_no_flipped_bit_or_cut_makes_a_table_or_record_read_as_something_else(tmp_path):
     table, record = pl.DataFrame({"text": ["red cat", "один"], "errors": [3, 4]}), {"wer": 0.25, "text": "кот"}
-    records.write_table(table, tmp_path / "a.parquet")
-    records.write_json(record, tmp_path / "a.json")
+    schemas.write_table(table, tmp_path / "a.parquet")
+    schemas.write_json(record, tmp_path / "a.json")
     for path, same in (
-        (tmp_path / "a.parquet", lambda path: records.read_table(path).equals(table)),
-        (tmp_path / "a.json", lambda path: records.read_json(path).items() >= record.items()),
+        (tmp_path / "a.parquet", lambda path: schemas.read_table(path).equals(table)),
+        (tmp_path / "a.json", lambda path: schemas.read_json(path).items() >= record.items()),
     ):
         whole, rng = path.read_bytes(), random.Random(0)
         assert same(path)
@@ -330,12 +331,12 @@ def test_a_damaged_journal_is_never_scored_and_data_refills_it(done):
 def test_a_newer_format_is_refused_and_left_as_it_is_in_each_kind_of_store(done, monkeypatch):
     def newer(path):
         with monkeypatch.context() as patch:
-            patch.setattr(records, "FORMAT_VERSION", 99)
-            patch.setitem(records.METADATA, "earmark_format", "99")
+            patch.setattr(schemas, "FORMAT_VERSION", 99)
+            patch.setitem(schemas.METADATA, "earmark_format", "99")
             if path.suffix == ".json":
-                records.write_json(records.read_json(path), path)
+                schemas.write_json(schemas.read_json(path), path)
             elif path.suffix == ".parquet":
-                records.write_table(records.read_table(path), path)
+                schemas.write_table(schemas.read_table(path), path)
             elif path.suffix == ".zip":
                 with zipfile.ZipFile(path, "a") as shard:
                     shard.comment = b"99"

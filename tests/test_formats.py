@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from conftest import Bench
 
-from earmark.records import FORMAT_VERSION
-from earmark.store import results
+from earmark.io.versions import FORMAT_VERSION
+from earmark.results import history
 
 FIXTURES = Path(__file__).parent / "formats"
 VERSIONS = range(1, FORMAT_VERSION + 1)
@@ -44,8 +44,8 @@ def test_every_format_version_has_a_small_fixture():
 
 
 def test_its_stored_results_open(old):
-    (kept,) = results.kept(old.root / ".earmark")
-    for result in (kept, results.Result(old.root / "data/scores")):
+    (kept,) = history.kept(old.root / ".earmark")
+    for result in (kept, history.Result(old.root / "data/scores")):
         check(result.summary, "v2")
         assert result.clips.filter(hypothesis="")["engine"].to_list() == ["paid"]
     assert "tones" in old.earmark("compare", "old", "tones")

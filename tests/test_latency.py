@@ -10,10 +10,10 @@ from conftest import REPOSITORY
 from earmark import audio
 from earmark.analysis import latency
 from earmark.analysis.intervals import quantile_interval
+from earmark.conditions.measures import measure
 from earmark.engines.faults import Transient, of_status
 from earmark.engines.live import Live
 from earmark.engines.streaming import Draft, Streaming
-from earmark.measures import measure
 
 
 class Scripted(Streaming):
@@ -113,5 +113,5 @@ def test_a_stream_under_noise_is_timed_from_the_speech_of_the_clean_recording():
 def test_a_long_recording_has_the_same_speech_when_it_is_measured_in_blocks(monkeypatch):
     pcm = audio.to_pcm(np.pad(audio.decode(REPOSITORY / "src/earmark/presets/demo/01.flac"), (40_000, 16_000)))
     whole = measure(pcm, 16_000)
-    monkeypatch.setattr("earmark.measures.DETECTED_AT_ONCE_S", 4)
+    monkeypatch.setattr("earmark.conditions.measures.DETECTED_AT_ONCE_S", 4)
     assert measure(pcm, 16_000) == pytest.approx(whole, abs=0.03)

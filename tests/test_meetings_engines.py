@@ -6,7 +6,7 @@ from providers import KEY, SENTENCE, Script, deepgram, nexara, openai, yandex
 from providers.calling import PCM, call, engine, once, preset
 
 from earmark.errors import BadInput
-from earmark.sweep.tasks import answered
+from earmark.runners.tasks import answered
 from earmark.turns import Turn, of_words, restored
 
 FREE = {"diarize": True, "price": "free"}

@@ -7,12 +7,12 @@ from meeteval.wer.wer.cp import cp_word_error_rate
 
 from earmark import methodologies
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.summary import score_runs
 from earmark.errors import BadInput
 from earmark.meetings import diarization, importing, words
 from earmark.meetings.corpus import Meetings
 from earmark.meetings.truth import Truth
-from earmark.records import MATERIAL
+from earmark.schemas import MATERIAL
+from earmark.scoring.summary import score_runs
 from earmark.turns import Turn, stored, text_of
 from earmark.views import meetings
 

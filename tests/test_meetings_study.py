@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 import soundfile
 
-from earmark.config import load_study
-from earmark.rescoring import mending
-from earmark.store.results import Result
+from earmark.config.study import load_study
+from earmark.results import mending
+from earmark.results.history import Result
 from earmark.views.report.document import Document
 from earmark.views.report.subject import Subject
 

@@ -9,7 +9,7 @@ import psutil
 from conftest import Bench
 
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.summary import score_runs
+from earmark.scoring.summary import score_runs
 
 EVERY_STAGE = ("plan", "prepare", "transcribe", "score", "report")
 

@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import pytest
 
 from earmark.errors import EarmarkError
+from earmark.store.mlflow_store import Store
 from earmark.views import mlflow_runs, mlflow_server
-from earmark.views.mlflow_store import Store
 
 RUN_ID = "0" * 32
 

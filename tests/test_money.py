@@ -24,8 +24,8 @@ from tones import WORDS
 from earmark import money
 from earmark.audio import pcm_digest
 from earmark.cli import money as commands
-from earmark.sweep import dispatch
-from earmark.sweep.transcribe import transcribe
+from earmark.pipeline.transcribe import transcribe
+from earmark.runners import dispatch
 from earmark.workspace import Workspace
 
 # Every clip is under a second long, so a call costs a dollar.
@@ -330,7 +330,9 @@ def test_fifty_kills_and_two_runs_at_once_repeat_no_stored_answer_and_keep_the_c
     approve(earmark, cap)
     context = multiprocessing.get_context("forkserver")
     # Importing takes longer than the runs do.
-    context.set_forkserver_preload(["pytest", "earmark.sweep.transcribe", "earmark.engines.openai", "openai.resources"])
+    context.set_forkserver_preload(
+        ["pytest", "earmark.pipeline.transcribe", "earmark.engines.openai", "openai.resources"]
+    )
 
     def start():
         run = context.Process(target=transcribe, args=(Workspace(bench.root, bench.root),))

@@ -21,8 +21,8 @@ from earmark.engines.openai import OpenAiFiles
 from earmark.engines.openai_realtime import OpenAiRealtime
 from earmark.engines.service import Call
 from earmark.errors import BadInput
+from earmark.runners.tasks import answered
 from earmark.settings import build
-from earmark.sweep.tasks import answered
 
 FILES = {"kind": "openai", "model": "whisper-1"}
 COMPATIBLE = {"kind": "openai-compatible", "model": "tiny", "revision": "1", "url": "http://127.0.0.1:8080/v1"}

@@ -20,13 +20,14 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from earmark import methodologies, params, tables
-from earmark.comparing import sides
+from earmark import methodologies, tables
+from earmark.config import params
 from earmark.corpora import layouts
 from earmark.errors import BadInput
 from earmark.exchange import transcripts
-from earmark.records import CLIPS
-from earmark.rescoring.sources import NoSuchRevision, Source
+from earmark.results import sides
+from earmark.results.sources import NoSuchRevision, Source
+from earmark.schemas import CLIPS
 from earmark.settings import BUILT_IN, build
 from earmark.workspace import Workspace
 

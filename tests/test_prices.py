@@ -6,7 +6,7 @@ import pytest
 from conftest import REPOSITORY
 from providers.calling import engine
 
-from earmark.config import PRESETS, load_study
+from earmark.config.study import PRESETS, load_study
 from earmark.errors import BadInput
 
 PRICED = sorted(file.stem for file in (PRESETS / "engines").glob("*.yaml") if "amount:" in file.read_text())

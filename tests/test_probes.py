@@ -9,7 +9,7 @@ from conftest import REPOSITORY
 from tones import speak
 
 from earmark.conditions.base import Scene
-from earmark.config import PRESETS, load_study
+from earmark.config.study import PRESETS, load_study
 from earmark.errors import BadInput, EarmarkError
 from earmark.probes import alignment
 from earmark.probes.known_errors import sides

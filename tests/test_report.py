@@ -7,7 +7,7 @@ import sys
 import pytest
 from reports import FORMULA, MARKUP, SAID, answers, document, hostile, scored
 
-from earmark.records import write_table
+from earmark.io.parquet import write_table
 from earmark.views.report import explorer, sound
 from earmark.views.report.selection import FULL, Limits
 from earmark.views.report.spreadsheets import spreadsheets

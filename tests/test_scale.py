@@ -8,16 +8,16 @@ from polars.testing import assert_frame_equal
 
 from earmark import audio
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.summary import score_runs
+from earmark.billing.forecast import forecast
+from earmark.billing.quote import quote
 from earmark.errors import Damaged
-from earmark.records import read_table
+from earmark.io.parquet import read_table
+from earmark.pipeline import batches, transcribe
+from earmark.pipeline.score import with_run_keys
+from earmark.results.history import Result
+from earmark.scoring.summary import score_runs
 from earmark.store import large
 from earmark.store.journal import Journal, open_journal
-from earmark.store.results import Result
-from earmark.sweep import batches, transcribe
-from earmark.sweep.forecast import forecast
-from earmark.sweep.score import with_run_keys
-from earmark.sweep.work import quote
 from earmark.views.report.columns import shown_clips
 from earmark.views.report.document import Document
 from earmark.views.report.spreadsheets import spreadsheets

@@ -11,7 +11,7 @@ from conftest import SENTENCES
 from tones import speak
 
 from earmark.errors import BadInput
-from earmark.records import read_table
+from earmark.io.parquet import read_table
 
 
 def audio_checksums(bench):

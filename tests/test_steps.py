@@ -11,15 +11,16 @@ from scipy import stats
 from tones import speak
 
 from earmark import audio
-from earmark.analysis.joined import shares
 from earmark.analysis.predictors import predictors
 from earmark.conditions.base import Scene
+from earmark.conditions.measures import measure
 from earmark.conditions.segments import Halves, Vad
-from earmark.config import load_study
+from earmark.config.study import load_study
 from earmark.corpora import demo
 from earmark.errors import BadInput
-from earmark.measures import measure
-from earmark.records import MEASURES, read_table
+from earmark.io.parquet import read_table
+from earmark.schemas import MEASURES
+from earmark.scoring.joined import shares
 
 SECOND = 16_000
 

@@ -9,9 +9,9 @@ from providers import KEY
 from providers.calling import engine
 from providers.deepgram import results
 
+from earmark.runners import tasks
+from earmark.runners.tasks import Outcome, answered, attempt
 from earmark.store.journal import Attempt, open_journal
-from earmark.sweep import tasks
-from earmark.sweep.tasks import Outcome, answered, attempt
 
 COMMAND = engine(kind="command", command=["asr", "{input}"], revision="1")
 

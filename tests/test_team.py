@@ -13,8 +13,8 @@ import pytest
 from conftest import Bench
 from test_pipeline import wait_until
 
+from earmark.store.mlflow_store import QUIET
 from earmark.views.mlflow_server import LEAN
-from earmark.views.mlflow_store import QUIET
 
 HOST = "127.0.0.1"
 

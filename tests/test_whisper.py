@@ -10,10 +10,10 @@ from huggingface_hub import snapshot_download
 
 from earmark import audio
 from earmark.corpora import demo
-from earmark.digests import digest
 from earmark.engines.base import Request
 from earmark.engines.whisper import FasterWhisper
 from earmark.errors import Absent, BadInput
+from earmark.io.digests import digest
 
 SPEECH = demo.FOLDER / "17.flac"
 SAID = "Turn left after the bridge and look for a green wooden door."

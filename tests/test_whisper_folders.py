@@ -9,11 +9,11 @@ import pytest
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import save_file
 
-from earmark.digests import digest, file_digest
 from earmark.engines import whisper_weights
 from earmark.engines.base import Request
 from earmark.engines.whisper import FasterWhisper
 from earmark.errors import BadInput, EarmarkError
+from earmark.io.digests import digest, file_digest
 
 WIDTH = 8
 SHARD, INDEX = "model-00001-of-00002.safetensors", "model.safetensors.index.json"

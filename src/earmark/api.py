@@ -11,12 +11,12 @@ import polars as pl
 
 from earmark import methodologies
 from earmark.analysis import entities as entity_figures
-from earmark.analysis.clips import COUNTS, EVENTS, FLAGS, RAW, TALLY, WER, table
 from earmark.analysis.comparison import Comparison, Statistics, paired
 from earmark.analysis.intervals import Choice, Integers, Interval, wer_interval
 from earmark.errors import BadInput
 from earmark.methodologies import Counts, Methodology, detectors, entities
-from earmark.records import speaker_key
+from earmark.schemas import speaker_key
+from earmark.scoring.clips import COUNTS, EVENTS, FLAGS, RAW, TALLY, WER, table
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,8 +11,8 @@ from operator import itemgetter
 from typing import Any
 from urllib.parse import quote
 
-from earmark.digests import digest
 from earmark.errors import EarmarkError
+from earmark.io.digests import digest
 
 # A shorter value is masked only where it stands alone, since it also occurs by chance within other texts.
 DISTINCTIVE_CHARACTERS = 8

@@ -8,9 +8,10 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from earmark import credentials, environment, file_states
-from earmark.digests import digest
+from earmark import credentials, environment
 from earmark.errors import Absent, BadInput, EarmarkError, printable
+from earmark.io import file_states
+from earmark.io.digests import digest
 from earmark.settings import Settings
 from earmark.workspace import Locate
 

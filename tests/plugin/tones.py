@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from earmark.audio import resample
-from earmark.digests import file_digest
 from earmark.engines.base import Local, Weights
 from earmark.errors import Absent
+from earmark.io.digests import file_digest
 
 WORDS = "red green blue one two three cat dog fox sun boom crash".split()
 WORD_SAMPLES = 1600

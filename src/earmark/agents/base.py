@@ -14,10 +14,10 @@ from pydantic import Field, field_validator, model_validator
 from earmark.agents.listener import Listener, limit_s
 from earmark.agents.phone import Phone
 from earmark.agents.script import Script
-from earmark.digests import digest
 from earmark.engines.base import Local, Mode, Weights
 from earmark.engines.faults import Fatal, Fault, Rejected
 from earmark.engines.service import Ask, Call, Service
+from earmark.io.digests import digest
 from earmark.programs import Declared
 from earmark.settings import build
 from earmark.workspace import Locate

@@ -13,7 +13,7 @@ from earmark.agents.estimates import NEVER_MS, Figures, Value, share, times
 from earmark.agents.read_back import KINDS
 from earmark.agents.turns import Call
 from earmark.analysis.latency import OVERLOADED_MS, percentile_schema
-from earmark.records import FAILED
+from earmark.schemas import FAILED
 
 Turn = dict[str, Any]
 UNSPOKEN = ("unspoken", "lost")

@@ -16,9 +16,9 @@ from earmark.audio import to_pcm
 from earmark.corpora.base import Clip, Corpus
 from earmark.corpora.demo import FOLDER as DEMO_FOLDER
 from earmark.corpora.table import read_clips
-from earmark.digests import digest, file_digest
 from earmark.errors import Absent, BadInput, refuse_all, unknown
-from earmark.records import replacing
+from earmark.io.digests import digest, file_digest
+from earmark.io.files import replacing
 from earmark.workspace import Locate
 
 # Raise it when the same scenario comes to give another clip.

@@ -9,10 +9,11 @@ from earmark.agents import figures as call_figures
 from earmark.agents import pairs, sounds, turns
 from earmark.agents.phrases import Phrases
 from earmark.agents.recording import Recording
-from earmark.analysis import clips, flags
+from earmark.analysis import flags
 from earmark.analysis.comparison import Statistics
 from earmark.audio import from_pcm
-from earmark.methodologies import Recipe
+from earmark.methodologies import Definition
+from earmark.scoring import clips
 
 SCHEMA = pl.Schema(call_figures.SCHEMA | pairs.SCHEMA)
 # A call has no transcript to flag, and its empty reference would pass for a clip without speech.
@@ -24,7 +25,7 @@ def measure(recording: Recording, language: str, own_phrases: dict[str, Any] | N
     return turns.measure(recording, stretches, language, Phrases.of(language, own_phrases))
 
 
-def score_clips(rows: pl.DataFrame, recipe: Recipe, terms: tuple[str, ...]) -> pl.DataFrame:
+def score_clips(rows: pl.DataFrame, definition: Definition, terms: tuple[str, ...]) -> pl.DataFrame:
     """Adds `call`, the JSON of each turn's measures."""
 
     def call(row: dict[str, Any]) -> str | None:
@@ -34,7 +35,7 @@ def score_clips(rows: pl.DataFrame, recipe: Recipe, terms: tuple[str, ...]) -> p
         return json.dumps(measure(recording, row["language"], json.loads(row.get("truth") or "{}")), ensure_ascii=False)
 
     calls = pl.Series([call(row) for row in rows.iter_rows(named=True, buffer_size=1)], dtype=pl.String)
-    return clips.score_clips(rows.with_columns(call=calls), recipe, terms)
+    return clips.score_clips(rows.with_columns(call=calls), definition, terms)
 
 
 def figures(run: pl.DataFrame, baseline: pl.DataFrame | None, statistics: Statistics) -> dict[str, Any]:

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from earmark import audio, voice
+from earmark import audio
 from earmark.agents.scenario_file import Step
 from earmark.agents.script import TAIL_S, Line
 from earmark.audio import Samples
+from earmark.conditions import voice
 from earmark.errors import BadInput
 
 RATE_HZ = 24_000  # the highest that agents commonly take

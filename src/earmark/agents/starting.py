@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from earmark import scaffold
 from earmark.agents.pcm import PcmAgent
-from earmark.config import check_name
+from earmark.config import scaffold
+from earmark.config.study import check_name
 from earmark.engines.service import is_loopback
 from earmark.errors import BadInput
+from earmark.pipeline import new_study
 from earmark.workspace import Workspace
 
 
@@ -26,5 +27,5 @@ def start(workspace: Workspace, scenarios: Path, language: str, url: str, revisi
         "engines": {"agent": settings | {"price": "free" if free else None}},
         "corpora": {name: {"kind": "scenarios", "path": scaffold.written(scenarios, workspace), "language": language}},
     }
-    scaffold.start_study(workspace, name, study, exclude_bad=False)
+    new_study.start_study(workspace, name, study, exclude_bad=False)
     return name

@@ -3,8 +3,8 @@
 import polars as pl
 
 from earmark import methodologies
-from earmark.methodologies import Recipe
-from earmark.records import RUN
+from earmark.methodologies import Definition
+from earmark.schemas import RUN
 
 
 def runs(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
@@ -23,14 +23,14 @@ def moved_clips(old: pl.DataFrame, new: pl.DataFrame, count: int) -> pl.DataFram
     return moved.unique(["corpus", "clip_id"], keep="first", maintain_order=True).head(count)
 
 
-def rule_effects(clips: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
+def rule_effects(clips: pl.DataFrame, definition: Definition) -> pl.DataFrame:
     """For each engine and corpus, a column per rule: the WER with every rule, minus the WER without that one."""
     inputs = ["reference", "hypothesis", "language"]
     base = clips.filter("in_base")
     distinct = base.select(inputs).unique().sort("reference")
     effects = base.select("corpus", "engine").unique(maintain_order=True)
-    for rule in (rule for rule in methodologies.RULES[recipe.base] if rule in recipe.rules):
-        reduced = recipe.without(rule)
+    for rule in (rule for rule in methodologies.RULES[definition.base] if rule in definition.rules):
+        reduced = definition.without(rule)
         counts = [methodologies.load(reduced, lang).count(ref, hyp)[:2] for ref, hyp, lang in distinct.iter_rows()]
         without = distinct.hstack(pl.DataFrame(counts, schema={"e": pl.Int64, "n": pl.Int64}, orient="row"))
         effect = pl.col("errors").sum() / pl.col("ref_words").sum() - pl.col("e").sum() / pl.col("n").sum()

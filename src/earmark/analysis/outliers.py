@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from earmark.records import RUN
+from earmark.schemas import RUN
 
 # At most this share of the clips must make this share of the WER, and at least a point of it.
 FEW, MUCH, LEAST = 0.02, 0.25, 0.01

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS
-from earmark.records import MEASURES
+from earmark.schemas import MEASURES
 
 DRAWS = 1_000
 NEEDED = ["corpus", "engine", "clip_id", "speaker", "in_base", "wer", "joined_text", *MEASURES]

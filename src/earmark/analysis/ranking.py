@@ -9,7 +9,7 @@ import polars as pl
 
 from earmark.analysis.comparison import Comparison, Statistics, paired
 from earmark.analysis.intervals import ALPHA, holm
-from earmark.records import BASELINE, RUN
+from earmark.schemas import BASELINE, RUN
 
 PLACE = ["corpus", "condition"]
 # `behind` is the paired difference from the first engine. `behind_at_most` is the upper end of its interval after

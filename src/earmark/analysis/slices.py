@@ -11,7 +11,7 @@ import polars as pl
 from earmark.analysis.intervals import Method, wer_interval
 from earmark.errors import BadInput, unknown
 from earmark.methodologies.entities import KINDS
-from earmark.records import RUN
+from earmark.schemas import RUN
 from earmark.tables import plain
 
 EDGES_S = [3, 5, 10, 15, 20, 30, 45, 60]

@@ -5,18 +5,18 @@ from collections import Counter
 import polars as pl
 
 from earmark import methodologies
-from earmark.methodologies import Recipe
-from earmark.records import RUN
+from earmark.methodologies import Definition
+from earmark.schemas import RUN
 
 CONFUSIONS = pl.Schema({**dict.fromkeys([*RUN, "said", "written"], pl.String), "count": pl.Int64, "clips": pl.Int64})
 
 
-def aligned(reference: str, hypothesis: str, lang: str, recipe: Recipe) -> list[tuple[str, str]]:
+def aligned(reference: str, hypothesis: str, lang: str, definition: Definition) -> list[tuple[str, str]]:
     """Each word that was said, with the word that was counted against it. A deletion or insertion has one empty."""
-    return methodologies.load(recipe, lang).aligned(reference, hypothesis)
+    return methodologies.load(definition, lang).aligned(reference, hypothesis)
 
 
-def confusions(clips: pl.DataFrame, recipe: Recipe, count: int) -> pl.DataFrame:
+def confusions(clips: pl.DataFrame, definition: Definition, count: int) -> pl.DataFrame:
     """For each run, the errors that occur in the most clips, so that one loop does not fill the list."""
     rows = []
     wrong = clips.filter("in_base", pl.col("errors") > 0).select(*RUN, "reference", "hypothesis", "language")
@@ -24,7 +24,7 @@ def confusions(clips: pl.DataFrame, recipe: Recipe, count: int) -> pl.DataFrame:
         times: Counter[tuple[str, str]] = Counter()
         spread: Counter[tuple[str, str]] = Counter()
         for reference, hypothesis, lang in run.drop(RUN).iter_rows():
-            errors = [pair for pair in aligned(reference, hypothesis, lang, recipe) if pair[0] != pair[1]]
+            errors = [pair for pair in aligned(reference, hypothesis, lang, definition) if pair[0] != pair[1]]
             times.update(errors)
             spread.update(set(errors))
         commonest = sorted(times, key=lambda pair: (-spread[pair], -times[pair], pair))[:count]

@@ -6,7 +6,7 @@ import click
 
 from earmark.cli.studies import choices_argument, choose
 from earmark.errors import BadInput
-from earmark.tools import dvc_repro
+from earmark.io.dvc import dvc_repro
 from earmark.workspace import Workspace
 
 
@@ -30,13 +30,14 @@ def run(
     With --scenarios, --lang, --url and --revision it first writes that study, named after the file.
     Otherwise it takes a study as `earmark run` does.
     """
-    from earmark import params, scaffold
     from earmark.agents.starting import start
-    from earmark.config import load_study
+    from earmark.config import params
+    from earmark.config.study import load_study
+    from earmark.pipeline import new_study
 
     workspace = Workspace.find()
     if scenarios and lang and url and revision:
-        with scaffold.making(workspace, scenarios.stem):
+        with new_study.making(workspace, scenarios.stem):
             name = start(workspace, scenarios, lang, url, revision, rate_hz)
         click.echo(f"Wrote conf/study/{name}.yaml.")
     elif scenarios or lang or url or revision or rate_hz:

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from earmark.cli.importing import column_option
-from earmark.cli.scoring import FILE, METHODOLOGIES, find_recipe, find_workspace
+from earmark.cli.scoring import FILE, METHODOLOGIES, find_definition, find_workspace
 from earmark.errors import BadInput, EarmarkError, printable
 from earmark.workspace import Workspace
 
 if TYPE_CHECKING:
     from earmark.analysis.comparison import Statistics
-    from earmark.comparing.sides import Side
+    from earmark.results.sides import Side
 
 UNDECIDED = 3
 
@@ -46,25 +46,25 @@ def _side_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _lone_bundle(names: tuple[str, ...]) -> Path | None:
     """Its clips have random labels, so it cannot be paired with the last run. It is ranked instead."""
-    from earmark.rescoring.bundled import is_bundle
+    from earmark.results.bundled import is_bundle
 
     return Path(names[0]) if len(names) == 1 and is_bundle(Path(names[0])) else None
 
 
 def _sides(names: tuple[str, ...], methodology: str | None, **files: Any) -> tuple[list["Side"], "Statistics"]:
     """The candidate that is not named is the last run of the workspace."""
-    from earmark.comparing.sides import Side, Transcripts, side, statistics_of
-    from earmark.rescoring import sources
+    from earmark.results import sources
+    from earmark.results.sides import Side, Transcripts, side, statistics_of
 
     if len(names) > 2:
         raise BadInput("Name at most two sides. With none, every engine of the last run is ranked.")
-    how = Transcripts(recipe=find_recipe(methodology or "v3"), **files)
+    how = Transcripts(definition=find_definition(methodology or "v3"), **files)
     sides = [side(name, find_workspace(), how) for name in names]
     if len(sides) < 2 and not _lone_bundle(names):
         current = sources.current(Workspace.find())
         sides.append(Side("the last run", current, current.clips))
     for each in sides:
-        if methodology and (scored := each.clips["methodology"][0]) != how.recipe.name:
+        if methodology and (scored := each.clips["methodology"][0]) != how.definition.name:
             raise BadInput(f"{each.written} is scored under {scored}. Change that with `earmark rescore`.")
     return sides, statistics_of(sides)
 
@@ -73,7 +73,7 @@ def _notice(sides: list["Side"], as_json: bool) -> dict[str, str]:
     """Say so if a side is the last run and the study has changed since. Returns the same as an entry for JSON."""
     if not any(side.source.label == "current" for side in sides):
         return {}
-    from earmark.rescoring.current import outdated
+    from earmark.pipeline.current import outdated
 
     if not (reason := outdated(Workspace.find())):
         return {}
@@ -98,7 +98,7 @@ def compare(
     With --margin the exit status is 0 for no worse, 1 for a regression, and 3 for too little data to tell.
     """
     from earmark.cli.output import show
-    from earmark.comparing.pairs import corrected, pairs
+    from earmark.results.pairs import corrected, pairs
     from earmark.views.comparisons import pair_tables
     from earmark.views.terminal import line
 
@@ -138,11 +138,11 @@ def compare(
 def _check_current(baseline: "Side", candidate: "Side") -> None:
     """The last run, and a candidate that is a git revision, must have the scores of their own study."""
     if "current" in (baseline.source.label, candidate.source.label):
-        from earmark.rescoring.current import check_up_to_date
+        from earmark.pipeline.current import check_up_to_date
 
         check_up_to_date(Workspace.find())
     if candidate.source.label.startswith("revision-"):
-        from earmark.rescoring.revisions import check_revision
+        from earmark.pipeline.revisions import check_revision
 
         check_revision(Workspace.find(), candidate.source)
 
@@ -177,7 +177,7 @@ def _rank(
     from earmark.analysis import ranking, slices
     from earmark.cli.output import show
     from earmark.errors import unknown
-    from earmark.store.results import Result
+    from earmark.results.history import Result
     from earmark.views.comparisons import ranking_tables
     from earmark.views.findings import findings
 
@@ -207,7 +207,7 @@ def power(names: tuple[str, ...], corpus: str | None, gap: float, as_json: bool,
     The sides are named as for `earmark compare`. With none, they are the two most accurate engines of the last run.
     """
     from earmark.cli.output import show
-    from earmark.comparing.pairs import pairs
+    from earmark.results.pairs import pairs
     from earmark.views.comparisons import size_lines
 
     if gap < 1e-4:
@@ -225,8 +225,8 @@ def power(names: tuple[str, ...], corpus: str | None, gap: float, as_json: bool,
 
 def _best_two(corpus: str | None) -> tuple[str, ...]:
     from earmark.analysis.ranking import main_condition, repeats
-    from earmark.rescoring import sources
-    from earmark.store.results import Result
+    from earmark.results import sources
+    from earmark.results.history import Result
 
     study, runs = sources.current(Workspace.find()).study, Result(Workspace.find().scores).summary
     runs = runs.filter(corpus=corpus if corpus in study["corpora"] else runs["corpus"][0])

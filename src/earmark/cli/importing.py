@@ -34,7 +34,7 @@ def import_(**options: Any) -> None:
     FILE is anything that `earmark score` reads. Its ids are matched to the study's clips. With references and --lang,
     the study needs no audio and no engine. A study of meetings also takes RTTM, STM and SegLST, with their speakers.
     """
-    from earmark.sweep import importing
+    from earmark.pipeline import importing
 
     if not (options["files"] or options["reference_file"]):
         raise BadInput("Nothing to import. Give a FILE of hypotheses, or corrected references with --ref.")

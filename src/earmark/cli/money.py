@@ -10,14 +10,14 @@ import click
 
 from earmark.cli.studies import choices_argument, choose, own_turn
 from earmark.errors import BadInput, EarmarkError
-from earmark.tools import dvc_repro
+from earmark.io.dvc import dvc_repro
 from earmark.workspace import Workspace
 
 if TYPE_CHECKING:
+    from earmark.billing.quote import Quote
+    from earmark.config.consent import Program
+    from earmark.pipeline.plan import Plan
     from earmark.store.journal import Journal
-    from earmark.sweep.consent import Program
-    from earmark.sweep.plan import Plan
-    from earmark.sweep.work import Quote
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ STDERR = 2
 def _listed(workspace: Workspace, choices: tuple[str, ...] = ()) -> tuple["Plan", list["Program"]]:
     """Show the study's programs and variables. Returns its plan, and the programs that lack consent."""
     from earmark.cli.output import show
-    from earmark.sweep import consent
+    from earmark.config import consent
     from earmark.views.quote import access_lines
 
     planned = choose(workspace, choices)
@@ -39,8 +39,8 @@ def _listed(workspace: Workspace, choices: tuple[str, ...] = ()) -> tuple["Plan"
 @contextmanager
 def _rendered(workspace: Workspace, planned: "Plan") -> Iterator[tuple[Workspace, dict[str, int]]]:
     """Only rendered audio tells what is cached and how long each call is, so this renders what is missing."""
-    from earmark.sweep import consent
-    from earmark.sweep.preview import previewed
+    from earmark.config import consent
+    from earmark.pipeline.preview import previewed
 
     if any(program.role != "engine" for program in consent.lacking(workspace, planned.programs)):
         with previewed(workspace, planned) as preview:
@@ -52,11 +52,11 @@ def _rendered(workspace: Workspace, planned: "Plan") -> Iterator[tuple[Workspace
 
 
 def _quoted(workspace: Workspace, planned: "Plan", journal: "Journal") -> "Quote":
+    from earmark.billing.forecast import forecast
+    from earmark.billing.quote import quote
+    from earmark.billing.reasons import reasons
     from earmark.cli.output import show
-    from earmark.sweep.forecast import forecast
-    from earmark.sweep.reasons import reasons
-    from earmark.sweep.transcribe import check_ready
-    from earmark.sweep.work import quote
+    from earmark.pipeline.transcribe import check_ready
     from earmark.views.quote import quote_tables, reason_lines, unrendered_lines
 
     with _rendered(workspace, planned) as (prepared, unrendered):
@@ -112,9 +112,9 @@ def approve(max_cost: float | None, yes: bool) -> None:
 
     Retries and calls that may have been billed count toward the cap.
     """
+    from earmark.billing.budget import check_cap
+    from earmark.config import consent
     from earmark.store.journal import open_journal
-    from earmark.sweep import consent
-    from earmark.sweep.budget import check_cap
 
     if max_cost is not None and not math.isfinite(max_cost):
         raise BadInput("A cap must be an amount. Give --max-cost a number.")

@@ -31,9 +31,9 @@ def report(file: Path | None, revision: str | None, run_id: str | None, output: 
 
     With no FILE (a clips.parquet or a folder of scores), revision or run, it is that of the last run.
     """
-    from earmark.analysis.summary import summarize
-    from earmark.rescoring import sources
-    from earmark.store.results import Result
+    from earmark.results import sources
+    from earmark.results.history import Result
+    from earmark.scoring.summary import summarize
     from earmark.views.report import folder
     from earmark.views.report.document import Document
     from earmark.views.report.subject import Subject
@@ -50,7 +50,7 @@ def report(file: Path | None, revision: str | None, run_id: str | None, output: 
     elif run_id:
         source, named = sources.from_run(Workspace.find().home, run_id), ["--run", run_id]
     else:
-        from earmark.rescoring.current import outdated
+        from earmark.pipeline.current import outdated
 
         workspace = Workspace.find()
         source, named, output = sources.current(workspace), [], output or workspace.report

@@ -17,8 +17,8 @@ from earmark.workspace import Workspace
 if TYPE_CHECKING:
     import polars as pl
 
-    from earmark.methodologies import Recipe
-    from earmark.store.results import Result
+    from earmark.methodologies import Definition
+    from earmark.results.history import Result
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def find_workspace() -> Workspace | None:
     return None
 
 
-def find_recipe(methodology: str) -> "Recipe":
+def find_definition(methodology: str) -> "Definition":
     """A name may also be that of a file in the conf/methodology of the workspace that we are in."""
     from earmark import methodologies
 
@@ -72,16 +72,16 @@ def score(
 
     from earmark import methodologies
     from earmark.analysis.comparison import Statistics
-    from earmark.analysis.summary import score_runs
     from earmark.cli.output import show
     from earmark.exchange import transcripts
-    from earmark.sweep.score import read_terms
+    from earmark.pipeline.score import read_terms
+    from earmark.scoring.summary import score_runs
     from earmark.views.terminal import system_tables
 
-    recipe = find_recipe(methodology)
-    scorer = methodologies.load(recipe, lang)
+    definition = find_definition(methodology)
+    scorer = methodologies.load(definition, lang)
     rows = transcripts.read(files, reference_file, scorer.lang, columns)
-    summary, _ = score_runs(rows, recipe, Statistics(), read_terms(terms) if terms else ())
+    summary, _ = score_runs(rows, definition, Statistics(), read_terms(terms) if terms else ())
     summary = summary.sort("wer", "wer_own", "engine", nulls_last=True)
     if not as_json:
         show(system_tables(summary))
@@ -122,7 +122,7 @@ def rescore(
         raise BadInput(f"{output} exists. Name a new folder for --output.")
     with TemporaryDirectory() as scratch:
         if named:
-            new = _rescore_outside(file, revision, run_id, find_recipe(methodology), references, Path(scratch))
+            new = _rescore_outside(file, revision, run_id, find_definition(methodology), references, Path(scratch))
         else:
             new = _rescore_current(Workspace.find(), methodology)
         if output:
@@ -131,8 +131,8 @@ def rescore(
 
 def _rescore_current(workspace: Workspace, methodology: str) -> "Result":
     from earmark import methodologies
-    from earmark.rescoring import current
-    from earmark.store.results import Result
+    from earmark.pipeline import current
+    from earmark.results.history import Result
 
     old = Result(workspace.scores)
     with own_turn(workspace):
@@ -150,13 +150,12 @@ def _rescore_outside(
     file: Path | None,
     revision: str | None,
     run_id: str | None,
-    recipe: "Recipe",
+    definition: "Definition",
     references: Path | None,
     scratch: Path,
 ) -> "Result":
     from earmark.cli.output import show
-    from earmark.rescoring import outside, sources
-    from earmark.store import results
+    from earmark.results import history, outside, sources
     from earmark.views import mlflow_runs
     from earmark.views.terminal import study_tables
 
@@ -164,24 +163,24 @@ def _rescore_outside(
         source = sources.from_revision(Workspace.find(), revision)
     else:
         source = sources.from_file(file) if file else sources.from_run(Workspace.find().home, str(run_id))
-    old, new = outside.rescore(source, recipe, references, scratch)
+    old, new = outside.rescore(source, definition, references, scratch)
     show(study_tables(new.study, new.summary, new.clips))
-    _show_changes(old.summary, old.clips, new, recipe)
+    _show_changes(old.summary, old.clips, new, definition)
     if workspace := find_workspace():
         for result in (old, new):
-            results.keep(workspace.state, result, {"git_commit": source.git_commit} if source.git_commit else {})
-        _, added = mlflow_runs.sync(workspace, results.kept(workspace.state))
+            history.keep(workspace.state, result, {"git_commit": source.git_commit} if source.git_commit else {})
+        _, added = mlflow_runs.sync(workspace, history.kept(workspace.state))
         click.echo(f"\nMLflow: {added} new runs. Old and new are in the experiment {new.study['name']}.")
     return new
 
 
-def _show_changes(summary: "pl.DataFrame", clips: "pl.DataFrame", new: "Result", recipe: "Recipe") -> None:
+def _show_changes(summary: "pl.DataFrame", clips: "pl.DataFrame", new: "Result", definition: "Definition") -> None:
     from earmark.analysis import changes
     from earmark.cli.output import show
     from earmark.views.changes import change_tables
 
     moved = changes.moved_clips(clips, new.clips, MOVED_CLIPS)
-    show(change_tables(changes.runs(summary, new.summary), changes.rule_effects(new.clips, recipe), moved))
+    show(change_tables(changes.runs(summary, new.summary), changes.rule_effects(new.clips, definition), moved))
 
 
 COMMANDS = [score, rescore]

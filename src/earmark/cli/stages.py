@@ -17,8 +17,8 @@ def stage() -> None:
 
 @stage.command("plan")
 def plan_stage() -> None:
-    from earmark import params
-    from earmark.sweep import plan
+    from earmark.config import params
+    from earmark.pipeline import plan
 
     workspace = Workspace.find()
     chosen = params.load(workspace.params)
@@ -32,15 +32,15 @@ def plan_stage() -> None:
 
 @stage.command("prepare")
 def prepare_stage() -> None:
-    from earmark.sweep.prepare import prepare
+    from earmark.pipeline.prepare import prepare
 
     prepare(Workspace.find().planned())
 
 
 @stage.command("transcribe")
 def transcribe_stage() -> None:
-    from earmark.sweep.transcribe import transcribe
-    from earmark.tools import stop_with_callers
+    from earmark.io.dvc import stop_with_callers
+    from earmark.pipeline.transcribe import transcribe
 
     stop_with_callers()
     transcribe(Workspace.find().planned())
@@ -48,8 +48,8 @@ def transcribe_stage() -> None:
 
 @stage.command("score")
 def score_stage() -> None:
-    from earmark import params
-    from earmark.sweep.score import score
+    from earmark.config import params
+    from earmark.pipeline.score import score
     from earmark.views import dvc_metrics
 
     workspace = Workspace.find()
@@ -72,8 +72,8 @@ def _report(workspace: Workspace) -> str:
     import polars as pl
 
     from earmark.cli.output import show
-    from earmark.store import results
-    from earmark.tools import git_state
+    from earmark.io.git import git_state
+    from earmark.results import history
     from earmark.views import mlflow_runs
     from earmark.views.report import folder
     from earmark.views.report.columns import shown_clips
@@ -81,17 +81,17 @@ def _report(workspace: Workspace) -> str:
     from earmark.views.report.subject import Subject
     from earmark.views.terminal import study_tables
 
-    current = results.Result(workspace.scores)
-    results.refill(workspace.state, workspace.history)
+    current = history.Result(workspace.scores)
+    history.refill(workspace.state, workspace.history)
     experiment = None if workspace.root == workspace.home else os.environ.get("DVC_EXP_NAME", "unnamed")
-    results.keep(workspace.state, current, git_state(workspace.root), experiment)
-    results.snapshot(workspace.state, workspace.history)
+    history.keep(workspace.state, current, git_state(workspace.root), experiment)
+    history.snapshot(workspace.state, workspace.history)
     clips = shown_clips(current)
     tables = show(study_tables(current.study, current.summary, clips, current.predictors))
     document = Document(Subject(current.study, current.summary, clips))
     folder.refresh(document, workspace.report, workspace.scores, workspace.audio)
     click.echo(page := f"\nReport: {(workspace.report / folder.PAGE).relative_to(workspace.root)}")
-    _, added = mlflow_runs.sync(workspace, results.kept(workspace.state), document)
+    _, added = mlflow_runs.sync(workspace, history.kept(workspace.state), document)
     click.echo(LOGGED.format(added))
     if mute := set(current.summary["engine"]) - set(current.summary.filter(pl.col("coverage") > 0)["engine"]):
         raise EarmarkError(

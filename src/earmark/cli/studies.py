@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from earmark.errors import BadInput
-from earmark.tools import alone, dvc_repro
+from earmark.io.dvc import dvc_repro
+from earmark.io.files import alone
 from earmark.workspace import RETRY_FAILED, Workspace
 
 if TYPE_CHECKING:
-    from earmark.sweep.plan import Plan
+    from earmark.pipeline.plan import Plan
 
 
 def _names(_context: click.Context, _parameter: click.Parameter, value: str) -> list[str]:
@@ -32,7 +33,7 @@ def _pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[st
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def init(folder: Path) -> None:
     """Make a workspace: git, DVC, params.yaml and conf/."""
-    from earmark import scaffold
+    from earmark.config import scaffold
 
     committed = scaffold.init(folder)
     click.echo(f"Made a workspace in {folder}. Go there and try the demo with `earmark run`.")
@@ -47,9 +48,9 @@ class _Making(click.Command):
         try:
             return super().parse_args(ctx, args)
         except click.UsageError:
-            from earmark import scaffold
+            from earmark.pipeline import new_study
 
-            scaffold.note_failure(ctx.params.get("name"))
+            new_study.note_failure(ctx.params.get("name"))
             raise
 
 
@@ -82,14 +83,14 @@ def new(
     **choices: Any,
 ) -> None:
     """Write conf/study/NAME.yaml and select it. The corpus's layout is recognized."""
-    from earmark import scaffold
+    from earmark.pipeline import new_study
 
     choices["columns"] = {role: titles[-1] or None for role, titles in choices.pop("column").items()}
     chosen = {key: value for key, value in choices.items() if value}
     workspace = Workspace.find()
-    with scaffold.making(workspace, name):
-        study = scaffold.draft_study(workspace, name, corpus, lang, engines, conditions, chosen, seed)
-        selection = scaffold.start_study(workspace, name, study, exclude_bad=exclude_bad)
+    with new_study.making(workspace, name):
+        study = new_study.draft_study(workspace, name, corpus, lang, engines, conditions, chosen, seed)
+        selection = new_study.start_study(workspace, name, study, exclude_bad=exclude_bad)
     speakers, settings = selection["speaker"].drop_nulls().n_unique(), study["corpora"][name]
     click.echo(f"Read {settings['path']} as `{settings['kind']}`. Licence: {settings['licence'] or 'not recorded'}.")
     size = "meetings" if settings["kind"] == "meetings" else f"clips, {speakers} known speakers"
@@ -106,15 +107,15 @@ def own_turn(workspace: Workspace) -> AbstractContextManager[object]:
 
 def choose(workspace: Workspace, choices: tuple[str, ...]) -> "Plan":
     """Check the study that these choices make, and only then record them."""
-    from earmark import params, scaffold
-    from earmark.sweep import plan
+    from earmark.config import params
+    from earmark.pipeline import new_study, plan
 
     chosen = params.changed(workspace.params, choices)
     if not any(choice.startswith("study=") for choice in choices):
-        scaffold.check_no_failure(workspace)
+        new_study.check_no_failure(workspace)
     planned = plan.check(workspace, chosen, download=True)
     params.save(chosen, workspace.params)
-    scaffold.forget_failure(workspace)
+    new_study.forget_failure(workspace)
     return planned
 
 
@@ -143,13 +144,13 @@ def ui(port: int | None, browser: bool) -> None:
     import webbrowser
     from contextlib import nullcontext
 
-    from earmark import params
-    from earmark.store import results
+    from earmark.config import params
+    from earmark.results import history
     from earmark.views import mlflow_runs, mlflow_server
 
     workspace = Workspace.find()
-    results.refill(workspace.state, workspace.history)
-    if not (kept := results.kept(workspace.state)):
+    history.refill(workspace.state, workspace.history)
+    if not (kept := history.kept(workspace.state)):
         raise BadInput("There are no results yet. Get some with `earmark run` or `dvc pull`.")
     store, _ = mlflow_runs.sync(workspace, kept)
     studies = [result.study["name"] for result in kept]

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from earmark.audio import RATE_HZ, Samples
-from earmark.records import BASELINE
+from earmark.schemas import BASELINE
 from earmark.settings import Kind
 from earmark.workspace import Locate
 

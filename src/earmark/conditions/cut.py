@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from earmark.conditions.base import Condition, Rendered, Scene
-from earmark.voice import speech_spans
+from earmark.conditions.voice import speech_spans
 
 
 class Cut(Condition):

@@ -9,8 +9,8 @@ from pydantic import field_validator
 from earmark.audio import SILENCE_RMS, SUFFIXES, Samples
 from earmark.conditions.base import Condition, Scene
 from earmark.conditions.mixing import level
-from earmark.downloads import Archive
 from earmark.errors import Absent, BadInput, unknown
+from earmark.io.downloads import Archive
 from earmark.workspace import Locate
 
 DEMAND_MD5 = {

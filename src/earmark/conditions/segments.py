@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from earmark.conditions.base import Condition, Rendered, Scene
-from earmark.voice import speech_spans
+from earmark.conditions.voice import speech_spans
 
 QUIET_WINDOW_S = 0.1
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator, BeforeValidator, PositiveFloat, PositiveInt
 
 from earmark.audio import Samples, decode
-from earmark.digests import digest
 from earmark.errors import Absent, BadInput
+from earmark.io.digests import digest
 from earmark.languages import language_code
 from earmark.settings import Kind
 from earmark.workspace import Locate

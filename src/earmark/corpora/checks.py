@@ -5,9 +5,10 @@ from functools import cache
 
 import regex
 
-from earmark import audio, file_states
+from earmark import audio
 from earmark.corpora.base import Clip
 from earmark.errors import LISTED_PROBLEMS, BadInput
+from earmark.io import file_states
 
 # Far above fast speech, so that only a text that belongs to other audio is refused.
 MAX_LETTERS_PER_S = 40

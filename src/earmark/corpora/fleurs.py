@@ -6,7 +6,7 @@ from typing import Any
 
 from earmark import tables
 from earmark.corpora.base import Clip, Layout, listing
-from earmark.downloads import extracted, unpack
+from earmark.io.downloads import extracted, unpack
 from earmark.tables.delimited import unquote
 from earmark.workspace import Locate
 

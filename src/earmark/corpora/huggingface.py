@@ -12,8 +12,8 @@ from earmark.audio import SUFFIXES
 from earmark.corpora.base import Clip, Layout, listing, visible
 from earmark.corpora.files import with_audio
 from earmark.corpora.table import ROLES, rows_as_clips
-from earmark.downloads import extracted
 from earmark.errors import Absent, BadInput
+from earmark.io.downloads import extracted
 from earmark.workspace import Locate
 
 METADATA = [

@@ -9,7 +9,7 @@ from earmark.corpora.base import Clip, Layout
 from earmark.corpora.files import with_audio
 from earmark.corpora.table import seconds
 from earmark.errors import BadInput, refuse_all
-from earmark.records import speaker_key
+from earmark.schemas import speaker_key
 from earmark.workspace import Locate
 
 COMMAND = "is a command, and Earmark runs none. Write its output to a file, and name that file."

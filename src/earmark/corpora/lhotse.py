@@ -13,7 +13,7 @@ from earmark.corpora.base import Clip, Layout, listing
 from earmark.corpora.files import with_audio
 from earmark.corpora.kaldi import COMMAND
 from earmark.errors import BadInput
-from earmark.records import speaker_key
+from earmark.schemas import speaker_key
 from earmark.workspace import Locate
 
 LISTS = [f"*{kind}*{split}.json*" for split in ("test*", "") for kind in ("supervisions", "cuts")]

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from earmark.corpora.base import Clip, Corpus, Language
-from earmark.downloads import Archive
 from earmark.errors import Absent, BadInput
+from earmark.io.downloads import Archive
 from earmark.tables import read_lines
 from earmark.workspace import Locate
 

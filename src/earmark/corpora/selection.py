@@ -10,9 +10,9 @@ import regex
 
 from earmark import audio
 from earmark.corpora.base import Clip, Corpus
-from earmark.digests import digest
 from earmark.errors import BadInput, unknown
-from earmark.records import speaker_key
+from earmark.io.digests import digest
+from earmark.schemas import speaker_key
 from earmark.tables import plain
 
 CANDIDATES = 16

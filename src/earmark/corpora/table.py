@@ -11,7 +11,7 @@ from earmark.corpora.base import Clip, Layout, only, visible
 from earmark.corpora.files import with_audio
 from earmark.corpora.folder import Folder
 from earmark.errors import BadInput
-from earmark.records import speaker_key
+from earmark.schemas import speaker_key
 from earmark.workspace import Locate
 
 ROLES = {

@@ -16,7 +16,7 @@ from earmark.engines.faults import Fatal, Rejected
 from earmark.engines.own import Opaque
 from earmark.engines.service import Ask, Call, Service
 from earmark.errors import BadInput, EarmarkError
-from earmark.file_states import Watch
+from earmark.io.file_states import Watch
 from earmark.money import Price
 from earmark.programs import INPUT, LANGUAGE, Arguments
 from earmark.workspace import Locate

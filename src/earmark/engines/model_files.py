@@ -12,10 +12,10 @@ from typing import Annotated, Any, ClassVar
 from filelock import FileLock
 from pydantic import AfterValidator, Field
 
-from earmark.digests import digest, file_digest
-from earmark.downloads import cache_folder
 from earmark.engines.base import Local, Weights
 from earmark.errors import NO_ROOM, Absent, BadInput, EarmarkError
+from earmark.io.digests import digest, file_digest
+from earmark.io.downloads import cache_folder
 from earmark.languages import language_code
 from earmark.workspace import Locate
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from earmark.digests import digest, file_digest
-from earmark.downloads import cache_folder
 from earmark.errors import unknown
-from earmark.records import replacing
+from earmark.io.digests import digest, file_digest
+from earmark.io.downloads import cache_folder
+from earmark.io.files import replacing
 
 
 def typed(options: dict[str, Any]) -> dict[str, Any]:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from earmark.digests import digest
-from earmark.downloads import cache_folder, cached
 from earmark.engines import model_files, whisper_layout
 from earmark.engines.base import Weights
 from earmark.engines.model_files import downloaded, fetch, matching, own_folder
 from earmark.errors import Absent, BadInput
-from earmark.records import remove
+from earmark.io.digests import digest
+from earmark.io.downloads import cache_folder, cached
+from earmark.io.files import remove
 from earmark.workspace import Locate
 
 log = logging.getLogger(__name__)

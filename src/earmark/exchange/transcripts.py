@@ -15,7 +15,7 @@ from earmark.exchange import columns, documents, kaldi, keyed_json, sclite
 from earmark.exchange.columns import Columns
 from earmark.exchange.entries import Entry, Side, scored, without_audio_suffix
 from earmark.exchange.matching import Matcher
-from earmark.records import ANSWERED, BASELINE, FAILED, MATERIAL, speaker_key
+from earmark.schemas import ANSWERED, BASELINE, FAILED, MATERIAL, speaker_key
 
 log = logging.getLogger(__name__)
 

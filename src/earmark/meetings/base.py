@@ -7,7 +7,7 @@ from typing import Any
 from earmark.corpora.base import Corpus
 from earmark.errors import BadInput, unknown
 from earmark.meetings.truth import Rules, Truth
-from earmark.records import speaker_key
+from earmark.schemas import speaker_key
 
 BUILT = ".earmark/built"
 # Annotators round, and engines run on a little. A time further past the end belongs to another unit or recording.

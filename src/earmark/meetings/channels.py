@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from earmark import audio
-from earmark.digests import digest, file_digest
-from earmark.records import replacing
+from earmark.io.digests import digest, file_digest
+from earmark.io.files import replacing
 from earmark.turns import PAUSE_S, Turn, restored, stored
 
 REVISION = 2

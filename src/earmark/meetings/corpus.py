@@ -10,8 +10,8 @@ from typing import Any, Literal
 from earmark import audio
 from earmark.corpora.base import Clip, Layout, visible
 from earmark.corpora.files import audio_under, folded
-from earmark.digests import digest
 from earmark.errors import Absent, BadInput
+from earmark.io.digests import digest
 from earmark.meetings import channels, formats
 from earmark.meetings.base import BUILT, SPARE_S, Measured
 from earmark.meetings.formats import Line

@@ -8,7 +8,7 @@ from pyannote.metrics.diarization import DiarizationErrorRate
 from pyannote.metrics.identification import IdentificationErrorRate
 
 from earmark.meetings.truth import Span, Truth, gaps, merged, overlaps
-from earmark.records import speaker_key
+from earmark.schemas import speaker_key
 from earmark.turns import Turn
 
 

@@ -17,11 +17,12 @@ from earmark.conditions.mixing import at_level, level
 from earmark.corpora.base import Clip, Corpus
 from earmark.corpora.checks import Checker
 from earmark.corpora.selection import eligible, select
-from earmark.digests import digest, file_digest, seed_from
 from earmark.errors import Absent, BadInput
+from earmark.io.digests import digest, file_digest, seed_from
+from earmark.io.files import replacing
+from earmark.io.json_files import read_json, write_json
 from earmark.meetings.base import BUILT, Measured
 from earmark.meetings.truth import length_s, overlaps
-from earmark.records import read_json, replacing, write_json
 from earmark.settings import build
 from earmark.turns import Turn, text_of
 from earmark.workspace import Locate

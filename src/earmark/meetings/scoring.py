@@ -7,13 +7,13 @@ from typing import Any
 import polars as pl
 
 from earmark import methodologies
-from earmark.analysis import clips
 from earmark.errors import BadInput
 from earmark.meetings import diarization, words
 from earmark.meetings.base import SPARE_S
 from earmark.meetings.figures import SCHEMA, figures
 from earmark.meetings.truth import Truth, gaps, length_s, overlaps, said_within
-from earmark.methodologies import Recipe
+from earmark.methodologies import Definition
+from earmark.scoring import clips
 from earmark.turns import restored, text_of
 
 __all__ = ["SCHEMA", "figures", "score_clips"]
@@ -27,7 +27,7 @@ COLUMNS = pl.Schema(
 OF_WORDS = [*clips.COUNTS, "wer", *clips.FURTHER, *clips.FLAGS, *clips.EVENTS, *clips.TALLY]
 
 
-def score_clips(rows: pl.DataFrame, recipe: Recipe, terms: tuple[str, ...]) -> pl.DataFrame:
+def score_clips(rows: pl.DataFrame, definition: Definition, terms: tuple[str, ...]) -> pl.DataFrame:
     truths = {stored: Truth.model_validate_json(stored) for stored in rows["truth"].unique()}
     for clip_id, reference, stored in rows.select("clip_id", "reference", "truth").unique().rows():
         if reference.split() != text_of(truths[stored].words or []).split():
@@ -38,14 +38,14 @@ def score_clips(rows: pl.DataFrame, recipe: Recipe, terms: tuple[str, ...]) -> p
 
     @cache
     def scores(stored: str, hypothesis: str | None, turns: str | None, lang: str, worded: bool) -> dict[str, Any]:
-        return _scores(truths[stored], hypothesis, turns, methodologies.load(recipe, lang) if worded else None)
+        return _scores(truths[stored], hypothesis, turns, methodologies.load(definition, lang) if worded else None)
 
     texts = [_scored_text(truths[stored], *answer) for stored, *answer in rows["truth", "hypothesis", "turns"].rows()]
     worded = _writes_words(rows) & pl.Series([truths[stored].words is not None for stored in rows["truth"]])
     rows = rows.drop(COLUMNS.names(), strict=False).with_columns(hypothesis=pl.Series(texts, dtype=pl.String))
     inputs = zip(rows["truth", "hypothesis", "turns", "language"].rows(), worded, strict=True)
     own = pl.DataFrame([scores(*row, has_words) for row, has_words in inputs], schema=COLUMNS)
-    return clips.score_clips(rows, recipe, terms).with_columns(pl.when(worded).then(pl.col(OF_WORDS)), *own)
+    return clips.score_clips(rows, definition, terms).with_columns(pl.when(worded).then(pl.col(OF_WORDS)), *own)
 
 
 def _writes_words(rows: pl.DataFrame) -> pl.Series:

@@ -9,36 +9,36 @@ from earmark.errors import BadInput
 from earmark.languages import language_code
 from earmark.methodologies import alignment, cardinals, v2
 from earmark.methodologies.alignment import Counts
+from earmark.methodologies.definition import RULES, Definition, resolve
 from earmark.methodologies.methodology import Methodology
-from earmark.methodologies.recipe import RULES, Recipe, resolve
 from earmark.methodologies.text import MOST_CHARACTERS, tokens, within_limit, without_tags
 
 Words = Callable[[str], list[str]]
 
 
-def load(methodology: str | Path | Recipe, lang: str) -> Methodology:
+def load(methodology: str | Path | Definition, lang: str) -> Methodology:
     return _build(resolve(methodology), language_code(lang))
 
 
 @cache
-def _build(recipe: Recipe, lang: str) -> Methodology:
-    match recipe.base:
+def _build(definition: Definition, lang: str) -> Methodology:
+    match definition.base:
         case "exact":
-            return replace(_of_words(recipe, lang, lambda: ["whitespace"], str.split), count=_count_exactly)
+            return replace(_of_words(definition, lang, lambda: ["whitespace"], str.split), count=_count_exactly)
         case "v1":
-            return _of_words(recipe, lang, lambda: ["nfkc", "lower", "tokens"], tokens)
+            return _of_words(definition, lang, lambda: ["nfkc", "lower", "tokens"], tokens)
         case "v2":
-            return _v2(recipe, lang)
+            return _v2(definition, lang)
         case "v3":
             from earmark.methodologies.v3 import scorer
 
             return scorer.build(
-                recipe.name, lang, recipe.rules, [list(v) for v in (*v2.ALIASES.items(), *recipe.aliases)]
+                definition.name, lang, definition.rules, [list(v) for v in (*v2.ALIASES.items(), *definition.aliases)]
             )
         case _:
             from earmark.methodologies import whisper
 
-            return _of_words(recipe, lang, *whisper.normalizer(recipe.base, lang))
+            return _of_words(definition, lang, *whisper.normalizer(definition.base, lang))
 
 
 def _count_exactly(reference: str, hypothesis: str) -> Counts:
@@ -50,7 +50,7 @@ def _count_exactly(reference: str, hypothesis: str) -> Counts:
     return alignment.count(reference.split(), hypothesis.split())
 
 
-def _of_words(recipe: Recipe, lang: str, rules: Callable[[], object], words: Words) -> Methodology:
+def _of_words(definition: Definition, lang: str, rules: Callable[[], object], words: Words) -> Methodology:
     """A methodology that makes one list of words of each side."""
     # Several systems answer one reference, and a pair's counts and readings are asked for in turn.
     recent = lru_cache(maxsize=8)(words)
@@ -58,10 +58,10 @@ def _of_words(recipe: Recipe, lang: str, rules: Callable[[], object], words: Wor
     def normalized(reference: str, hypothesis: str) -> tuple[list[str], list[str]]:
         if len(reference) > MOST_CHARACTERS or len(hypothesis) > MOST_CHARACTERS:
             within_limit(max(reference, hypothesis, key=len))
-        return recent(without_tags(reference) if "tags" in recipe.rules else reference), recent(hypothesis)
+        return recent(without_tags(reference) if "tags" in definition.rules else reference), recent(hypothesis)
 
     return Methodology(
-        recipe.name,
+        definition.name,
         lang,
         rules,
         count=lambda *pair: alignment.count(*normalized(*pair)),
@@ -70,13 +70,13 @@ def _of_words(recipe: Recipe, lang: str, rules: Callable[[], object], words: Wor
     )
 
 
-def _v2(recipe: Recipe, lang: str) -> Methodology:
+def _v2(definition: Definition, lang: str) -> Methodology:
     if lang not in cardinals.LANGUAGES:
         raise BadInput(f"v2 reads numbers in {', '.join(cardinals.LANGUAGES)}, not in '{lang}'. Use methodology v3.")
 
     def rules() -> object:
-        changes = [sorted(set(RULES["v2"]) - recipe.rules), recipe.aliases] if recipe.name != "v2" else []
+        changes = [sorted(set(RULES["v2"]) - definition.rules), definition.aliases] if definition.name != "v2" else []
         return ["tags", "nfkc", "lower", "tokens", "yo", "cardinals", "aliases", v2.tables(lang), *changes]
 
-    aliases = v2.alias_table(recipe.aliases) if "aliases" in recipe.rules else {}
-    return _of_words(recipe, lang, rules, partial(v2.words, lang=lang, rules=recipe.rules, aliases=aliases))
+    aliases = v2.alias_table(definition.aliases) if "aliases" in definition.rules else {}
+    return _of_words(definition, lang, rules, partial(v2.words, lang=lang, rules=definition.rules, aliases=aliases))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from earmark.digests import digest
+from earmark.io.digests import digest
 from earmark.methodologies import alignment
 from earmark.methodologies.alignment import Counts, Pair
 from earmark.methodologies.text import written_out

@@ -11,8 +11,8 @@ from pydantic import model_validator
 from earmark import programs
 from earmark.audio import Samples, decode, resample
 from earmark.conditions.base import Condition, Rendered, Scene
-from earmark.digests import digest
 from earmark.errors import BadInput, EarmarkError
+from earmark.io.digests import digest
 from earmark.methodologies.entities.alternatives import stretches
 from earmark.methodologies.text import tokens
 from earmark.programs import LANGUAGE, OUTPUT, Arguments

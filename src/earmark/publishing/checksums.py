@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from earmark.digests import file_digest
-from earmark.rescoring.bundled import CHECKSUMS
+from earmark.io.digests import file_digest
+from earmark.results.bundled import CHECKSUMS
 
 LINE = re.compile(r"([0-9a-f]{64})  (.+)")
 

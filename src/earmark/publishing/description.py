@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from earmark.config import Study, preset_models
+from earmark.config.study import Study, preset_models
 from earmark.corpora.base import Corpus
 from earmark.corpora.datasets import KNOWN
 from earmark.methodologies import entities

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import polars as pl
 
 from earmark import credentials
-from earmark.config import Study
+from earmark.config.study import Study
 from earmark.errors import EarmarkError
 from earmark.workspace import Workspace
 

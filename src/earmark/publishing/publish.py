@@ -6,11 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from earmark import params
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.summary import SCHEMA, summarize
-from earmark.config import load_study
+from earmark.config import params
+from earmark.config.study import load_study
 from earmark.errors import BadInput, EarmarkError
+from earmark.io.parquet import read_table
+from earmark.pipeline.current import check_not_outdated
+from earmark.pipeline.plan import Plan
+from earmark.pipeline.score import read_terms
 from earmark.probes.known_errors import Sides
 from earmark.publishing import card, checksums, recordings
 from earmark.publishing.description import public_study
@@ -18,13 +21,11 @@ from earmark.publishing.guard import refuse_leaks
 from earmark.publishing.rights import Rights, Withheld, rights_of
 from earmark.publishing.rows import Labels, labels, public_rows
 from earmark.publishing.verify import differences, verify
-from earmark.records import RUN, read_table
-from earmark.rescoring import bundled, sources
-from earmark.rescoring.current import check_not_outdated
+from earmark.results import bundled, sources
+from earmark.results.history import Result, write_result
+from earmark.schemas import RUN
+from earmark.scoring.summary import SCHEMA, summarize
 from earmark.store import shards
-from earmark.store.results import Result, write_result
-from earmark.sweep.plan import Plan
-from earmark.sweep.score import read_terms
 from earmark.workspace import Workspace
 
 # Labels and free text, which differ from the workspace's on purpose.

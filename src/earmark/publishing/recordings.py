@@ -7,8 +7,8 @@ import polars as pl
 import soundfile
 
 from earmark.audio import pcm_digest
+from earmark.io.parquet import read_table, write_table
 from earmark.publishing.checksums import files_in
-from earmark.records import read_table, write_table
 from earmark.store import shards
 
 INDEX = "audio.parquet"

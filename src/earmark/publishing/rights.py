@@ -6,7 +6,7 @@ from typing import Any
 
 from earmark.conditions.base import Condition
 from earmark.conditions.recordings import DEMAND_LICENCE, DEMAND_ORIGIN, Sourced
-from earmark.config import Credit, Study
+from earmark.config.study import Credit, Study
 from earmark.corpora.base import Corpus
 from earmark.corpora.imported import ImportedReferences
 from earmark.publishing.licences import Licence, of_mixture, recognized

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from earmark.analysis.clips import SCORED
 from earmark.analysis.latency import END_POINTS
 from earmark.probes.known_errors import COLUMN
-from earmark.records import MEASURES, RUN
+from earmark.schemas import MEASURES, RUN
+from earmark.scoring.clips import SCORED
 from earmark.settings import BUILT_IN
 
 COPIED = [

@@ -8,15 +8,16 @@ import polars as pl
 
 from earmark import methodologies
 from earmark.analysis.base import Run, allowed_loss, common_base
-from earmark.analysis.clips import SCORED, WER, score_clips, with_events
 from earmark.analysis.comparison import VERSION, Statistics
-from earmark.analysis.summary import summarize
 from earmark.errors import LISTED_PROBLEMS, EarmarkError
-from earmark.methodologies import Recipe
+from earmark.io.parquet import read_table
+from earmark.methodologies import Definition
 from earmark.publishing import card, checksums, recordings
-from earmark.records import ANSWERED, RUN, read_table
-from earmark.rescoring import bundled
-from earmark.store.results import Result
+from earmark.results import bundled
+from earmark.results.history import Result
+from earmark.schemas import ANSWERED, RUN
+from earmark.scoring.clips import SCORED, WER, score_clips, with_events
+from earmark.scoring.summary import summarize
 
 FILES = {"study.json", "summary.parquet", "clips.parquet", recordings.INDEX, card.CARD}
 # Sums of floats differ in their last bits with their order and the machine.
@@ -31,13 +32,13 @@ def verify(folder: Path) -> list[str]:
     bundle = Result(folder)
     try:
         study, clips = bundle.study, with_events(bundled.restored(bundle.clips))
-        recipe = Recipe.restored(study["methodology"])
-        _fail([] if study["bundle"]["aliases_withheld"] else list(_signatures(clips, recipe)))
+        definition = Definition.restored(study["methodology"])
+        _fail([] if study["bundle"]["aliases_withheld"] else list(_signatures(clips, definition)))
         # A bundle is checked by the rules that it was published under. Version 1 did not record its number.
         version = bundle.summary.get_column("statistics", default=[1])[0]
         _fail([f"summary.parquet has statistics of version {version}. Upgrade Earmark."] if version > VERSION else [])
         summary, _ = summarize(clips, Statistics.parse(study["statistics"], "study.json").at_version(version))
-        faults = [*_counts(clips, recipe, study), *_bases(clips, version), *recordings.faults(folder, clips)]
+        faults = [*_counts(clips, definition, study), *_bases(clips, version), *recordings.faults(folder, clips)]
         faults += differences("summary.parquet", bundle.summary, summary, RUN)
         if f"\n{card.figures(study, bundle.summary)}\n## " not in (folder / card.CARD).read_text(encoding="utf-8"):
             faults.append(f"{card.CARD} does not show the figures of summary.parquet.")
@@ -71,19 +72,19 @@ def _fail(faults: list[str]) -> None:
         raise EarmarkError("\n".join(["The bundle fails verification.", *faults[:LISTED_PROBLEMS], *rest]))
 
 
-def _signatures(clips: pl.DataFrame, recipe: Recipe) -> Iterator[str]:
-    if recipe.base not in methodologies.RULES:
-        yield f"study.json: this installation lacks the methodology {recipe.base}. Upgrade Earmark."
+def _signatures(clips: pl.DataFrame, definition: Definition) -> Iterator[str]:
+    if definition.base not in methodologies.RULES:
+        yield f"study.json: this installation lacks the methodology {definition.base}. Upgrade Earmark."
         return
     for language, stated in clips.select("language", "signature").unique(maintain_order=True).rows():
-        if stated != (ours := methodologies.load(recipe, language).signature):
+        if stated != (ours := methodologies.load(definition, language).signature):
             yield (
                 f"clips.parquet was scored under {stated}, and this installation makes {ours} of study.json. "
                 "Install the release of Earmark that the card names."
             )
 
 
-def _counts(clips: pl.DataFrame, recipe: Recipe, study: dict[str, Any]) -> Iterator[str]:
+def _counts(clips: pl.DataFrame, definition: Definition, study: dict[str, Any]) -> Iterator[str]:
     keys = [*RUN, "clip_id"]
     if clips.select(keys).is_duplicated().any():
         yield "clips.parquet has a clip twice in one run."
@@ -96,7 +97,7 @@ def _counts(clips: pl.DataFrame, recipe: Recipe, study: dict[str, Any]) -> Itera
     if clips.select(((pl.col("status") == ANSWERED) & pl.col("hypothesis").is_null()).any()).item():
         yield "clips.parquet has an answered clip with no score."
     for texts in clips.filter(~bundled.WITHHELD).partition_by("detectors"):
-        recounted = score_clips(texts, recipe, tuple(study["terms"]), detectors_version=texts["detectors"][0])
+        recounted = score_clips(texts, definition, tuple(study["terms"]), detectors_version=texts["detectors"][0])
         yield from differences("clips.parquet", texts.select(*keys, *SCORED), recounted, keys)
     bare = clips.filter(bundled.WITHHELD)
     summed = bare.with_columns(WER, errors=pl.col("substitutions") + pl.col("deletions") + pl.col("insertions"))

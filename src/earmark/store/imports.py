@@ -7,9 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
-from earmark.digests import digest
 from earmark.errors import BadInput
-from earmark.records import read_table, write_table
+from earmark.io.digests import digest
+from earmark.io.parquet import read_table, write_table
 from earmark.workspace import Workspace
 
 TRANSCRIPTS = pl.Schema(

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from earmark.errors import FREE_SPACE, EarmarkError
-from earmark.records import ANSWERED, FORMAT_VERSION, HYPOTHESES, check_version
+from earmark.io.versions import FORMAT_VERSION, check_version
+from earmark.schemas import ANSWERED, HYPOTHESES
 from earmark.store import ledger
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
-from earmark.records import now
+from earmark.schemas import now
 
 # A call is written down as possibly billed before it is made, and stays so if the run is killed.
 Billing = Literal["billed", "possibly", "no"]

@@ -13,7 +13,10 @@ from typing import Any
 import polars as pl
 
 from earmark.errors import EarmarkError
-from earmark.records import CLIPS, read_json, read_table, replacing, write_json, write_table
+from earmark.io.files import replacing
+from earmark.io.json_files import read_json, write_json
+from earmark.io.parquet import read_table, write_table
+from earmark.schemas import CLIPS
 from earmark.tables import read_yaml
 from earmark.workspace import Workspace
 

@@ -18,9 +18,10 @@ import numpy as np
 import soundfile
 
 from earmark.audio import Pcm
-from earmark.digests import file_digest
 from earmark.errors import BadInput
-from earmark.records import FORMAT_VERSION, check_version, scratch_for
+from earmark.io.digests import file_digest
+from earmark.io.files import scratch_for
+from earmark.io.versions import FORMAT_VERSION, check_version
 
 log = logging.getLogger(__name__)
 

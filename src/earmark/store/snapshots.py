@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from earmark.digests import file_digest
+from earmark.io.digests import file_digest
+from earmark.io.parquet import LargeTable
+from earmark.results.history import Result
 from earmark.store.journal import Attempt, Journal
-from earmark.store.large import LargeTable
-from earmark.store.results import Result
 
 
 def absorb_result(journal: Journal, result: Result) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 from earmark import money
 from earmark.analysis.comparison import Statistics
 from earmark.analysis.ranking import with_failures
-from earmark.records import BASELINE
+from earmark.schemas import BASELINE
 from earmark.views.terminal import Run, percent, with_interval
 
 NAMED = 4

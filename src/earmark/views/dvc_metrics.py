@@ -6,9 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from earmark.digests import digest
-from earmark.records import ANSWERED, replacing
-from earmark.store.results import Result
+from earmark.io.digests import digest
+from earmark.io.files import replacing
+from earmark.results.history import Result
+from earmark.schemas import ANSWERED
 
 METRICS = ["wer", "wer_raw", "cer", "delta", "clips", "failed", "loops", "hallucinations", "second_voice", "cost"]
 METRICS += ["loop_per_1000_words", "hallucination_per_1000_words"]

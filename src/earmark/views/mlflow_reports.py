@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from earmark.store.results import Result
-from earmark.views.mlflow_store import Store
+from earmark.results.history import Result
+from earmark.store.mlflow_store import Store
 from earmark.views.report.columns import shown_clips
 from earmark.views.report.document import Document
 from earmark.views.report.folder import COMMAND, PAGE

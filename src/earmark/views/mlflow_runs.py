@@ -13,16 +13,17 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 from filelock import FileLock
 
-from earmark.analysis import measurements
 from earmark.analysis.comparison import shown_verdict
 from earmark.analysis.latency import END_POINTS
-from earmark.analysis.summary import SCHEMA
-from earmark.digests import digest
 from earmark.errors import EarmarkError
-from earmark.records import GROUPS, RUN, write_table
-from earmark.store.results import Result
+from earmark.io.digests import digest
+from earmark.io.parquet import write_table
+from earmark.results.history import Result
+from earmark.schemas import GROUPS, RUN
+from earmark.scoring import measurements
+from earmark.scoring.summary import SCHEMA
+from earmark.store.mlflow_store import Store, explained
 from earmark.views import mlflow_reports
-from earmark.views.mlflow_store import Store, explained
 from earmark.views.report.document import Document
 from earmark.workspace import Workspace
 

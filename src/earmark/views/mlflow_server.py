@@ -16,8 +16,8 @@ from typing import IO
 import psutil
 
 from earmark.errors import BadInput, EarmarkError
-from earmark.views.mlflow_secrets import hidden, without_login
-from earmark.views.mlflow_store import VIEW_NAME, Store
+from earmark.store.mlflow_secrets import hidden, without_login
+from earmark.store.mlflow_store import VIEW_NAME, Store
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000

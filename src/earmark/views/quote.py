@@ -9,10 +9,10 @@ import polars as pl
 from rich.console import RenderableType
 
 from earmark import money
+from earmark.billing.forecast import Forecast
+from earmark.billing.quote import Quote, Work, price_of
+from earmark.config.consent import Program
 from earmark.engines.service import Service
-from earmark.sweep.consent import Program
-from earmark.sweep.forecast import Forecast
-from earmark.sweep.work import Quote, Work, price_of
 from earmark.views.terminal import Columns, line, table
 
 

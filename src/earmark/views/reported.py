@@ -6,7 +6,7 @@ import shutil
 import sys
 from contextlib import suppress
 
-from earmark.digests import code_digest, digest, file_digest
+from earmark.io.digests import code_digest, digest, file_digest
 from earmark.workspace import Workspace
 
 COLOURS = ["TERM", "NO_COLOR", "FORCE_COLOR", "TTY_COMPATIBLE"]

@@ -13,14 +13,14 @@ from rich.table import Table
 from rich.text import Text
 
 from earmark import money
-from earmark.analysis import measurements
 from earmark.analysis.comparison import shown_verdict
 from earmark.analysis.entities import TALLIED
 from earmark.analysis.intervals import FEWEST_SPEAKERS, share_high
 from earmark.analysis.latency import END_POINTS, OVERLOADED_MS, PERCENTILES
 from earmark.analysis.predictors import predictors
 from earmark.errors import printable
-from earmark.records import BASELINE
+from earmark.schemas import BASELINE
+from earmark.scoring import measurements
 
 LONG_CLIP_WORDS = 100
 Run = dict[str, Any]

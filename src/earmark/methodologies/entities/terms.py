@@ -7,9 +7,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from earmark.methodologies import v2
+from earmark.methodologies.definition import RULES
 from earmark.methodologies.entities.alternatives import stretches, version
 from earmark.methodologies.entities.matching import Gap, gaps
-from earmark.methodologies.recipe import RULES
 from earmark.methodologies.v3.languages import LANGUAGES
 from earmark.methodologies.v3.lattice import NOTHING, Lattice, Slot, Span, Word, alt, joined, phrase
 from earmark.methodologies.v3.reader import LONGEST_JOIN, Reader

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markupsafe import Markup
 
-from earmark.digests import digest
 from earmark.errors import printable
+from earmark.io.digests import digest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from earmark.store.results import Result
+from earmark.results.history import Result
 from earmark.views.report import explorer, spreadsheets
 
 FURTHER = ["audio_sha256", "columns", "measurement"]

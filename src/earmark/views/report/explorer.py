@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from earmark.analysis.words import aligned
-from earmark.records import BASELINE
+from earmark.schemas import BASELINE
 from earmark.views.report import sound
 from earmark.views.report.selection import RECORDING, Limits, select
 from earmark.views.report.subject import Subject
@@ -27,10 +27,10 @@ def context(subject: Subject, limits: Limits, audio: Path | None) -> dict[str, A
 
     @cache
     def pieces(reference: str, hypothesis: str | None, lang: str) -> list[Piece] | None:
-        if hypothesis is None or not subject.recipe:
+        if hypothesis is None or not subject.definition:
             return None
         found: list[Piece] = []
-        for same, run in groupby(aligned(reference, hypothesis, lang, subject.recipe), lambda p: p[0] == p[1]):
+        for same, run in groupby(aligned(reference, hypothesis, lang, subject.definition), lambda p: p[0] == p[1]):
             pairs = list(run)
             found += [" ".join(said for said, _ in pairs)] if same else pairs
         return found
@@ -50,7 +50,7 @@ def context(subject: Subject, limits: Limits, audio: Path | None) -> dict[str, A
         "data": {"recordings": recordings, "sounds": {name: each.uri for name, each in sounds.items()}},
         "shown": len(rows),
         "total": len(subject.clips),
-        "aligned": subject.recipe is not None,
+        "aligned": subject.definition is not None,
         "sounds": len(sounds),
         "minutes": sum(each.duration_s for each in sounds.values()) / 60,
         "budget_mb": sound.BUDGET_MB,

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from earmark.digests import code_digest, digest, file_digest
 from earmark.errors import BadInput
-from earmark.records import read_json, replacing, write_json
+from earmark.io.digests import code_digest, digest, file_digest
+from earmark.io.files import replacing
+from earmark.io.json_files import read_json, write_json
 from earmark.views.report.document import Document
 from earmark.views.report.spreadsheets import spreadsheets
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from earmark.digests import digest
+from earmark.io.digests import digest
 
 RECORDING = ["corpus", "condition", "clip_id"]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from earmark.records import RUN
+from earmark.schemas import RUN
 from earmark.views.report.subject import Subject
 
 CLIPS = [*RUN, "signature", "clip_id", "speaker", "duration_s", "status", "in_base", "errors", "ref_words", "wer"]

@@ -9,9 +9,9 @@ import polars as pl
 from earmark import methodologies
 from earmark.analysis import ranking, slices, words
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.summary import SCHEMA
 from earmark.errors import BadInput
-from earmark.methodologies import Recipe
+from earmark.methodologies import Definition
+from earmark.scoring.summary import SCHEMA
 from earmark.views.findings import Findings, findings
 from earmark.views.report.tables import fields
 from earmark.views.terminal import Columns, Run
@@ -29,7 +29,7 @@ def counted(count: int, thing: str, things: str = "") -> str:
 class Corpus:
     study: dict[str, Any]
     statistics: Statistics
-    recipe: Recipe | None
+    definition: Definition | None
     found: Findings
     runs: pl.DataFrame  # best first within each condition
     clips: pl.DataFrame
@@ -78,11 +78,11 @@ class Corpus:
     @cached_property
     def confusions(self) -> pl.DataFrame:
         """Under the main condition, and under the one that harms the first engine most."""
-        if not (self.recipe and self.leading):
+        if not (self.definition and self.leading):
             return words.CONFUSIONS.to_frame()
         worst = self.runs.filter(engine=self.leading[0], verdict="clearly worse").sort("delta", "condition").tail(1)
         clips = pl.concat(self._of_leading(name) for name in dict.fromkeys([self.condition, *worst["condition"]]))
-        return words.confusions(clips, self.recipe, CONFUSIONS)
+        return words.confusions(clips, self.definition, CONFUSIONS)
 
     def _of_leading(self, condition: str) -> pl.DataFrame:
         runs = [self.clips.filter(engine=engine, condition=condition) for engine in self.leading]
@@ -101,13 +101,19 @@ class Subject:
         return ranking.ranking(self.summary, self.clips, self.statistics, ranking.repeats(self.study))
 
     @cached_property
-    def recipe(self) -> Recipe | None:
+    def definition(self) -> Definition | None:
         """None unless it still gives the stored signatures: words marked by other rules would belie the counts."""
         stored = self.study.get("methodology")
         try:
-            recipe = Recipe.restored(stored) if stored else methodologies.resolve(self.summary["methodology"][0])
+            definition = (
+                Definition.restored(stored) if stored else methodologies.resolve(self.summary["methodology"][0])
+            )
             signed = self.summary.select("language", "signature").unique().rows()
-            return recipe if all(methodologies.load(recipe, lang).signature == was for lang, was in signed) else None
+            return (
+                definition
+                if all(methodologies.load(definition, lang).signature == was for lang, was in signed)
+                else None
+            )
         except BadInput:
             return None
 
@@ -117,7 +123,7 @@ class Subject:
             Corpus(
                 self.study,
                 self.statistics,
-                self.recipe,
+                self.definition,
                 found,
                 self.ranked.filter(corpus=found.corpus),
                 self.clips.filter(corpus=found.corpus),

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from earmark.analysis import measurements
 from earmark.analysis.latency import OVERLOADED_MS
+from earmark.scoring import measurements
 from earmark.views.report.sections.calls import NAME
 from earmark.views.report.selection import Limits
 from earmark.views.report.sound import BUDGET_MB, PADDING_S, RATE_HZ

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from earmark.analysis import measurements
+from earmark.scoring import measurements
 from earmark.views.report.canvas import MUTED, WIDE, axes, chart, fitted
 from earmark.views.report.plots import LINES
 from earmark.views.report.sections import method

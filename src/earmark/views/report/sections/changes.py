@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from earmark.records import BASELINE
+from earmark.schemas import BASELINE
 from earmark.views.report.forest import Row, forest, row
 from earmark.views.report.subject import Corpus
 from earmark.views.report.tables import WER, fields, table

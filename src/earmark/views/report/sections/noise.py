@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from earmark.digests import digest
+from earmark.io.digests import digest
 from earmark.views.report.plots import LINES, curves
 from earmark.views.report.subject import Corpus
 from earmark.views.report.tables import WER, fields, table

@@ -1,0 +1,137 @@
+"""One approval allows one run of one plan, up to a cap."""
+
+import logging
+from collections import defaultdict
+from dataclasses import dataclass
+
+from earmark import money
+from earmark.billing.quote import Quote, price_of
+from earmark.engines.base import Engine
+from earmark.errors import EarmarkError
+from earmark.store.ledger import Approval, Billing, Intent, Ledger
+
+log = logging.getLogger(__name__)
+
+HOW = "See the plan with `earmark plan`, allow it with `earmark approve --max-cost AMOUNT`, and run again."
+
+
+def check_cap(quote: Quote, cap: float, *, retry_failed: bool) -> None:
+    if (estimate := quote.estimate(retry_failed=retry_failed)) > cap + money.TOLERANCE:
+        raise EarmarkError(
+            f"The estimate, {money.shown(estimate, quote.currency)}, is above the cap of {cap:g} {quote.currency}. "
+            "No audio was sent. Make the study smaller, or approve a higher --max-cost."
+        )
+
+
+@dataclass
+class _Account:
+    """One engine's calls in this run, in the currency of the cap."""
+
+    left: float = 0.0  # the estimate for the audio that has no reply yet
+    expected: float = 0.0  # what the calls with a reply were written down at
+    excess: float = 0.0  # how much more the provider reported for them
+    highest_excess: float = 0.0  # of any one call, as a share of what it was written down at
+
+
+class Budget:
+    """Made under the workspace's lock and used from one thread, so that its running total is the ledger's."""
+
+    def __init__(self, ledger: Ledger, quote: Quote, *, retry_failed: bool) -> None:
+        self._ledger, self._quote = ledger, quote
+        self._approval = self._granted(retry_failed) if quote.gated(retry_failed=retry_failed) else None
+        self._charged = ledger.charged(self._approval.approval)[0] if self._approval else 0.0
+        self._open: dict[int, float] = {}
+        self._accounts: defaultdict[int, _Account] = defaultdict(_Account)  # by the engine's id()
+        for work in quote.works:
+            self._accounts[id(work.engine)].left = float(work.wanted(retry_failed=retry_failed)["cost"].sum())
+        if self._charged:
+            log.info("Resuming. %s", self.account())
+
+    def intend(self, engine: Engine, key: str, piece: str, duration_s: float) -> int:
+        """Write down a call that is about to be made. Raises if it could pass the cap."""
+        amount, currency, charge = self._priced(engine, duration_s)
+        approval, cap = (self._approval.approval, self._approval.cap) if self._approval else (None, 0)
+        # Once a provider has billed more than expected, leave room for it to do so with every call in flight.
+        margin = self._accounts[id(engine)].highest_excess * (sum(self._open.values()) + charge)
+        if self._charged + charge + margin > cap + money.TOLERANCE:
+            if margin:  # a resumed run would not know of it
+                self._ledger.use_up(self._quote.plan)
+            raise EarmarkError(f"The next call could pass the cap, so the run stops. {HOW}")
+        call = self._ledger.intend(Intent(approval, key, piece, amount, currency, charge))
+        self._charged, self._open[call] = self._charged + charge, charge
+        return call
+
+    def reprice(self, call: int, engine: Engine, duration_s: float, reported: float) -> None:
+        """Count an open call at its real length, or at the amount that its reply reports if that is higher."""
+        if call not in self._open or not (price := price_of(engine)):
+            return
+        amount, expected = max(price.of(duration_s), reported), self._open[call]
+        charge = amount * money.exchange(price.currency, self._quote.currency, self._quote.rates)
+        self._ledger.reprice(call, amount, charge)
+        self._charged, self._open[call] = self._charged + charge - expected, charge
+        account = self._accounts[id(engine)]
+        account.left, account.expected = max(0.0, account.left - expected), account.expected + expected
+        if expected and charge > expected + money.TOLERANCE:
+            account.excess += charge - expected
+            account.highest_excess = max(account.highest_excess, charge / expected - 1)
+
+    def check_price(self, engine: Engine) -> None:
+        """Raise, and end the approval, if what the provider reports shows that the cap cannot pay for the rest."""
+        account = self._accounts[id(engine)]
+        if not (self._approval and account.excess):
+            return
+        factor, currency = 1 + account.excess / account.expected, self._quote.currency
+        # The calls in flight are in both the running total and the rest.
+        spent, rest = self._charged - sum(self._open.values()), factor * account.left
+        if rest > money.TOLERANCE and spent + rest > self._approval.cap + money.TOLERANCE:
+            self._ledger.use_up(self._quote.plan)
+            raise EarmarkError(
+                f"Its replies report {factor:.3g} times the cost that its price gave. At that rate the rest would cost "
+                f"{money.shown(rest, currency)} and pass the cap, so the run stops and its approval is used. "
+                "Correct the price, or approve a higher --max-cost."
+            )
+
+    def settle(self, call: int, billing: Billing, job: str | None = None, error: str | None = None) -> None:
+        self._ledger.settle(call, billing, job, error)
+        charge = self._open.pop(call, 0.0)
+        if billing == "no":
+            self._charged -= charge
+
+    def finish(self) -> None:
+        """A run that needed no approval leaves it open, unless it is the one that a kill cut short at its very end."""
+        latest = self._ledger.approval()
+        if self._approval or (latest and self._ledger.charged(latest.approval)[0]):
+            self._ledger.use_up(self._quote.plan)
+
+    def account(self) -> str | None:
+        if not self._approval:
+            return None
+        currency = self._quote.currency
+        total, possibly = self._ledger.charged(self._approval.approval)
+        spent = f"Spent {money.shown(total, currency)} of the cap of {self._approval.cap:g} {currency}"
+        doubt = f"; {money.shown(possibly, currency)} of it on calls that failed or were cut off, and may not be billed"
+        return f"{spent}{doubt if possibly else ''}."
+
+    def _priced(self, engine: Engine, duration_s: float) -> tuple[float, str, float]:
+        """The amount, its currency, and the same in the currency of the cap."""
+        if not (price := price_of(engine)):
+            return 0.0, self._quote.currency, 0.0
+        amount = price.of(duration_s)
+        return amount, price.currency, amount * money.exchange(price.currency, self._quote.currency, self._quote.rates)
+
+    def _granted(self, retry_failed: bool) -> Approval:
+        approval, quote = self._ledger.approval(), self._quote
+        if approval and approval.plan == quote.plan and not approval.used_at:
+            check_cap(quote, approval.cap, retry_failed=retry_failed)
+            return approval
+        names = ", ".join(work.name for work in quote.gated(retry_failed=retry_failed))
+        cost = money.shown(quote.estimate(retry_failed=retry_failed), quote.currency)
+        if not approval:
+            reason = "Nobody has approved that."
+        else:
+            reason = (
+                "The last approval has been used." if approval.used_at else "The last approval is for another plan."
+            )
+        raise EarmarkError(
+            f"This run would send audio to {names}, for about {cost}. {reason} No audio was sent.\n{HOW}"
+        )

@@ -1,0 +1,77 @@
+"""How long the rest of a study would take and how much disk it would need, by what its engines have done so far."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+import polars as pl
+
+from earmark.billing.quote import Quote, Work, hypothesis_key
+from earmark.engines.service import Service
+from earmark.io.digests import digest
+from earmark.io.parquet import read_table
+from earmark.schemas import ANSWERED
+from earmark.store.journal import Attempt, Journal
+from earmark.workspace import Workspace
+
+SAMPLE = 500
+# Beside its response, what an answer takes in the journal, and what a hypothesis takes in all the tables.
+JOURNAL_BYTES, TABLE_BYTES = 300, 2_000
+# The tables hold a response eight times, with DVC's cache and MLflow, at about a fifth of its size.
+RESPONSE_COPIES = 1.5
+
+
+class Need(NamedTuple):
+    """None where nothing is known to go by."""
+
+    time_s: float | None
+    disk_bytes: float | None
+
+
+@dataclass(frozen=True)
+class Forecast:
+    engines: dict[str, Need]  # those that have something left to answer
+    audio_bytes: int  # already rendered
+
+    @property
+    def total(self) -> Need:
+        """Engines run one after another."""
+        columns = ([need[at] for need in self.engines.values()] for at in range(len(Need._fields)))
+        return Need(*(None if None in parts else sum(filter(None, parts)) for parts in columns))
+
+
+def forecast(workspace: Workspace, journal: Journal, quote: Quote) -> Forecast:
+    ever = read_table(workspace.known_renders) if workspace.known_renders.exists() else None
+    return Forecast(
+        {work.name: _need(work, _answers(work, ever, journal)) for work in quote.works if len(work.left)},
+        sum(shard.stat().st_size for shard in workspace.audio.glob("*.zip")),
+    )
+
+
+def _answers(work: Work, ever: pl.DataFrame | None, journal: Journal) -> list[tuple[Attempt, float]]:
+    """Some that this engine gave, in any study, each with the length of its audio. A key names no engine."""
+    identity, take = digest(work.planned["identity"]), work.planned["take"]
+    lengths_s = dict(work.rows.select("key", "duration_s").drop_nulls().rows())
+    earlier = [] if ever is None else ever.drop_nulls("audio_sha256")["audio_sha256", "cuts", "duration_s"].rows()
+    for (audio, cuts, length_s), language in product(earlier, work.rows["language"].unique().sort()):
+        lengths_s[hypothesis_key(identity, audio, language, cuts, None, take)] = length_s
+    keys = journal.states(lengths_s).filter(status=ANSWERED)["key"].sort().head(SAMPLE)
+    return [(answer, lengths_s[key]) for key in keys if lengths_s[key] and (answer := journal.answer(key))]
+
+
+def _need(work: Work, answers: list[tuple[Attempt, float]]) -> Need:
+    def scaled(measured: list[tuple[float | None, float]]) -> float | None:
+        known = [(value, length_s) for value, length_s in measured if value is not None]
+        return audio_s * sum(value for value, _ in known) / sum(length_s for _, length_s in known) if known else None
+
+    engine, audio_s = work.engine, float(work.left["duration_s"].sum())
+    if isinstance(engine, Service):
+        busy_s = audio_s if engine.MODE == "streaming" else scaled([(each.elapsed_s, s) for each, s in answers])
+        time_s = busy_s and busy_s / min(engine.concurrency, len(work.left))
+    else:
+        time_s = scaled([(each.compute_s, length_s) for each, length_s in answers])
+    responses = scaled([(len(each.response or ""), length_s) for each, length_s in answers])
+    if responses is None:
+        return Need(time_s, None)
+    journalled = responses + JOURNAL_BYTES * len(work.left)
+    return Need(time_s, journalled + len(work.rows) * (TABLE_BYTES + RESPONSE_COPIES * responses / len(work.left)))

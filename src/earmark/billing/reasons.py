@@ -1,0 +1,87 @@
+"""Why an engine would be asked for answers, found by comparing the plan with the study's last scores."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from earmark.billing.quote import Quote, Work
+from earmark.errors import BadInput
+from earmark.io.json_files import read_json
+from earmark.io.parquet import read_table
+from earmark.results import history
+from earmark.results.history import Result
+from earmark.workspace import Workspace
+
+CHECKSUMS = {"weights_sha256": "files", "files_sha256": "files", "noise_sha256": "noise", "command_sha256": "command"}
+
+
+def reasons(workspace: Workspace, quote: Quote) -> dict[str, Counter[str]]:
+    """For each engine that has answers left, how many each reason accounts for. Empty before the first scores."""
+    now = read_json(workspace.plan / "score.json")["study"]
+    with suppress(BadInput):  # damaged scores are about to be replaced
+        for last in [Result(workspace.scores), *history.kept(workspace.state)[::-1]]:
+            if (last.folder / history.CLIPS).exists() and last.study["name"] == now["name"]:
+                changes = _Changes(workspace, now, last)
+                return {work.name: Counter(changes.of(work)) for work in quote.works if len(work.left)}
+    return {}
+
+
+class _Changes:
+    def __init__(self, workspace: Workspace, now: dict[str, Any], last: Result) -> None:
+        self._now, self._then, self._last = now, last.study, last.stored_clips
+        audio = ["corpus", "clip_id", "source_sha256", "language"]
+        earlier = self._last.read(audio).select(audio).unique().rows()
+        self._clips_then = {(corpus, clip): rest for corpus, clip, *rest in earlier}
+        planned = read_table(workspace.plan / "clips.parquet").select(audio).rows()
+        self._clips_now = {(corpus, clip): rest for corpus, clip, *rest in planned}
+        # A clip whose id has changed is no new clip.
+        self._heard = {checksum for checksum, _ in self._clips_then.values()}
+
+    def of(self, work: Work) -> Iterator[str]:
+        keys = set(self._last.read(["key"], engine=work.name)["key"])
+        clips = work.rows.select("key", "corpus", "clip_id").rows_by_key("key")
+        whole = self._of_engine(work.name)
+        for key, condition in work.left.select("key", "condition").rows():
+            unanswered = "no stored answer on this machine" if key in keys else None
+            yield unanswered or whole or self._of_condition(condition) or self._of_clips(clips[key])
+
+    def _of_engine(self, name: str) -> str | None:
+        if name not in self._then["engines"]:
+            return "a new engine"
+        if changed := _changed(self._then["engines"][name], self._now["engines"][name]):
+            return f"a change to the engine's {changed}"
+        changed = _changed(*({key: study[key] for key in ("seed", "rate_hz")} for study in (self._then, self._now)))
+        return f"a change to the study's {changed}" if changed else None
+
+    def _of_condition(self, name: str) -> str | None:
+        if name not in self._then["conditions"]:
+            return f"the new condition {name}"
+        changed = _changed(self._then["conditions"][name], self._now["conditions"][name])
+        return f"a change to the {changed} of the condition {name}" if changed else None
+
+    def _of_clips(self, clips: list[tuple[str, str]]) -> str:
+        """Several clips share a key when they are joined."""
+        for clip in clips:
+            (checksum, language), earlier = self._clips_now[clip], self._clips_then.get(clip)
+            if earlier and earlier[1] != language:
+                return "a change of language"
+            if earlier and earlier[0] != checksum:
+                return "changed audio"
+            if not earlier and checksum not in self._heard:
+                return "new clips"
+        return "another second voice, group of joined clips, or text that the audio is made from"
+
+
+def _changed(then: dict[str, Any], now: dict[str, Any]) -> str:
+    """The names of the settings that differ."""
+    return ", ".join(dict.fromkeys(_differences(then, now)))
+
+
+def _differences(then: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+    for name in sorted(then.keys() | now.keys()):
+        old, new = then.get(name), now.get(name)
+        if isinstance(old, dict) and isinstance(new, dict):
+            yield from _differences(old, new)
+        elif old != new:
+            yield CHECKSUMS.get(name, name.removeprefix("declared_"))

@@ -1,1 +1,0 @@
-"""Comparing stored results: finding the two sides, and pairing their clips."""

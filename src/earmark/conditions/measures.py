@@ -1,0 +1,64 @@
+"""What can be measured on a recording without knowing how it was made."""
+
+import math
+
+import numpy as np
+
+from earmark.audio import BLOCK_FRAMES, SILENCE_RMS, Pcm, frame_powers, from_pcm
+from earmark.conditions.voice import sharpened, speech_spans
+
+# Measures are kept with the audio. Raise this when they change, and it is rendered again.
+REVISION = 2
+# Resampling rounds a flat top off, so "at the peak" has some room.
+PEAK_SHARE = 0.99
+FRAME_S = 0.02
+QUIET_PERCENTILE = 10
+# The detector makes several copies of what it is given.
+DETECTED_AT_ONCE_S = 600
+
+
+def measure(pcm: Pcm, rate_hz: int) -> dict[str, float | None]:
+    samples = from_pcm(pcm)
+    if (level := _rms(samples)) < SILENCE_RMS:
+        return {"level_dbfs": None, "clipped_share": 0.0, "speech_share": 0.0, "snr_estimate_db": None} | dict.fromkeys(
+            ["speech_start_s", "speech_end_s"]
+        )
+    spans = [
+        (at + start, at + end)
+        for at in range(0, len(samples), DETECTED_AT_ONCE_S * rate_hz)
+        for start, end in speech_spans(
+            samples[at : at + DETECTED_AT_ONCE_S * rate_hz], rate_hz, silence_ms=100, padding_ms=30
+        )
+    ]
+    sounds = sharpened(spans, samples, rate_hz)
+    return {
+        "level_dbfs": round(20 * math.log10(level), 2),
+        # Every recording has a few samples at its peak. Rounding keeps those from passing for clipping.
+        "clipped_share": round(_held_at_peak(samples) / len(samples), 3),
+        "speech_share": round(sum(end - start for start, end in spans) / len(samples), 3),
+        "speech_start_s": sounds[0][0] / rate_hz if sounds else None,
+        "speech_end_s": sounds[-1][1] / rate_hz if sounds else None,
+        "snr_estimate_db": _over_the_floor(samples, round(FRAME_S * rate_hz)),
+    }
+
+
+def _rms(samples: np.ndarray) -> float:
+    """By blocks, since the squares of a long recording would take gigabytes."""
+    blocks = np.array_split(samples, 1 + len(samples) // BLOCK_FRAMES)
+    return math.sqrt(sum(np.square(block, dtype=np.float64).sum() for block in blocks) / len(samples))
+
+
+def _held_at_peak(samples: np.ndarray) -> int:
+    edge = PEAK_SHARE * max(samples.max(), -samples.min())
+    at_peak = (samples >= edge) | (samples <= -edge)
+    return int(np.count_nonzero(at_peak[1:] & at_peak[:-1]))
+
+
+def _over_the_floor(samples: np.ndarray, frame: int) -> float | None:
+    """How far the mean power stands above that of the quiet frames. Frames of digital silence are no noise floor."""
+    powers = frame_powers(samples, frame)
+    powers = powers[powers >= SILENCE_RMS**2]
+    if not len(powers):
+        return None
+    floor = np.percentile(powers, QUIET_PERCENTILE)
+    return round(10 * math.log10(max(powers.mean() / floor - 1, 0.01)), 2)

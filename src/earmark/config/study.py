@@ -1,0 +1,270 @@
+"""Composing a study with Hydra, and validating it into typed objects. Hydra goes no further than this module."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_dir
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig, ListConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import Field, PositiveFloat, PositiveInt
+from yaml import YAMLError
+
+from earmark import credentials, environment
+from earmark.conditions.base import Condition
+from earmark.conditions.sweeps import expanded
+from earmark.config import interpolation
+from earmark.config.execution import Dask, Execution, Executor
+from earmark.config.overrides import group_of, names_in
+from earmark.corpora.base import Corpus
+from earmark.engines.base import Engine
+from earmark.engines.imported import ImportedSystem
+from earmark.environment import Hidden
+from earmark.errors import BadInput, unknown
+from earmark.money import Currency, Rate
+from earmark.schemas import BASELINE, GROUPS
+from earmark.settings import Settings, build
+
+PRESETS = Path(__file__).parent.parent / "presets"
+NAME = re.compile(r"\w[\w-]{0,79}")
+
+
+class Compute(Settings):
+    workers: PositiveInt | None
+    max_rtf: PositiveFloat
+    hourly_rate: float | None = Field(ge=0)
+    currency: Currency
+
+
+class Credit(Settings):
+    """Whose sound a condition adds. It stands apart from the condition's settings, so it changes no audio."""
+
+    source: str  # as a condition names its recordings; for a program, a voice or a kind of your own, the condition
+    licence: str
+    origin: str
+
+
+class _Noise(Settings):
+    street: str
+    restaurant: str
+    babble: str | None
+    music: str | None
+    rooms: str | None
+    credits: list[Credit] = Field(default=[])
+
+
+class Declared(Settings):
+    """A figure that someone else has published. It is shown beside the study's own, and never ranked."""
+
+    engine: str
+    wer_percent: float = Field(ge=0)
+    source: str
+    note: str | None = None  # its material, normalization and mode
+
+
+class _Composed(Settings):
+    seed: int
+    rate_hz: int = Field(ge=8_000, le=48_000)
+    noise: _Noise
+    compute: Compute
+    executor: Executor
+    dask: Dask
+    rates: dict[Currency, Rate]
+    declared: list[Declared]
+    publishable: list[str] = Field(default=[])
+    engines: dict[str, dict[str, Any]] = Field(min_length=1)
+    conditions: dict[str, dict[str, Any]] = Field(min_length=1)
+    corpora: dict[str, dict[str, Any]] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    seed: int
+    rate_hz: int
+    compute: Compute
+    execution: Execution
+    rates: dict[str, Rate]
+    declared: list[Declared]
+    credits: list[Credit]
+    publishable: list[str]
+    engines: dict[str, Engine | ImportedSystem]
+    conditions: dict[str, Condition]
+    corpora: dict[str, Corpus]
+    variables: list[str]  # every environment variable that its settings read
+    hidden: Hidden  # the values of those that must not be stored
+
+    def takes(self, name: str) -> list[str]:
+        """The names under which an engine's takes stand beside each other."""
+        return [name, *(f"{name}-take-{take}" for take in range(2, getattr(self.engines[name], "takes", 1) + 1))]
+
+
+@environment.masking_errors()
+def load_study(conf: Path, name: str, overrides: Sequence[str] = ()) -> Study:
+    check_preset(conf, "study", name)
+    where = f"conf/study/{name}.yaml" + (f" with {' '.join(overrides)}" if overrides else "")
+    with interpolation.recording() as read:
+        values = _compose(conf, name, overrides, where, read)
+    _refuse_keys(values, f"The study {name}")
+    values = read.with_descriptions_masked(values, where)
+    if "study" in values:
+        raise BadInput(f"{where}: make its first line `# @package _global_`.")
+    for group in (group for group in GROUPS if isinstance(values.get(group), list)):
+        raise BadInput(f"{where}: list presets under `defaults`, as `- /{group}: [...]`.")
+    composed = _Composed.parse(values, where)
+    built: dict[str, dict[str, Any]] = {group: {} for group in GROUPS}
+    for group, singular in GROUPS.items():
+        entries = expanded(composed.conditions, where) if group == "conditions" else getattr(composed, group)
+        for entry, settings in entries.items():
+            check_name(entry, singular)
+            if "kind" not in settings:
+                chosen = [other for other in entries if "kind" in entries[other]]
+                raise BadInput(f"{where}: {group}.{entry} has no `kind`. {unknown(singular, entry, chosen)}")
+            built[group][entry] = build(group, settings, f"{where}: {group}.{entry}")
+    if BASELINE in composed.conditions and composed.conditions[BASELINE]["kind"] != BASELINE:
+        raise BadInput(f"{where}: '{BASELINE}' names the unchanged audio. Give this condition another name.")
+    for entry, condition in built["conditions"].items():
+        if condition.baseline not in {BASELINE, *built["conditions"].keys() - {entry}}:
+            raise BadInput(
+                f"{where}: conditions.{entry}: {unknown('baseline', condition.baseline, built['conditions'])}"
+            )
+    study = Study(
+        name,
+        composed.seed,
+        composed.rate_hz,
+        composed.compute,
+        Execution(
+            executor=composed.executor,
+            dask=composed.dask,
+            workers=composed.compute.workers,
+            max_rtf=composed.compute.max_rtf,
+        ),
+        composed.rates,
+        composed.declared,
+        composed.noise.credits,
+        composed.publishable,
+        **built,
+        variables=sorted(read.variables),
+        hidden=read.hidden(),
+    )
+    for take in (take for engine in study.engines for take in study.takes(engine)[1:] if take in study.engines):
+        raise BadInput(f"{where}: '{take}' is the name of a take. Give this engine another.")
+    environment.hide(study.hidden)
+    return study
+
+
+def _refuse_keys(values: Any, where: str) -> None:
+    """The resolved config is written to files that are versioned and shared."""
+    text = json.dumps(values, default=str)
+    named = re.findall(r'"key_variable": "(\w+)"', text)
+    for variable, secret in credentials.known(named).items():
+        if credentials.struck(text, [secret]) != text:
+            raise BadInput(
+                f"{where} holds the value of {variable}, and a study's settings are stored. Take it out: "
+                "an engine reads the variable that its key_variable names, and a command inherits the environment."
+            )
+
+
+def check_name(name: str, what: str) -> None:
+    if not NAME.fullmatch(name):
+        raise BadInput(f"The {what} name '{name}' must be 1 to 80 letters, digits, '-' and '_'. Choose another.")
+
+
+def check_preset(conf: Path, group: str, name: str) -> None:
+    if name not in (known := _presets(conf, group)):
+        raise BadInput(unknown(GROUPS.get(group, group), name, known))
+
+
+@cache
+def preset_models() -> set[str]:
+    """The public models that Earmark's own presets name."""
+    presets = (file.read_text(encoding="utf-8") for file in (PRESETS / "engines").glob("*.yaml"))
+    return {name for text in presets for name in re.findall(r"^  model: (\S+)", text, re.MULTILINE)}
+
+
+def _presets(conf: Path, group: str) -> set[str]:
+    return {file.stem for folder in (conf, PRESETS) for file in (folder / group).glob("*.yaml")}
+
+
+def _compose(conf: Path, name: str, overrides: Sequence[str], where: str, read: interpolation.Reads) -> Any:
+    try:
+        with initialize_config_dir(str(conf.absolute()), version_base="1.3"):
+            deletions = [each for each in overrides if each.startswith("~") and not group_of(each)]
+            config = compose("config", [f"study='{name}'", *deletions])
+            OmegaConf.set_struct(config, False)
+            # Hydra's grammar has no place for a bare path with spaces or Cyrillic; OmegaConf's has.
+            config.merge_with_dotlist(_choose(conf, config, name, [o for o in overrides if o not in deletions]))
+            _fill_in_steps(conf, config, name)
+        values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        read.trace(config)
+        return values
+    except MissingConfigException as error:
+        group, _, preset = (error.missing_cfg_file or "").rpartition("/")
+        known = _presets(conf, group)
+        reason = unknown(GROUPS.get(group, group), preset, known) if known else unknown("group", group, GROUPS)
+        raise BadInput(f"{where}: {reason}") from None
+    except (HydraException, OmegaConfBaseException, YAMLError, OSError, UnicodeDecodeError, ValueError) as error:
+        raise BadInput(f"{where}: {error}") from None
+
+
+def _choose(conf: Path, config: DictConfig, study: str, overrides: Sequence[str]) -> list[str]:
+    """Apply those that choose a group's members, in order, and return the others.
+
+    A name is that of one of the study's own entries, or of a preset.
+    """
+    chosen: dict[str, dict[str, Any]] = {}
+    seen: set[tuple[str, str]] = set()
+    values: list[str] = []
+    for override in overrides:
+        if not (group := group_of(override)):
+            values.append(override.lstrip("+"))
+            continue
+        members = chosen.setdefault(group, dict(config.get(group) or {}))
+        seen |= {(group, name) for name in members}
+        if not override.startswith(("+", "~")):
+            members.clear()
+        for name in names_in(override):
+            if not override.startswith("~"):
+                members[name] = _entry(conf, config, study, group, name)
+                continue
+            others = [each for each in values if not each.startswith((f"{group}.{name}.", f"{group}.{name}="))]
+            if others == values and (group, name) not in seen:
+                raise BadInput(f"{override}: {unknown(GROUPS[group], name, members)}")
+            seen.add((group, name))
+            members.pop(name, None)
+            values = others
+    for group, members in chosen.items():
+        config[group] = members
+    return values
+
+
+def _entry(conf: Path, config: DictConfig, study: str, group: str, name: str) -> Any:
+    own = config.get(group) or {}
+    if name in own:
+        return own[name]
+    if name not in _presets(conf, group):
+        raise BadInput(unknown(GROUPS[group], name, {*own, *_presets(conf, group)}))
+    return compose("config", [f"study='{study}'", f"+{group}@chosen='{name}'"]).chosen[name]
+
+
+def _fill_in_steps(conf: Path, config: DictConfig, study: str) -> None:
+    """A chain may name its steps, as conditions of the study or as presets."""
+
+    def fill(condition: object, within: list[str]) -> None:
+        steps = condition.get("steps") if isinstance(condition, DictConfig) else None
+        if isinstance(steps, ListConfig):
+            for index, step in enumerate(list(steps)):
+                if step in within:
+                    raise BadInput(f"The chain '{step}' is a step of itself. Name another step.")
+                if isinstance(step, str):
+                    steps[index] = _entry(conf, config, study, "conditions", step)
+                fill(steps[index], [*within, step] if isinstance(step, str) else within)
+
+    conditions = config.get("conditions")
+    for name, condition in conditions.items() if isinstance(conditions, DictConfig) else ():
+        fill(condition, [str(name)])

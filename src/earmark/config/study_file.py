@@ -1,0 +1,61 @@
+"""Naming imported tables in a study's file, which keeps its comments."""
+
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+
+from earmark.config.params import Params
+from earmark.config.study import load_study
+from earmark.io.files import replacing
+from earmark.tables import read_text
+from earmark.workspace import Workspace
+
+NEW_STUDY = """# @package _global_
+# Written by `earmark import`. Each digest names a table of transcripts that the workspace keeps.
+defaults:
+  - /conditions: [clean]
+  - _self_
+"""
+
+# A setting's place in a study's file, and its new value.
+Edits = dict[tuple[str, ...], str]
+
+
+def path_of(workspace: Workspace, study: str) -> Path:
+    return workspace.conf / "study" / f"{study}.yaml"
+
+
+def write(workspace: Workspace, chosen: Params, edits: Edits) -> None:
+    """Set these values and keep the rest of the file, comments included. A file that no longer composes is put back."""
+    path = path_of(workspace, chosen.study)
+    before = path.read_bytes() if path.exists() else None
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    document = yaml.load(NEW_STUDY if before is None else read_text(path))
+    for place, value in edits.items():
+        node = document
+        for name in place[:-1]:
+            if node.get(name) is None:
+                node[_quoted(name)] = {}
+            node = node[name]
+        node[_quoted(place[-1])] = _quoted(value)
+    text = io.StringIO()
+    yaml.dump(document, text)
+    with replacing(path) as scratch:
+        scratch.write_text(text.getvalue(), encoding="utf-8")
+    try:
+        load_study(workspace.conf, chosen.study, chosen.overrides)
+    except BaseException:
+        path.unlink() if before is None else path.write_bytes(before)
+        raise
+
+
+def _quoted(text: str) -> Any:
+    """Hydra reads YAML 1.1, where `no` is false, and `007` and `12e3` are numbers."""
+    plain = text[0].isalpha() and text.lower() not in {"yes", "no", "on", "off"} and not re.fullmatch(r"\w{16}", text)
+    return text if plain else DoubleQuotedScalarString(text)

@@ -1,0 +1,53 @@
+"""Running DVC."""
+
+import os
+import signal
+import subprocess
+import sys
+import sysconfig
+import threading
+import time
+from pathlib import Path
+
+from earmark.errors import EarmarkError
+
+CALLER = "EARMARK_CALLER_PID"
+# Set once this process has had its Ctrl-C.
+INTERRUPTED = threading.Event()
+
+
+def dvc_repro(folder: Path, *arguments: str, stdout: int | None = None) -> None:
+    """The stages call `earmark`, so this installation's goes first on the path: no venv need be active."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    environment = os.environ | {"PATH": path, CALLER: str(os.getpid())}
+    # Without -P, a dvc.py in the workspace would run in place of DVC.
+    command = [sys.executable, "-P", "-m", "dvc", "repro", *arguments]
+    if subprocess.run(command, cwd=folder, env=environment, stdout=stdout, check=False).returncode:
+        raise EarmarkError("The pipeline stopped; its reason is above. Every answer so far is kept.")
+
+
+def stop_with_callers() -> None:
+    """Interrupt this stage when DVC, or the command that started DVC, is killed. Left alone it would go on spending."""
+    import psutil
+
+    def alive(pid: int) -> bool:
+        try:
+            return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+        except psutil.NoSuchProcess:
+            return False
+
+    def watch() -> None:
+        while all(map(alive, callers)):
+            time.sleep(0.1)
+        # A terminal's Ctrl-C reaches the callers too, and a second one would abandon calls that are paid for.
+        if not INTERRUPTED.is_set():
+            os.kill(os.getpid(), signal.SIGINT)
+
+    def interrupt(*_: object) -> None:
+        INTERRUPTED.set()
+        raise KeyboardInterrupt
+
+    callers = {os.getppid(), int(os.environ.get(CALLER, os.getppid()))}
+    if "DVC_STAGE" in os.environ:
+        signal.signal(signal.SIGINT, interrupt)
+        threading.Thread(target=watch, daemon=True).start()

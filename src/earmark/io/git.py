@@ -1,0 +1,23 @@
+"""Running git."""
+
+import subprocess
+from pathlib import Path
+
+from earmark.errors import EarmarkError
+
+
+def git(folder: Path, *arguments: str) -> str | None:
+    """The command's output, or None if it fails."""
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, encoding="utf-8", check=False)
+    except FileNotFoundError:
+        raise EarmarkError("git is not installed, and DVC needs it. Install git.") from None
+    return None if done.returncode else done.stdout.strip()
+
+
+def git_state(folder: Path) -> dict[str, str]:
+    if not (commit := git(folder, "rev-parse", "HEAD")):
+        return {}
+    # What the pipeline itself writes is no change to the code or the config.
+    changes = git(folder, "status", "--porcelain", "--", ".", ":!dvc.lock", ":!data")
+    return {"git_commit": commit, "git_dirty": "true" if changes else "false"}

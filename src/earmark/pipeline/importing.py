@@ -1,0 +1,345 @@
+"""`earmark import`: keep the transcripts that someone has, and name them in a study."""
+
+import json
+import logging
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from earmark import methodologies
+from earmark.config import params, study_file
+from earmark.config.params import Params
+from earmark.config.study import NAME, Study, check_name, check_preset, load_study
+from earmark.corpora.imported import ImportedReferences
+from earmark.engines.imported import ImportedSystem
+from earmark.errors import Absent, BadInput, refuse_all, unknown
+from earmark.exchange.entries import Entry, scored
+from earmark.exchange.transcripts import Systems, Transcripts, with_speakers
+from earmark.languages import language_code
+from earmark.pipeline.planning.imported import Imported
+from earmark.pipeline.planning.sources import Sources
+from earmark.scoring import measurements
+from earmark.store import imports
+from earmark.store.manifest import Manifest
+from earmark.tables import suffix_of
+from earmark.turns import Turn, text_of
+from earmark.turns import stored as stored_turns
+from earmark.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+DEFAULT_STUDY = KIND = "imported"
+
+
+@dataclass(frozen=True)
+class Request:
+    files: Sequence[Path]
+    reference_file: Path | None
+    columns: Sequence[str]
+    study: str | None
+    lang: str | None
+    corpus: str | None
+    condition: str
+    system: str | None
+    replace: bool
+
+
+def run(workspace: Workspace, request: Request) -> list[str]:
+    """Check everything, then write. Returns what was done, a line for each part."""
+    if meetings := _meetings_target(workspace, request):
+        chosen, study = meetings
+        importer = _Importer(workspace, request, chosen, study)
+        importer.add_turns()
+    else:
+        given = Transcripts(request.files, request.reference_file, request.columns)
+        chosen, study = _target(workspace, request, has_references=bool(given.references))
+        importer = _Importer(workspace, request, chosen, study)
+        importer.add(given)
+    refuse_all(importer.conflicts)
+    for table in importer.tables:
+        imports.keep(workspace, table)
+    chosen = _showing(chosen, importer.names)
+    if importer.edits:
+        study_file.write(workspace, chosen, importer.edits)
+    params.save(chosen, workspace.params)
+    made = "Made and selected" if study is None else "Selected"
+    return [*importer.report, f"{made} the study {chosen.study}, in conf/study/{chosen.study}.yaml."]
+
+
+def _meetings_target(workspace: Workspace, request: Request) -> tuple[Params, Study | None] | None:
+    """As `_target`, if the study's corpus is of meetings and the files say who spoke when."""
+    try:
+        chosen, study = _target(workspace, request, has_references=False)
+    except BadInput:
+        return None  # the study may be one that this import makes
+    corpora = study.corpora if study and not request.reference_file else {}
+    if any(corpus.MEASUREMENT == "meetings" for name, corpus in corpora.items() if request.corpus in {None, name}):
+        if all(map(measurements.load("meetings", "importing").has_turns, request.files)):
+            return chosen, study
+    elif timed := [file for file in request.files if suffix_of(file) == ".rttm"]:
+        raise BadInput(
+            f"{timed[0]} says who spoke when, which only a study of meetings scores. "
+            "Make one with `earmark new NAME --corpus FOLDER`, and import into it without --ref."
+        )
+    return None
+
+
+def _target(workspace: Workspace, request: Request, *, has_references: bool) -> tuple[Params, Study | None]:
+    """The params that select the study to import into, and that study unless it is to be made."""
+    current = params.load(workspace.params)
+    standalone = has_references and request.lang is not None
+    name = request.study or current.study
+    if standalone and not request.study and not _is_imported(workspace, current):
+        name = DEFAULT_STUDY
+    check_name(name, "study")
+    chosen = current if name == current.study else params.changed(workspace.params, [f"study={name}"])
+    if standalone and not study_file.path_of(workspace, name).exists():
+        return chosen, None
+    try:
+        check_preset(workspace.conf, "study", name)
+    except BadInput as error:
+        raise BadInput(f"{error} To make a study, give references and --lang.") from None
+    return chosen, load_study(workspace.conf, name, chosen.overrides)
+
+
+def _is_imported(workspace: Workspace, chosen: Params) -> bool:
+    if not study_file.path_of(workspace, chosen.study).exists():
+        return False
+    corpora = load_study(workspace.conf, chosen.study, chosen.overrides).corpora
+    return all(isinstance(corpus, ImportedReferences) for corpus in corpora.values())
+
+
+class _Importer:
+    """Works out what an import changes, and writes nothing."""
+
+    def __init__(self, workspace: Workspace, request: Request, chosen: Params, study: Study | None) -> None:
+        self._workspace, self._request, self._chosen, self._study = workspace, request, chosen, study
+        self._corpus = self._corpus_name()
+        self.tables: list[pl.DataFrame] = []
+        self.edits: study_file.Edits = {}
+        self.names: list[str] = []
+        self.conflicts: list[str] = []
+        self.report: list[str] = []
+
+    def add(self, given: Transcripts) -> None:
+        check_name(self._request.condition, "condition")
+        study, lang = self._study, self._request.lang and language_code(self._request.lang)
+        corpus = study.corpora[self._corpus] if study else None
+        if corpus and lang and lang != corpus.language:
+            raise BadInput(
+                f"The study {self._chosen.study} is in '{corpus.language}', not '{lang}'. "
+                "Drop --lang, or make another study with --study NAME."
+            )
+        if study and corpus and not isinstance(corpus, ImportedReferences):
+            self._add_to_recordings(given, study)
+        elif study and isinstance(corpus, ImportedReferences):
+            imported = Imported(self._workspace, Manifest(self._workspace), study)
+            try:
+                stored = {entry.clip_id: entry for entry in imported.references(self._corpus, corpus)}
+            except BadInput:
+                if not given.references:
+                    raise
+                stored = {}  # they are being imported again
+            self._add_to_references(given, stored, corpus.references)
+        elif lang:
+            methodologies.load(methodologies.resolve(self._chosen.methodology, self._workspace.methodologies), lang)
+            self.edits |= {("corpora", self._corpus, "kind"): KIND, ("corpora", self._corpus, "language"): lang}
+            self._add_to_references(given, {}, None)
+        if not (self.names or study):
+            raise BadInput("A new study needs hypotheses. Give at least one FILE.")
+
+    def add_turns(self) -> None:
+        assert self._study
+        request, planned = self._request, self._planned(self._study)
+        corpus = self._study.corpora[self._corpus]
+        try:
+            truths = {clip.clip_id: clip.truth for clip in corpus.read(self._workspace.locate, download=False)}
+        except Absent:
+            truths = dict(planned.select("clip_id", "truth").rows())
+        turns = measurements.load("meetings", "importing").systems(request.files, request.system, truths)
+        systems = {
+            name: {clip_id: Entry("", clip_id, text_of(own)) for clip_id, own in answers.items()}
+            for name, answers in turns.items()
+        }
+        self._add_systems(systems, dict(planned.select("clip_id", "source_sha256").rows()), turns)
+
+    def _planned(self, study: Study) -> pl.DataFrame:
+        if self._request.condition not in study.conditions:
+            raise BadInput(f"{unknown('condition', self._request.condition, study.conditions)} (--condition)")
+        sources = Sources(self._workspace.locate, Manifest(self._workspace), download=False)
+        return sources.clips(self._corpus, study.corpora[self._corpus], study.seed)
+
+    def _corpus_name(self) -> str:
+        wanted = self._request.corpus
+        if not self._study:
+            check_name(wanted or self._chosen.study, "corpus")
+            return wanted or self._chosen.study
+        corpora = self._study.corpora
+        if wanted and wanted not in corpora:
+            raise BadInput(unknown("corpus", wanted, corpora))
+        if not wanted and len(corpora) > 1:
+            raise BadInput(
+                f"The study {self._study.name} has the corpora {', '.join(corpora)}. Choose one with --corpus."
+            )
+        return wanted or next(iter(corpora))
+
+    def _add_to_references(self, given: Transcripts, stored: dict[str, Entry], stored_key: str | None) -> None:
+        # A file of references is the whole corpus; those that stand beside hypotheses may be a part of it.
+        references = {} if self._request.reference_file else dict(stored)
+        for clip_id, entry in given.references.items():
+            old = stored.get(clip_id, entry)
+            references[clip_id] = entry._replace(
+                speaker=entry.speaker or old.speaker, duration_s=old.duration_s or entry.duration_s
+            )
+        systems = given.systems(references)
+        if not stored or self._request.replace:
+            references = with_speakers(references, systems)
+        if given.references:
+            clips = scored(references.values())
+            speakers = len({clip.speaker for clip in clips} - {None})
+            place, what = ("corpora", self._corpus, "references"), f"References of {self._corpus}"
+            self._set(place, _table(references), stored_key, what, f"{len(clips)} clips, {speakers} known speakers")
+        self._add_systems(systems, {entry.clip_id: None for entry in scored(references.values())})
+
+    def _add_to_recordings(self, given: Transcripts, study: Study) -> None:
+        if self._request.reference_file:
+            raise BadInput(
+                f"The study {study.name} takes its references from its corpus. Drop --ref, "
+                "or make a study of these with --lang and --study NAME."
+            )
+        corpus, planned = study.corpora[self._corpus], self._planned(study)
+        selected = dict(planned.select("clip_id", "source_sha256").rows())
+        for clip_id, truth in planned.select("clip_id", "truth").drop_nulls().rows():
+            if json.loads(truth).get("uem"):
+                raise BadInput(
+                    f"Only a part of '{clip_id}' is scored, and a text without times cannot be cut to that part. "
+                    "Import STM or SegLST, which have times."
+                )
+        try:
+            source = corpus.read(self._workspace.locate, download=False)
+            texts = {clip.clip_id: clip.reference for clip in source}
+            paths = [(clip.clip_id, clip.audio.as_posix()) for clip in source]
+        except Absent:
+            texts = dict(planned.select("clip_id", "reference").rows())
+            paths = planned.select("clip_id", "source_name").rows()
+        try:
+            systems = given.systems({clip_id: Entry("", clip_id, text) for clip_id, text in texts.items()}, paths)
+        except BadInput as error:
+            raise BadInput(
+                f"{error}\nThe ids were matched to the clips of the study {study.name}. --study NAME chooses another; "
+                "references and --lang make one."
+            ) from None
+        own = {e.clip_id: texts[clip_id] for answers in systems.values() for clip_id, e in answers.items()}
+        if other := [e for e in given.references.values() if own.get(e.clip_id, e.text) != e.text]:
+            log.warning(
+                "%d references differ from the corpus's, the first at %s. The corpus's count.",
+                len(other),
+                other[0].where,
+            )
+        self._add_systems(systems, selected)
+
+    def _add_systems(
+        self,
+        systems: Systems,
+        selected: Mapping[str, str | None],
+        turns: Mapping[str, Mapping[str, list[Turn]]] | None = None,
+    ) -> None:
+        """`selected` has the checksum of each selected clip's audio, if it has any."""
+        request = self._request
+        if request.system and len(systems) != 1:
+            raise BadInput(f"--system names one system, and the files hold {len(systems)}. Drop it, or import one.")
+        for written, answers in systems.items():
+            name = request.system or re.sub(r"[^\w-]+", "_", written).strip("_-")
+            if not NAME.fullmatch(name) or name in self.names:
+                raise BadInput(
+                    f"'{request.system or written}' makes no name of its own from 1 to 80 letters, digits, '-' and "
+                    "'_'. Rename it, or import it alone with --system NAME."
+                )
+            self.names.append(name)
+            answered = len({clip_id for clip_id, entry in answers.items() if entry.text is not None} & selected.keys())
+            if not answered:
+                raise BadInput(f"{name} answers none of the study's {len(selected)} clips. Leave it out.")
+            spare = len(answers.keys() - selected.keys())
+            size = f"{answered} of {len(selected)} clips" + (f", and {spare} that are not selected" if spare else "")
+            place = ("engines", name, "hypotheses", self._corpus, request.condition)
+            what = f"{name} under {request.condition}" + (f" (from '{written}')" if name != written else "")
+            table = _table(
+                {clip_id: Entry("", clip_id, e.text, duration_s=e.duration_s) for clip_id, e in answers.items()}
+            )
+            if turns:
+                table = table.with_columns(
+                    turns=pl.Series([stored_turns(turns[written][clip_id]) for clip_id in answers])
+                )
+            if any(selected.values()):
+                table = table.with_columns(pl.Series(imports.HEARD, list(map(selected.get, answers)), pl.String))
+            self._set(place, table, self._key_of(name), what, size)
+
+    @cached_property
+    def _engines(self) -> Mapping[str, object]:
+        """Those that an override hides too, which must not be overwritten unseen."""
+        return load_study(self._workspace.conf, self._study.name).engines | self._study.engines if self._study else {}
+
+    def _key_of(self, name: str) -> str | None:
+        """What the study already holds for this system, corpus and condition."""
+        if (engine := self._engines.get(name)) is None:
+            self.edits["engines", name, "kind"] = KIND
+            return None
+        if not isinstance(engine, ImportedSystem):
+            raise BadInput(f"The study has an engine named {name}. Give the import another name with --system NAME.")
+        return engine.hypotheses.get(self._corpus, {}).get(self._request.condition)
+
+    def _set(self, place: tuple[str, ...], table: pl.DataFrame, old: str | None, what: str, size: str) -> None:
+        self.tables.append(table)
+        key = imports.key_of(table)
+        if key == old or (old and not self._changes(old, table)):
+            self.report.append(f"{what}: unchanged, {size}.")
+            return
+        self.edits[place] = key
+        if old is None:
+            self.report.append(f"{what}: {size}.")
+        elif self._request.replace:
+            self.report.append(f"{what}: {size}; {self._changes(old, table)}. Replaces {old}, which stays stored.")
+        else:
+            other = "--system NAME" if place[0] == "engines" else "--study NAME"
+            self.conflicts.append(
+                f"{what}: already imported, and now {self._changes(old, table)}. "
+                f"Add --replace to use the new, or {other} to keep both."
+            )
+
+    def _changes(self, old: str, table: pl.DataFrame) -> str:
+        """How the table differs from the one that is stored. Empty if it does not."""
+        try:
+            stored = imports.load(self._workspace, old, "transcripts")
+        except BadInput:
+            return "different"
+        before, after = (
+            t.drop(imports.HEARD, strict=False).rows_by_key("clip_id", unique=True) for t in (stored, table)
+        )
+        heard = table.select("clip_id", imports.HEARD) if imports.HEARD in table.columns else None
+        kinds = {
+            "changed": [clip_id for clip_id in after if before.get(clip_id, after[clip_id]) != after[clip_id]],
+            "added": after.keys() - before.keys(),
+            "removed": before.keys() - after.keys(),
+            "with other audio": [] if heard is None else imports.other_audio(stored, heard),
+        }
+        return ", ".join(f"{len(ids)} {kind} (such as '{min(ids)}')" for kind, ids in kinds.items() if ids)
+
+
+def _table(entries: Mapping[str, Entry]) -> pl.DataFrame:
+    return pl.DataFrame([entry._asdict() for entry in entries.values()], schema=imports.TRANSCRIPTS)
+
+
+def _showing(chosen: Params, names: Iterable[str]) -> Params:
+    """A recorded `engines=a,b` would hide the imported systems, so they join it."""
+    overrides = list(chosen.overrides)
+    for index, override in enumerate(overrides):
+        if override.startswith("engines="):
+            listed = [name.strip(" '\"") for name in override.partition("=")[2].strip("[]").split(",")]
+            if added := [name for name in names if name not in listed]:
+                overrides[index] = f"engines=[{','.join([*listed, *added])}]"
+                log.info("The override in params.yaml is now %s.", overrides[index])
+    return chosen.model_copy(update={"overrides": overrides})

@@ -1,0 +1,126 @@
+"""Writing a new study of a corpus, and selecting it."""
+
+import logging
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from omegaconf import OmegaConf
+
+from earmark.config import params
+from earmark.config.scaffold import written
+from earmark.config.study import check_name, check_preset, load_study
+from earmark.corpora.checks import BadRows
+from earmark.corpora.layouts import recognize
+from earmark.errors import BadInput
+from earmark.io.digests import file_digest
+from earmark.io.json_files import read_json, write_json
+from earmark.languages import language_code
+from earmark.pipeline.planning.sources import Sources
+from earmark.store.manifest import Manifest
+from earmark.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+FAILURE = "unmade-study.json"
+
+
+def draft_study(
+    workspace: Workspace,
+    name: str,
+    corpus: Path,
+    lang: str,
+    engines: Sequence[str],
+    conditions: Sequence[str],
+    choices: Mapping[str, Any],
+    seed: int | None,
+) -> dict[str, Any]:
+    """`choices` are settings of the corpus, and go before those that are recognized."""
+    check_name(name, "study")
+    if (workspace.conf / "study" / f"{name}.yaml").exists():
+        raise BadInput(f"conf/study/{name}.yaml exists. Edit it, or choose another name.")
+    for group, presets in (("engines", engines), ("conditions", conditions)):
+        for preset in presets:
+            check_preset(workspace.conf, group, preset)
+    settings: dict[str, Any] = recognize(corpus.expanduser(), language_code(lang)) | {"clips": None}
+    where = {**settings.get("where", {}), **choices.get("where", {})}
+    settings = {**settings, **choices} | ({"where": where} if where else {})
+    paths = {key: written(value, workspace) for key, value in settings.items() if isinstance(value, Path)}
+    return {
+        "defaults": [{"/engines": list(engines)}, {"/conditions": list(conditions)}, "_self_"],
+        **({} if seed is None else {"seed": seed}),
+        "corpora": {name: settings | paths},
+    }
+
+
+def start_study(workspace: Workspace, name: str, study: dict[str, Any], *, exclude_bad: bool) -> pl.DataFrame:
+    """Write the study and select it, if its clips pass their checks. Returns them."""
+    path, settings = workspace.conf / "study" / f"{name}.yaml", study["corpora"][name]
+    path.parent.mkdir(exist_ok=True)
+    try:
+        # Other clips take the places of the excluded ones, and are checked in their turn.
+        while True:
+            path.write_text("# @package _global_\n" + OmegaConf.to_yaml(_literal(study)), encoding="utf-8")
+            chosen, loaded = params.changed(workspace.params, [f"study={name}"]), load_study(workspace.conf, name)
+            sources = Sources(workspace.locate, Manifest(workspace), download=False)
+            try:
+                clips = sources.clips(name, loaded.corpora[name], loaded.seed)
+            except BadRows as bad:
+                if not exclude_bad or not bad.any_sound:
+                    raise
+                log.warning("Excluding these rows:\n%s", "\n".join(bad.problems))
+                settings["exclude"] = [*settings.get("exclude", []), *bad.clip_ids]
+            else:
+                params.save(chosen, workspace.params)
+                forget_failure(workspace)
+                return clips
+    except BaseException:
+        path.unlink(missing_ok=True)  # so that the same command works once the corpus is fixed
+        raise
+
+
+@contextmanager
+def making(workspace: Workspace, name: str | None) -> Iterator[None]:
+    """Note it if the study of this name is not made, so that a plain run does not start another in its place."""
+    try:
+        yield
+    except BaseException:
+        note_failure(name, workspace)
+        raise
+
+
+def note_failure(name: str | None, workspace: Workspace | None = None) -> None:
+    with suppress(BadInput, OSError):  # the reason for the failure matters more
+        workspace = workspace or Workspace.find()
+        if params.load(workspace.params).study != name:
+            write_json({"study": name, "params": file_digest(workspace.params)}, workspace.state / FAILURE)
+
+
+def check_no_failure(workspace: Workspace) -> None:
+    """Refuse to go on after a study could not be made, unless params.yaml has been changed since."""
+    if not (note := workspace.state / FAILURE).exists():
+        return
+    failure = read_json(note)
+    if failure["params"] == file_digest(workspace.params):
+        selected, wanted = params.load(workspace.params), failure["study"] or "that you last asked for"
+        command = shlex.join(["earmark", "run", f"study={selected.study}", *selected.overrides])
+        raise BadInput(
+            f"The study {wanted} was not made, so {selected.study} is still selected. Correct that command and "
+            f"give it again, or choose a study by name, as in `{command}`."
+        )
+
+
+def forget_failure(workspace: Workspace) -> None:
+    (workspace.state / FAILURE).unlink(missing_ok=True)
+
+
+def _literal(value: Any) -> Any:
+    """OmegaConf would read `${` in a name as an interpolation."""
+    if isinstance(value, dict):
+        return {key: _literal(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_literal, value))
+    return value.replace("${", r"\${") if isinstance(value, str) else value

@@ -1,0 +1,326 @@
+"""The plan stage: resolve a study into one small set of files for each later stage.
+
+It always runs. A stage's files change only when its work does, which lets DVC skip it.
+"""
+
+import logging
+import os
+import uuid
+from dataclasses import asdict, dataclass
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+import polars as pl
+
+from earmark import environment, methodologies
+from earmark.conditions import measures
+from earmark.conditions.base import Condition
+from earmark.conditions.join import Join
+from earmark.config import consent
+from earmark.config.params import Params
+from earmark.config.study import Study, load_study
+from earmark.corpora.imported import ImportedReferences
+from earmark.engines.base import Engine
+from earmark.engines.imported import ImportedSystem
+from earmark.engines.openai import OpenAiAccount
+from earmark.engines.service import Service
+from earmark.errors import BadInput, refuse_all
+from earmark.io import file_states
+from earmark.io.digests import code_digest, digest
+from earmark.io.json_files import read_json, write_json
+from earmark.io.parquet import write_table
+from earmark.money import Price, exchange
+from earmark.pipeline.basis import basis
+from earmark.pipeline.planning.identities import condition_identity, engine_identity
+from earmark.pipeline.planning.imported import Imported
+from earmark.pipeline.planning.recipes import recipes, with_seed_ids
+from earmark.pipeline.planning.sources import Sources
+from earmark.programs import Declared
+from earmark.results import history
+from earmark.schemas import HYPOTHESES
+from earmark.store import snapshots
+from earmark.store.journal import open_journal
+from earmark.store.manifest import Manifest
+from earmark.workspace import RETRY_FAILED, Workspace
+
+CHECKSUMS = "checksums.json"
+SCORING_LIBRARIES = ["rapidfuzz", "regex", "whisper-normalizer"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    manifest: Manifest
+    clips: pl.DataFrame
+    recipes: pl.DataFrame
+    imported: pl.DataFrame  # hypotheses
+    prepare: dict[str, Any]
+    transcribe: dict[str, Any]
+    score: dict[str, Any]
+    execution: dict[str, Any]  # no stage depends on it, so a change reruns none
+    # These three are not written.
+    unchecked: list[str]  # a sentence for each listed file or corpus that this machine lacks
+    programs: list[consent.Program]
+    variables: dict[str, str]  # each environment variable that the study reads, and what for
+
+
+@environment.masking_errors()
+def make(workspace: Workspace, params: Params, *, download: bool = True, decode: bool = True) -> Plan:
+    """Check the whole study, cheapest first. This runs no program, and writes nothing to the workspace."""
+    file = f"conf/study/{params.study}.yaml"
+    if (workspace.home / file).exists() and not (workspace.root / file).exists():
+        raise BadInput(f"A DVC experiment sees only what git knows. Run `git add {file}`.")
+    study = load_study(workspace.conf, params.study, params.overrides)
+    methodology = methodologies.resolve(params.methodology, workspace.methodologies)
+    # v3 refuses no language, and its grammars are slow to build.
+    for corpus in study.corpora.values() if methodology.base != "v3" else ():
+        methodologies.load(methodology, corpus.language)
+    manifest = Manifest(workspace)
+    sources = Sources(workspace.locate, manifest, download=download, decode=decode)
+    imported = Imported(workspace, manifest, study)
+    clips = pl.concat(
+        imported.clips(name, corpus)
+        if isinstance(corpus, ImportedReferences)
+        else sources.clips(name, corpus, study.seed)
+        for name, corpus in study.corpora.items()
+    )
+    recorded = with_seed_ids(clips.drop_nulls("source_sha256"), manifest)
+    conditions = {name: _condition(name, condition, sources) for name, condition in study.conditions.items()}
+    settings = {name: digest(study.rate_hz, study.seed, measures.REVISION, each) for name, each in conditions.items()}
+    wanted = pl.concat(
+        recipes(recorded, name, condition, settings[name], manifest) for name, condition in study.conditions.items()
+    )
+    # Recipes come from the clear values, and so do keys, in `transcribe`. What is written holds masks.
+    masked = study.hidden.masked
+    conditions = {name: each | {"identity": masked(each["identity"])} for name, each in conditions.items()}
+    needed = {"variables": study.hidden.variables()} if study.hidden else {}
+    engines: dict[str, Any] = {}
+    hypotheses = [HYPOTHESES.to_frame()]
+    for name, engine in study.engines.items():
+        if isinstance(engine, ImportedSystem):
+            hypotheses.append(imported.hypotheses(name, engine, clips))
+            # The rows are what `transcribe` copies, so their digest stands where a collector's version would.
+            engines[name] = {"identity": engine.model_dump(mode="json"), "collector": digest(hypotheses[-1].rows())}
+        else:
+            planned = _engine(name, engine, study, sources)
+            engines |= {each: planned | {"take": take} for take, each in enumerate(study.takes(name), 1)}
+    prices = {name: price for name in study.engines if (price := _price(name, study))}
+    used = {study.compute.currency, *(price.currency for price in prices.values())}
+    rates = {name: rate.model_dump(mode="json") for name, rate in study.rates.items()}
+    given = pl.concat(hypotheses)
+    labels = {name: {"identity": {"kind": "imported"}, "recordings": {}} for name in given["condition"].unique().sort()}
+    return Plan(
+        manifest,
+        clips,
+        wanted,
+        given,
+        prepare={
+            "seed": study.seed,
+            "rate_hz": study.rate_hz,
+            "corpora": {
+                name: masked(corpus.model_dump(mode="json", exclude=corpus.DESCRIPTIVE))
+                for name, corpus in study.corpora.items()
+            },
+            "conditions": {
+                name: {
+                    "settings": masked(condition.model_dump(mode="json")),
+                    "recordings": conditions[name]["recordings"],
+                    "files": [sources.files_sha256(name, s) for s in condition.parts() if isinstance(s, Declared)],
+                }
+                for name, condition in study.conditions.items()
+            },
+            **needed,
+        },
+        transcribe={
+            "engines": engines,
+            "workers": study.compute.workers,
+            "rate_hz": study.rate_hz,
+            "currency": study.compute.currency,
+            "rates": {name: rate for name, rate in rates.items() if name in used and len(used) > 1},
+            **needed,
+        },
+        execution=study.execution.model_dump(mode="json"),
+        score={
+            "basis": basis(wanted, engines),
+            "code": _scoring_code(),
+            "prices": {
+                **study.compute.model_dump(include={"hourly_rate", "currency"}),
+                "rates": rates,
+                "engines": {
+                    each: price.model_dump(mode="json") for name, price in prices.items() for each in study.takes(name)
+                },
+            },
+            "conditions": {name: _for_scoring(condition) for name, condition in study.conditions.items()},
+            "study": _description(study, engines, conditions | labels | conditions),
+        },
+        unchecked=sources.unchecked,
+        programs=consent.programs_of(study, workspace),
+        variables=_variables(study),
+    )
+
+
+def check(workspace: Workspace, params: Params, *, download: bool, quick: bool = False) -> Plan:
+    """Make the plan without the remarks that the stage will give.
+
+    A `quick` check decodes no audio, reads no file whose size and times are as at the last plan, and writes nothing.
+    """
+    if quick:
+        file_states.recall_checksums(workspace.state / CHECKSUMS)
+    remarks = [logging.getLogger(part.__module__) for part in (Sources, Imported)]
+    for log in remarks:
+        log.disabled = True
+    try:
+        plan = make(workspace, params, download=download, decode=not quick)
+        if not quick:
+            plan.manifest.note_decoded(plan.clips)
+        return plan
+    finally:
+        for log in remarks:
+            log.disabled = False
+
+
+def write(plan: Plan, workspace: Workspace) -> None:
+    """The plan stage. `dvc repro` runs it, and thereby consents to the study's programs."""
+    if not consent.is_withheld():
+        consent.give(workspace, plan.programs)
+    file_states.save_checksums(workspace.state / CHECKSUMS)
+    write_for_stages(plan, workspace, manifest=True)
+
+
+def write_for_stages(plan: Plan, workspace: Workspace, *, manifest: bool) -> None:
+    mark = _journal_mark(workspace)
+    (workspace.plan / "score.json").unlink(missing_ok=True)  # see `Workspace.planned`
+    if manifest:
+        plan.manifest.save()
+    write_table(plan.clips, workspace.plan / "clips.parquet")
+    write_table(plan.recipes, workspace.plan / "recipes.parquet")
+    write_table(plan.imported, workspace.plan / "imported.parquet")
+    write_json(plan.prepare, workspace.plan / "prepare.json")
+    write_json(plan.transcribe | {"journal": mark}, workspace.plan / "transcribe.json")
+    write_json({"execution": plan.execution}, workspace.plan / "execution.json")
+    write_json(plan.score, workspace.plan / "score.json")
+
+
+def _condition(name: str, condition: Condition, sources: Sources) -> dict[str, Any]:
+    """All that decides the samples under a condition, beside the clips, the seed and the rate."""
+    identity = condition_identity(condition, partial(sources.files_sha256, name))
+    if listeners := list(filter(None, (sources.listener_sha256(name, step) for step in condition.parts()))):
+        identity |= {"listener_sha256": digest(listeners)}
+    recordings = sources.recordings(name, condition)
+    order = {"order": list(recordings)} if sources.is_reordered(condition) else {}
+    return {"identity": identity, "recordings": recordings} | order
+
+
+def _variables(study: Study) -> dict[str, str]:
+    uses = {name: ["a setting of the study"] for name in study.variables}
+    for name, engine in study.engines.items():
+        for variable in engine.key_variables() if isinstance(engine, Service) else ():
+            uses.setdefault(variable, []).append(f"the key of {name}")
+        if isinstance(engine, OpenAiAccount) and "url" not in engine.model_fields_set:
+            uses.setdefault("OPENAI_BASE_URL", []).append(f"the address of {name}")
+    return {variable: ", ".join(each) for variable, each in sorted(uses.items())}
+
+
+def _for_scoring(condition: Condition) -> dict[str, Any]:
+    steps = condition.parts()
+    return {
+        "baseline": condition.baseline,
+        "overlapped": any(step.NEEDS_SECOND_VOICE for step in steps),
+        "speechless": any(step.SPEECHLESS for step in steps),
+        "joined": isinstance(steps[0], Join),
+    }
+
+
+def _price(name: str, study: Study) -> Price | None:
+    engine = study.engines[name]
+    if isinstance(engine, Service) and engine.price is None:
+        raise BadInput(
+            f"{name} has no price, so no cap could hold. Set engines.{name}.price to "
+            "{amount: …, currency: …, per_s: 60, date: …}, or to `free` if nobody bills for it."
+        )
+    if isinstance(engine, Service | ImportedSystem) and isinstance(engine.price, Price):
+        exchange(engine.price.currency, study.compute.currency, study.rates)
+        return engine.price
+    return None
+
+
+def _engine(name: str, engine: Engine, study: Study, sources: Sources) -> dict[str, Any]:
+    refuse_all(
+        [
+            f"{name} needs audio, and the corpus {corpus} has only references. Take one of them out of the study."
+            for corpus, settings in study.corpora.items()
+            if isinstance(settings, ImportedReferences)
+        ]
+    )
+    kind = "a voice agent, which takes only scenarios" if engine.CONVERSES else "a recognizer, which takes no scenarios"
+    refuse_all(
+        [
+            f"{name} is {kind}, and the corpus {corpus} is of kind {settings.kind}. Give each a study of its own."
+            for corpus, settings in study.corpora.items()
+            if (settings.MEASUREMENT == "agents") != engine.CONVERSES
+        ]
+    )
+    weights = sources.weights(name, engine)
+    for corpus in study.corpora.values():
+        if weights.languages is not None and corpus.language not in weights.languages:
+            raise BadInput(f"{name} does not take the language '{corpus.language}'. Choose another engine or language.")
+        if isinstance(engine, Service):
+            engine.locale_of(corpus.language)
+    return {
+        "settings": study.hidden.masked(engine.model_dump(mode="json")),
+        "identity": study.hidden.masked(engine_identity(engine, weights.sha256)),
+        "weights": asdict(weights),
+        "collector": engine.COLLECTOR,
+    }
+
+
+def _description(study: Study, engines: dict[str, Any], conditions: dict[str, Any]) -> dict[str, Any]:
+    """What a reader of the results is told about the study. It holds no paths."""
+    return {
+        "name": study.name,
+        "seed": study.seed,
+        "rate_hz": study.rate_hz,
+        "engines": {
+            name: engine["identity"] | ({"take": engine["take"]} if engine.get("take", 1) > 1 else {})
+            for name, engine in engines.items()
+        },
+        "declared": [figure.model_dump() for figure in study.declared],
+        "training_sets": {
+            take: each.training_sets
+            for name, each in study.engines.items()
+            if each.training_sets
+            for take in study.takes(name)
+        },
+        "conditions": {
+            name: condition["identity"]
+            | ({"noise_sha256": digest(found)} if (found := condition["recordings"]) else {})
+            for name, condition in conditions.items()
+        },
+        "corpora": {
+            name: c.model_dump(mode="json", include={"kind", *c.DESCRIPTIVE}) for name, c in study.corpora.items()
+        },
+    }
+
+
+def _scoring_code() -> str:
+    return digest(code_digest(), list(map(version, SCORING_LIBRARIES)))
+
+
+def _refill_journal(workspace: Workspace) -> bool:
+    """Take in the answers that a pull or a checkout brought. Returns whether the snapshot is outdated."""
+    with open_journal(workspace.state) as journal:
+        history.refill(workspace.state, workspace.history)
+        kept = history.kept(workspace.state)
+        for result in kept:
+            snapshots.absorb_result(journal, result)
+        if workspace.hypotheses.exists():
+            snapshots.absorb(journal, workspace.hypotheses)
+        snapshots.expel_outside(journal, kept)
+        return workspace.hypotheses.exists() and snapshots.outdated(journal, workspace.hypotheses)
+
+
+def _journal_mark(workspace: Workspace) -> str | None:
+    """A mark that changes when the journal knows better than the snapshot, so that `transcribe` runs again."""
+    last_plan = workspace.plan / "transcribe.json"
+    mark = read_json(last_plan)["journal"] if last_plan.exists() else None
+    return uuid.uuid4().hex if _refill_journal(workspace) or os.environ.get(RETRY_FAILED) else mark

@@ -1,0 +1,87 @@
+"""The part of a plan that was imported: clips with no audio, and hypotheses that no engine is asked for."""
+
+import logging
+from pathlib import Path
+
+import polars as pl
+
+from earmark.config.study import Study
+from earmark.corpora.base import Clip
+from earmark.corpora.imported import ImportedReferences
+from earmark.corpora.selection import eligible, select
+from earmark.engines.imported import ImportedSystem
+from earmark.errors import BadInput
+from earmark.exchange.entries import Entry, scored
+from earmark.schemas import ANSWERED, CLIPS, FAILED, HYPOTHESES
+from earmark.store import imports
+from earmark.store.manifest import Manifest
+from earmark.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+class Imported:
+    def __init__(self, workspace: Workspace, manifest: Manifest, study: Study) -> None:
+        self._workspace, self._manifest, self._study = workspace, manifest, study
+
+    def references(self, name: str, corpus: ImportedReferences) -> list[Entry]:
+        table = self._table(corpus.references, f"references of {name}")
+        return [Entry(f"the corpus {name}", **row) for row in table.iter_rows(named=True)]
+
+    def clips(self, name: str, corpus: ImportedReferences) -> pl.DataFrame:
+        source = [
+            Clip(e.clip_id, Path(), e.text or "", e.speaker, e.where, stated_s=e.duration_s)
+            for e in scored(self.references(name, corpus))
+        ]
+        if not (pool := eligible(source, corpus)):
+            raise BadInput(
+                f"{name} has no clip left of {len(source)}. Loosen its where, exclude or limits on duration."
+            )
+        rows = [
+            {"corpus": name, "clip_id": clip.clip_id, "reference": clip.reference, "speaker": clip.speaker}
+            | {"language": corpus.language, "columns": "{}"}
+            for clip in select(pool, corpus.clips, self._study.seed)
+        ]
+        return pl.DataFrame(rows, schema=CLIPS)
+
+    def hypotheses(self, name: str, system: ImportedSystem, clips: pl.DataFrame) -> pl.DataFrame:
+        """A row for every planned clip. One that the system has no text for is a failure."""
+        runs = []
+        for corpus, keys in system.hypotheses.items():
+            for condition, key in keys.items():
+                settings = self._study.corpora.get(corpus)
+                # With no audio to render, a condition is only a label.
+                if settings and (isinstance(settings, ImportedReferences) or condition in self._study.conditions):
+                    runs.append(self._run(name, corpus, condition, key, clips))
+                else:
+                    log.warning("Leaving out %s on %s under %s, which the study lacks.", name, corpus, condition)
+        if not runs:
+            raise BadInput(f"Nothing that was imported for {name} is in this study. Take it out of `engines`.")
+        return pl.concat(runs).with_columns(
+            mode=pl.lit(system.mode, pl.String), machine=pl.lit(system.hardware, pl.String)
+        )
+
+    def _run(self, name: str, corpus: str, condition: str, key: str, clips: pl.DataFrame) -> pl.DataFrame:
+        table = self._table(key, f"hypotheses of {name}")
+        if changed := imports.other_audio(table, clips.filter(corpus=corpus).select("clip_id", "source_sha256")):
+            raise BadInput(
+                f"The audio of {len(changed)} clips of {corpus}, such as '{changed[0]}', has changed since {name} was "
+                "imported. Import its transcripts of the new audio with --replace; if the speech is the same, the old "
+                f"file will do. Or take {name} out of `engines`."
+            )
+        answers = table.select("clip_id", "duration_s", *{"turns"} & set(table.columns), hypothesis="text")
+        rows = clips.filter(corpus=corpus).select("corpus", "clip_id")
+        if unused := len(answers.join(rows, on="clip_id", how="anti")):
+            log.info("%s: %d imported hypotheses are of clips that the study does not select.", name, unused)
+        rows = rows.join(answers, on="clip_id", how="left", maintain_order="left")
+        if isinstance(settings := self._study.corpora[corpus], ImportedReferences):
+            stated = self._table(settings.references, f"references of {corpus}").select("clip_id", stated="duration_s")
+            rows = rows.join(stated, on="clip_id", how="left", maintain_order="left")
+            rows = rows.with_columns(duration_s=pl.coalesce("stated", "duration_s")).drop("stated")
+        status = pl.when(pl.col("hypothesis").is_null()).then(pl.lit(FAILED)).otherwise(pl.lit(ANSWERED))
+        rows = rows.with_columns(engine=pl.lit(name), condition=pl.lit(condition), status=status)
+        return pl.concat([HYPOTHESES.to_frame(), rows], how="diagonal")
+
+    def _table(self, key: str, what: str) -> pl.DataFrame:
+        table = self._manifest.new_tables[imports.name_of(key)] = imports.load(self._workspace, key, what)
+        return table

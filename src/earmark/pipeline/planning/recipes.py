@@ -1,0 +1,103 @@
+"""A recipe for each clip under each condition: the digest of all that decides its samples."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+
+import polars as pl
+
+from earmark.conditions.base import Condition
+from earmark.conditions.join import Join
+from earmark.errors import refuse_all
+from earmark.io.digests import digest
+from earmark.store.manifest import Manifest
+
+VOICE = ["second_voice_id", "second_voice_sha256"]
+TEXT = ["reference", "columns"]
+
+
+def with_seed_ids(clips: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
+    """Add `seed_id`, which seeds a clip's random draws. It is the id under which the clip was first planned."""
+    ids = clips.select("corpus", "clip_id").rows()
+    first = [manifest.seed_ids.get(corpus, {}).get(clip_id, clip_id) for corpus, clip_id in ids]
+    inherited = {(corpus, seed) for (corpus, clip_id), seed in zip(ids, first, strict=True) if seed != clip_id}
+    # A new clip may take the id that a moved one has left.
+    seeds = [
+        f"{seed} again" if seed == clip_id and (corpus, seed) in inherited else seed
+        for (corpus, clip_id), seed in zip(ids, first, strict=True)
+    ]
+    return clips.with_columns(seed_id=pl.Series(seeds, dtype=pl.String))
+
+
+def recipes(clips: pl.DataFrame, name: str, condition: Condition, setting: str, manifest: Manifest) -> pl.DataFrame:
+    """`setting` is the digest of the condition, its recordings, the seed and the rate. Joined clips share a recipe."""
+    steps = condition.parts()
+    needs_voice = any(step.NEEDS_SECOND_VOICE for step in steps)
+    lonely = clips.filter(pl.col("second_voice_id").is_null() & pl.lit(needs_voice))
+    remedy = "Fill in a speaker column, or drop the condition."
+    refuse_all(
+        [
+            f"{corpus}, clip {clip_id}: {name} needs to know another speaker who says something else. {remedy}"
+            for corpus, clip_id in lonely.select("corpus", "clip_id").rows()
+        ]
+    )
+    if not all(step.KEEPS_TIME for step in steps):
+        timed = clips.drop_nulls("measurement")["corpus"].unique(maintain_order=True)
+        refuse_all(
+            [
+                f"{name} moves or cuts the speech, and the times of {each} would no longer hold. Drop it."
+                for each in timed
+            ]
+        )
+    # Left out where they do not count, so that a corrected reference renders nothing again.
+    unused = ([] if needs_voice else VOICE) + ([] if any(step.READS_REFERENCE for step in steps) else TEXT)
+    rows = clips.select("corpus", "clip_id", "seed_id", "language", "script", "source_sha256", *VOICE, *TEXT)
+    rows = rows.with_columns(pl.lit(None, pl.String).alias(column) for column in unused)
+    size = steps[0].clips if isinstance(steps[0], Join) else 1
+    keys = [key for corpus in rows.partition_by("corpus") for key in _keys(corpus, setting, size, manifest)]
+    return rows.with_columns(condition=pl.lit(name), recipe=pl.Series(keys, dtype=pl.String))
+
+
+def _keys(clips: pl.DataFrame, setting: str, size: int, manifest: Manifest) -> list[str]:
+    """The recipe of each clip of one corpus. The clips come in the order of their ids, and are joined in that order."""
+    inputs = clips.select("seed_id", "language", "source_sha256", "second_voice_sha256", *TEXT).rows()
+    if size == 1:
+        return [digest(setting, [row])[:32] for row in inputs]
+    places = {row[0]: place for place, row in enumerate(inputs)}
+
+    def recipe(group: list[str]) -> str:
+        return digest(setting, [inputs[place] for place in sorted(map(places.__getitem__, group))])[:32]
+
+    found: dict[str, str] = {}
+    for group in _joined(clips["corpus"][0], list(places), size, manifest, recipe):
+        found |= dict.fromkeys(group, recipe(group))
+    return [found[seed_id] for seed_id in places]
+
+
+def _joined(
+    corpus: str, ids: list[str], size: int, manifest: Manifest, recipe: Callable[[list[str]], str]
+) -> list[list[str]]:
+    """A full group stays as it is while all of its clips are there. The other clips are grouped in their order."""
+    free, groups = dict.fromkeys(ids), []
+    pinned = manifest.joins.setdefault(f"{corpus}.{size}", [])
+    rendered, in_order = manifest.rendered_recipes(), list(_in_groups(ids, size))
+    if all(recipe(group) in rendered for group in in_order):
+        # These very clips have been joined before, perhaps by the first release, whatever was pinned since.
+        pinned[:] = map(list, dict.fromkeys(map(tuple, [*(each for each in in_order if len(each) == size), *pinned])))
+    elif rendered and not pinned:
+        # The first release pinned no groups. Those that it made are known by their recipes.
+        orders = [ids, *(table["clip_id"].to_list() for table in manifest.tables_of(corpus))]
+        for group in chain.from_iterable(_in_groups(order, size) for order in orders):
+            if len(group) == size and group not in pinned and free.keys() >= set(group) and recipe(group) in rendered:
+                pinned.append(group)
+    for group in pinned:
+        if free.keys() >= set(group):
+            groups.append(group)
+            for seed_id in group:
+                del free[seed_id]
+    new = list(_in_groups(list(free), size))
+    pinned += [group for group in new if len(group) == size]
+    return groups + new
+
+
+def _in_groups(ids: list[str], size: int) -> Iterator[list[str]]:
+    return (ids[start : start + size] for start in range(0, len(ids), size))

@@ -1,0 +1,84 @@
+"""The prepare stage: render each clip under each condition, unless that audio is already kept."""
+
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack
+from itertools import repeat
+from typing import Any
+
+import polars as pl
+
+from earmark import environment
+from earmark.conditions.base import Unrenderable
+from earmark.config.execution import Execution
+from earmark.errors import Absent
+from earmark.io.parquet import read_table, write_table
+from earmark.io.progress import progress
+from earmark.pipeline.render import Renderer
+from earmark.pipeline.render_on_cluster import ClusterRenderer
+from earmark.schemas import AUDIO, RENDERS
+from earmark.store import shards
+from earmark.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+# Kept for every recipe ever rendered, so that a clone without the sources can go back to an earlier study.
+REMEMBERED = ["recipe", *AUDIO, "error"]
+
+
+def prepare(workspace: Workspace) -> None:
+    renders = render(workspace)
+    shards.keep_only(workspace.audio, set(renders["recipe"]))
+    # Dropping audio rewrites shards under other names.
+    places = {recipe: row["shard"] for recipe, row in shards.contents(workspace.audio).items()}
+    renders = renders.with_columns(shard=pl.Series(list(map(places.get, renders["recipe"])), dtype=pl.String))
+    before = read_table(workspace.known_renders) if workspace.known_renders.exists() else RENDERS.to_frame()
+    write_table(renders, workspace.renders)
+    ever = pl.concat([before.select(REMEMBERED), renders.select(REMEMBERED)])
+    write_table(ever.unique("recipe", keep="last").sort("recipe"), workspace.known_renders)
+
+
+@environment.masking_errors()
+def render(workspace: Workspace, skipped: Collection[str] = ()) -> pl.DataFrame:
+    """Add the planned audio to what is kept, and return a row for each clip under each condition.
+
+    Nothing is rendered under the conditions in `skipped`. They have rows only for audio that was rendered before.
+    """
+    recipes = read_table(workspace.plan / "recipes.parquet")
+    before = read_table(workspace.known_renders) if workspace.known_renders.exists() else RENDERS.to_frame()
+    remembered = before.select(REMEMBERED).rows_by_key("recipe", named=True, unique=True)
+    workspace.audio.mkdir(parents=True, exist_ok=True)
+    shards.drop_damaged(workspace.audio)
+    stored = shards.contents(workspace.audio)
+    lacking = recipes.filter(~pl.col("recipe").is_in(list(stored)))
+    to_render = lacking.filter(~pl.col("condition").is_in(list(skipped))).unique("recipe", maintain_order=True)
+    renderer = Renderer(workspace)
+    without_audio: dict[str, dict[str, Any]] = {}
+
+    def rendered(rows: pl.DataFrame, label: str) -> Iterator[shards.Member]:
+        wanted = ((recipe, recipe not in remembered) for recipe in rows["recipe"])
+        made = cluster.members(wanted) if cluster else repeat(None, len(rows))
+        for row, member in progress(zip(rows.iter_rows(named=True), made, strict=True), label, len(rows)):
+            recipe = row["recipe"]
+            try:
+                yield member or shards.member(
+                    recipe, renderer.rate_hz, *renderer.render(recipe, download=recipe not in remembered)
+                )
+            except Unrenderable as error:
+                without_audio[recipe] = {"error": (reason := environment.hidden().in_message(str(error)))}
+                log.warning("%s under %s: %s", row["clip_id"], row["condition"], reason)
+            except Absent:
+                if recipe not in remembered:
+                    raise
+                # Its checksum is enough to find the answers that were given to it.
+                without_audio[recipe] = remembered[recipe]
+
+    with ExitStack() as stack:
+        execution = Execution.planned(workspace.plan)
+        cluster = ClusterRenderer(renderer, execution, stack) if execution.executor == "dask" else None
+        for (corpus, condition), rows in to_render.group_by("corpus", "condition", maintain_order=True):
+            shards.write(workspace.audio, rendered(rows, f"{corpus}, {condition}"))
+    log.info("Rendered %d of %d recordings.", len(to_render) - len(without_audio), len(recipes))
+    known = remembered | shards.contents(workspace.audio) | without_audio
+    found = [row | known[row["recipe"]] for row in recipes.iter_rows(named=True) if row["recipe"] in known]
+    return pl.DataFrame(found, schema=RENDERS)

@@ -1,0 +1,138 @@
+"""Rendering on Dask workers. This machine decodes the sources; a worker asks for each noise that it comes to need."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+from joblib import cpu_count
+
+from earmark import environment
+from earmark.audio import Samples
+from earmark.conditions.base import Condition, Scene, Unrenderable
+from earmark.config.execution import Execution
+from earmark.errors import EarmarkError
+from earmark.pipeline.render import KEPT_RECORDINGS, Renderer, rendered
+from earmark.programs import Declared
+from earmark.runners.cluster import Cluster, Job, cluster
+from earmark.runners.process import Died, Hung
+from earmark.settings import build
+from earmark.store import shards
+
+log = logging.getLogger(__name__)
+
+# A batch is put back in order, so that the shards are those which one process would write.
+BATCH_CLIPS, BATCH_SAMPLES = 512, 64 << 20
+
+
+@dataclass(frozen=True)
+class Order:
+    recipe: str
+    settings: dict[str, Any]  # of the condition
+    identity: dict[str, Any]
+    scene: Scene  # without its recordings
+    checksums: dict[str, str]  # of those, by name
+    enclosed: dict[str, Samples] = field(default_factory=dict)  # by checksum
+
+
+class Lacking(Exception):
+    """The worker does not hold the recording of this name."""
+
+
+class ClusterRenderer:
+    """What a worker cannot render is left to this machine, so every error is the one that the pool gives."""
+
+    def __init__(self, renderer: Renderer, execution: Execution, stack: ExitStack) -> None:
+        self._renderer, self._execution, self._stack = renderer, execution, stack
+        self._warned: set[str] = set()
+
+    def members(self, wanted: Iterable[tuple[str, bool]]) -> Iterator[shards.Member | None]:
+        """One for each recipe and its `download`, in order."""
+        pending = iter(wanted)
+        while batch := self._batch(pending):
+            yield from self._rendered(batch)
+
+    @cached_property
+    def _cluster(self) -> Cluster:
+        workers = self._execution.workers or cpu_count()
+        return self._stack.enter_context(cluster(self._execution.dask, workers, _role))
+
+    def _batch(self, pending: Iterator[tuple[str, bool]]) -> dict[str, Scene | None]:
+        batch: dict[str, Scene | None] = {}
+        size = 0
+        for recipe, download in pending:
+            batch[recipe] = None
+            steps = self._renderer.condition(recipe).parts()
+            if not any(step.NEEDS_WORKSPACE or (isinstance(step, Declared) and step.files) for step in steps):
+                with suppress(EarmarkError):
+                    scene = batch[recipe] = self._renderer.scene(recipe, download=download)
+                    size += len(scene.speech)
+            if len(batch) >= BATCH_CLIPS or size >= BATCH_SAMPLES:
+                break
+        return batch
+
+    def _rendered(self, batch: dict[str, Scene | None]) -> list[shards.Member | None]:
+        scenes = {recipe: scene for recipe, scene in batch.items() if scene}
+        members: dict[str, shards.Member | None] = dict.fromkeys(batch)
+
+        def enclose(job: Job, reply: Any) -> bool:
+            order: Order = job.payload
+            if isinstance(reply, Lacking):
+                with suppress(EarmarkError):
+                    name = reply.args[0]
+                    order.enclosed[order.checksums[name]] = scenes[order.recipe].recordings[name]()
+                    return True
+            return False
+
+        jobs = (self._job(recipe, scene) for recipe, scene in scenes.items())
+        for job, reply, *_ in self._cluster.map(jobs, enclose) if scenes else ():
+            if isinstance(reply, tuple):
+                members[job.payload.recipe] = reply
+            elif (kind := job.payload.settings["kind"]) not in self._warned and isinstance(reply, str | Died | Hung):
+                self._warned.add(kind)
+                reason = environment.hidden().in_message(str(reply)) or type(reply).__name__
+                log.warning("A worker could not render a clip under %s (%s). Such clips are tried here.", kind, reason)
+        return list(members.values())
+
+    def _job(self, recipe: str, scene: Scene) -> Job:
+        condition, checksums = self._renderer.condition(recipe), self._renderer.checksums(recipe)
+        order = Order(
+            recipe, condition.model_dump(mode="json"), condition.identity(), replace(scene, recordings={}), checksums
+        )
+        return Job(order, self._execution.allowed_s([len(scene.speech) / scene.rate_hz]))
+
+
+def _role(threads: int) -> tuple[None, Callable[[Order], shards.Member | Exception | str]]:
+    return None, partial(_render, {})
+
+
+@lru_cache(maxsize=1)
+def _condition(settings: str) -> Condition:
+    """Kept, since it may hold a model."""
+    condition: Condition = build("conditions", json.loads(settings), "the condition")
+    return condition
+
+
+def _render(kept: dict[str, Samples], order: Order) -> shards.Member | Exception | str:
+    def recording(name: str) -> Samples:
+        checksum = order.checksums[name]
+        if checksum not in kept and checksum not in order.enclosed:
+            raise Lacking(name)
+        samples = kept[checksum] = kept.pop(checksum) if checksum in kept else order.enclosed[checksum]
+        if len(kept) > KEPT_RECORDINGS:
+            del kept[next(iter(kept))]
+        return samples
+
+    scene = replace(order.scene, recordings={name: partial(recording, name) for name in order.checksums})
+    try:
+        condition = _condition(json.dumps(order.settings))
+        if condition.identity() != order.identity:
+            return "it has another revision of the condition"
+        return shards.member(order.recipe, scene.rate_hz, *rendered(condition, scene))
+    except (Lacking, Unrenderable) as reason:
+        return reason
+    except Exception as error:  # the client meets it again, if it is no fault of this worker
+        return str(error)

@@ -1,0 +1,1 @@
+"""Scored results: opening, keeping, comparing and scoring them again."""

@@ -1,0 +1,221 @@
+"""Pairing the runs of two sides on the clips that both answered, or saying why they do not compare."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import polars as pl
+
+from earmark.analysis import power, slices
+from earmark.analysis.comparison import TOO_FEW, Comparison, Statistics, paired
+from earmark.analysis.intervals import ALPHA, Integers, holm, unseen
+from earmark.errors import BadInput, unknown
+from earmark.results.sides import Side
+from earmark.schemas import RUN
+
+Gate = Literal["no worse", "regression", "too little data to tell"]
+Figures = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two runs, with a row for each clip that both were given, in the same order."""
+
+    baseline: pl.DataFrame
+    candidate: pl.DataFrame
+    unshared: int  # clips that only one of them was given
+    lacking: int  # those of them that the baseline was given
+
+    @cached_property
+    def base(self) -> pl.DataFrame:
+        """The candidate's rows for the clips that both answered, with the baseline's counts beside them."""
+        return self._beside.drop_nulls(["errors", "baseline_errors"])
+
+    @cached_property
+    def _beside(self) -> pl.DataFrame:
+        before = self.baseline.select(pl.col("errors", "speaker").name.prefix("baseline_"))
+        known = "speaker" if self.candidate["speaker"].is_not_null().any() else "baseline_speaker"
+        return self.candidate.hstack(before).with_columns(speaker=known)
+
+    def figures(self, statistics: Statistics) -> Figures:
+        sides = {"baseline": _described(self.baseline), "candidate": _described(self.candidate)}
+        unanswered = len(self.candidate) - len(self.base)
+        found = {"signature": self.base["signature"][0], "unshared": self.unshared, "unanswered": unanswered}
+        found |= {"interval": statistics.interval, "delta_left_out": unanswered + self.unshared}
+        return sides | found | _changed(self.base, statistics)
+
+    def sliced(self, wanted: Sequence[str], statistics: Statistics) -> list[Figures]:
+        parts = slices.parts(self.base, wanted)
+        return corrected([{"by": by, "value": value} | _changed(part, statistics) for by, value, part in parts])
+
+    def gate(self, margin: float, statistics: Statistics) -> Figures:
+        """A clip that one side failed counts as wholly deleted there, but only ever against the candidate.
+
+        Otherwise a candidate could pass by failing on hard clips, or by writing nonsense where the baseline failed.
+        """
+        worse_than_none = pl.col("errors") > pl.col("ref_words")
+        clips = self._beside.filter(pl.col("baseline_errors").is_not_null() | worse_than_none)
+        lost = clips["errors"].null_count()
+        counted = clips.with_columns(
+            pl.coalesce("errors", pl.max_horizontal("ref_words", "baseline_errors")),
+            pl.coalesce("baseline_errors", "ref_words"),
+        )
+        change = _compared(counted, statistics)
+        unchanged = self.same("attempt") and self.baseline["hypothesis"].equals(self.candidate["hypothesis"])
+        outcome: Gate = "too little data to tell"
+        # A few words cannot show that a change is under the margin, however well they agree.
+        enough = unseen(int(clips["ref_words"].sum())) <= margin or change.high < 0
+        if change.low > margin:
+            outcome = "regression"
+        elif not self.lacking and (unchanged or (enough and change.high <= margin)):
+            outcome = "no worse"
+        counts = {"failures_as_deletions": lost, "lacking": self.lacking}
+        return {"outcome": outcome, "margin": margin} | counts | self._novelty() | _finite(change)
+
+    def _novelty(self) -> Figures:
+        """How many of the candidate's answers are not the baseline's own. Imported texts do not say."""
+        answered = self.candidate["hypothesis"].is_not_null()
+        before, after = self.baseline.filter(answered), self.candidate.filter(answered)
+        known = "attempt" in before.columns and "attempt" in after.columns and not after["attempt"].has_nulls()
+        return {
+            "answers": len(after),
+            "new_answers": after["attempt"].ne_missing(before["attempt"]).sum() if known else None,
+            "changed_texts": after["hypothesis"].ne_missing(before["hypothesis"]).sum(),
+        }
+
+    def size(self, gap: float) -> Figures:
+        """What a study that shows this gap takes. Its cost is that of both engines, and unknown if either's is."""
+        size = power.size(*_counts(self.base), gap)
+        runs = [run.drop_nulls("hypothesis") for run in (self.baseline, self.candidate)]
+        currencies = {currency for run in runs for currency in run["currency"]}
+        priced = len(currencies) == 1 and not any(run["cost"].has_nulls() for run in runs)
+        lengths = self.base["duration_s"]
+        return asdict(size) | {
+            "gap": gap,
+            "audio_hours": None if lengths.has_nulls() else size.clips * float(lengths.sum()) / len(lengths) / 3600,
+            "cost": size.clips * sum(float(run["cost"].sum()) / len(run) for run in runs) if priced else None,
+            "currency": currencies.pop() if priced else None,
+        }
+
+    def same(self, column: str) -> bool:
+        """Whether it is known of every clip, and the same on both sides."""
+        known = all(column in run.columns and not run[column].has_nulls() for run in (self.baseline, self.candidate))
+        return known and self.baseline[column].equals(self.candidate[column])
+
+
+def pairs(baseline: Side, candidate: Side, corpus: str | None = None) -> tuple[list[Pair], list[str], list[str]]:
+    """The pairs, and the names of the runs that only the baseline, and only the candidate, has."""
+    if corpus and corpus not in (known := {*baseline.clips["corpus"], *candidate.clips["corpus"]}):
+        raise BadInput(unknown("corpus", corpus, known))
+    tables = [_of_corpus(side, corpus) for side in (baseline, candidate)]
+    # Runs are matched by name, except in a part of which each side has just one.
+    keys = [part for part in RUN if any(table[part].n_unique() > 1 for table in tables)]
+    before, after = (table.partition_by(keys, as_dict=True) if keys else {(): table} for table in tables)
+    found = [_pair(before[key], after[key], baseline, candidate) for key in before if key in after]
+    if not found:
+        raise BadInput(
+            f"{baseline.written} and {candidate.written} have no {' and '.join(keys)} in common. "
+            "Name one run on each side, as ENGINE/CONDITION@SOURCE, and choose with --corpus."
+        )
+    only = [
+        [label(ours[key]) for key in ours if key not in theirs] for ours, theirs in ((before, after), (after, before))
+    ]
+    return found, only[0], only[1]
+
+
+def corrected(rows: list[Figures]) -> list[Figures]:
+    """Add `p_holm` to each row, and mark the verdicts that do not survive it."""
+    tested = [None if row.get("verdict") == TOO_FEW else row.get("p_value") for row in rows]
+    return [
+        row | {"p_holm": p_holm, "may_be_chance": p_holm and row["p_value"] <= ALPHA < p_holm}
+        for row, p_holm in zip(rows, holm(tested), strict=True)
+    ]
+
+
+def label(run: pl.DataFrame) -> str:
+    return "{}/{} on {}".format(*run.select(RUN).row(0))
+
+
+def _of_corpus(side: Side, corpus: str | None) -> pl.DataFrame:
+    if corpus and side.clips["corpus"].n_unique() > 1 and corpus not in side.clips["corpus"]:
+        raise BadInput(
+            f"{side.written} has no corpus '{corpus}'. Choose from: {', '.join(side.clips['corpus'].unique())}."
+        )
+    return side.clips.filter(corpus=corpus) if corpus and corpus in side.clips["corpus"] else side.clips
+
+
+def _pair(before: pl.DataFrame, after: pl.DataFrame, baseline: Side, candidate: Side) -> Pair:
+    shared = before.select("clip_id").join(after.select("clip_id"), on="clip_id").sort("clip_id")
+    first, second = (shared.join(run, on="clip_id", maintain_order="left") for run in (before, after))
+    pair = Pair(first, second, len(before) + len(after) - 2 * len(shared), len(before) - len(shared))
+    engines = [
+        side.source.study["engines"].get(run["engine"][0]) for side, run in ((baseline, before), (candidate, after))
+    ]
+    # One engine under two conditions is the effect of a condition. Two engines on different audio are nothing.
+    one_engine = engines[0] == engines[1] and before["engine"][0] == after["engine"][0]
+    for reason in _objections(before, after, pair, one_engine and before["condition"][0] != after["condition"][0]):
+        names = f"{label(before)} ({baseline.written}) and {label(after)} ({candidate.written})"
+        raise BadInput(f"{names} do not compare: {reason}")
+    return pair
+
+
+def _objections(before: pl.DataFrame, after: pl.DataFrame, pair: Pair, of_a_condition: bool) -> Iterator[str]:
+    def differing(column: str) -> str | None:
+        if column not in before.columns or column not in after.columns:
+            return None
+        ids = pair.baseline["clip_id"].filter(pair.baseline[column] != pair.candidate[column])
+        return f"{len(ids)} of {len(pair.baseline)} clips, such as '{ids[0]}'" if len(ids) else None
+
+    if (first := before["language"][0]) != (second := after["language"][0]):
+        yield f"they are in different languages, {first} and {second}."
+    if (first := before["signature"][0]) != (second := after["signature"][0]):
+        yield (
+            f"they were scored under different methodologies, {first} and {second}. "
+            "Score one again with `earmark rescore --methodology M --output DIR`, and name that folder."
+        )
+    if pair.baseline.is_empty():
+        yield "they are of different material, with no clip id in common."
+    if clips := differing("reference"):
+        yield f"their references differ in {clips}. Make them the same with `earmark rescore --ref FILE --output DIR`."
+    if not of_a_condition and before["condition"][0] != after["condition"][0] and not pair.same("audio_sha256"):
+        yield "they are different engines under different conditions. Keep one of the two the same."
+    if clips := differing("source_sha256" if of_a_condition else "audio_sha256"):
+        yield f"they are of different material: the audio differs in {clips}. Run both engines in one study."
+    if not (pair.base["ref_words"].sum() and before["ref_words"].count()):  # a diarizer's are null
+        yield "no clip with words was answered by both."
+
+
+def _counts(clips: pl.DataFrame) -> tuple[Integers, Integers, list[str | None]]:
+    extra = clips["errors"] - clips["baseline_errors"]
+    return extra.to_numpy(), clips["ref_words"].to_numpy(), clips["speaker"].to_list()
+
+
+def _compared(clips: pl.DataFrame, statistics: Statistics) -> Comparison:
+    return paired(*_counts(clips), statistics)
+
+
+def _finite(change: Comparison) -> Figures:
+    named = {"delta_low" if k == "low" else "delta_high" if k == "high" else k: v for k, v in asdict(change).items()}
+    return {name: None if value in (math.inf, -math.inf) else value for name, value in named.items()}
+
+
+def _changed(clips: pl.DataFrame, statistics: Statistics) -> Figures:
+    words = int(clips["ref_words"].sum())
+    sizes = {"clips": len(clips), "speakers": clips["speaker"].drop_nulls().n_unique() or None, "ref_words": words}
+    if not words:
+        return sizes
+    rates = {"baseline_wer": int(clips["baseline_errors"].sum()) / words, "wer": int(clips["errors"].sum()) / words}
+    return sizes | rates | _finite(_compared(clips, statistics))
+
+
+def _described(run: pl.DataFrame) -> Figures:
+    def known(column: str) -> str | None:
+        return " | ".join(run[column].drop_nulls().unique().sort()) or None if column in run.columns else None
+
+    names: Figures = run.select(RUN).row(0, named=True)
+    coverage = run["hypothesis"].is_not_null().mean()
+    errors, words = run.select(pl.coalesce("errors", "ref_words").sum(), pl.sum("ref_words")).row(0)
+    failures = {"failed": run["hypothesis"].null_count(), "wer_failures_as_deletions": errors / words}
+    return names | {"mode": known("mode"), "machine": known("machine"), "coverage": coverage} | failures

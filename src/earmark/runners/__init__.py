@@ -1,0 +1,1 @@
+"""Running tasks: in worker processes, on a Dask cluster, or at a service."""

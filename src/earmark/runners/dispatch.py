@@ -1,0 +1,259 @@
+"""Calling one service for many clips at once: retries, back-off, timeouts, and a record before each call."""
+
+import asyncio
+import json
+import logging
+import random
+import signal
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from earmark import credentials
+from earmark.audio import Pcm, from_pcm, resample, to_pcm
+from earmark.billing.budget import Budget
+from earmark.billing.quote import price_of
+from earmark.engines.faults import Fatal, Fault, JobLost, Rejected, Throttled, Transient, Unreachable
+from earmark.engines.service import Ask, Call, Service
+from earmark.errors import EarmarkError, explained
+from earmark.io.dvc import INTERRUPTED
+from earmark.runners.tasks import Outcome, Task, answered, attempt, piece_key, rechecked
+from earmark.schemas import ANSWERED
+from earmark.store.journal import Attempt, Journal
+from earmark.store.ledger import Billing
+from earmark.workspace import Locate
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+BACK_OFF_S, LONGEST_BACK_OFF_S = 1.0, 60.0
+LONGEST_RETRY_AFTER_S = 900
+# With no answer to any clip in between.
+THROTTLES_IN_A_ROW, FAILED_CLIPS_IN_A_ROW = 8, 10
+HEARTBEAT_S = 0.01
+CHECK = "Check the key, the account's funds, the address and the model."
+
+
+class _Stopping(Exception):
+    """Unwinds a clip that is left for the next run."""
+
+
+class Dispatcher:
+    """When the run must stop, it starts no further call and lets those in flight end, since they are paid for."""
+
+    def __init__(self, name: str, engine: Service, journal: Journal, budget: Budget) -> None:
+        self._name, self._engine, self._journal, self._budget = name, engine, journal, budget
+        self._secrets = set(credentials.known(engine.key_variables()).values())
+        # The disk is touched only on this thread, so that it holds up no stream.
+        self._desk = ThreadPoolExecutor(1)
+        self._stop, self._reason = asyncio.Event(), ""
+        self._first_call_ended = asyncio.Event()
+        self._quiet_until = 0.0
+        self._answers = self._failed_clips = 0
+        self._lags_s: dict[int, float] = {}  # for each call in flight, the longest that the event loop was late
+
+    def run(self, locate: Locate, tasks: Iterator[Task], done: Callable[[], object]) -> None:
+        with self._desk:
+            asyncio.run(self._run(locate, tasks, done))
+        if self._reason:
+            raise EarmarkError(f"{self._name}: {self._reason}\nEvery answer so far is kept.")
+
+    async def _run(self, locate: Locate, tasks: Iterator[Task], done: Callable[[], object]) -> None:
+        async def work(ask: Ask, *, waits: bool) -> None:
+            if waits:
+                await self._first_call_ended.wait()
+            try:
+                while not self._stop.is_set() and (task := await self._at_desk(next, tasks, None)):
+                    await self._clip(ask, task)
+                    done()
+            except (EarmarkError, OSError) as error:
+                self._halt(explained(error))
+            except _Stopping:
+                pass
+            finally:
+                self._first_call_ended.set()
+
+        with suppress(NotImplementedError):  # on Windows, Ctrl-C ends the run at once
+            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
+        heartbeat = asyncio.create_task(self._heartbeat())
+        try:
+            async with self._engine.connect(locate) as ask:
+                # The first call goes alone, so that a price which its reply disproves is paid for only once.
+                alone = bool(price_of(self._engine)) and type(self._engine).usage is not Service.usage
+                await asyncio.gather(*(work(ask, waits=alone and n > 0) for n in range(self._engine.concurrency)))
+        except (Fault, OSError) as error:
+            self._halt(explained(error))
+        finally:
+            heartbeat.cancel()
+
+    async def _clip(self, ask: Ask, task: Task) -> None:
+        self._engine.locale_of(task.language)
+        if task.cuts is None:
+            whole = await self._answer(ask, task, task.key, task.pcm)
+        else:
+            pieces: list[Attempt] = []
+            for index, (start, end) in enumerate(task.cuts):
+                key = piece_key(task.key, index)
+                stored = await self._at_desk(self._journal.answer, key)
+                stored = stored and rechecked(self._engine, stored, in_pieces=False)
+                if not stored or stored.status != ANSWERED:
+                    stored = await self._answer(ask, task, key, task.pcm[start:end])
+                pieces.append(stored)
+                if pieces[-1].status != ANSWERED:
+                    break
+            responses = json.dumps([json.loads(piece.response or "null") for piece in pieces])
+            error = pieces[-1].error if pieces else None
+            outcome = Outcome(responses, error, sum(piece.elapsed_s or 0 for piece in pieces))
+            whole = await self._at_desk(self._store, task.key, task.key, outcome)
+        self._failed_clips = 0 if whole.status == ANSWERED else self._failed_clips + 1
+        if self._failed_clips >= FAILED_CLIPS_IN_A_ROW:
+            self._halt(f"{self._failed_clips} clips in a row failed, so the run stops. The last: {whole.error}")
+
+    async def _answer(self, ask: Ask, task: Task, piece: str, pcm: Pcm) -> Attempt:
+        """An answer, or the failure that remains after every retry. It is in the journal by then."""
+        duration_s = self._engine.longest_call_s(len(pcm) / task.rate_hz, task.script)
+        rate_hz = self._engine.taken_rate_hz(task.rate_hz)
+        if rate_hz != task.rate_hz:
+            pcm = await self._at_desk(lambda: to_pcm(resample(from_pcm(pcm), task.rate_hz, rate_hz)))
+        failures = refusals = 0
+        while True:
+            await self._turn()
+            await self._at_desk(self._budget.check_price, self._engine)
+            answers = self._answers
+            paid = await self._at_desk(self._journal.ledger.job, task.key, piece)
+            call, job = paid or (
+                await self._at_desk(self._budget.intend, self._engine, task.key, piece, duration_s),
+                None,
+            )
+            outcome, fault, job = await self._call(ask, call, job, pcm, rate_hz, task)
+            if not fault:
+                self._answers += 1
+                answer = await self._at_desk(self._store, task.key, piece, outcome, call, duration_s)
+                self._first_call_ended.set()
+                return answer
+            reported = await self._at_desk(self._reprice, call, outcome, duration_s)
+            billing: Billing = "billed" if job or reported else "possibly" if fault.billed else "no"
+            job = None if isinstance(fault, JobLost | Rejected) else job
+            await self._at_desk(self._budget.settle, call, billing, job, outcome.error)
+            self._first_call_ended.set()
+            if isinstance(fault, Fatal):
+                raise self._halt(f"{outcome.error}\n{CHECK if self._engine.endpoints() else ''}".strip())
+            if isinstance(fault, Throttled | Unreachable):
+                refusals = refusals + 1 if answers == self._answers else 1
+                self._hold_back(fault, refusals)
+            elif (failures := failures + 1) < self._engine.attempts and isinstance(fault, Transient):
+                await self._pause(self._delay_s(fault, failures))
+            else:
+                return await self._at_desk(self._store, task.key, piece, outcome)
+
+    async def _call(
+        self, ask: Ask, number: int, job: str | None, pcm: Pcm, rate_hz: int, task: Task
+    ) -> tuple[Outcome, Fault | None, str | None]:
+        """One attempt. Also returns the id of its job, if it has one by the end."""
+        resumed = job is not None
+
+        async def submitted(new_job: str) -> None:
+            nonlocal job
+            job = new_job
+            await self._at_desk(self._budget.settle, number, "billed", job)
+
+        call = Call(pcm, rate_hz, task.language, job, submitted, self._secrets, task.script)
+        deadline_s = self._engine.deadline_s(self._engine.longest_call_s(len(pcm) / rate_hz, task.script))
+        fault: Fault | None = None
+        self._lags_s[number], started = 0.0, time.monotonic()
+        try:
+            async with asyncio.timeout(deadline_s):
+                response = await ask(call)
+        except Exception as error:  # whatever an adapter or its SDK raises, the call must be settled
+            fault = _as_fault(error, deadline_s)
+        elapsed_s, lag_ms = time.monotonic() - started, 1000 * self._lags_s.pop(number)
+        if fault:
+            heard = call.live.response()
+            outcome = Outcome(json.dumps(heard) if heard["events"] else None, str(fault) or repr(fault), elapsed_s)
+        else:
+            outcome = await self._at_desk(answered, self._engine, response, elapsed_s)
+        outcome = await self._at_desk(outcome.without, set(self._secrets))
+        if not fault:
+            fault = Fault(outcome.error) if outcome.error else None
+            lag_ms = lag_ms if fault else self._engine.lag_ms(response, lag_ms)
+        # The wait for a job that an earlier attempt submitted is no latency.
+        return replace(outcome, lag_ms=None if resumed else lag_ms), fault, job
+
+    def _store(self, key: str, piece: str, outcome: Outcome, call: int | None = None, duration_s: float = 0) -> Attempt:
+        """An answer and the settling of its call are one transaction."""
+        sharers = None if self._engine.endpoints() else self._engine.concurrency
+        with self._journal.transaction():
+            if call:
+                self._reprice(call, outcome, duration_s)
+                self._budget.settle(call, "billed")
+            made = attempt(self._engine, piece, outcome, sharers)._replace(bill=self._journal.ledger.bill(key))
+            self._journal.append([made])
+        return made
+
+    def _reprice(self, call: int, outcome: Outcome, duration_s: float) -> bool:
+        """Hold a call's response against the ledger. Returns whether the response says that the call is billed."""
+        if not (outcome.response and (price := price_of(self._engine))):
+            return False
+        response = json.loads(outcome.response)
+        says_so = any(self._engine.usage(response))
+        if outcome.error is None:
+            duration_s = self._engine.lasted_s(outcome.response) or duration_s
+        if outcome.error is None or says_so:
+            self._budget.reprice(call, self._engine, duration_s, self._engine.reported_cost(price, response))
+        return says_so
+
+    def _hold_back(self, fault: Fault, refusals: int) -> None:
+        if refusals >= (THROTTLES_IN_A_ROW if isinstance(fault, Throttled) else self._engine.attempts):
+            raise self._halt(f"{fault}\nIt takes no calls. Check the address, or run again later.")
+        self._quiet_until = max(self._quiet_until, time.monotonic() + self._delay_s(fault, refusals))
+
+    def _delay_s(self, fault: Fault, count: int) -> float:
+        if (asked_s := fault.retry_after_s or 0) > LONGEST_RETRY_AFTER_S:
+            raise self._halt(f"{fault}\nIt asks to wait {asked_s:.0f} s. Run again after that.")
+        return max(asked_s, min(BACK_OFF_S * 2.0 ** (count - 1), LONGEST_BACK_OFF_S) * random.uniform(0.5, 1))
+
+    async def _turn(self) -> None:
+        await self._pause(0)
+        while (wait_s := self._quiet_until - time.monotonic()) > 0:
+            await self._pause(wait_s)
+
+    async def _pause(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._stop.wait(), seconds)
+        if self._stop.is_set():
+            raise _Stopping
+
+    async def _heartbeat(self) -> None:
+        while True:
+            due = time.monotonic() + HEARTBEAT_S
+            await asyncio.sleep(HEARTBEAT_S)
+            late_s = time.monotonic() - due
+            self._lags_s = {call: max(lag_s, late_s) for call, lag_s in self._lags_s.items()}
+
+    def _interrupt(self) -> None:
+        INTERRUPTED.set()
+        self._halt("Interrupted. Run again to resume.")
+        log.warning("Waiting for the %d calls in flight. Ctrl-C again abandons them.", len(self._lags_s))
+        asyncio.get_running_loop().remove_signal_handler(signal.SIGINT)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    def _halt(self, reason: str) -> _Stopping:
+        self._reason = self._reason or credentials.struck(reason, self._secrets)
+        self._stop.set()
+        return _Stopping()
+
+    async def _at_desk(self, function: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._desk, function, *arguments)
+
+
+def _as_fault(error: Exception, deadline_s: float) -> Fault:
+    if isinstance(error, Fault):
+        return error
+    if isinstance(error, TimeoutError):
+        return Transient(f"No answer within {deadline_s:.0f} s.")
+    # What nobody foresaw would happen again, and be paid for again: it is not retried, and its job is kept.
+    return Fault(f"{type(error).__name__}: {error}")

@@ -1,0 +1,81 @@
+"""What a worker process does for a local engine, in the pool and on a cluster alike."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from earmark import credentials
+from earmark.audio import Pcm, from_pcm, pcm_digest
+from earmark.engines.base import Local, Recognizer, Request
+from earmark.engines.streaming import Streaming
+from earmark.errors import Absent, EarmarkError
+from earmark.io.digests import digest, seed_from
+from earmark.runners.tasks import Outcome, Task, answered, attempt
+from earmark.workspace import Locate
+
+ELSEWHERE = "A relative path starts at the worker's working directory."
+REMEDY = "Fix its installation, model or settings, and run again."
+
+
+@dataclass(frozen=True)
+class Recognition:
+    engine: Local
+    locate: Locate | None  # None on a machine that has no workspace
+    identity: dict[str, Any]  # as planned, with the checksum of the weights
+
+    def __call__(self, threads: int) -> tuple[dict[str, Any], Callable[[Task], Outcome]]:
+        """Returns the `machine` and `site` of its answers."""
+        try:
+            if not self.locate:
+                self._check()
+            recognizer = self.engine.load(self.locate or _in_working_directory, threads)
+            here = attempt(self.engine, "", Outcome(), None)
+        except Exception as error:  # an engine that cannot load is the run's fault, and no clip's
+            reason = f"The engine cannot load: {error}" + (f" {ELSEWHERE}" if self._is_elsewhere(error) else "")
+            if not isinstance(error, EarmarkError):
+                reason += f"\n{REMEDY}"
+            raise EarmarkError(credentials.struck(reason, credentials.known().values())) from None
+        return {"machine": here.machine, "site": here.site}, partial(_recognize, self.engine, recognizer)
+
+    def _is_elsewhere(self, error: Exception) -> bool:
+        return isinstance(error, Absent) and not self.locate
+
+    def _check(self) -> None:
+        self.engine.check_installed()
+        found = self.engine.weights(_in_working_directory, download=True).sha256
+        if found != self.identity["weights_sha256"]:
+            raise EarmarkError(
+                "Its weights are not those of the study. Copy the study's model and files to this worker; "
+                "for a hub model, set model_revision to a commit."
+            )
+        if digest(self.engine.identity() | {"weights_sha256": found}) != digest(self.identity):
+            raise EarmarkError("It has other defaults or another revision here. Install the client's version of it.")
+
+
+def _in_working_directory(written: str | Path) -> Path:
+    return Path(written).expanduser().absolute()
+
+
+def _recognize(engine: Local, recognizer: Recognizer, task: Task) -> Outcome:
+    pieces = [task.pcm] if task.cuts is None else [task.pcm[start:end] for start, end in task.cuts]
+    requests = [Request(from_pcm(pcm), task.rate_hz, task.language, _seed(pcm, task)) for pcm in pieces]
+    started = time.perf_counter()
+    try:
+        responses = list(map(recognizer, requests))
+    except Exception as error:  # whatever an engine raises is this clip's failure
+        outcome = Outcome(error=f"{type(error).__name__}: {error}", elapsed_s=time.perf_counter() - started)
+    else:
+        whole = task.cuts is None
+        outcome = answered(
+            engine, responses[0] if whole else responses, time.perf_counter() - started, in_pieces=not whole
+        )
+        if whole and isinstance(engine, Streaming) and not outcome.error:
+            outcome = replace(outcome, lag_ms=responses[0]["lag_ms"])
+    return outcome.without(credentials.known().values())
+
+
+def _seed(pcm: Pcm, task: Task) -> int:
+    return (seed_from(pcm_digest(pcm, task.rate_hz)) + task.take - 1) % 2**32

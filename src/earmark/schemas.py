@@ -1,0 +1,127 @@
+"""The columns of the tables that Earmark stores."""
+
+import unicodedata
+from datetime import UTC, datetime
+
+import polars as pl
+
+BASELINE = "clean"
+GROUPS = {"engines": "engine", "conditions": "condition", "corpora": "corpus"}
+RUN = list(GROUPS.values())
+
+# A hypothesis's `status`. An empty transcript is an answer; a clip with no row is missing.
+ANSWERED, FAILED = "answered", "failed"
+
+CLIPS = pl.Schema(
+    {
+        "corpus": pl.String,
+        "clip_id": pl.String,
+        "reference": pl.String,
+        "language": pl.String,
+        "speaker": pl.String,
+        "columns": pl.String,  # the corpus's further columns, as a JSON object
+        **dict.fromkeys(["measurement", "truth", "script"], pl.String),  # see `corpora.base`
+        "source_name": pl.String,
+        "source_sha256": pl.String,
+        "second_voice_id": pl.String,
+        "second_voice_text": pl.String,
+        "second_voice_sha256": pl.String,
+    }
+)
+
+MEASURES = ["level_dbfs", "clipped_share", "speech_share", "snr_estimate_db"]
+# What is known of one rendered recording. It goes with each hypothesis.
+AUDIO = {
+    "audio_sha256": pl.String,
+    **dict.fromkeys(["duration_s", "snr_db", *MEASURES, "speech_start_s", "speech_end_s"], pl.Float64),
+    "noise": pl.String,
+    "cuts": pl.String,  # the spans of samples that the engine hears one by one, as JSON
+    "details": pl.String,  # what the condition has to say of this clip, as JSON
+}
+
+RENDERS = pl.Schema(
+    {
+        "corpus": pl.String,
+        "condition": pl.String,
+        "clip_id": pl.String,
+        "language": pl.String,
+        "script": pl.String,
+        "recipe": pl.String,  # digest of all that decides the samples
+        "shard": pl.String,  # null where only the checksum is at hand
+        **AUDIO,
+        "error": pl.String,
+    }
+)
+
+# Of a stream, counted from its first sample.
+TIMING = {"first_text_ms": pl.Float64, "final_text_ms": pl.Float64, "updates": pl.Int64, "revisions": pl.Int64}
+
+HYPOTHESES = pl.Schema(
+    {
+        "engine": pl.String,
+        "condition": pl.String,
+        "corpus": pl.String,
+        "clip_id": pl.String,
+        "hypothesis": pl.String,
+        "turns": pl.String,  # who said what and when, as JSON, from an engine that labels speakers
+        **AUDIO,
+        "recipe": pl.String,
+        "key": pl.String,
+        "attempt": pl.String,
+        "status": pl.String,
+        "response": pl.String,  # what the engine said, as JSON
+        "error": pl.String,
+        "elapsed_s": pl.Float64,
+        "compute_s": pl.Float64,  # elapsed_s over the number of workers that shared the machine
+        "mode": pl.String,
+        **TIMING,
+        "lag_ms": pl.Float64,  # the most that the client was late during the call; null where no latency was taken
+        "bill": pl.String,  # see `Ledger.bill`
+        "machine": pl.String,
+        "site": pl.String,  # tells machines apart
+        "finished_at": pl.String,
+    }
+)
+
+# All that scoring needs to know of a hypothesis. Further columns pass through.
+MATERIAL = pl.Schema(
+    {
+        **dict.fromkeys([*RUN, "clip_id", "reference", "hypothesis", "status", "language", "speaker"], pl.String),
+        "second_voice_text": pl.String,
+        "baseline": pl.String,  # the condition that this one is compared with; null for `clean`
+        "overlapped": pl.Boolean,  # whether the second voice is in this audio, and not just the rule's control
+        **dict.fromkeys(["duration_s", "snr_db", "compute_s", "cost"], pl.Float64),
+        **dict.fromkeys(["noise", "currency"], pl.String),
+    }
+)
+
+SUMMARY = pl.Schema(
+    {
+        **dict.fromkeys([*RUN, "methodology", "signature", "language", "base_id"], pl.String),
+        **dict.fromkeys(["clips", "speakers", "failed", "missing", "empty"], pl.Int64),
+        **dict.fromkeys(["coverage", "word_coverage"], pl.Float64),
+        **dict.fromkeys(["errors", "ref_words", "substitutions", "deletions", "insertions"], pl.Int64),
+        **dict.fromkeys(["wer", "wer_low", "wer_high", "wer_median", "wer_mean", "wer_raw"], pl.Float64),
+        **dict.fromkeys(["cer", "wer_own", "wer_failures_as_deletions"], pl.Float64),
+        **dict.fromkeys(["errors_own", "ref_words_own", "entities"], pl.Int64),
+        **dict.fromkeys(["delta", "delta_low", "delta_high", "p_value", "p_holm"], pl.Float64),
+        **dict.fromkeys(["verdict", "unit", "interval", "note", "baseline", "delta_unit"], pl.String),
+        **dict.fromkeys(["delta_clips", "delta_left_out", "statistics"], pl.Int64),
+        "may_be_chance": pl.Boolean,
+        "detectors": pl.Int64,
+        **dict.fromkeys(MEASURES, pl.Float64),
+        **dict.fromkeys(["speechless_clips", "invented_words"], pl.Int64),
+        **dict.fromkeys(["snr_db", "audio_s", "compute_s", "rtf", "cost", "cost_per_audio_hour"], pl.Float64),
+        **dict.fromkeys(["spent", "possibly_spent"], pl.Float64),
+        **dict.fromkeys(["currency", "noise", "mode", "machine", "answered_from", "answered_to"], pl.String),
+    }
+)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def speaker_key(speaker: str | None) -> str:
+    """`Anna`, `anna ` and `Anna.` are one person, who must not count thrice or be her own second voice."""
+    return " ".join(unicodedata.normalize("NFKC", speaker or "").casefold().split()).rstrip(".")

@@ -1,0 +1,110 @@
+"""Counts, entities and flags for each hypothesis."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import polars as pl
+
+from earmark import methodologies
+from earmark.methodologies import Counts, Definition, detectors, entities
+from earmark.methodologies.detectors import Events, Flags
+
+RAW = "v1"
+PART_PAIRS, MOST_WORKERS = 2_000, 8
+REMEMBERED_PAIRS = 500_000
+COUNTS = pl.Schema(dict.fromkeys(Counts._fields, pl.Int64))
+FLAGS = pl.Schema(dict.fromkeys(Flags._fields, pl.Boolean))
+EVENTS = pl.Schema(dict.fromkeys(Events._fields, pl.Int64))
+TALLY = pl.Schema(dict.fromkeys(entities.Tally._fields, pl.Int64))
+FURTHER = pl.Schema(dict.fromkeys(["char_errors", "ref_chars", "errors_raw", "ref_words_raw"], pl.Int64))
+SCORED = [
+    *("methodology", "signature", "note", *COUNTS, "wer", *FURTHER),
+    *(*FLAGS, *EVENTS, *TALLY, "detectors", "entities"),
+]
+WER = pl.when(pl.col("ref_words") > 0).then(pl.col("errors") / pl.col("ref_words")).alias("wer")
+
+
+def table(rows: Iterable[tuple[object, ...]], *schemas: pl.Schema) -> pl.DataFrame:
+    return pl.DataFrame(list(rows), schema=[column for schema in schemas for column in schema.items()], orient="row")
+
+
+def with_events(clips: pl.DataFrame) -> pl.DataFrame:
+    """Stored clips with the columns of events, which are null for version 1 of the detectors."""
+    return clips.with_columns(pl.lit(None, kind).alias(name) for name, kind in EVENTS.items() if name not in clips)
+
+
+def _in_parts(
+    pairs: pl.DataFrame, definition: Definition, terms: tuple[str, ...], version: int
+) -> Iterable[pl.DataFrame]:
+    """Score up to 8,000 pairs in this process; starting workers would take longer."""
+    parts = [part.rows for part in pairs.iter_slices(PART_PAIRS)]
+    if len(parts) <= 4:
+        return [_figures(pairs.rows(), definition, terms, version)]
+    from joblib import Parallel, cpu_count, delayed
+
+    workers = Parallel(min(cpu_count(), len(parts) // 2, MOST_WORKERS))
+    found: list[pl.DataFrame] = workers(delayed(_figures)(rows(), definition, terms, version) for rows in parts)
+    return found
+
+
+def _figures(
+    pairs: list[tuple[Any, ...]], definition: Definition, terms: tuple[str, ...], version: int
+) -> pl.DataFrame:
+    scorers = {
+        lang: (methodologies.load(definition, lang), methodologies.load(RAW, lang))
+        for lang in {row[2] for row in pairs}
+    }
+
+    def scores(reference: str, heard: str | None, lang: str, other: str | None, overlapped: bool) -> tuple[object, ...]:
+        (scorer, raw), pair = scorers[lang], (reference, heard or "")
+        counts = scorer.count(*pair)
+        further = scorer.character_errors(*pair), scorer.ref_characters(reference), *raw.count(*pair)[:2]
+        flags, events = detectors.detect(*pair, lang, other, overlapped=overlapped, version=version)
+        return *counts, *further, *flags, *events, *entities.judge(*pair, lang, terms)
+
+    # With `map` or `starmap`, a StopIteration raised in scoring would end the table early instead of failing.
+    return table([scores(*pair) for pair in pairs], COUNTS, FURTHER, FLAGS, EVENTS, TALLY)
+
+
+def _scored_once(
+    distinct: pl.DataFrame, definition: Definition, terms: tuple[str, ...], version: int, earlier: list[pl.DataFrame]
+) -> pl.DataFrame:
+    """`earlier` holds the pairs of the last calls with this definition, terms and version, and gains the new ones."""
+    known = [part.join(distinct, distinct.columns, "semi", nulls_equal=True) for part in earlier]
+    new = distinct.join(pl.concat(known), distinct.columns, "anti", nulls_equal=True) if known else distinct
+    # In order, a reference is read once.
+    new = new.sort("reference")
+    earlier.append(fresh := new.hstack(pl.concat(_in_parts(new, definition, terms, version))))
+    while sum(map(len, earlier)) > REMEMBERED_PAIRS:
+        del earlier[0]
+    return pl.concat([*known, fresh])
+
+
+def score_clips(
+    rows: pl.DataFrame,
+    definition: Definition,
+    terms: tuple[str, ...],
+    earlier: list[pl.DataFrame] | None = None,
+    *,
+    detectors_version: int = detectors.VERSION,
+) -> pl.DataFrame:
+    """Add the scores to rows of reference and hypothesis. A row with no hypothesis gets the reference's sizes alone."""
+    inputs = ["reference", "hypothesis", "language", "second_voice_text", "overlapped"]
+    # Engines and conditions mostly agree, so each distinct pair is scored once.
+    found = _scored_once(
+        rows.select(inputs).unique(), definition, terms, detectors_version, [] if earlier is None else earlier
+    )
+    distinct, figures = found.select(inputs), found.drop(inputs).with_columns(WER)
+    answered = pl.when(pl.col("hypothesis").is_not_null())
+    scorers = {lang: methodologies.load(definition, lang) for lang in distinct["language"].unique()}
+    scored = distinct.with_columns(*figures).with_columns(
+        answered.then(pl.col([name for name in figures.columns if not (name.startswith("ref_") or "_total" in name)])),
+        methodology=pl.lit(definition.name),
+        signature=pl.col("language").replace_strict({lang: each.signature for lang, each in scorers.items()}),
+        note=pl.col("language").replace_strict(
+            {lang: each.note for lang, each in scorers.items()}, return_dtype=pl.String
+        ),
+        detectors=pl.lit(detectors_version, pl.Int64),
+        entities=pl.lit(entities.VERSION, pl.Int64),
+    )
+    return rows.drop(SCORED, strict=False).join(scored, on=inputs, nulls_equal=True, maintain_order="left")

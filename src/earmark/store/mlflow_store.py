@@ -1,0 +1,103 @@
+"""Which MLflow store a workspace uses, and its experiments."""
+
+import json
+import logging
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from earmark.errors import EarmarkError
+from earmark.store import mlflow_schema, mlflow_secrets
+
+# Telemetry and a remote model catalogue are on unless these are set before MLflow is imported.
+QUIET = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+# The runs table as it opens, in the form in which the UI stores a shared view.
+VIEW_NAME = "earmark"
+VIEW_TAG = f"mlflow.sharedViewState.{VIEW_NAME}"
+COLUMNS = {"metrics": "wer wer_low wer_high delta", "params": "engine condition methodology", "tags": "verdict"}
+# Without these, the chart view opens on a bar chart of every metric, in alphabetical order.
+CHARTS = [
+    {
+        "uuid": f"wer-against-{name}",
+        "type": "SCATTER",
+        "metricSectionId": "trade-offs",
+        "xaxis": {"type": "METRIC", "key": name},
+        "yaxis": {"type": "METRIC", "key": "wer"},
+        "runsCountToCompare": 100,
+    }
+    for name in ("snr_db", "cost_per_audio_hour")
+]
+VIEW = {
+    "compareRunCharts": CHARTS,
+    "compareRunSections": [{"uuid": "trade-offs", "name": "WER against noise and cost", "display": True, "columns": 2}],
+    "searchFilter": "tags.superseded = 'false'",
+    "selectedColumns": [f"{kind}.`{name}`" for kind, names in COLUMNS.items() for name in names.split()],
+}
+
+
+def explained(error: Exception) -> str:
+    """Why the store could not be used, and the remedy. It holds no password."""
+    if isinstance(error, EarmarkError):
+        return str(error)
+    reason = mlflow_secrets.hidden(str(error)).strip().partition("\n")[0]
+    if os.environ.get("MLFLOW_TRACKING_URI"):
+        return f"{reason}\nCheck MLFLOW_TRACKING_URI, and that its server is running."
+    return (
+        f"{reason}\nCheck that mlflow.db and mlruns can be written. If mlflow.db is damaged, restore it from a backup. "
+        "Or rename it to get a new one, and keep it, since your own notes and tags are only there."
+    )
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        os.environ.update(QUIET)
+        # With MLflow's own seven, a server that is down holds a run up for four minutes.
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+        from mlflow import MlflowClient
+
+        logging.getLogger("mlflow").setLevel(logging.WARNING)
+        for handler in logging.getLogger("mlflow").handlers:
+            handler.addFilter(mlflow_secrets.hide_in_record)
+        # `server` and `uri` may hold a password, and must not be printed.
+        self.server = os.environ.get("MLFLOW_TRACKING_URI")
+        self.database, self.artifacts = home / "mlflow.db", home / "mlruns"
+        self.uri = self.server or mlflow_schema.sqlite_uri(self.database)
+        if not self.server:
+            mlflow_schema.upgrade(self.database)
+        self.client: MlflowClient = MlflowClient(self.uri)
+
+    def experiment(self, name: str) -> str:
+        """The id of the experiment of that name, made, restored or pointed at this folder as needed."""
+        try:
+            return self._experiment(name)
+        except Exception as error:  # MLflow's own errors quote the URI, with its password
+            raise EarmarkError(explained(error)) from None
+
+    def _experiment(self, name: str) -> str:
+        location = None if self.server else (self.artifacts / name).as_uri()
+        found = self.client.get_experiment_by_name(name) or self.client.get_experiment(
+            self.client.create_experiment(name, location)
+        )
+        if found.lifecycle_stage == "deleted":
+            self.client.restore_experiment(found.experiment_id)
+        if VIEW_TAG not in found.tags:
+            self.client.set_experiment_tag(found.experiment_id, VIEW_TAG, json.dumps(VIEW))
+        if location and found.artifact_location != location:
+            self._relocate(found.experiment_id, found.artifact_location, location)
+        return str(found.experiment_id)
+
+    def _relocate(self, experiment_id: str, old: str, new: str) -> None:
+        """MLflow's artifact paths are absolute, and it has no call to change them when a workspace moves."""
+        with closing(sqlite3.connect(self.database)) as connection, connection:
+            connection.execute(
+                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", [new, experiment_id]
+            )
+            connection.execute(
+                "UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?) WHERE experiment_id = ?",
+                [old, new, experiment_id],
+            )

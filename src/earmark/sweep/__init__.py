@@ -1,1 +1,0 @@
-"""The stages of a study: plan, prepare, transcribe, score."""
