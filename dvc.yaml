@@ -27,6 +27,7 @@ stages:
     desc: Ask each engine for the answers that the journal lacks.
     cmd: earmark stage transcribe
     deps:
+      - data/plan/imported.parquet
       - data/plan/transcribe.json
       - data/renders/current.parquet
     outs:

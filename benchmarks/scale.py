@@ -122,7 +122,7 @@ def attempt(key, text):
 
 def fill_journal(workspace, clips):
     with open_journal(workspace.state) as journal:
-        for engine, work in enumerate(quote(workspace, journal).works):
+        for engine, work in enumerate(quote(workspace, journal).engines):
             system = {name: 3 * engine + at for at, name in enumerate(CONDITIONS)}
             journal.append(
                 attempt(key, (heard := clips[clip][2])[system[condition] % len(heard)])

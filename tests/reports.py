@@ -1,13 +1,13 @@
 """Small scored results, and their reports."""
 
 import polars as pl
+from earmark.results.sources import undescribed
 
 from earmark.analysis.comparison import Statistics
-from earmark.results.sources import undescribed
 from earmark.schemas import MATERIAL
 from earmark.scoring.summary import score_runs
+from earmark.views.report.corpus import Subject
 from earmark.views.report.document import Document
-from earmark.views.report.subject import Subject
 
 SAID = "we packed the red boxes and sent them north today"
 MARKUP = '</script><img src=x onerror="document.title=1">'

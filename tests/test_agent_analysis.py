@@ -23,8 +23,8 @@ from earmark.errors import BadInput
 from earmark.schemas import MATERIAL
 from earmark.scoring.summary import score_runs
 from earmark.views.report import folder
+from earmark.views.report.corpus import Subject
 from earmark.views.report.document import Document
-from earmark.views.report.subject import Subject
 
 RATE = 16_000
 DEMO = Path(scoring.__file__).parents[1] / "presets/demo"

@@ -76,7 +76,7 @@ GPU, HARD, ODD = "RuntimeError: no GPU", "RuntimeError: too hard", "KeyError: un
     ],
 )
 def test_failures_are_kept_only_from_an_engine_that_works(clips, on_speech, on_silence, kept, calls):
-    from earmark.runners.setup_check import ANY, Asked, Probation
+    from earmark.runners.setup_check import ANY, Asked, SetupCheck
 
     asked, attempts = [], []
 
@@ -88,6 +88,6 @@ def test_failures_are_kept_only_from_an_engine_that_works(clips, on_speech, on_s
 
     tasks = [Task(str(index), np.ones(8, np.int16), 8_000, "ru", None) for index in range(len(clips))]
     with nullcontext() if kept else pytest.raises(EarmarkError, match="no GPU"):
-        attempts.extend(Probation(run).attempts(tasks))
+        attempts.extend(SetupCheck(run).attempts(tasks))
     assert ([each.error for each in attempts], len(asked)) == (clips[:kept], calls)
     assert {(task.rate_hz, task.language) for task in asked} == {(8_000, "ru")}

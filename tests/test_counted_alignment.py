@@ -2,17 +2,17 @@ import random
 
 import polars as pl
 import pytest
+from earmark.results.sources import undescribed
 from reports import answers
 
 from earmark import methodologies
 from earmark.analysis import words
 from earmark.analysis.comparison import Statistics
-from earmark.results.sources import undescribed
 from earmark.schemas import MATERIAL
 from earmark.scoring.summary import score_runs
 from earmark.views.report import explorer
+from earmark.views.report.corpus import Subject
 from earmark.views.report.selection import FULL
-from earmark.views.report.subject import Subject
 
 V3 = methodologies.resolve("v3")
 

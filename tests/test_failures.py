@@ -8,8 +8,8 @@ import pytest
 from reports import SAID, answers, scored
 
 from earmark.analysis.comparison import shown_verdict
+from earmark.views.report.corpus import Subject
 from earmark.views.report.document import Document
-from earmark.views.report.subject import Subject
 
 EASY, HARD = 30, 10
 FIGURES = ["wer", "wer_low", "wer_high", "clips", "delta", "delta_low", "delta_high", "verdict"]

@@ -8,9 +8,9 @@ import soundfile
 
 from earmark.config.study import load_study
 from earmark.results import mending
-from earmark.results.history import Result
+from earmark.results.result import Result
+from earmark.views.report.corpus import Subject
 from earmark.views.report.document import Document
-from earmark.views.report.subject import Subject
 
 STUDY = """# @package _global_
 defaults:

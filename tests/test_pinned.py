@@ -13,9 +13,9 @@ import pytest
 import soundfile
 
 from earmark import methodologies
-from earmark.billing.quote import hypothesis_key
 from earmark.config.study import PRESETS, load_study
 from earmark.io.digests import digest
+from earmark.store.keys import hypothesis_key
 
 PINNED = json.loads(Path(__file__).with_name("pinned.json").read_text())
 NOISES = ["street", "restaurant", "babble", "music", "rooms"]

@@ -14,14 +14,14 @@ from earmark.errors import Damaged
 from earmark.io.parquet import read_table
 from earmark.pipeline import batches, transcribe
 from earmark.pipeline.score import with_run_keys
-from earmark.results.history import Result
+from earmark.results.result import Result
 from earmark.scoring.summary import score_runs
 from earmark.store import large
 from earmark.store.journal import Journal, open_journal
 from earmark.views.report.columns import shown_clips
+from earmark.views.report.corpus import Subject
 from earmark.views.report.document import Document
 from earmark.views.report.spreadsheets import spreadsheets
-from earmark.views.report.subject import Subject
 from earmark.workspace import Workspace
 
 
@@ -55,10 +55,10 @@ def test_a_table_written_in_parts_is_checked_like_any_other(tmp_path, monkeypatc
     table, path = pl.DataFrame({"text": ["ёж", None, "", "b", "c"]}), tmp_path / "[1].parquet"
     large.write_parts(table.iter_slices(1), path)
     assert_frame_equal(read_table(path), table)
-    assert [len(part) for part in large.LargeTable(path).parts()] == [2, 2, 1]
+    assert [len(part) for part in large.Table(path).parts()] == [2, 2, 1]
     path.write_bytes(path.read_bytes().replace("ёж".encode(), "уж".encode(), 1))
     with pytest.raises(Damaged):
-        large.LargeTable(path)
+        large.Table(path)
 
 
 @pytest.mark.parametrize("gain", [0.1, 3])

@@ -1,6 +1,5 @@
 """Earmark: which speech recognizer to use, where it breaks, what it costs, and how sure that is."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from earmark.errors import BadInput, EarmarkError
@@ -13,7 +12,9 @@ __all__ = ["BadInput", "Comparison", "EarmarkError", "Score", "compare", "score"
 
 
 def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that the command line and engine workers start quickly.
+    # The API is loaded on first use, so that the command line and engine workers start quickly.
     if name in __all__:
-        return getattr(import_module("earmark.api"), name)
+        from earmark import api
+
+        return getattr(api, name)
     raise AttributeError(f"module 'earmark' has no attribute '{name}'")

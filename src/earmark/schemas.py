@@ -1,7 +1,9 @@
-"""The columns of the tables that Earmark stores."""
+"""The columns of the tables that Earmark stores, and the fields of a study's description."""
 
 import unicodedata
+from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import Any, NotRequired, TypedDict
 
 import polars as pl
 
@@ -11,6 +13,39 @@ RUN = list(GROUPS.values())
 
 # A hypothesis's `status`. An empty transcript is an answer; a clip with no row is missing.
 ANSWERED, FAILED = "answered", "failed"
+
+Row = dict[str, Any]  # one row of a table, by column
+Columns = dict[str, Callable[[Row], object]]  # the columns to show: each title, and how to get a row's cell
+Values = dict[str, Any]  # the settings or the identity of an engine, condition or corpus, which differ by kind
+
+
+class Prices(TypedDict):
+    hourly_rate: float | None
+    currency: str
+    rates: dict[str, Values]
+    engines: dict[str, Values]
+
+
+class Description(TypedDict):
+    """What a reader of a result is told about its study. It is stored as study.json, and holds no paths."""
+
+    name: str
+    seed: int | None  # None for clips that came with no description
+    rate_hz: NotRequired[int]
+    engines: dict[str, Values]
+    conditions: dict[str, Values]
+    corpora: dict[str, Values]
+    declared: NotRequired[list[Values]]
+    training_sets: NotRequired[dict[str, list[str]]]
+    # The score stage adds these.
+    statistics: NotRequired[Values]
+    methodology: NotRequired[Values]
+    terms: NotRequired[list[str]]
+    prices: NotRequired[Prices]
+    inputs: NotRequired[str]  # a digest of all that decides the WERs
+    outside: NotRequired[bool]  # `earmark rescore` made it from a file, a revision or a run
+    bundle: NotRequired[Values]
+
 
 CLIPS = pl.Schema(
     {
@@ -26,11 +61,12 @@ CLIPS = pl.Schema(
         "second_voice_id": pl.String,
         "second_voice_text": pl.String,
         "second_voice_sha256": pl.String,
+        "second_voice_speaker": pl.String,
     }
 )
 
 MEASURES = ["level_dbfs", "clipped_share", "speech_share", "snr_estimate_db"]
-# What is known of one rendered recording. It goes with each hypothesis.
+# The facts about one rendered recording. Each hypothesis repeats them.
 AUDIO = {
     "audio_sha256": pl.String,
     **dict.fromkeys(["duration_s", "snr_db", *MEASURES, "speech_start_s", "speech_end_s"], pl.Float64),
@@ -53,7 +89,7 @@ RENDERS = pl.Schema(
     }
 )
 
-# Of a stream, counted from its first sample.
+# A stream's times count from its first sample.
 TIMING = {"first_text_ms": pl.Float64, "final_text_ms": pl.Float64, "updates": pl.Int64, "revisions": pl.Int64}
 
 HYPOTHESES = pl.Schema(
@@ -67,9 +103,8 @@ HYPOTHESES = pl.Schema(
         **AUDIO,
         "recipe": pl.String,
         "key": pl.String,
-        "attempt": pl.String,
+        "attempt": pl.String,  # the journal keeps the response under this id
         "status": pl.String,
-        "response": pl.String,  # what the engine said, as JSON
         "error": pl.String,
         "elapsed_s": pl.Float64,
         "compute_s": pl.Float64,  # elapsed_s over the number of workers that shared the machine
@@ -83,7 +118,7 @@ HYPOTHESES = pl.Schema(
     }
 )
 
-# All that scoring needs to know of a hypothesis. Further columns pass through.
+# The columns that scoring needs. Further columns pass through it.
 MATERIAL = pl.Schema(
     {
         **dict.fromkeys([*RUN, "clip_id", "reference", "hypothesis", "status", "language", "speaker"], pl.String),
@@ -118,10 +153,15 @@ SUMMARY = pl.Schema(
 )
 
 
+def completed(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """Add, as nulls, the columns that a table of an earlier format lacks."""
+    return table.with_columns(pl.lit(None, kind).alias(name) for name, kind in schema.items() if name not in table)
+
+
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 def speaker_key(speaker: str | None) -> str:
-    """`Anna`, `anna ` and `Anna.` are one person, who must not count thrice or be her own second voice."""
+    """Return the same text for `Anna`, `anna ` and `Anna.`, so that one person counts once."""
     return " ".join(unicodedata.normalize("NFKC", speaker or "").casefold().split()).rstrip(".")

@@ -78,6 +78,10 @@ BUILT_IN = {
         "yandex-async": "earmark.engines.yandex:YandexAsync",
         "yandex-streaming": "earmark.engines.yandex:YandexStreaming",
     },
+    "measurements": {
+        "agents": "earmark.agents.measurement:Calls",
+        "meetings": "earmark.meetings.measurement:WhoSpokeWhen",
+    },
 }
 
 
@@ -113,15 +117,19 @@ class Kind(Settings):
 
 
 def kinds_of(group: str) -> dict[str, str]:
-    """Where each kind's class is. Packages add kinds through entry points."""
+    """Return where each kind's class is. Packages add kinds through entry points."""
     return {point.name: point.value for point in entry_points(group=f"earmark.{group}")} | BUILT_IN[group]
+
+
+def class_of(group: str, kind: str) -> Any:
+    """Import the class of a kind, or return None if it is not installed. Nothing else is imported by name."""
+    # Built-in kinds go first, since looking for entry points reads every installed package's metadata.
+    place = BUILT_IN[group].get(kind) or kinds_of(group).get(kind)
+    return resolve_name(place) if place else None
 
 
 def build(group: str, values: Mapping[str, Any], where: str) -> Any:
     """Validate `values` as the class that their `kind` names."""
-    kind = str(values.get("kind"))
-    # Looking for entry points reads every installed package's metadata.
-    kinds = BUILT_IN[group] if kind in BUILT_IN[group] else kinds_of(group)
-    if kind not in kinds:
-        raise BadInput(f"{where}: {unknown('kind', kind, kinds)}")
-    return resolve_name(kinds[kind]).parse(values, where)
+    if not (found := class_of(group, kind := str(values.get("kind")))):
+        raise BadInput(f"{where}: {unknown('kind', kind, kinds_of(group))}")
+    return found.parse(values, where)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -10,6 +11,9 @@ from earmark.errors import BadInput
 
 # The environment variable by which `earmark run --retry-failed` reaches the stages, for that one run.
 RETRY_FAILED = "EARMARK_RETRY_FAILED"
+
+PRESETS = Path(__file__).parent / "presets"
+STAGES = ["plan", "prepare", "transcribe", "score", "report"]
 
 Locate = Callable[[str | Path], Path]
 
@@ -29,13 +33,23 @@ class Workspace:
                 return cls(folder, main if folder.is_relative_to(main / ".dvc") else folder)
         raise BadInput("This folder is no Earmark workspace. Make one with `earmark init DIR`, and go into it.")
 
+    @classmethod
+    def here(cls) -> Self | None:
+        """Return the workspace that we are in, if any."""
+        with suppress(BadInput):
+            return cls.find()
+        return None
+
     def locate(self, written: str | Path) -> Path:
-        """The file that a study means by a path. An experiment's copy of it goes before the main workspace's."""
+        """Return the file that a study means by a path. An experiment's copy goes before the main workspace's."""
         own = self.root / Path(written).expanduser()
         return own if own.exists() else self.home / Path(written).expanduser()
 
+    def has_study(self, name: str) -> bool:
+        return any((conf / f"study/{name}.yaml").exists() for conf in (self.conf, self.home / "conf", PRESETS))
+
     def planned(self) -> Self:
-        """Refuse a plan of which some files are old and some new. `plan` takes this one away while it writes."""
+        """Refuse a half-written plan. The plan stage removes score.json first and writes it last."""
         if not (self.plan / "score.json").exists():
             raise BadInput("The study's plan in data/plan is absent or unfinished. Run `dvc repro` or `dvc pull`.")
         return self
@@ -81,7 +95,7 @@ class Workspace:
         return self.root / "data/hypotheses/hypotheses.parquet"
 
     @property
-    def basis(self) -> Path:
+    def answered_plan(self) -> Path:
         return self.root / "data/hypotheses/basis.json"
 
     @property
@@ -95,6 +109,18 @@ class Workspace:
     @property
     def history(self) -> Path:
         return self.root / "data/history"
+
+    @property
+    def results(self) -> Path:
+        return self.state / "results"
+
+    @property
+    def answers(self) -> Path:
+        return self.home / "data/answers"
+
+    @property
+    def forgotten(self) -> Path:
+        return self.home / "data/forgotten"
 
     @property
     def state(self) -> Path:

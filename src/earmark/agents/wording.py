@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 from operator import itemgetter
-from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -15,34 +14,29 @@ from earmark.agents.read_back import KINDS
 from earmark.analysis.comparison import Statistics
 from earmark.analysis.intervals import ALPHA, holm
 from earmark.analysis.latency import OVERLOADED_MS, PERCENTILES
-from earmark.views.terminal import Columns, Run, milliseconds
+from earmark.schemas import Columns, Description, Row
+from earmark.scoring.measurement import Block
+from earmark.views.terminal import milliseconds
 
-WORDS = {"agent", "condition", "against", "call", "verdict", "reply", "caller", "value"}
+Table = partial(Block, words={"agent", "call", "reply", "caller", "value"})
 MOST_REPLIES = 30
 LABEL: Columns = {"agent": itemgetter("engine"), "condition": itemgetter("condition")}
 
 
-class Block(NamedTuple):
-    title: str
-    rule: str
-    rows: list[Run]
-    columns: Columns
-
-
-def time(run: Run, name: str, percentile: str = "p50") -> str | None:
+def time(run: Row, name: str, percentile: str = "p50") -> str | None:
     if percentile in (run.get(f"{name}_withheld") or ""):
         return "unknown"
     return (milliseconds(run, f"{name}_{percentile}") or "never") if run[f"{name}_n"] else None
 
 
-def share(run: Run, name: str) -> str | None:
+def share(run: Row, name: str) -> str | None:
     if not run[f"{name}_n"]:
         return None
     middle, low, high = (f"{100 * run[f'{name}_share{end}']:.0f}" for end in ("", "_low", "_high"))
     return f"{run[f'{name}_count']}/{run[f'{name}_n']}, {middle}% [{low}, {high}]"
 
 
-def change(run: Run, name: str) -> str | None:
+def change(run: Row, name: str) -> str | None:
     if run[name] is None:
         return None
     scale = 100 if name == "cut_in_delta" else 1
@@ -51,14 +45,14 @@ def change(run: Run, name: str) -> str | None:
     return f"{scale * run[name]:+.0f} [{interval}]"
 
 
-def corrected(pairs: list[Run]) -> list[Run]:
-    """Adds each measure's p-value as Holm's method corrects it for the number of pairs."""
+def corrected(pairs: list[Row]) -> list[Row]:
+    """Add each measure's p-value as Holm's method corrects it for the number of pairs."""
     adjusted = {name: holm([pair[f"{name}_p_value"] for pair in pairs]) for name in MEASURES}
     return [pair | {f"{name}_p_holm": adjusted[name][at] for name in MEASURES} for at, pair in enumerate(pairs)]
 
 
-def verdict(run: Run, *, strict: bool = False) -> str | None:
-    """Both halves, always: either alone can be bought with the other.
+def verdict(run: Row, *, strict: bool = False) -> str | None:
+    """State both the wait and the cut-ins, since an agent can improve either at the cost of the other.
 
     A difference that does not survive the correction is marked, or with `strict` is not stated.
     """
@@ -79,8 +73,8 @@ def verdict(run: Run, *, strict: bool = False) -> str | None:
     return f"{wait or 'has too few waits to compare'} and {cuts or 'has too few pauses to compare'}{only}"
 
 
-def rivals(study: dict[str, Any], clips: pl.DataFrame) -> list[Run]:
-    """Each agent against each earlier one, under each condition."""
+def rivals(study: Description, clips: pl.DataFrame) -> list[Row]:
+    """Pair each agent with each earlier one, under each condition."""
     statistics, found = Statistics.parse(study["statistics"], "study.json"), []
     for runs in clips.partition_by("condition"):
         agents = {run["engine"][0]: calls_of(run) for run in runs.partition_by("engine")}
@@ -90,7 +84,7 @@ def rivals(study: dict[str, Any], clips: pl.DataFrame) -> list[Run]:
     return corrected(found)
 
 
-def blocks(study: dict[str, Any], runs: pl.DataFrame, clips: pl.DataFrame) -> list[Block]:
+def blocks(study: Description, runs: pl.DataFrame, clips: pl.DataFrame) -> list[Block]:
     rows = runs.rows(named=True)
     trade, *others = measures(rows, LABEL)
     paired: Columns = {
@@ -105,18 +99,18 @@ def blocks(study: dict[str, Any], runs: pl.DataFrame, clips: pl.DataFrame) -> li
     against = LABEL | {"against": itemgetter("against")} | paired
     found = [
         trade,
-        Block("One agent minus another", rule, rivals(study, clips), against),
-        Block("A condition minus its baseline", rule, changed, against),
+        Table("One agent minus another", rule, rivals(study, clips), against),
+        Table("A condition minus its baseline", rule, changed, against),
         *others,
         *_replies(clips),
     ]
     return [block for block in found if block.rows]
 
 
-def timed_replies(turns: list[Run], *, with_words: bool) -> Block:
-    """The table of `earmark agent analyze`."""
+def timed_replies(turns: list[Row], *, with_words: bool) -> Block:
+    """Return the table of `earmark agent analyze`."""
 
-    def between(turn: Run) -> str | None:
+    def between(turn: Row) -> str | None:
         low, high = turn["first_sound_ms_low"], turn["first_sound_ms_high"]
         return None if low is None else f"{low:.0f} to {'?' if high is None else round(high)}"
 
@@ -133,24 +127,24 @@ def timed_replies(turns: list[Run], *, with_words: bool) -> Block:
         f"Timed from the caller's last sound. A wait is untimed if it may be over {UNCERTAIN_MS} ms off, "
         "or if the agent may have cut in."
     )
-    return Block("Replies", rule, turns, columns)
+    return Table("Replies", rule, turns, columns)
 
 
-def measures(rows: list[Run], label: Columns) -> list[Block]:
+def measures(rows: list[Row], label: Columns) -> list[Block]:
     def times(name: str, title: str) -> Columns:
         return {f"{title} {each}": partial(time, name=name, percentile=each) for each in PERCENTILES}
 
-    def count(name: str) -> Callable[[Run], object]:
+    def count(name: str) -> Callable[[Row], object]:
         return lambda run: run.get(name) or None
 
-    def part(name: str) -> Callable[[Run], object]:
+    def part(name: str) -> Callable[[Row], object]:
         return lambda run: None if run[name] is None else f"{100 * run[name]:.0f}%"
 
     def block(title: str, rule: str, needs: list[str], *parts: Columns) -> Block:
         columns = {name: cell for each in parts for name, cell in each.items()}
         own = [row for row in rows if not needs or any(row[name] for name in needs)]
         filled = {name: cell for name, cell in columns.items() if any(cell(row) is not None for row in own)}
-        return Block(title, rule, own, label | filled)
+        return Table(title, rule, own, label | filled)
 
     by_pause: Columns = {
         name.replace("_", " ").replace("ms", " ms"): partial(share, name=f"cut_in_{name}") for name in PAUSES
@@ -232,21 +226,21 @@ def _replies(clips: pl.DataFrame) -> Iterator[Block]:
         ("Replies to a second unintelligible turn", misses, ["call", "verdict", "reply"]),
         ("Values that did not come back", faults, ["call", "value", "verdict", "reply"]),
     ):
-        # Each different reply once, with those that tell against the agent first.
+        # Each different reply is shown once, and the bad ones come first.
         distinct = {(row["engine"], row["verdict"], row["reply"], row.get("value")): row for row in rows}
         shown = sorted(distinct.values(), key=lambda row: row["verdict"] == "asked again")[:MOST_REPLIES]
         rule = f"{len(shown)} of {len(rows)}; a reply that an agent repeats is shown once."
-        yield Block(title, rule, shown, LABEL | {name: itemgetter(name) for name in names})
+        yield Table(title, rule, shown, LABEL | {name: itemgetter(name) for name in names})
 
 
-def untimed(rows: list[Run]) -> Iterator[str]:
+def untimed(rows: list[Row]) -> Iterator[str]:
     if unknown := sum(row.get("first_sound_unknown") or 0 for row in rows):
         yield f"Waits that could not be timed: {unknown}. They are in no percentile, and the intervals allow for them."
     if any(row.get(f"{name}_withheld") for row in rows for name in TIMES):
         yield f"A percentile is unknown where the times left out could move it by over {UNCERTAIN_MS} ms."
 
 
-def caveats(rows: list[Run]) -> Iterator[str]:
+def caveats(rows: list[Row]) -> Iterator[str]:
     def total(name: str) -> int:
         return sum(row.get(name) or 0 for row in rows)
 
@@ -269,7 +263,7 @@ def caveats(rows: list[Run]) -> Iterator[str]:
         yield "Words are taken from the agent's own transcript. Set a listener to judge what was heard instead."
 
 
-def findings(study: dict[str, Any], runs: pl.DataFrame, clips: pl.DataFrame, condition: str) -> Iterator[str]:
+def findings(study: Description, runs: pl.DataFrame, clips: pl.DataFrame, condition: str) -> Iterator[str]:
     for pair in rivals(study, clips.filter(condition=condition))[:3]:
         if said := verdict(pair, strict=True):
             yield f"Against {pair['against']}, {pair['engine']} {said}."
@@ -293,7 +287,7 @@ def findings(study: dict[str, Any], runs: pl.DataFrame, clips: pl.DataFrame, con
             yield " ".join([f"{run['engine']} under {run['condition']}:", *faults])
 
 
-def _faults(run: Run) -> list[str]:
+def _faults(run: Row) -> list[str]:
     titles = {"never_answered": "Never answered", "never_stopped": "Never stopped", "failed": "Calls that broke off"}
     titles |= {"first_sound_unknown": "Untimed waits"}
     return [f"{title}: {run[name]}." for name, title in titles.items() if run.get(name)]

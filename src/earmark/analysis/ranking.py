@@ -9,7 +9,7 @@ import polars as pl
 
 from earmark.analysis.comparison import Comparison, Statistics, paired
 from earmark.analysis.intervals import ALPHA, holm
-from earmark.schemas import BASELINE, RUN
+from earmark.schemas import BASELINE, RUN, Description
 
 PLACE = ["corpus", "condition"]
 # `behind` is the paired difference from the first engine. `behind_at_most` is the upper end of its interval after
@@ -37,19 +37,19 @@ class Reversal(NamedTuple):
 
 
 def main_condition(runs: pl.DataFrame) -> str:
-    """The condition by which engines are chosen."""
+    """Return the condition by which engines are chosen."""
     scored = runs.drop_nulls("wer")["condition"].to_list() or runs["condition"].to_list()
     return str(BASELINE if BASELINE in scored else scored[0])
 
 
-def repeats(study: dict[str, Any]) -> set[str]:
+def repeats(study: Description) -> set[str]:
     return {name for name, identity in study.get("engines", {}).items() if "take" in identity}
 
 
 def ranking(
     summary: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics, unranked: Collection[str] = ()
 ) -> pl.DataFrame:
-    """The summary, best first within each corpus and condition, with the columns of RANKS.
+    """Return the summary, best first within each corpus and condition, with the columns of RANKS.
 
     A run that was set apart has no rank. Nor has a later take, so that repeating an engine cannot buy it a place.
     """
@@ -117,7 +117,7 @@ def _behind(leader: pl.DataFrame, run: pl.DataFrame, statistics: Statistics, alp
 
 
 def reversals(ranked: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics) -> Iterator[Reversal]:
-    """For each two corpora of one condition, the widest pair of engines that change places, or else a clear one."""
+    """For each two corpora, yield a pair of engines that clearly change places, or else the widest such pair."""
     wers = {
         str(corpus): dict(rows.select("engine", "wer").rows())
         for (corpus,), rows in ranked.drop_nulls("rank").group_by("corpus", maintain_order=True)
@@ -143,7 +143,7 @@ def reversals(ranked: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics)
 
 
 def on_frontier(runs: pl.DataFrame, price: str) -> pl.Series:
-    """For each run, whether no other is as good in both WER and `price` and better in one."""
+    """Mark the runs that no other beats in WER or `price` without being worse in the other."""
     points = runs.select(price, "wer").rows()
     known = [point for point in points if None not in point]
     return pl.Series(

@@ -42,8 +42,8 @@ class Budget:
         self._charged = ledger.charged(self._approval.approval)[0] if self._approval else 0.0
         self._open: dict[int, float] = {}
         self._accounts: defaultdict[int, _Account] = defaultdict(_Account)  # by the engine's id()
-        for work in quote.works:
-            self._accounts[id(work.engine)].left = float(work.wanted(retry_failed=retry_failed)["cost"].sum())
+        for part in quote.engines:
+            self._accounts[id(part.engine)].left = float(part.wanted(retry_failed=retry_failed)["cost"].sum())
         if self._charged:
             log.info("Resuming. %s", self.account())
 
@@ -124,7 +124,7 @@ class Budget:
         if approval and approval.plan == quote.plan and not approval.used_at:
             check_cap(quote, approval.cap, retry_failed=retry_failed)
             return approval
-        names = ", ".join(work.name for work in quote.gated(retry_failed=retry_failed))
+        names = ", ".join(part.name for part in quote.gated(retry_failed=retry_failed))
         cost = money.shown(quote.estimate(retry_failed=retry_failed), quote.currency)
         if not approval:
             reason = "Nobody has approved that."

@@ -1,18 +1,17 @@
 """What each hypothesis costs at the study's prices, and what was really spent on it."""
 
 import json
-from typing import Any
 
 import polars as pl
 
 from earmark.money import Price, Rate, exchange
-from earmark.schemas import ANSWERED
+from earmark.schemas import ANSWERED, Prices
 
 NEEDED = ["engine", "status", "duration_s", "cuts", "bill", "key", "compute_s"]
 ADDED = ["cost", "spent", "possibly_spent", "currency", "price_per_hour"]
 
 
-def with_costs(rows: pl.DataFrame, plan: dict[str, Any], rate_hz: int) -> pl.DataFrame:
+def with_costs(rows: pl.DataFrame, plan: Prices, rate_hz: int) -> pl.DataFrame:
     """Add the columns of ADDED. An unknown cost is null."""
     currency, rates = plan["currency"], {name: Rate.parse(rate, "rates") for name, rate in plan["rates"].items()}
     prices = {name: Price.parse(price, name) for name, price in plan["engines"].items()}
@@ -28,7 +27,7 @@ def with_costs(rows: pl.DataFrame, plan: dict[str, Any], rate_hz: int) -> pl.Dat
             sum(sums[part] * exchange(name, currency, rates) for name, sums in json.loads(bill).items() if sums[0])
         )
 
-    # It stands in where durations are unknown, unless coarse rounding could make it far too low.
+    # The hourly price is used where durations are unknown, unless coarse rounding could make it far too low.
     hourly = {
         name: price.of(3600) * exchange(price.currency, currency, rates)
         for name, price in prices.items()

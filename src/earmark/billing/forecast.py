@@ -6,23 +6,24 @@ from typing import NamedTuple
 
 import polars as pl
 
-from earmark.billing.quote import Quote, Work, hypothesis_key
+from earmark.billing.quote import EngineQuote, Quote
 from earmark.engines.service import Service
 from earmark.io.digests import digest
 from earmark.io.parquet import read_table
 from earmark.schemas import ANSWERED
 from earmark.store.journal import Attempt, Journal
+from earmark.store.keys import hypothesis_key
 from earmark.workspace import Workspace
 
 SAMPLE = 500
-# Beside its response, what an answer takes in the journal, and what a hypothesis takes in all the tables.
-JOURNAL_BYTES, TABLE_BYTES = 300, 2_000
-# The tables hold a response eight times, with DVC's cache and MLflow, at about a fifth of its size.
-RESPONSE_COPIES = 1.5
+# The space that an answer takes in the journal beside its response, and that a hypothesis takes in all the tables.
+JOURNAL_BYTES, TABLE_BYTES = 700, 2_000
+# data/answers and DVC's cache each hold a response at about a fifth of its size.
+RESPONSE_COPIES = 0.4
 
 
 class Need(NamedTuple):
-    """None where nothing is known to go by."""
+    """A value is None if the engine has no earlier answers to estimate it from."""
 
     time_s: float | None
     disk_bytes: float | None
@@ -43,35 +44,35 @@ class Forecast:
 def forecast(workspace: Workspace, journal: Journal, quote: Quote) -> Forecast:
     ever = read_table(workspace.known_renders) if workspace.known_renders.exists() else None
     return Forecast(
-        {work.name: _need(work, _answers(work, ever, journal)) for work in quote.works if len(work.left)},
+        {part.name: _need(part, _answers(part, ever, journal)) for part in quote.engines if len(part.left)},
         sum(shard.stat().st_size for shard in workspace.audio.glob("*.zip")),
     )
 
 
-def _answers(work: Work, ever: pl.DataFrame | None, journal: Journal) -> list[tuple[Attempt, float]]:
-    """Some that this engine gave, in any study, each with the length of its audio. A key names no engine."""
-    identity, take = digest(work.planned["identity"]), work.planned["take"]
-    lengths_s = dict(work.rows.select("key", "duration_s").drop_nulls().rows())
+def _answers(part: EngineQuote, ever: pl.DataFrame | None, journal: Journal) -> list[tuple[Attempt, float]]:
+    """Return a sample of this engine's answers in any study, each with the length of its audio."""
+    identity, take = digest(part.planned["identity"]), part.planned["take"]
+    lengths_s = dict(part.rows.select("key", "duration_s").drop_nulls().rows())
     earlier = [] if ever is None else ever.drop_nulls("audio_sha256")["audio_sha256", "cuts", "duration_s"].rows()
-    for (audio, cuts, length_s), language in product(earlier, work.rows["language"].unique().sort()):
+    for (audio, cuts, length_s), language in product(earlier, part.rows["language"].unique().sort()):
         lengths_s[hypothesis_key(identity, audio, language, cuts, None, take)] = length_s
     keys = journal.states(lengths_s).filter(status=ANSWERED)["key"].sort().head(SAMPLE)
     return [(answer, lengths_s[key]) for key in keys if lengths_s[key] and (answer := journal.answer(key))]
 
 
-def _need(work: Work, answers: list[tuple[Attempt, float]]) -> Need:
+def _need(part: EngineQuote, answers: list[tuple[Attempt, float]]) -> Need:
     def scaled(measured: list[tuple[float | None, float]]) -> float | None:
         known = [(value, length_s) for value, length_s in measured if value is not None]
         return audio_s * sum(value for value, _ in known) / sum(length_s for _, length_s in known) if known else None
 
-    engine, audio_s = work.engine, float(work.left["duration_s"].sum())
+    engine, audio_s = part.engine, float(part.left["duration_s"].sum())
     if isinstance(engine, Service):
         busy_s = audio_s if engine.MODE == "streaming" else scaled([(each.elapsed_s, s) for each, s in answers])
-        time_s = busy_s and busy_s / min(engine.concurrency, len(work.left))
+        time_s = busy_s and busy_s / min(engine.concurrency, len(part.left))
     else:
         time_s = scaled([(each.compute_s, length_s) for each, length_s in answers])
     responses = scaled([(len(each.response or ""), length_s) for each, length_s in answers])
     if responses is None:
         return Need(time_s, None)
-    journalled = responses + JOURNAL_BYTES * len(work.left)
-    return Need(time_s, journalled + len(work.rows) * (TABLE_BYTES + RESPONSE_COPIES * responses / len(work.left)))
+    journalled = responses + JOURNAL_BYTES * len(part.left)
+    return Need(time_s, journalled + len(part.rows) * (TABLE_BYTES + RESPONSE_COPIES * responses / len(part.left)))

@@ -3,42 +3,34 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from earmark import environment
+from earmark.config.planned import PlannedEngine, TranscribePlan, transcribe_plan
 from earmark.engines.base import Engine
 from earmark.engines.service import Service
 from earmark.errors import refuse_all
 from earmark.io.digests import digest
 from earmark.io.parquet import read_table
 from earmark.money import Price, Rate, exchange
-from earmark.pipeline.planned import read_planned
-from earmark.runners.tasks import piece_key
-from earmark.schemas import ANSWERED, FAILED
+from earmark.schemas import ANSWERED, FAILED, Row
 from earmark.settings import build
-from earmark.store import snapshots
 from earmark.store.journal import Journal
+from earmark.store.keys import hypothesis_key, piece_key
 from earmark.workspace import Workspace
 
-# These may change under an approval: the cap holds whatever they are.
+# These settings may change under an approval, since the cap holds whatever they are.
 PACE = {"concurrency", "attempts", "timeout_s"}
 
 
-def hypothesis_key(
-    identity: str, audio_sha256: str, language: str, cuts: str | None, script: str | None, take: int
-) -> str:
-    return digest(identity, audio_sha256, language, script or cuts, take)[:32]
-
-
 @dataclass(frozen=True)
-class Work:
-    """One engine's part."""
+class EngineQuote:
+    """One engine's part of a quote."""
 
     name: str
     engine: Engine
-    planned: dict[str, Any]
+    planned: PlannedEngine
     rows: pl.DataFrame  # every rendered recording, with its key
     # These have a row for each key, and its `cost` in the study's currency, at its call's longest `duration_s`.
     left: pl.DataFrame
@@ -58,44 +50,42 @@ class Quote:
     plan: str  # the digest that an approval is for
     currency: str
     rates: dict[str, Rate]
-    works: list[Work]
+    engines: list[EngineQuote]
 
     def estimate(self, *, retry_failed: bool) -> float:
-        return float(sum(work.wanted(retry_failed=retry_failed)["cost"].sum() for work in self.works))
+        return float(sum(part.wanted(retry_failed=retry_failed)["cost"].sum() for part in self.engines))
 
-    def gated(self, *, retry_failed: bool) -> list[Work]:
-        """The engines that would be asked for something, and may not be without an approval."""
-        return [work for work in self.works if work.gated and len(work.wanted(retry_failed=retry_failed))]
+    def gated(self, *, retry_failed: bool) -> list[EngineQuote]:
+        """Return the engines that would be asked for something, and may not be without an approval."""
+        return [part for part in self.engines if part.gated and len(part.wanted(retry_failed=retry_failed))]
 
 
 @environment.masking_errors()
 def quote(workspace: Workspace, journal: Journal) -> Quote:
-    """Of the study as `prepare` left it. Refuses audio that an engine would refuse."""
-    plan, renders = read_planned(workspace, "transcribe"), read_table(workspace.renders)
-    if workspace.hypotheses.exists():
-        snapshots.absorb(journal, workspace.hypotheses)
+    """Quote the study as `prepare` left it. Refuse audio that an engine would refuse."""
+    plan, renders = transcribe_plan(workspace), read_table(workspace.renders)
     rates = {name: Rate.parse(rate, "rates") for name, rate in plan["rates"].items()}
-    works: list[Work] = []
+    parts: list[EngineQuote] = []
     for name, planned in plan["engines"].items():
         if "settings" in planned:
-            works.append(_work(name, planned, renders, journal, plan, rates, works))
-    refuse_all([problem for work in works for problem in _past_limits(work, plan["rate_hz"])])
-    return Quote(_digest(workspace.home, works, plan), plan["currency"], rates, works)
+            parts.append(_engine_quote(name, planned, renders, journal, plan, rates, parts))
+    refuse_all([problem for part in parts for problem in _past_limits(part, plan["rate_hz"])])
+    return Quote(_digest(workspace.home, parts, plan), plan["currency"], rates, parts)
 
 
 def price_of(engine: Engine) -> Price | None:
     return engine.price if isinstance(engine, Service) and isinstance(engine.price, Price) else None
 
 
-def _work(
+def _engine_quote(
     name: str,
-    planned: dict[str, Any],
+    planned: PlannedEngine,
     renders: pl.DataFrame,
     journal: Journal,
-    plan: dict[str, Any],
+    plan: TranscribePlan,
     rates: dict[str, Rate],
-    earlier: list[Work],
-) -> Work:
+    earlier: list[EngineQuote],
+) -> EngineQuote:
     engine: Engine = build("engines", planned["settings"], name)
     identity, price = digest(planned["identity"]), price_of(engine)
     keys = [
@@ -117,41 +107,41 @@ def _work(
     ]
     wanted = wanted.with_columns(cost=pl.Series(costs, dtype=pl.Float64))
     left, failed = wanted.filter(pl.col("status").is_null()), wanted.filter(status=FAILED)
-    return Work(name, engine, planned, rows, left, failed, len(distinct) - len(wanted))
+    return EngineQuote(name, engine, planned, rows, left, failed, len(distinct) - len(wanted))
 
 
-def _calls_s(row: dict[str, Any], rate_hz: int) -> dict[str, float]:
-    """The length of each call that a recording takes, by the key that its answer gets."""
+def _calls_s(row: Row, rate_hz: int) -> dict[str, float]:
+    """Return the length of each call that a recording takes, by the key that its answer gets."""
     if row["cuts"] is None:
         return {row["key"]: row["duration_s"]}
     cuts = enumerate(json.loads(row["cuts"]))
     return {piece_key(row["key"], index): (end - start) / rate_hz for index, (start, end) in cuts}
 
 
-def _unpaid_s(journal: Journal, row: dict[str, Any], rate_hz: int) -> list[float]:
+def _unpaid_s(journal: Journal, row: Row, rate_hz: int) -> list[float]:
     calls = _calls_s(row, rate_hz).items()
     return [
         length_s for piece, length_s in calls if not (journal.answer(piece) or journal.ledger.job(row["key"], piece))
     ]
 
 
-def _past_limits(work: Work, rate_hz: int) -> list[str]:
+def _past_limits(part: EngineQuote, rate_hz: int) -> list[str]:
     return [
-        f"{row['corpus']}, clip {row['clip_id']} under {row['condition']}: {work.name} takes {limit}, and would get "
+        f"{row['corpus']}, clip {row['clip_id']} under {row['condition']}: {part.name} takes {limit}, and would get "
         f"{length_s:.2f} s. Set the corpus's max_duration_s or min_duration_s, or cut clips with the condition vad."
-        for row in work.left.iter_rows(named=True)
+        for row in part.left.iter_rows(named=True)
         for length_s in _calls_s(row, rate_hz).values()
-        if (limit := work.engine.limit(length_s, rate_hz))
+        if (limit := part.engine.limit(length_s, rate_hz))
     ]
 
 
-def _digest(home: Path, works: list[Work], plan: dict[str, Any]) -> str:
-    """The id that an approval is bound to. It covers all keys, so a resumed run keeps it, and the folder's path."""
+def _digest(home: Path, parts: list[EngineQuote], plan: TranscribePlan) -> str:
+    """Return the id that an approval is bound to. It covers all keys, so a resumed run keeps it."""
     engines = [
         [
-            work.rows["key"].drop_nulls().unique().sort().to_list(),
-            {name: value for name, value in work.planned["settings"].items() if name not in PACE},
+            part.rows["key"].drop_nulls().unique().sort().to_list(),
+            {name: value for name, value in part.planned["settings"].items() if name not in PACE},
         ]
-        for work in works
+        for part in parts
     ]
     return digest(str(home), engines, plan["currency"], plan["rates"])

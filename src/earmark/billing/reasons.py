@@ -3,33 +3,33 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
-from earmark.billing.quote import Quote, Work
+from earmark.billing.quote import EngineQuote, Quote
+from earmark.config.planned import score_plan
 from earmark.errors import BadInput
-from earmark.io.json_files import read_json
 from earmark.io.parquet import read_table
 from earmark.results import history
-from earmark.results.history import Result
+from earmark.results.result import CLIPS, Result
+from earmark.schemas import Description, Values
 from earmark.workspace import Workspace
 
 CHECKSUMS = {"weights_sha256": "files", "files_sha256": "files", "noise_sha256": "noise", "command_sha256": "command"}
 
 
 def reasons(workspace: Workspace, quote: Quote) -> dict[str, Counter[str]]:
-    """For each engine that has answers left, how many each reason accounts for. Empty before the first scores."""
-    now = read_json(workspace.plan / "score.json")["study"]
+    """Count the answers that each engine has left, by reason. The result is empty before the first scores."""
+    now = score_plan(workspace)["study"]
     with suppress(BadInput):  # damaged scores are about to be replaced
-        for last in [Result(workspace.scores), *history.kept(workspace.state)[::-1]]:
-            if (last.folder / history.CLIPS).exists() and last.study["name"] == now["name"]:
-                changes = _Changes(workspace, now, last)
-                return {work.name: Counter(changes.of(work)) for work in quote.works if len(work.left)}
+        current = [Result.read(workspace.scores)] if (workspace.scores / CLIPS).exists() else []
+        for last in (last for last in [*current, *history.kept(workspace)[::-1]] if last.study["name"] == now["name"]):
+            changes = _Changes(workspace, now, last)
+            return {part.name: Counter(changes.of(part)) for part in quote.engines if len(part.left)}
     return {}
 
 
 class _Changes:
-    def __init__(self, workspace: Workspace, now: dict[str, Any], last: Result) -> None:
-        self._now, self._then, self._last = now, last.study, last.stored_clips
+    def __init__(self, workspace: Workspace, now: Description, last: Result) -> None:
+        self._now, self._then, self._last = now, last.study, last.table
         audio = ["corpus", "clip_id", "source_sha256", "language"]
         earlier = self._last.read(audio).select(audio).unique().rows()
         self._clips_then = {(corpus, clip): rest for corpus, clip, *rest in earlier}
@@ -38,11 +38,11 @@ class _Changes:
         # A clip whose id has changed is no new clip.
         self._heard = {checksum for checksum, _ in self._clips_then.values()}
 
-    def of(self, work: Work) -> Iterator[str]:
-        keys = set(self._last.read(["key"], engine=work.name)["key"])
-        clips = work.rows.select("key", "corpus", "clip_id").rows_by_key("key")
-        whole = self._of_engine(work.name)
-        for key, condition in work.left.select("key", "condition").rows():
+    def of(self, part: EngineQuote) -> Iterator[str]:
+        keys = set(self._last.read(["key"], engine=part.name)["key"])
+        clips = part.rows.select("key", "corpus", "clip_id").rows_by_key("key")
+        whole = self._of_engine(part.name)
+        for key, condition in part.left.select("key", "condition").rows():
             unanswered = "no stored answer on this machine" if key in keys else None
             yield unanswered or whole or self._of_condition(condition) or self._of_clips(clips[key])
 
@@ -51,7 +51,7 @@ class _Changes:
             return "a new engine"
         if changed := _changed(self._then["engines"][name], self._now["engines"][name]):
             return f"a change to the engine's {changed}"
-        changed = _changed(*({key: study[key] for key in ("seed", "rate_hz")} for study in (self._then, self._now)))
+        changed = _changed(*({"seed": study["seed"], "rate_hz": study["rate_hz"]} for study in (self._then, self._now)))
         return f"a change to the study's {changed}" if changed else None
 
     def _of_condition(self, name: str) -> str | None:
@@ -73,12 +73,12 @@ class _Changes:
         return "another second voice, group of joined clips, or text that the audio is made from"
 
 
-def _changed(then: dict[str, Any], now: dict[str, Any]) -> str:
-    """The names of the settings that differ."""
+def _changed(then: Values, now: Values) -> str:
+    """Return the names of the settings that differ."""
     return ", ".join(dict.fromkeys(_differences(then, now)))
 
 
-def _differences(then: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+def _differences(then: Values, now: Values) -> Iterator[str]:
     for name in sorted(then.keys() | now.keys()):
         old, new = then.get(name), now.get(name)
         if isinstance(old, dict) and isinstance(new, dict):

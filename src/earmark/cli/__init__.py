@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from earmark.cli import agents, comparing, importing, money, publishing, report, scoring, stages, studies
+from earmark.cli import agents, comparing, forgetting, importing, money, publishing, report, scoring, stages, studies
 from earmark.errors import EarmarkError, explained, printable
 
 
@@ -30,6 +30,7 @@ class _Commands(click.Group):
         *importing.COMMANDS,
         *publishing.COMMANDS,
         *agents.COMMANDS,
+        *forgetting.COMMANDS,
         stages.stage,
     ],
 )

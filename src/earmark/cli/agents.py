@@ -28,11 +28,12 @@ def analyze(call: Path, lang: str | None, listener: str | None, swap: bool, as_j
     if as_json:
         click.echo(json.dumps(found, ensure_ascii=False))
     else:
-        from earmark.agents import terminal, wording
+        from earmark.agents import wording
         from earmark.cli.output import show
+        from earmark.views.terminal import block_tables
 
         replies = wording.timed_replies(found["turns"], with_words=bool(listener))
-        show(terminal.shown([replies, *wording.measures([found["summary"]], {})]))
+        show(block_tables([replies, *wording.measures([found["summary"]], {})]))
     for note in found["notes"]:
         click.echo(note, err=True)
 

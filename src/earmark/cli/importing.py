@@ -38,7 +38,7 @@ def import_(**options: Any) -> None:
 
     if not (options["files"] or options["reference_file"]):
         raise BadInput("Nothing to import. Give a FILE of hypotheses, or corrected references with --ref.")
-    for line in importing.run(Workspace.find(), importing.Request(**options)):
+    for line in importing.run(Workspace.find(), importing.Options(**options)):
         click.echo(printable(line))
     click.echo("Next: `earmark run`.")
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from earmark.billing.quote import Quote
     from earmark.config.consent import Program
     from earmark.pipeline.plan import Plan
-    from earmark.store.journal import Journal
+    from earmark.store.answers import Answers
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ STDERR = 2
 
 
 def _listed(workspace: Workspace, choices: tuple[str, ...] = ()) -> tuple["Plan", list["Program"]]:
-    """Show the study's programs and variables. Returns its plan, and the programs that lack consent."""
+    """Show the study's programs and variables. Return its plan, and the programs that lack consent."""
     from earmark.cli.output import show
     from earmark.config import consent
     from earmark.views.quote import access_lines
@@ -51,23 +51,22 @@ def _rendered(workspace: Workspace, planned: "Plan") -> Iterator[tuple[Workspace
         yield workspace, {}
 
 
-def _quoted(workspace: Workspace, planned: "Plan", journal: "Journal") -> "Quote":
+def _quoted(workspace: Workspace, planned: "Plan", answers: "Answers") -> "Quote":
     from earmark.billing.forecast import forecast
-    from earmark.billing.quote import quote
     from earmark.billing.reasons import reasons
     from earmark.cli.output import show
-    from earmark.pipeline.transcribe import check_ready
+    from earmark.pipeline.transcribe import check_ready, claimed
     from earmark.views.quote import quote_tables, reason_lines, unrendered_lines
 
     with _rendered(workspace, planned) as (prepared, unrendered):
-        quoted = quote(prepared, journal)
+        quoted, journal = claimed(prepared, answers), answers.journal
         show(quote_tables(quoted, journal.ledger.totals(), forecast(prepared, journal, quoted)))
         show([*reason_lines(reasons(prepared, quoted)), *unrendered_lines(unrendered)])
-    for work in (work for work in quoted.works if len(work.wanted(retry_failed=True))):
+    for part in (part for part in quoted.engines if len(part.wanted(retry_failed=True))):
         try:
-            check_ready(work.engine)
+            check_ready(part.engine)
         except BadInput as lack:
-            log.warning("Before the run, for %s: %s", work.name, lack)
+            log.warning("Before the run, for %s: %s", part.name, lack)
     return quoted
 
 
@@ -80,12 +79,15 @@ def plan(choices: tuple[str, ...]) -> None:
     as by `earmark run`.
     """
     from earmark.money import TOLERANCE
-    from earmark.store.journal import open_journal
+    from earmark.store.answers import open_answers
 
     workspace = Workspace.find()
-    with own_turn(workspace), open_journal(workspace.state) as journal:
+    with own_turn(workspace), open_answers(workspace) as answers:
+        if warning := answers.unpulled():
+            click.echo(f"{warning}\nUntil then, what is left cannot be priced.")
+            return
         planned, lacking = _listed(workspace, choices)
-        quote, ledger = _quoted(workspace, planned, journal), journal.ledger
+        quote, ledger = _quoted(workspace, planned, answers), answers.journal.ledger
         approval = ledger.approval()
         approve = f"Next: `earmark approve --max-cost AMOUNT`, in {quote.currency}."
         if lacking:
@@ -114,17 +116,19 @@ def approve(max_cost: float | None, yes: bool) -> None:
     """
     from earmark.billing.budget import check_cap
     from earmark.config import consent
-    from earmark.store.journal import open_journal
+    from earmark.store.answers import open_answers
 
     if max_cost is not None and not math.isfinite(max_cost):
         raise BadInput("A cap must be an amount. Give --max-cost a number.")
     workspace = Workspace.find()
-    with own_turn(workspace), open_journal(workspace.state) as journal:
+    with own_turn(workspace), open_answers(workspace) as answers:
+        if warning := answers.unpulled():
+            raise EarmarkError(f"Not approved. {warning}")
         planned, lacking = _listed(workspace)
         if lacking and not (yes or click.confirm("Allow these programs to run here, with your rights?")):
             raise EarmarkError("Not approved.")
         consent.give(workspace, lacking)
-        quote = _quoted(workspace, planned, journal)
+        quote = _quoted(workspace, planned, answers)
         if not quote.gated(retry_failed=True):
             done = "Approved the programs. Next: `earmark run`."
             click.echo(done if lacking else "Nothing needs an approval, so none was recorded.")
@@ -134,7 +138,7 @@ def approve(max_cost: float | None, yes: bool) -> None:
         check_cap(quote, max_cost, retry_failed=not quote.gated(retry_failed=False))
         if not (yes or click.confirm(f"Allow one run of this plan, for up to {max_cost:g} {quote.currency}?")):
             raise EarmarkError("Not approved.")
-        journal.ledger.grant(quote.plan, max_cost)
+        answers.journal.ledger.grant(quote.plan, max_cost)
         click.echo(f"Approved one run, for up to {max_cost:g} {quote.currency}. Next: `{_next(quote)}`.")
 
 

@@ -6,10 +6,8 @@ from collections.abc import Iterable
 from rich.console import Console, RenderableType
 
 
-def show(parts: Iterable[RenderableType]) -> str:
-    """Also returns what it printed."""
+def show(parts: Iterable[RenderableType]) -> None:
     # A log or a pipe has no width to wrap at.
-    console = Console(width=None if sys.stdout.isatty() else 10_000, record=True)
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
     for part in parts:
         console.print(part)
-    return console.export_text(styles=console.color_system is not None)

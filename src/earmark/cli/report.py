@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from earmark.cli.scoring import FILE, find_workspace
-from earmark.errors import BadInput, printable
+from earmark.cli.scoring import FILE
+from earmark.errors import printable
 from earmark.workspace import Workspace
 
 EARLIER_RULES = (
@@ -31,39 +31,24 @@ def report(file: Path | None, revision: str | None, run_id: str | None, output: 
 
     With no FILE (a clips.parquet or a folder of scores), revision or run, it is that of the last run.
     """
-    from earmark.results import sources
-    from earmark.results.history import Result
-    from earmark.scoring.summary import summarize
+    from earmark.results.opening import open_result
     from earmark.views.report import folder
     from earmark.views.report.document import Document
-    from earmark.views.report.subject import Subject
 
-    if sum(bool(source) for source in (file, revision, run_id)) > 1:
-        raise BadInput("Name one source: FILE, --revision or --run.")
-    workspace, summary, notice = find_workspace(), None, None
+    result, workspace = open_result(file, revision, run_id), Workspace.here()
+    notice, named = EARLIER_RULES if result.version == 1 else None, []
     if file:
-        # A folder above the working one is nobody else's business.
-        source, named = sources.from_file(file), [file.name if file.is_absolute() else file.as_posix()]
-    elif revision:
-        source = sources.from_revision(Workspace.find(), revision)
-        named = ["--revision", str(source.git_commit)[:12]]
-    elif run_id:
-        source, named = sources.from_run(Workspace.find().home, run_id), ["--run", run_id]
-    else:
+        # An absolute path would tell the report's readers about this machine's folders.
+        named = [file.name if file.is_absolute() else file.as_posix()]
+    elif revision or run_id:
+        named = ["--run", run_id] if run_id else ["--revision", result.origin["git_commit"][:12]]
+    elif workspace:
         from earmark.pipeline.current import outdated
 
-        workspace = Workspace.find()
-        source, named, output = sources.current(workspace), [], output or workspace.report
-        summary, notice = Result(workspace.scores).summary, outdated(workspace)
-    if source.clips.is_empty():
-        raise BadInput(f"{file} holds no clips.")
-    if summary is None:
-        summary, _ = summarize(source.clips, source.statistics)
-        notice = EARLIER_RULES if source.statistics.version == 1 else None
-    output = output or Path(f"report-{source.label}")
+        notice, output = outdated(workspace), output or workspace.report
+    output, command = output or Path(f"report-{result.label}"), shlex.join([*folder.COMMAND.split(), *named])
     audio = workspace.audio if workspace and not no_audio else None
-    document = Document(Subject(source.study, summary, source.clips), notice)
-    folder.write(document, output, " ".join([folder.COMMAND, *map(shlex.quote, named)]), audio)
+    folder.write(Document(result, workspace, notice), output, command, audio)
     if notice:
         click.echo(printable(f"Outdated: {notice}"))
     click.echo(printable(f"Report: {output / folder.PAGE}"))

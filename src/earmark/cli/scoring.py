@@ -2,9 +2,7 @@
 
 import json
 import logging
-from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import click
@@ -15,34 +13,19 @@ from earmark.errors import BadInput
 from earmark.workspace import Workspace
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from earmark.methodologies import Definition
-    from earmark.results.history import Result
 
 log = logging.getLogger(__name__)
 
 FILE = click.Path(exists=True, path_type=Path)
 METHODOLOGIES = "exact, v1, v2, v3, whisper-english, whisper-basic, or your own YAML."
-MOVED_CLIPS = 5
-# The summary's columns that say nothing about transcripts alone.
-NOT_IN_JSON = (
-    r"^(condition|corpus|methodology|delta.*|p_.*|verdict|second_voice.*|snr_db|noise|compute_s|rtf|cost.*|currency"
-    r"|.*spent|mode|machine|answered_.*|timed_.*|.*_ms_.*|partial_updates|revised_share)$"
-)
-
-
-def find_workspace() -> Workspace | None:
-    with suppress(BadInput):
-        return Workspace.find()
-    return None
 
 
 def find_definition(methodology: str) -> "Definition":
     """A name may also be that of a file in the conf/methodology of the workspace that we are in."""
     from earmark import methodologies
 
-    workspace = None if methodology.endswith((".yaml", ".yml")) else find_workspace()
+    workspace = None if methodology.endswith((".yaml", ".yml")) else Workspace.here()
     return methodologies.resolve(methodology, workspace.methodologies if workspace else None)
 
 
@@ -68,28 +51,22 @@ def score(
     FILE is a table with the columns id, reference, hypothesis, and optionally system and speaker. With --ref, it is one
     system's hypotheses in any of the usual formats.
     """
-    import polars as pl
-
-    from earmark import methodologies
-    from earmark.analysis.comparison import Statistics
     from earmark.cli.output import show
-    from earmark.exchange import transcripts
-    from earmark.pipeline.score import read_terms
-    from earmark.scoring.summary import score_runs
+    from earmark.config.params import read_terms
+    from earmark.results.sides import Transcripts
+    from earmark.scoring.summary import OF_TRANSCRIPTS
     from earmark.views.terminal import system_tables
 
-    definition = find_definition(methodology)
-    scorer = methodologies.load(definition, lang)
-    rows = transcripts.read(files, reference_file, scorer.lang, columns)
-    summary, _ = score_runs(rows, definition, Statistics(), read_terms(terms) if terms else ())
+    how = Transcripts(reference_file, lang, find_definition(methodology), columns)
+    summary = how.scored(files, read_terms(terms) if terms else ()).summary
     summary = summary.sort("wer", "wer_own", "engine", nulls_last=True)
     if not as_json:
         show(system_tables(summary))
         return
-    if scorer.note:
-        log.warning(scorer.note)
-    systems = summary.select(pl.exclude(NOT_IN_JSON)).rows_by_key("engine", named=True, unique=True)
-    click.echo(json.dumps({"methodology": scorer.signature, "systems": systems}, indent=1))
+    if note := summary["note"][0]:
+        log.warning(note)
+    systems = summary.select(OF_TRANSCRIPTS).rows_by_key("engine", named=True, unique=True)
+    click.echo(json.dumps({"methodology": summary["signature"][0], "systems": systems}, indent=1))
 
 
 @click.command()
@@ -113,74 +90,31 @@ def rescore(
     """
     import shutil
 
-    named = [source for source in (file, revision, run_id) if source]
-    if len(named) > 1:
-        raise BadInput("Name one source: FILE, --revision or --run.")
+    from earmark.cli.output import show
+    from earmark.pipeline import rescore
+    from earmark.results import rescoring
+    from earmark.results.opening import open_result
+    from earmark.views.changes import change_tables
+    from earmark.views.terminal import study_tables
+
+    named, workspace = file or revision or run_id, Workspace.here()
     if references and not named:
         raise BadInput("The workspace's references are its corpus's. Correct them there, and leave out --ref.")
     if output and output.exists():
         raise BadInput(f"{output} exists. Name a new folder for --output.")
-    with TemporaryDirectory() as scratch:
-        if named:
-            new = _rescore_outside(file, revision, run_id, find_definition(methodology), references, Path(scratch))
-        else:
-            new = _rescore_current(Workspace.find(), methodology)
-        if output:
-            shutil.copytree(new.folder, output)
-
-
-def _rescore_current(workspace: Workspace, methodology: str) -> "Result":
-    from earmark import methodologies
-    from earmark.pipeline import current
-    from earmark.results.history import Result
-
-    old = Result(workspace.scores)
-    with own_turn(workspace):
-        before = None
-        with suppress(BadInput):  # scores that are absent or damaged are about to be replaced
-            before = old.summary, old.clips
-        current.rescore(workspace, methodology)
-    new = Result(workspace.scores)
-    if before:
-        _show_changes(*before, new, methodologies.resolve(methodology, workspace.methodologies))
-    return new
-
-
-def _rescore_outside(
-    file: Path | None,
-    revision: str | None,
-    run_id: str | None,
-    definition: "Definition",
-    references: Path | None,
-    scratch: Path,
-) -> "Result":
-    from earmark.cli.output import show
-    from earmark.results import history, outside, sources
-    from earmark.views import mlflow_runs
-    from earmark.views.terminal import study_tables
-
-    if revision:
-        source = sources.from_revision(Workspace.find(), revision)
+    definition = find_definition(methodology)
+    if named:
+        old, new = rescoring.rescore(open_result(file, revision, run_id), definition, references)
+        show([*study_tables(new), *change_tables(old, new, definition)])
+        if workspace:
+            added = rescore.keep(workspace, old, new)
+            click.echo(f"\nMLflow: {added} new runs. Old and new are in the experiment {new.study['name']}.")
     else:
-        source = sources.from_file(file) if file else sources.from_run(Workspace.find().home, str(run_id))
-    old, new = outside.rescore(source, definition, references, scratch)
-    show(study_tables(new.study, new.summary, new.clips))
-    _show_changes(old.summary, old.clips, new, definition)
-    if workspace := find_workspace():
-        for result in (old, new):
-            history.keep(workspace.state, result, {"git_commit": source.git_commit} if source.git_commit else {})
-        _, added = mlflow_runs.sync(workspace, history.kept(workspace.state))
-        click.echo(f"\nMLflow: {added} new runs. Old and new are in the experiment {new.study['name']}.")
-    return new
-
-
-def _show_changes(summary: "pl.DataFrame", clips: "pl.DataFrame", new: "Result", definition: "Definition") -> None:
-    from earmark.analysis import changes
-    from earmark.cli.output import show
-    from earmark.views.changes import change_tables
-
-    moved = changes.moved_clips(clips, new.clips, MOVED_CLIPS)
-    show(change_tables(changes.runs(summary, new.summary), changes.rule_effects(new.clips, definition), moved))
+        with own_turn(workspace := Workspace.find()):
+            before, new = rescore.rescore(workspace, methodology)
+        show(change_tables(before, new, definition) if before else ())
+    if output:
+        shutil.copytree(new.folder, output) if new.folder else new.save(output)
 
 
 COMMANDS = [score, rescore]

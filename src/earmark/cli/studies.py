@@ -101,7 +101,7 @@ choices_argument = click.argument("choices", metavar="[study=NAME] [KEY=VALUE]..
 
 
 def own_turn(workspace: Workspace) -> AbstractContextManager[object]:
-    """Held from changing params.yaml until DVC ends, so that no command changes the study under another."""
+    """Hold this from changing params.yaml until DVC ends, so that no command changes the study under another."""
     return alone(workspace.state / "run.lock", "under way")
 
 
@@ -109,12 +109,14 @@ def choose(workspace: Workspace, choices: tuple[str, ...]) -> "Plan":
     """Check the study that these choices make, and only then record them."""
     from earmark.config import params
     from earmark.pipeline import new_study, plan
+    from earmark.results.upgrade import upgrade_pipeline
 
     chosen = params.changed(workspace.params, choices)
     if not any(choice.startswith("study=") for choice in choices):
         new_study.check_no_failure(workspace)
     planned = plan.check(workspace, chosen, download=True)
     params.save(chosen, workspace.params)
+    upgrade_pipeline(workspace)
     new_study.forget_failure(workspace)
     return planned
 
@@ -145,16 +147,20 @@ def ui(port: int | None, browser: bool) -> None:
     from contextlib import nullcontext
 
     from earmark.config import params
+    from earmark.pipeline import upkeep
     from earmark.results import history
+    from earmark.store.answers import open_answers
     from earmark.views import mlflow_runs, mlflow_server
 
     workspace = Workspace.find()
-    history.refill(workspace.state, workspace.history)
-    if not (kept := history.kept(workspace.state)):
+    with open_answers(workspace) as answers:
+        upkeep.refresh(answers)
+    if not (studies := [result.study["name"] for result in history.kept(workspace)]):
         raise BadInput("There are no results yet. Get some with `earmark run` or `dvc pull`.")
-    store, _ = mlflow_runs.sync(workspace, kept)
-    studies = [result.study["name"] for result in kept]
     current = params.load(workspace.params).study
+    store, _ = mlflow_runs.sync(workspace, current)
+    if store.server and current not in studies:
+        raise BadInput(f"The study {current} has no results, and a server gets no other's. Run `earmark run`.")
     experiment = store.experiment(current if current in studies else studies[-1])
     remote = (store.server or "").startswith("http")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

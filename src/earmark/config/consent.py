@@ -14,14 +14,13 @@ from earmark.errors import BadInput
 from earmark.io import file_states
 from earmark.io.digests import digest
 from earmark.tables import read_yaml
-from earmark.workspace import Workspace
+from earmark.workspace import STAGES, Workspace
 
 if TYPE_CHECKING:
     from earmark.config.study import Study
 
 # The environment variable by which `earmark plan` and `earmark rescore` tell their stages that they give no consent.
 WITHHELD = "EARMARK_NO_CONSENT"
-STAGES = ["plan", "prepare", "transcribe", "score", "report"]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, PositiveFloat, PositiveInt
 from earmark.io.json_files import read_json
 from earmark.settings import Settings
 
-Executor = Literal["pool", "dask"]
+Executor = Literal["pool", "dask", "inline"]
 # Whisper takes as long over any shorter clip.
 SHORTEST_S = 30
 
@@ -33,7 +33,7 @@ class Execution(Settings):
     max_rtf: PositiveFloat
 
     def allowed_s(self, lengths_s: list[float]) -> float:
-        """How long the work on these pieces of audio may take before it counts as hung."""
+        """Return how long the work on these pieces of audio may take before it counts as hung."""
         return self.max_rtf * sum(max(length_s, SHORTEST_S) for length_s in lengths_s)
 
     @classmethod

@@ -14,7 +14,7 @@ from earmark.config.overrides import group_of, names_in
 from earmark.errors import BadInput, unknown
 from earmark.io.files import replacing
 from earmark.settings import Settings
-from earmark.tables import read_yaml
+from earmark.tables import read_lines, read_yaml
 
 
 class Params(Settings):
@@ -28,8 +28,13 @@ def load(path: Path) -> Params:
     return Params.parse(_document(path), path.name)
 
 
+def read_terms(path: Path) -> list[str]:
+    lines = (line.strip() for line in read_lines(path))
+    return list(dict.fromkeys(line for line in lines if line and not line.startswith("#")))
+
+
 def changed(path: Path, choices: Sequence[str]) -> Params:
-    """The params after `KEY=VALUE` choices. Naming a study drops the overrides that were meant for the last."""
+    """Return the params after `KEY=VALUE` choices. Naming a study drops the overrides that were meant for the last."""
     values = _document(path)
     if any(choice.startswith("study=") for choice in choices):
         values["overrides"] = []

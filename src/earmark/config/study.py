@@ -29,8 +29,8 @@ from earmark.errors import BadInput, unknown
 from earmark.money import Currency, Rate
 from earmark.schemas import BASELINE, GROUPS
 from earmark.settings import Settings, build
+from earmark.workspace import PRESETS
 
-PRESETS = Path(__file__).parent.parent / "presets"
 NAME = re.compile(r"\w[\w-]{0,79}")
 
 

@@ -12,7 +12,7 @@ from earmark.config.params import Params
 from earmark.config.study import load_study
 from earmark.io.files import replacing
 from earmark.tables import read_text
-from earmark.workspace import Workspace
+from earmark.workspace import PRESETS, Workspace
 
 NEW_STUDY = """# @package _global_
 # Written by `earmark import`. Each digest names a table of transcripts that the workspace keeps.
@@ -29,6 +29,10 @@ def path_of(workspace: Workspace, study: str) -> Path:
     return workspace.conf / "study" / f"{study}.yaml"
 
 
+def _preset(study: str) -> Path:
+    return PRESETS / "study" / f"{study}.yaml"
+
+
 def write(workspace: Workspace, chosen: Params, edits: Edits) -> None:
     """Set these values and keep the rest of the file, comments included. A file that no longer composes is put back."""
     path = path_of(workspace, chosen.study)
@@ -36,7 +40,9 @@ def write(workspace: Workspace, chosen: Params, edits: Edits) -> None:
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
-    document = yaml.load(NEW_STUDY if before is None else read_text(path))
+    document = yaml.load(
+        read_text(source) if (source := path if before else _preset(chosen.study)).exists() else NEW_STUDY
+    )
     for place, value in edits.items():
         node = document
         for name in place[:-1]:

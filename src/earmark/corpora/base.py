@@ -62,7 +62,7 @@ class Corpus(Kind):
     # Settings that change neither which clips are selected nor what they say.
     DESCRIPTIVE: ClassVar[set[str]] = {"dataset", "origin", "licence", "terms", "synthetic"}
 
-    # The package that measures more than WER on these clips; see `analysis.measurements`.
+    # The name of what is measured on these clips beside WER; see `scoring.measurement`.
     MEASUREMENT: ClassVar[str | None] = None
 
     @classmethod

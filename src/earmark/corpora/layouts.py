@@ -2,13 +2,12 @@
 
 from itertools import chain
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from earmark import audio, tables
 from earmark.corpora import datasets
 from earmark.errors import BadInput
-from earmark.settings import BUILT_IN, kinds_of
+from earmark.settings import BUILT_IN, class_of, kinds_of
 
 # These two take almost anything, so they are asked last.
 GENERAL = ["table", "folder"]
@@ -36,7 +35,7 @@ def recognize(path: Path, language: str) -> dict[str, Any]:
             raise BadInput(f"{path} {reason}.")
         if kind in ONLY_WITH and not _holds(path, ONLY_WITH[kind]):
             continue
-        if found := resolve_name(kinds[kind]).recognize(path, language):
+        if found := class_of("corpora", kind).recognize(path, language):
             # A user's own folder may well be called `golos`, so a name counts only with a toolkit's layout.
             named = None if kind in GENERAL else datasets.named_in(found["path"])
             about = datasets.described(found.get("dataset") or named)

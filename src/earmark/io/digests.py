@@ -5,9 +5,12 @@ import json
 from functools import cache
 from pathlib import Path
 
+AUDIO_LIBRARIES = ["av", "numpy", "scipy", "soundfile", "soxr"]
+LIBRARIES = [*AUDIO_LIBRARIES, "rapidfuzz", "regex", "whisper-normalizer"]
+
 
 def digest(*values: object) -> str:
-    """SHA-256 of JSON values, whatever the order of their keys."""
+    """Return the SHA-256 of JSON values, whatever the order of their keys."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
@@ -17,13 +20,16 @@ def file_digest(path: Path) -> str:
 
 
 @cache
-def code_digest() -> str:
-    """Of all of Earmark's code and templates, so that no change to any of them leaves an old output standing."""
+def software() -> dict[str, str]:
+    """Return a digest of all of Earmark's code and templates, and the versions of the libraries that shape results."""
+    from importlib.metadata import version
+
     package = Path(__file__).parent.parent
-    files = sorted(file for file in package.rglob("*.*") if file.suffix in {".py", ".j2", ".js", ".css"})
-    return digest({file.relative_to(package).as_posix(): file_digest(file) for file in files})
+    files = (file for file in package.rglob("*.*") if file.suffix in {".py", ".j2", ".js", ".css"})
+    code = digest({file.relative_to(package).as_posix(): file.read_text(encoding="utf-8") for file in files})
+    return {"earmark": f"{version('earmark')} (code {code[:16]})"} | {name: version(name) for name in LIBRARIES}
 
 
 def seed_from(*values: object) -> int:
-    """A 32-bit seed that depends on these values alone."""
+    """Return a 32-bit seed that depends on these values alone."""
     return int(digest(*values)[:8], 16)

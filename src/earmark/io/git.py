@@ -7,7 +7,7 @@ from earmark.errors import EarmarkError
 
 
 def git(folder: Path, *arguments: str) -> str | None:
-    """The command's output, or None if it fails."""
+    """Return the command's output, or None if it fails."""
     try:
         done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, encoding="utf-8", check=False)
     except FileNotFoundError:
@@ -15,9 +15,10 @@ def git(folder: Path, *arguments: str) -> str | None:
     return None if done.returncode else done.stdout.strip()
 
 
-def git_state(folder: Path) -> dict[str, str]:
+def git_state(folder: Path) -> tuple[str, str] | None:
+    """Return the commit, and "true" or "false" for whether anything has changed since."""
     if not (commit := git(folder, "rev-parse", "HEAD")):
-        return {}
+        return None
     # What the pipeline itself writes is no change to the code or the config.
     changes = git(folder, "status", "--porcelain", "--", ".", ":!dvc.lock", ":!data")
-    return {"git_commit": commit, "git_dirty": "true" if changes else "false"}
+    return commit, "true" if changes else "false"

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from earmark.io.files import replacing
 from earmark.io.versions import FORMAT_VERSION, check_version
 
 
-def write_json(content: dict[str, Any], path: Path) -> None:
+def write_json(content: Mapping[str, Any], path: Path) -> None:
     with replacing(path) as scratch:
         sealed = {"format": FORMAT_VERSION, **content, "crc32": _json_crc(content)}
         scratch.write_text(json.dumps(sealed, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
@@ -29,5 +30,5 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def _json_crc(content: dict[str, Any]) -> str:
+def _json_crc(content: Mapping[str, Any]) -> str:
     return f"{zlib.crc32(json.dumps(content).encode()):08x}"

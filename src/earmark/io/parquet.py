@@ -6,7 +6,8 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from functools import cached_property
+from itertools import chain, groupby
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,31 +17,37 @@ from earmark.errors import Damaged
 from earmark.io.files import replacing
 from earmark.io.versions import FORMAT_VERSION, check_version
 
-# Parquet has no checksum of its own, and most flipped bits read as other values. This one covers the rest of the file.
+# The checksum covers every other byte of the file. Parquet's own checksums cover only the pages, and pyarrow reads
+# about 2% of single flipped bits as another table in spite of them.
 METADATA = {"earmark_format": str(FORMAT_VERSION), "earmark_crc32": "00000000"}
-SEAL = re.compile(rb"earmark_crc32\x18\x08([0-9a-f]{8})")
+CHECKSUM = re.compile(rb"earmark_crc32\x18\x08([0-9a-f]{8})")
 PART_ROWS = 10_000
 
 
-class LargeTable:
-    """A stored table, checked once and read as asked."""
+class Table:
+    """A table in a file or in memory. A file is checked when it is first used, and read only as far as needed."""
 
-    def __init__(self, path: Path) -> None:
-        check_table(path)
-        self.path = path
-        # Brackets in a folder's name are no pattern.
-        self._scan = pl.scan_parquet(path, glob=False)
-        with self._reading():
-            self.columns = self._scan.collect_schema().names()
+    def __init__(self, source: Path | pl.DataFrame) -> None:
+        self._source = source
+
+    @cached_property
+    def _scan(self) -> pl.LazyFrame:
+        if isinstance(self._source, pl.DataFrame):
+            return self._source.lazy()
+        check_table(self._source)
+        return pl.scan_parquet(self._source, glob=False)  # a folder's name may hold brackets
+
+    @cached_property
+    def columns(self) -> list[str]:
+        with _reading(self._source):
+            return self._scan.collect_schema().names()
 
     def read(self, columns: Sequence[str] | None = None, **equal: Any) -> pl.DataFrame:
-        """Those of the columns that it has, of the rows with these values."""
-        with self._reading():
-            return self._narrowed(self._scan.filter(**equal) if equal else self._scan, columns).collect()
+        """Return the rows with these values. A column that the table lacks is left out."""
+        return self._collect(self._scan.filter(**equal) if equal else self._scan, columns)
 
     def rows(self, start: int, count: int, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        with self._reading():
-            return self._narrowed(self._scan.slice(start, count), columns).collect()
+        return self._collect(self._scan.slice(start, count), columns)
 
     def parts(self, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
         start = 0
@@ -48,20 +55,42 @@ class LargeTable:
             yield part
             start += len(part)
 
-    def _narrowed(self, scan: pl.LazyFrame, columns: Sequence[str] | None) -> pl.LazyFrame:
-        return scan if columns is None else scan.select(name for name in self.columns if name in columns)
+    def groups(self, by: Sequence[str]) -> Iterator[tuple[tuple[Any, ...], pl.DataFrame]]:
+        """Yield each group with its values of `by`. The rows of a group must be adjacent."""
+        pieces = (piece for part in self.parts() for piece in part.partition_by(by, as_dict=True).items())
+        for name, group in groupby(pieces, lambda piece: piece[0]):
+            yield name, pl.concat(rows for _, rows in group)
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise Damaged(self.path, error) from None
+    def _collect(self, scan: pl.LazyFrame, columns: Sequence[str] | None) -> pl.DataFrame:
+        with _reading(self._source):
+            return (scan if columns is None else scan.select(c for c in self.columns if c in columns)).collect()
+
+
+@contextmanager
+def _reading(source: Path | pl.DataFrame) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        if isinstance(source, Path):
+            raise Damaged(source, error) from None
+        raise
+
+
+def read_table(path: Path) -> pl.DataFrame:
+    return Table(path).read()
+
+
+def write_table(table: pl.DataFrame, path: Path, **metadata: str) -> None:
+    buffer = io.BytesIO()
+    table.rechunk().write_parquet(buffer, metadata=METADATA | metadata)
+    with replacing(path) as scratch:
+        scratch.write_bytes(buffer.getbuffer())
+        _add_checksum(scratch)
 
 
 def write_parts(parts: Iterable[pl.DataFrame], path: Path) -> None:
-    """As `write_table` of them all. There must be at least one."""
-    groups = _gathered(parts)
+    """Write the parts as one table. There must be at least one."""
+    groups = _row_groups(parts)
     first = next(groups)
     if len(first) < PART_ROWS:
         write_table(first, path)
@@ -69,16 +98,15 @@ def write_parts(parts: Iterable[pl.DataFrame], path: Path) -> None:
     from pyarrow.parquet import ParquetWriter
 
     with replacing(path) as scratch:
-        with scratch.open("wb") as file:
-            schema = first.clear().to_arrow().schema
-            with ParquetWriter(file, schema, compression="zstd", store_schema=False) as writer:
-                for group in chain([first], groups):
-                    writer.write_table(group.rechunk().to_arrow())
-                writer.add_key_value_metadata(METADATA)
-        seal_table(scratch)
+        schema = first.clear().to_arrow().schema
+        with scratch.open("wb") as file, ParquetWriter(file, schema, compression="zstd", store_schema=False) as writer:
+            for group in chain([first], groups):
+                writer.write_table(group.rechunk().to_arrow())
+            writer.add_key_value_metadata(METADATA)
+        _add_checksum(scratch)
 
 
-def _gathered(parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _row_groups(parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     held: list[pl.DataFrame] = []
     for part in parts:
         held.append(part)
@@ -89,79 +117,40 @@ def _gathered(parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         yield pl.concat(held)
 
 
-class Shelf:
-    """Tables set aside in a scratch file until they are needed again."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._places: dict[tuple[str, ...], tuple[int, int]] = {}
-
-    def put(self, name: tuple[str, ...], table: pl.DataFrame) -> None:
-        content = io.BytesIO()
-        table.write_parquet(content, compression="lz4", statistics=False)
-        self._places[name] = self._file.seek(0, os.SEEK_END), self._file.write(content.getbuffer())
-
-    def get(self, name: tuple[str, ...]) -> pl.DataFrame:
-        start, size = self._places[name]
-        self._file.seek(start)
-        return pl.read_parquet(self._file.read(size))
+def check_table(path: Path) -> int:
+    """Refuse a damaged file or a newer format. Return the format, which is 0 if Earmark did not write the file."""
+    with path.open("rb") as file:
+        footer, checksum = _footer(file)
+        if checksum and checksum[1] != _crc(file, checksum[0]):
+            raise Damaged(path, "it does not match its checksum")
+    with _reading(path):
+        version = pl.read_parquet_metadata(b"PAR1" + footer).get("earmark_format", "0")
+    if not version.isdecimal():
+        raise Damaged(path, "it names no format")
+    check_version(int(version), path)
+    return int(version)
 
 
-def write_table(table: pl.DataFrame, path: Path) -> None:
-    buffer = io.BytesIO()
-    table.rechunk().write_parquet(buffer, metadata=METADATA)
-    with replacing(path) as scratch:
-        scratch.write_bytes(buffer.getbuffer())
-        seal_table(scratch)
-
-
-def seal_table(path: Path) -> None:
+def _add_checksum(path: Path) -> None:
     with path.open("r+b") as file:
-        _, seal = _footer(file)
-        assert seal
-        crc = _crc(file, seal)
-        file.seek(seal[0])
+        _, checksum = _footer(file)
+        assert checksum
+        crc = _crc(file, checksum[0])
+        file.seek(checksum[0])
         file.write(crc)
 
 
-def read_table(path: Path) -> pl.DataFrame:
-    # Given a path, polars would read brackets in a folder's name as a pattern.
-    content = path.read_bytes()
-    _check_table(io.BytesIO(content), path)
-    try:
-        return pl.read_parquet(content)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise Damaged(path, error) from None
-
-
-def check_table(path: Path) -> None:
-    """Refuse a Parquet file that is not whole, or not of a format that this Earmark reads."""
-    with path.open("rb") as file:
-        _check_table(file, path)
-
-
-def _check_table(file: IO[bytes], path: Path) -> None:
-    footer, seal = _footer(file)
-    if seal and seal[1] != _crc(file, seal):
-        raise Damaged(path, "it does not match its checksum")
-    try:
-        version = int(pl.read_parquet_metadata(b"PAR1" + footer).get("earmark_format", 0))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
-        raise Damaged(path, error) from None
-    check_version(version, path)
-
-
 def _footer(file: IO[bytes]) -> tuple[bytes, tuple[int, bytes] | None]:
-    """With the place and the value of its checksum. A file that another tool wrote has none."""
+    """Return the footer, and the offset and value of its checksum if it has one."""
     end = file.seek(max(0, file.seek(0, os.SEEK_END) - 8))
     start = file.seek(max(0, end - int.from_bytes(file.read(4), "little")))
-    found = SEAL.search(footer := file.read())
+    found = CHECKSUM.search(footer := file.read())
     return footer, (start + found.start(1), found[1]) if found else None
 
 
-def _crc(file: IO[bytes], seal: tuple[int, bytes]) -> bytes:
+def _crc(file: IO[bytes], skipped_at: int) -> bytes:
     file.seek(0)
     crc = 0
-    while block := file.read(min(1 << 20, seal[0] - file.tell())):
+    while block := file.read(min(1 << 20, skipped_at - file.tell())):
         crc = zlib.crc32(block, crc)
-    return b"%08x" % zlib.crc32(file.read()[len(seal[1]) :], crc)
+    return b"%08x" % zlib.crc32(file.read()[8:], crc)

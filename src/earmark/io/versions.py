@@ -4,7 +4,7 @@ from pathlib import Path
 
 from earmark.errors import BadInput
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def check_version(version: int, path: Path) -> None:

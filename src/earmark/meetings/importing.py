@@ -24,7 +24,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def systems(paths: Sequence[Path], system: str | None, truths: Mapping[str, str | None]) -> dict[str, Answers]:
-    """A file or a folder is one system. Under a name, all of them are."""
+    """Each file or folder is one system. If `system` names one, all the paths belong to it."""
     groups: dict[str, list[Path]] = {}
     for path in paths:
         name = system or (path.resolve().name if path.is_dir() else formats.name_of(path))

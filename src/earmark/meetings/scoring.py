@@ -1,4 +1,4 @@
-"""The measurement: the columns of each meeting, and the figures of each run."""
+"""Scoring each meeting. This needs the extra `meetings`."""
 
 import logging
 from functools import cache
@@ -10,13 +10,10 @@ from earmark import methodologies
 from earmark.errors import BadInput
 from earmark.meetings import diarization, words
 from earmark.meetings.base import SPARE_S
-from earmark.meetings.figures import SCHEMA, figures
 from earmark.meetings.truth import Truth, gaps, length_s, overlaps, said_within
 from earmark.methodologies import Definition
 from earmark.scoring import clips
 from earmark.turns import restored, text_of
-
-__all__ = ["SCHEMA", "figures", "score_clips"]
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +46,7 @@ def score_clips(rows: pl.DataFrame, definition: Definition, terms: tuple[str, ..
 
 
 def _writes_words(rows: pl.DataFrame) -> pl.Series:
-    """False for a diarizer: an engine that gives turns, and nowhere a text."""
+    """Return False for the rows of a diarizer, which is an engine that gives turns and never a text."""
     turns = pl.col("turns").str.json_decode(pl.List(pl.Struct({"text": pl.String})))
     has_text = turns.list.eval(pl.element().struct.field("text").is_not_null()).list.any()
     wrote = (has_text | (pl.col("hypothesis") != "")).any().over("engine")
@@ -57,7 +54,7 @@ def _writes_words(rows: pl.DataFrame) -> pl.Series:
 
 
 def _scored_text(truth: Truth, hypothesis: str | None, turns: str | None) -> str | None:
-    """A system that ran elsewhere heard what the UEM leaves out. Its times tell which words those are."""
+    """Drop the words outside the UEM, by their times. Only a system that ran elsewhere can have heard them."""
     heard = restored(turns) if turns and truth.uem else []
     kept = text_of(said_within(heard, truth.uem or []))
     return hypothesis if len(kept) == len(text_of(heard)) else kept

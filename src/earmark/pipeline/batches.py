@@ -1,21 +1,21 @@
 """The stored hypotheses with their clips and costs, a few whole runs at a time."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import polars as pl
 
 from earmark.billing.costs import ADDED, NEEDED, with_costs
-from earmark.io.parquet import LargeTable
+from earmark.config.planned import ScorePlan
+from earmark.io.parquet import Table
 from earmark.schemas import RUN
-from earmark.scoring import measurements
+from earmark.scoring.measurement import measurement_of
 
 BATCH_ROWS = 50_000
 CLIP = ["corpus", "clip_id"]
 
 
-def batches(hypotheses: LargeTable, clips: pl.DataFrame, plan: dict[str, Any]) -> Iterator[pl.DataFrame]:
-    """Each is of one corpus. A measurement gets its corpus whole, since it may look across runs."""
+def batches(hypotheses: Table, clips: pl.DataFrame, plan: ScorePlan) -> Iterator[pl.DataFrame]:
+    """Yield batches of one corpus each. A measurement gets its corpus whole, since it may look across runs."""
     # An answer that several runs share is paid for once, so costs need every row.
     costs = with_costs(
         hypotheses.read([*RUN, *CLIP, *NEEDED]).with_row_index().join(clips, CLIP, "semi", maintain_order="left"),
@@ -32,6 +32,6 @@ def batches(hypotheses: LargeTable, clips: pl.DataFrame, plan: dict[str, Any]) -
 
     for (corpus,), runs in spans.group_by("corpus", maintain_order=True):
         planned = clips.filter(corpus=corpus)
-        size = len(runs) if measurements.name_of(planned) else max(1, BATCH_ROWS // len(planned))
+        size = len(runs) if measurement_of(planned) else max(1, BATCH_ROWS // len(planned))
         for batch in runs.iter_slices(size):
             yield pl.concat(run(dict(zip(RUN, name, strict=True)), first, last) for *name, first, last in batch.rows())

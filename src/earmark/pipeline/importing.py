@@ -20,10 +20,12 @@ from earmark.errors import Absent, BadInput, refuse_all, unknown
 from earmark.exchange.entries import Entry, scored
 from earmark.exchange.transcripts import Systems, Transcripts, with_speakers
 from earmark.languages import language_code
-from earmark.pipeline.planning.imported import Imported
+from earmark.pipeline import upkeep
+from earmark.pipeline.planning.imported import Imported, imported_table
 from earmark.pipeline.planning.sources import Sources
-from earmark.scoring import measurements
+from earmark.scoring.measurement import Measurement, named
 from earmark.store import imports
+from earmark.store.answers import open_answers
 from earmark.store.manifest import Manifest
 from earmark.tables import suffix_of
 from earmark.turns import Turn, text_of
@@ -36,7 +38,7 @@ DEFAULT_STUDY = KIND = "imported"
 
 
 @dataclass(frozen=True)
-class Request:
+class Options:
     files: Sequence[Path]
     reference_file: Path | None
     columns: Sequence[str]
@@ -48,39 +50,41 @@ class Request:
     replace: bool
 
 
-def run(workspace: Workspace, request: Request) -> list[str]:
-    """Check everything, then write. Returns what was done, a line for each part."""
-    if meetings := _meetings_target(workspace, request):
-        chosen, study = meetings
-        importer = _Importer(workspace, request, chosen, study)
-        importer.add_turns()
+def run(workspace: Workspace, options: Options) -> list[str]:
+    """Check everything, then write. Return what was done, a line for each part."""
+    if measured := _measured_target(workspace, options):
+        chosen, study, measurement = measured
+        importer = _Importer(workspace, options, chosen, study)
+        importer.add_turns(measurement)
     else:
-        given = Transcripts(request.files, request.reference_file, request.columns)
-        chosen, study = _target(workspace, request, has_references=bool(given.references))
-        importer = _Importer(workspace, request, chosen, study)
+        given = Transcripts(options.files, options.reference_file, options.columns)
+        chosen, study = _target(workspace, options, has_references=bool(given.references))
+        importer = _Importer(workspace, options, chosen, study)
         importer.add(given)
     refuse_all(importer.conflicts)
-    for table in importer.tables:
-        imports.keep(workspace, table)
     chosen = _showing(chosen, importer.names)
-    if importer.edits:
-        study_file.write(workspace, chosen, importer.edits)
+    with open_answers(workspace) as answers:
+        for table in importer.tables:
+            imports.keep(answers.journal, chosen.study, [importer.corpus], table)
+        if importer.edits:
+            study_file.write(workspace, chosen, importer.edits)
+        upkeep.refresh(answers)
     params.save(chosen, workspace.params)
     made = "Made and selected" if study is None else "Selected"
     return [*importer.report, f"{made} the study {chosen.study}, in conf/study/{chosen.study}.yaml."]
 
 
-def _meetings_target(workspace: Workspace, request: Request) -> tuple[Params, Study | None] | None:
-    """As `_target`, if the study's corpus is of meetings and the files say who spoke when."""
+def _measured_target(workspace: Workspace, options: Options) -> tuple[Params, Study | None, Measurement] | None:
+    """Return what `_target` does, with the corpus's measurement, if that measurement reads the files."""
     try:
-        chosen, study = _target(workspace, request, has_references=False)
+        chosen, study = _target(workspace, options, has_references=False)
     except BadInput:
         return None  # the study may be one that this import makes
-    corpora = study.corpora if study and not request.reference_file else {}
-    if any(corpus.MEASUREMENT == "meetings" for name, corpus in corpora.items() if request.corpus in {None, name}):
-        if all(map(measurements.load("meetings", "importing").has_turns, request.files)):
-            return chosen, study
-    elif timed := [file for file in request.files if suffix_of(file) == ".rttm"]:
+    corpora = study.corpora if study and not options.reference_file else {}
+    for own in (named(corpus.MEASUREMENT) for name, corpus in corpora.items() if options.corpus in {None, name}):
+        if own and all(map(own.imports, options.files)):
+            return chosen, study, own
+    if timed := [file for file in options.files if suffix_of(file) == ".rttm"]:
         raise BadInput(
             f"{timed[0]} says who spoke when, which only a study of meetings scores. "
             "Make one with `earmark new NAME --corpus FOLDER`, and import into it without --ref."
@@ -88,16 +92,16 @@ def _meetings_target(workspace: Workspace, request: Request) -> tuple[Params, St
     return None
 
 
-def _target(workspace: Workspace, request: Request, *, has_references: bool) -> tuple[Params, Study | None]:
-    """The params that select the study to import into, and that study unless it is to be made."""
+def _target(workspace: Workspace, options: Options, *, has_references: bool) -> tuple[Params, Study | None]:
+    """Return the params that select the study to import into, and that study unless it is to be made."""
     current = params.load(workspace.params)
-    standalone = has_references and request.lang is not None
-    name = request.study or current.study
-    if standalone and not request.study and not _is_imported(workspace, current):
+    standalone = has_references and options.lang is not None
+    name = options.study or current.study
+    if standalone and not options.study and not _is_imported(workspace, current):
         name = DEFAULT_STUDY
     check_name(name, "study")
     chosen = current if name == current.study else params.changed(workspace.params, [f"study={name}"])
-    if standalone and not study_file.path_of(workspace, name).exists():
+    if standalone and not workspace.has_study(name):
         return chosen, None
     try:
         check_preset(workspace.conf, "study", name)
@@ -116,9 +120,9 @@ def _is_imported(workspace: Workspace, chosen: Params) -> bool:
 class _Importer:
     """Works out what an import changes, and writes nothing."""
 
-    def __init__(self, workspace: Workspace, request: Request, chosen: Params, study: Study | None) -> None:
-        self._workspace, self._request, self._chosen, self._study = workspace, request, chosen, study
-        self._corpus = self._corpus_name()
+    def __init__(self, workspace: Workspace, options: Options, chosen: Params, study: Study | None) -> None:
+        self._workspace, self._options, self._chosen, self._study = workspace, options, chosen, study
+        self.corpus = self._corpus_name()
         self.tables: list[pl.DataFrame] = []
         self.edits: study_file.Edits = {}
         self.names: list[str] = []
@@ -126,9 +130,9 @@ class _Importer:
         self.report: list[str] = []
 
     def add(self, given: Transcripts) -> None:
-        check_name(self._request.condition, "condition")
-        study, lang = self._study, self._request.lang and language_code(self._request.lang)
-        corpus = study.corpora[self._corpus] if study else None
+        check_name(self._options.condition, "condition")
+        study, lang = self._study, self._options.lang and language_code(self._options.lang)
+        corpus = study.corpora[self.corpus] if study else None
         if corpus and lang and lang != corpus.language:
             raise BadInput(
                 f"The study {self._chosen.study} is in '{corpus.language}', not '{lang}'. "
@@ -139,7 +143,7 @@ class _Importer:
         elif study and isinstance(corpus, ImportedReferences):
             imported = Imported(self._workspace, Manifest(self._workspace), study)
             try:
-                stored = {entry.clip_id: entry for entry in imported.references(self._corpus, corpus)}
+                stored = {entry.clip_id: entry for entry in imported.references(self.corpus, corpus)}
             except BadInput:
                 if not given.references:
                     raise
@@ -147,20 +151,20 @@ class _Importer:
             self._add_to_references(given, stored, corpus.references)
         elif lang:
             methodologies.load(methodologies.resolve(self._chosen.methodology, self._workspace.methodologies), lang)
-            self.edits |= {("corpora", self._corpus, "kind"): KIND, ("corpora", self._corpus, "language"): lang}
+            self.edits |= {("corpora", self.corpus, "kind"): KIND, ("corpora", self.corpus, "language"): lang}
             self._add_to_references(given, {}, None)
         if not (self.names or study):
             raise BadInput("A new study needs hypotheses. Give at least one FILE.")
 
-    def add_turns(self) -> None:
+    def add_turns(self, measurement: Measurement) -> None:
         assert self._study
-        request, planned = self._request, self._planned(self._study)
-        corpus = self._study.corpora[self._corpus]
+        options, planned = self._options, self._planned(self._study)
+        corpus = self._study.corpora[self.corpus]
         try:
             truths = {clip.clip_id: clip.truth for clip in corpus.read(self._workspace.locate, download=False)}
         except Absent:
             truths = dict(planned.select("clip_id", "truth").rows())
-        turns = measurements.load("meetings", "importing").systems(request.files, request.system, truths)
+        turns = measurement.imported(options.files, options.system, truths)
         systems = {
             name: {clip_id: Entry("", clip_id, text_of(own)) for clip_id, own in answers.items()}
             for name, answers in turns.items()
@@ -168,13 +172,13 @@ class _Importer:
         self._add_systems(systems, dict(planned.select("clip_id", "source_sha256").rows()), turns)
 
     def _planned(self, study: Study) -> pl.DataFrame:
-        if self._request.condition not in study.conditions:
-            raise BadInput(f"{unknown('condition', self._request.condition, study.conditions)} (--condition)")
+        if self._options.condition not in study.conditions:
+            raise BadInput(f"{unknown('condition', self._options.condition, study.conditions)} (--condition)")
         sources = Sources(self._workspace.locate, Manifest(self._workspace), download=False)
-        return sources.clips(self._corpus, study.corpora[self._corpus], study.seed)
+        return sources.clips(self.corpus, study.corpora[self.corpus], study.seed)
 
     def _corpus_name(self) -> str:
-        wanted = self._request.corpus
+        wanted = self._options.corpus
         if not self._study:
             check_name(wanted or self._chosen.study, "corpus")
             return wanted or self._chosen.study
@@ -188,30 +192,30 @@ class _Importer:
         return wanted or next(iter(corpora))
 
     def _add_to_references(self, given: Transcripts, stored: dict[str, Entry], stored_key: str | None) -> None:
-        # A file of references is the whole corpus; those that stand beside hypotheses may be a part of it.
-        references = {} if self._request.reference_file else dict(stored)
+        # A file of references is the whole corpus; those in a table of hypotheses may be a part of it.
+        references = {} if self._options.reference_file else dict(stored)
         for clip_id, entry in given.references.items():
             old = stored.get(clip_id, entry)
             references[clip_id] = entry._replace(
                 speaker=entry.speaker or old.speaker, duration_s=old.duration_s or entry.duration_s
             )
         systems = given.systems(references)
-        if not stored or self._request.replace:
+        if not stored or self._options.replace:
             references = with_speakers(references, systems)
         if given.references:
             clips = scored(references.values())
             speakers = len({clip.speaker for clip in clips} - {None})
-            place, what = ("corpora", self._corpus, "references"), f"References of {self._corpus}"
+            place, what = ("corpora", self.corpus, "references"), f"References of {self.corpus}"
             self._set(place, _table(references), stored_key, what, f"{len(clips)} clips, {speakers} known speakers")
         self._add_systems(systems, {entry.clip_id: None for entry in scored(references.values())})
 
     def _add_to_recordings(self, given: Transcripts, study: Study) -> None:
-        if self._request.reference_file:
+        if self._options.reference_file:
             raise BadInput(
                 f"The study {study.name} takes its references from its corpus. Drop --ref, "
                 "or make a study of these with --lang and --study NAME."
             )
-        corpus, planned = study.corpora[self._corpus], self._planned(study)
+        corpus, planned = study.corpora[self.corpus], self._planned(study)
         selected = dict(planned.select("clip_id", "source_sha256").rows())
         for clip_id, truth in planned.select("clip_id", "truth").drop_nulls().rows():
             if json.loads(truth).get("uem"):
@@ -249,14 +253,14 @@ class _Importer:
         turns: Mapping[str, Mapping[str, list[Turn]]] | None = None,
     ) -> None:
         """`selected` has the checksum of each selected clip's audio, if it has any."""
-        request = self._request
-        if request.system and len(systems) != 1:
+        options = self._options
+        if options.system and len(systems) != 1:
             raise BadInput(f"--system names one system, and the files hold {len(systems)}. Drop it, or import one.")
         for written, answers in systems.items():
-            name = request.system or re.sub(r"[^\w-]+", "_", written).strip("_-")
+            name = options.system or re.sub(r"[^\w-]+", "_", written).strip("_-")
             if not NAME.fullmatch(name) or name in self.names:
                 raise BadInput(
-                    f"'{request.system or written}' makes no name of its own from 1 to 80 letters, digits, '-' and "
+                    f"'{options.system or written}' makes no name of its own from 1 to 80 letters, digits, '-' and "
                     "'_'. Rename it, or import it alone with --system NAME."
                 )
             self.names.append(name)
@@ -265,8 +269,8 @@ class _Importer:
                 raise BadInput(f"{name} answers none of the study's {len(selected)} clips. Leave it out.")
             spare = len(answers.keys() - selected.keys())
             size = f"{answered} of {len(selected)} clips" + (f", and {spare} that are not selected" if spare else "")
-            place = ("engines", name, "hypotheses", self._corpus, request.condition)
-            what = f"{name} under {request.condition}" + (f" (from '{written}')" if name != written else "")
+            place = ("engines", name, "hypotheses", self.corpus, options.condition)
+            what = f"{name} under {options.condition}" + (f" (from '{written}')" if name != written else "")
             table = _table(
                 {clip_id: Entry("", clip_id, e.text, duration_s=e.duration_s) for clip_id, e in answers.items()}
             )
@@ -280,17 +284,17 @@ class _Importer:
 
     @cached_property
     def _engines(self) -> Mapping[str, object]:
-        """Those that an override hides too, which must not be overwritten unseen."""
+        """The study's engines, including any that an override hides, so that none is overwritten unnoticed."""
         return load_study(self._workspace.conf, self._study.name).engines | self._study.engines if self._study else {}
 
     def _key_of(self, name: str) -> str | None:
-        """What the study already holds for this system, corpus and condition."""
+        """Return the key that the study already holds for this system, corpus and condition."""
         if (engine := self._engines.get(name)) is None:
             self.edits["engines", name, "kind"] = KIND
             return None
         if not isinstance(engine, ImportedSystem):
             raise BadInput(f"The study has an engine named {name}. Give the import another name with --system NAME.")
-        return engine.hypotheses.get(self._corpus, {}).get(self._request.condition)
+        return engine.hypotheses.get(self.corpus, {}).get(self._options.condition)
 
     def _set(self, place: tuple[str, ...], table: pl.DataFrame, old: str | None, what: str, size: str) -> None:
         self.tables.append(table)
@@ -301,7 +305,7 @@ class _Importer:
         self.edits[place] = key
         if old is None:
             self.report.append(f"{what}: {size}.")
-        elif self._request.replace:
+        elif self._options.replace:
             self.report.append(f"{what}: {size}; {self._changes(old, table)}. Replaces {old}, which stays stored.")
         else:
             other = "--system NAME" if place[0] == "engines" else "--study NAME"
@@ -311,9 +315,9 @@ class _Importer:
             )
 
     def _changes(self, old: str, table: pl.DataFrame) -> str:
-        """How the table differs from the one that is stored. Empty if it does not."""
+        """Describe how the table differs from the stored one. Return an empty text if it does not."""
         try:
-            stored = imports.load(self._workspace, old, "transcripts")
+            stored = imported_table(self._workspace, old, "transcripts")
         except BadInput:
             return "different"
         before, after = (
@@ -334,7 +338,7 @@ def _table(entries: Mapping[str, Entry]) -> pl.DataFrame:
 
 
 def _showing(chosen: Params, names: Iterable[str]) -> Params:
-    """A recorded `engines=a,b` would hide the imported systems, so they join it."""
+    """Add the imported systems to a recorded `engines=a,b`, which would otherwise hide them."""
     overrides = list(chosen.overrides)
     for index, override in enumerate(overrides):
         if override.startswith("engines="):

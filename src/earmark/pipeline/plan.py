@@ -8,8 +8,6 @@ import os
 import uuid
 from dataclasses import asdict, dataclass
 from functools import partial
-from importlib.metadata import version
-from typing import Any
 
 import polars as pl
 
@@ -17,35 +15,38 @@ from earmark import environment, methodologies
 from earmark.conditions import measures
 from earmark.conditions.base import Condition
 from earmark.conditions.join import Join
-from earmark.config import consent
+from earmark.config import consent, planned
+from earmark.config.identities import condition_identity, engine_identity
 from earmark.config.params import Params
+from earmark.config.planned import PlannedEngine, PreparePlan, ScorePlan, Traits, TranscribePlan, plan_id
 from earmark.config.study import Study, load_study
 from earmark.corpora.imported import ImportedReferences
 from earmark.engines.base import Engine
 from earmark.engines.imported import ImportedSystem
 from earmark.engines.openai import OpenAiAccount
 from earmark.engines.service import Service
-from earmark.errors import BadInput, refuse_all
+from earmark.errors import BadInput, EarmarkError, refuse_all
 from earmark.io import file_states
-from earmark.io.digests import code_digest, digest
-from earmark.io.json_files import read_json, write_json
-from earmark.io.parquet import write_table
+from earmark.io.digests import digest, software
+from earmark.io.json_files import write_json
+from earmark.io.parquet import Table, write_table
 from earmark.money import Price, exchange
-from earmark.pipeline.basis import basis
-from earmark.pipeline.planning.identities import condition_identity, engine_identity
+from earmark.pipeline import upkeep
 from earmark.pipeline.planning.imported import Imported
 from earmark.pipeline.planning.recipes import recipes, with_seed_ids
 from earmark.pipeline.planning.sources import Sources
 from earmark.programs import Declared
-from earmark.results import history
-from earmark.schemas import HYPOTHESES
-from earmark.store import snapshots
-from earmark.store.journal import open_journal
+from earmark.results import upgrade
+from earmark.schemas import HYPOTHESES, Description, Values
+from earmark.store.answers import open_answers
+from earmark.store.journal import Journal
 from earmark.store.manifest import Manifest
+from earmark.store.pointers import differs_from_lock
 from earmark.workspace import RETRY_FAILED, Workspace
 
+log = logging.getLogger(__name__)
+
 CHECKSUMS = "checksums.json"
-SCORING_LIBRARIES = ["rapidfuzz", "regex", "whisper-normalizer"]
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,13 @@ class Plan:
     clips: pl.DataFrame
     recipes: pl.DataFrame
     imported: pl.DataFrame  # hypotheses
-    prepare: dict[str, Any]
-    transcribe: dict[str, Any]
-    score: dict[str, Any]
-    execution: dict[str, Any]  # no stage depends on it, so a change reruns none
-    # These three are not written.
+    prepare: PreparePlan
+    transcribe: TranscribePlan
+    score: ScorePlan
+    execution: Values  # no stage depends on it, so a change reruns none
+    # The rest is not written.
+    import_keys: list[str]
+    needs_approval: bool
     unchecked: list[str]  # a sentence for each listed file or corpus that this machine lacks
     programs: list[consent.Program]
     variables: dict[str, str]  # each environment variable that the study reads, and what for
@@ -66,7 +69,7 @@ class Plan:
 
 @environment.masking_errors()
 def make(workspace: Workspace, params: Params, *, download: bool = True, decode: bool = True) -> Plan:
-    """Check the whole study, cheapest first. This runs no program, and writes nothing to the workspace."""
+    """Check the whole study, cheapest first. This runs no program, and writes nothing to data/."""
     file = f"conf/study/{params.study}.yaml"
     if (workspace.home / file).exists() and not (workspace.root / file).exists():
         raise BadInput(f"A DVC experiment sees only what git knows. Run `git add {file}`.")
@@ -93,17 +96,16 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
     # Recipes come from the clear values, and so do keys, in `transcribe`. What is written holds masks.
     masked = study.hidden.masked
     conditions = {name: each | {"identity": masked(each["identity"])} for name, each in conditions.items()}
-    needed = {"variables": study.hidden.variables()} if study.hidden else {}
-    engines: dict[str, Any] = {}
+    engines: dict[str, PlannedEngine] = {}
     hypotheses = [HYPOTHESES.to_frame()]
     for name, engine in study.engines.items():
         if isinstance(engine, ImportedSystem):
             hypotheses.append(imported.hypotheses(name, engine, clips))
-            # The rows are what `transcribe` copies, so their digest stands where a collector's version would.
+            # `transcribe` only copies these rows, so their digest takes the place of a collector's version.
             engines[name] = {"identity": engine.model_dump(mode="json"), "collector": digest(hypotheses[-1].rows())}
         else:
-            planned = _engine(name, engine, study, sources)
-            engines |= {each: planned | {"take": take} for take, each in enumerate(study.takes(name), 1)}
+            first = _engine(name, engine, study, sources)
+            engines |= {each: first | {"take": take} for take, each in enumerate(study.takes(name), 1)}
     prices = {name: price for name in study.engines if (price := _price(name, study))}
     used = {study.compute.currency, *(price.currency for price in prices.values())}
     rates = {name: rate.model_dump(mode="json") for name, rate in study.rates.items()}
@@ -129,22 +131,25 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
                 }
                 for name, condition in study.conditions.items()
             },
-            **needed,
+            "variables": study.hidden.variables(),
+            "forgotten": manifest.forgotten.id,
         },
         transcribe={
+            "study": study.name,
             "engines": engines,
             "workers": study.compute.workers,
             "rate_hz": study.rate_hz,
             "currency": study.compute.currency,
             "rates": {name: rate for name, rate in rates.items() if name in used and len(used) > 1},
-            **needed,
+            "variables": study.hidden.variables(),
         },
         execution=study.execution.model_dump(mode="json"),
         score={
-            "basis": basis(wanted, engines),
-            "code": _scoring_code(),
+            "basis": plan_id(wanted, engines),
+            "code": digest(software()),
             "prices": {
-                **study.compute.model_dump(include={"hourly_rate", "currency"}),
+                "hourly_rate": study.compute.hourly_rate,
+                "currency": study.compute.currency,
                 "rates": rates,
                 "engines": {
                     each: price.model_dump(mode="json") for name, price in prices.items() for each in study.takes(name)
@@ -153,6 +158,8 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
             "conditions": {name: _for_scoring(condition) for name, condition in study.conditions.items()},
             "study": _description(study, engines, conditions | labels | conditions),
         },
+        import_keys=imported.keys,
+        needs_approval=any(isinstance(e, Service) and e.needs_approval() for e in study.engines.values()),
         unchecked=sources.unchecked,
         programs=consent.programs_of(study, workspace),
         variables=_variables(study),
@@ -167,31 +174,56 @@ def check(workspace: Workspace, params: Params, *, download: bool, quick: bool =
     if quick:
         file_states.recall_checksums(workspace.state / CHECKSUMS)
     remarks = [logging.getLogger(part.__module__) for part in (Sources, Imported)]
-    for log in remarks:
-        log.disabled = True
+    for logger in remarks:
+        logger.disabled = True
     try:
         plan = make(workspace, params, download=download, decode=not quick)
         if not quick:
             plan.manifest.note_decoded(plan.clips)
         return plan
     finally:
-        for log in remarks:
-            log.disabled = False
+        for logger in remarks:
+            logger.disabled = False
 
 
 def write(plan: Plan, workspace: Workspace) -> None:
-    """The plan stage. `dvc repro` runs it, and thereby consents to the study's programs."""
-    if not consent.is_withheld():
-        consent.give(workspace, plan.programs)
-    file_states.save_checksums(workspace.state / CHECKSUMS)
-    write_for_stages(plan, workspace, manifest=True)
-
-
-def write_for_stages(plan: Plan, workspace: Workspace, *, manifest: bool) -> None:
-    mark = _journal_mark(workspace)
+    """Run the rest of the plan stage. `dvc repro` runs it, and thereby consents to the study's programs."""
+    with open_answers(workspace) as answers:
+        if warning := answers.unpulled():
+            # Saving the manifest now would replace the one that a pull brings, with its choice of clips.
+            if plan.needs_approval and differs_from_lock(workspace.root, "plan", "data/manifest"):
+                raise EarmarkError(warning)
+            log.warning(warning)
+        if not consent.is_withheld():
+            consent.give(workspace, plan.programs)
+        for key in plan.import_keys:
+            answers.journal.share(key, plan.transcribe["study"])
+        upkeep.refresh(answers)
+        upkeep.drop_outputs_of_deleted_study(workspace)
+        file_states.save_checksums(workspace.state / CHECKSUMS)
+        last = (
+            planned.transcribe_plan(workspace, masked=True) if (workspace.plan / "transcribe.json").exists() else None
+        )
+        rerun = os.environ.get(RETRY_FAILED) or _has_better_answers(answers.journal, workspace)
     (workspace.plan / "score.json").unlink(missing_ok=True)  # see `Workspace.planned`
-    if manifest:
-        plan.manifest.save()
+    upgrade.upgrade_manifest(workspace, plan.manifest)
+    plan.manifest.save(plan.transcribe["study"])
+    write_for_stages(plan, workspace, uuid.uuid4().hex if rerun else last["journal"] if last else None)
+
+
+def _has_better_answers(journal: Journal, workspace: Workspace) -> bool:
+    """Return whether another attempt now counts for a key than the one in data/hypotheses."""
+    if not workspace.hypotheses.exists():
+        return False
+    if not journal.has_note(agreed := f"{file_states.checksum(workspace.hypotheses)} at {journal.extent()}"):
+        for part in (part.drop_nulls("key") for part in Table(workspace.hypotheses).parts(["key", "attempt"])):
+            if set(part["attempt"]) != set(journal.standing(part["key"])["attempt"]):
+                return True
+        journal.note(agreed)
+    return False
+
+
+def write_for_stages(plan: Plan, workspace: Workspace, mark: str | None = None) -> None:
     write_table(plan.clips, workspace.plan / "clips.parquet")
     write_table(plan.recipes, workspace.plan / "recipes.parquet")
     write_table(plan.imported, workspace.plan / "imported.parquet")
@@ -201,8 +233,8 @@ def write_for_stages(plan: Plan, workspace: Workspace, *, manifest: bool) -> Non
     write_json(plan.score, workspace.plan / "score.json")
 
 
-def _condition(name: str, condition: Condition, sources: Sources) -> dict[str, Any]:
-    """All that decides the samples under a condition, beside the clips, the seed and the rate."""
+def _condition(name: str, condition: Condition, sources: Sources) -> Values:
+    """Return all that decides the samples under a condition, beside the clips, the seed and the rate."""
     identity = condition_identity(condition, partial(sources.files_sha256, name))
     if listeners := list(filter(None, (sources.listener_sha256(name, step) for step in condition.parts()))):
         identity |= {"listener_sha256": digest(listeners)}
@@ -221,7 +253,7 @@ def _variables(study: Study) -> dict[str, str]:
     return {variable: ", ".join(each) for variable, each in sorted(uses.items())}
 
 
-def _for_scoring(condition: Condition) -> dict[str, Any]:
+def _for_scoring(condition: Condition) -> Traits:
     steps = condition.parts()
     return {
         "baseline": condition.baseline,
@@ -244,7 +276,7 @@ def _price(name: str, study: Study) -> Price | None:
     return None
 
 
-def _engine(name: str, engine: Engine, study: Study, sources: Sources) -> dict[str, Any]:
+def _engine(name: str, engine: Engine, study: Study, sources: Sources) -> PlannedEngine:
     refuse_all(
         [
             f"{name} needs audio, and the corpus {corpus} has only references. Take one of them out of the study."
@@ -274,8 +306,7 @@ def _engine(name: str, engine: Engine, study: Study, sources: Sources) -> dict[s
     }
 
 
-def _description(study: Study, engines: dict[str, Any], conditions: dict[str, Any]) -> dict[str, Any]:
-    """What a reader of the results is told about the study. It holds no paths."""
+def _description(study: Study, engines: dict[str, PlannedEngine], conditions: dict[str, Values]) -> Description:
     return {
         "name": study.name,
         "seed": study.seed,
@@ -300,27 +331,3 @@ def _description(study: Study, engines: dict[str, Any], conditions: dict[str, An
             name: c.model_dump(mode="json", include={"kind", *c.DESCRIPTIVE}) for name, c in study.corpora.items()
         },
     }
-
-
-def _scoring_code() -> str:
-    return digest(code_digest(), list(map(version, SCORING_LIBRARIES)))
-
-
-def _refill_journal(workspace: Workspace) -> bool:
-    """Take in the answers that a pull or a checkout brought. Returns whether the snapshot is outdated."""
-    with open_journal(workspace.state) as journal:
-        history.refill(workspace.state, workspace.history)
-        kept = history.kept(workspace.state)
-        for result in kept:
-            snapshots.absorb_result(journal, result)
-        if workspace.hypotheses.exists():
-            snapshots.absorb(journal, workspace.hypotheses)
-        snapshots.expel_outside(journal, kept)
-        return workspace.hypotheses.exists() and snapshots.outdated(journal, workspace.hypotheses)
-
-
-def _journal_mark(workspace: Workspace) -> str | None:
-    """A mark that changes when the journal knows better than the snapshot, so that `transcribe` runs again."""
-    last_plan = workspace.plan / "transcribe.json"
-    mark = read_json(last_plan)["journal"] if last_plan.exists() else None
-    return uuid.uuid4().hex if _refill_journal(workspace) or os.environ.get(RETRY_FAILED) else mark

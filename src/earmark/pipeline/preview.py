@@ -16,7 +16,7 @@ from earmark.workspace import Workspace
 
 @dataclass(frozen=True)
 class Preview(Workspace):
-    """Its plan and its table of renders are temporary, so that DVC never takes the unfinished work for a stage's."""
+    """Its plan and its table of renders are temporary, so that DVC never records the unfinished work."""
 
     scratch: Path
 
@@ -35,7 +35,7 @@ def previewed(workspace: Workspace, planned: plan.Plan) -> Iterator[tuple[Worksp
     lacking = consent.lacking(workspace, planned.programs)
     with TemporaryDirectory(prefix="earmark-") as scratch:
         preview = Preview(workspace.root, workspace.home, Path(scratch))
-        plan.write_for_stages(planned, preview, manifest=False)
+        plan.write_for_stages(planned, preview)
         with consent.withheld():
             renders = prepare.render(preview, {program.name for program in lacking if program.role == "condition"})
         write_table(renders, preview.renders)

@@ -14,12 +14,12 @@ from earmark.conditions.base import Condition, Scene
 from earmark.conditions.join import Join
 from earmark.conditions.measures import measure
 from earmark.config import consent
+from earmark.config.planned import prepare_plan
 from earmark.corpora.base import Clip
 from earmark.errors import Absent, EarmarkError
 from earmark.io.digests import file_digest, seed_from
 from earmark.io.file_states import Watch
 from earmark.io.parquet import read_table
-from earmark.pipeline.planned import read_planned
 from earmark.programs import Declared, changed_during_run
 from earmark.settings import build
 from earmark.workspace import Workspace
@@ -30,7 +30,7 @@ KEPT_RECORDINGS = 16
 def rendered(condition: Condition, scene: Scene) -> tuple[audio.Pcm, dict[str, Any]]:
     result = condition.render(scene)
     pcm = audio.to_pcm(result.samples)
-    # Measuring a long recording needs the room that its floats take.
+    # Free the floats first, since measuring a long recording needs the memory.
     result, scene = replace(result, samples=np.zeros(0)), replace(scene, speech=np.zeros(0), second_voice=None)
     return pcm, measure(pcm, scene.rate_hz) | {
         "audio_sha256": audio.pcm_digest(pcm, scene.rate_hz),
@@ -45,10 +45,10 @@ def rendered(condition: Condition, scene: Scene) -> tuple[audio.Pcm, dict[str, A
 class Renderer:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._locate = workspace, workspace.locate
-        self._plan = read_planned(workspace, "prepare")
-        self.rate_hz: int = self._plan["rate_hz"]
+        self._plan = prepare_plan(workspace)
+        self.rate_hz = self._plan["rate_hz"]
         recipes = read_table(workspace.plan / "recipes.parquet")
-        if "seed_id" not in recipes.columns:  # a plan of the first release
+        if "seed_id" not in recipes.columns:  # a plan of format 1
             recipes = recipes.with_columns(seed_id="clip_id")
         distinct = recipes.unique(["recipe", "seed_id"], keep="first", maintain_order=True)
         self._recipes = distinct.rows_by_key("recipe", named=True)
@@ -63,7 +63,7 @@ class Renderer:
         self._file_digest = lru_cache(maxsize=64)(file_digest)
 
     def render(self, recipe: str, *, download: bool) -> tuple[audio.Pcm, dict[str, Any]]:
-        """The samples, and what is known of them. Raises Absent or Unrenderable."""
+        """Return the samples and their measures. Raises Absent or Unrenderable."""
         watch = self._watch(self._recipes[recipe][0]["condition"])
         try:
             return rendered(self.condition(recipe), self.scene(recipe, download=download))
@@ -86,7 +86,7 @@ class Renderer:
         return self._conditions[self._recipes[recipe][0]["condition"]]
 
     def checksums(self, recipe: str) -> dict[str, str]:
-        """Of the recordings that its condition draws on."""
+        """Return the checksums of the recordings that its condition draws on."""
         return dict(self._plan["conditions"][self._recipes[recipe][0]["condition"]]["recordings"])
 
     def scene(self, recipe: str, *, download: bool) -> Scene:

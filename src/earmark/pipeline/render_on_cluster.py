@@ -17,8 +17,9 @@ from earmark.config.execution import Execution
 from earmark.errors import EarmarkError
 from earmark.pipeline.render import KEPT_RECORDINGS, Renderer, rendered
 from earmark.programs import Declared
-from earmark.runners.cluster import Cluster, Job, cluster
+from earmark.runners.cluster import started
 from earmark.runners.process import Died, Hung
+from earmark.runners.workers import Workers
 from earmark.settings import build
 from earmark.store import shards
 
@@ -29,7 +30,7 @@ BATCH_CLIPS, BATCH_SAMPLES = 512, 64 << 20
 
 
 @dataclass(frozen=True)
-class Order:
+class RenderTask:
     recipe: str
     settings: dict[str, Any]  # of the condition
     identity: dict[str, Any]
@@ -43,22 +44,22 @@ class Lacking(Exception):
 
 
 class ClusterRenderer:
-    """What a worker cannot render is left to this machine, so every error is the one that the pool gives."""
+    """A clip that a worker cannot render is left to this machine, so its errors are the same as with no cluster."""
 
     def __init__(self, renderer: Renderer, execution: Execution, stack: ExitStack) -> None:
         self._renderer, self._execution, self._stack = renderer, execution, stack
         self._warned: set[str] = set()
 
     def members(self, wanted: Iterable[tuple[str, bool]]) -> Iterator[shards.Member | None]:
-        """One for each recipe and its `download`, in order."""
+        """Yield a member for each recipe and its `download`, in order."""
         pending = iter(wanted)
         while batch := self._batch(pending):
             yield from self._rendered(batch)
 
     @cached_property
-    def _cluster(self) -> Cluster:
+    def _cluster(self) -> Workers:
         workers = self._execution.workers or cpu_count()
-        return self._stack.enter_context(cluster(self._execution.dask, workers, _role))
+        return self._stack.enter_context(started(self._execution, workers, _role))
 
     def _batch(self, pending: Iterator[tuple[str, bool]]) -> dict[str, Scene | None]:
         batch: dict[str, Scene | None] = {}
@@ -78,60 +79,59 @@ class ClusterRenderer:
         scenes = {recipe: scene for recipe, scene in batch.items() if scene}
         members: dict[str, shards.Member | None] = dict.fromkeys(batch)
 
-        def enclose(job: Job, reply: Any) -> bool:
-            order: Order = job.payload
+        def enclose(task: RenderTask, reply: Any) -> bool:
             if isinstance(reply, Lacking):
                 with suppress(EarmarkError):
                     name = reply.args[0]
-                    order.enclosed[order.checksums[name]] = scenes[order.recipe].recordings[name]()
+                    task.enclosed[task.checksums[name]] = scenes[task.recipe].recordings[name]()
                     return True
             return False
 
-        jobs = (self._job(recipe, scene) for recipe, scene in scenes.items())
-        for job, reply, *_ in self._cluster.map(jobs, enclose) if scenes else ():
+        tasks = (self._task(recipe, scene) for recipe, scene in scenes.items())
+        for task, reply, *_ in self._cluster.map(tasks, enclose) if scenes else ():
             if isinstance(reply, tuple):
-                members[job.payload.recipe] = reply
-            elif (kind := job.payload.settings["kind"]) not in self._warned and isinstance(reply, str | Died | Hung):
+                members[task.recipe] = reply
+            elif (kind := task.settings["kind"]) not in self._warned and isinstance(reply, str | Died | Hung):
                 self._warned.add(kind)
                 reason = environment.hidden().in_message(str(reply)) or type(reply).__name__
                 log.warning("A worker could not render a clip under %s (%s). Such clips are tried here.", kind, reason)
         return list(members.values())
 
-    def _job(self, recipe: str, scene: Scene) -> Job:
+    def _task(self, recipe: str, scene: Scene) -> tuple[RenderTask, float]:
         condition, checksums = self._renderer.condition(recipe), self._renderer.checksums(recipe)
-        order = Order(
+        task = RenderTask(
             recipe, condition.model_dump(mode="json"), condition.identity(), replace(scene, recordings={}), checksums
         )
-        return Job(order, self._execution.allowed_s([len(scene.speech) / scene.rate_hz]))
+        return task, self._execution.allowed_s([len(scene.speech) / scene.rate_hz])
 
 
-def _role(threads: int) -> tuple[None, Callable[[Order], shards.Member | Exception | str]]:
+def _role(threads: int) -> tuple[None, Callable[[RenderTask], shards.Member | Exception | str]]:
     return None, partial(_render, {})
 
 
 @lru_cache(maxsize=1)
 def _condition(settings: str) -> Condition:
-    """Kept, since it may hold a model."""
+    """Build the condition once, since it may hold a model."""
     condition: Condition = build("conditions", json.loads(settings), "the condition")
     return condition
 
 
-def _render(kept: dict[str, Samples], order: Order) -> shards.Member | Exception | str:
+def _render(kept: dict[str, Samples], task: RenderTask) -> shards.Member | Exception | str:
     def recording(name: str) -> Samples:
-        checksum = order.checksums[name]
-        if checksum not in kept and checksum not in order.enclosed:
+        checksum = task.checksums[name]
+        if checksum not in kept and checksum not in task.enclosed:
             raise Lacking(name)
-        samples = kept[checksum] = kept.pop(checksum) if checksum in kept else order.enclosed[checksum]
+        samples = kept[checksum] = kept.pop(checksum) if checksum in kept else task.enclosed[checksum]
         if len(kept) > KEPT_RECORDINGS:
             del kept[next(iter(kept))]
         return samples
 
-    scene = replace(order.scene, recordings={name: partial(recording, name) for name in order.checksums})
+    scene = replace(task.scene, recordings={name: partial(recording, name) for name in task.checksums})
     try:
-        condition = _condition(json.dumps(order.settings))
-        if condition.identity() != order.identity:
+        condition = _condition(json.dumps(task.settings))
+        if condition.identity() != task.identity:
             return "it has another revision of the condition"
-        return shards.member(order.recipe, scene.rate_hz, *rendered(condition, scene))
+        return shards.member(task.recipe, scene.rate_hz, *rendered(condition, scene))
     except (Lacking, Unrenderable) as reason:
         return reason
     except Exception as error:  # the client meets it again, if it is no fault of this worker

@@ -1,4 +1,4 @@
-"""The transcribe stage: ask engines for what the journal lacks, then write the journal's snapshot for DVC."""
+"""The transcribe stage: ask engines for what the journal lacks, then write the table of hypotheses."""
 
 import json
 import logging
@@ -7,32 +7,33 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import polars as pl
 
 from earmark import credentials, environment
 from earmark.billing.budget import Budget
-from earmark.billing.quote import Work, quote
+from earmark.billing.quote import EngineQuote, Quote, quote
 from earmark.config import consent
 from earmark.config.execution import Execution
+from earmark.config.planned import TranscribePlan, plan_id, score_plan, transcribe_plan
 from earmark.engines.base import Engine, Local
 from earmark.engines.service import Service
 from earmark.engines.streaming import Streaming
-from earmark.io.digests import file_digest
+from earmark.errors import EarmarkError
 from earmark.io.files import alone
-from earmark.io.json_files import read_json, write_json
+from earmark.io.json_files import write_json
 from earmark.io.parquet import PART_ROWS, read_table, write_parts
 from earmark.io.progress import bar
-from earmark.pipeline.basis import basis
-from earmark.pipeline.planned import read_planned
 from earmark.runners.dispatch import Dispatcher
 from earmark.runners.executor import execute, worker_count
 from earmark.runners.masking import masked_attempt
 from earmark.runners.tasks import rechecked, tasks
 from earmark.runners.watching import EngineFiles, WatchedRecognition
-from earmark.schemas import ANSWERED, FAILED, HYPOTHESES, TIMING
-from earmark.store.journal import Attempt, Journal, open_journal
+from earmark.schemas import ANSWERED, CLIPS, FAILED, HYPOTHESES, TIMING, completed
+from earmark.store.answers import Answers, open_answers
+from earmark.store.forgotten import OWN, SECOND_VOICE
+from earmark.store.journal import Attempt, Journal
+from earmark.store.keys import uses_of
 from earmark.workspace import RETRY_FAILED, Workspace
 
 log = logging.getLogger(__name__)
@@ -40,27 +41,41 @@ log = logging.getLogger(__name__)
 
 @environment.masking_errors()
 def transcribe(workspace: Workspace) -> None:
-    plan, retry_failed = read_planned(workspace, "transcribe"), bool(os.environ.get(RETRY_FAILED))
-    stored = read_json(workspace.plan / "transcribe.json")
-    with open_journal(workspace.state) as journal, alone(workspace.state / "transcribe.lock", "transcribing"):
-        quoted = quote(workspace, journal)
+    plan, retry_failed = transcribe_plan(workspace), bool(os.environ.get(RETRY_FAILED))
+    with open_answers(workspace) as answers, alone(workspace.state / "transcribe.lock", "transcribing"):
+        journal, quoted = answers.journal, claimed(workspace, answers)
+        if quoted.gated(retry_failed=retry_failed) and (warning := answers.unpulled()):
+            raise EarmarkError(warning)
         budget = Budget(journal.ledger, quoted, retry_failed=retry_failed)
-        pending = [(work, rows) for work in quoted.works if len(rows := work.wanted(retry_failed=retry_failed))]
-        for work, _ in pending:
-            check_ready(work.engine)
-            consent.before_running(workspace, "engine", work.name, [work.engine])
+        pending = [(part, rows) for part in quoted.engines if len(rows := part.wanted(retry_failed=retry_failed))]
+        for part, _ in pending:
+            check_ready(part.engine)
+            consent.before_running(workspace, "engine", part.name, [part.engine])
         try:
-            for work, rows in pending:
-                log.info("%s: %d answers stored, %d to ask for.", work.name, work.cached, len(rows))
-                _ask(workspace, journal, budget, work, rows, plan)
+            with answers.sealing(plan["study"]):
+                for part, rows in pending:
+                    log.info("%s: %d answers stored, %d to ask for.", part.name, part.cached, len(rows))
+                    _ask(workspace, journal, budget, part, rows, plan)
         finally:
             if account := budget.account():
                 log.info(account)
         budget.finish()
-        workspace.basis.unlink(missing_ok=True)
-        write_parts(_snapshot(workspace, plan, quoted.works, journal), workspace.hypotheses)
-        journal.note_absorbed(file_digest(workspace.hypotheses))
-    write_json({"basis": basis(read_table(workspace.renders), stored["engines"])}, workspace.basis)
+        workspace.answered_plan.unlink(missing_ok=True)
+        write_parts(_table(workspace, plan, quoted.engines, journal), workspace.hypotheses)
+    engines = transcribe_plan(workspace, masked=True)["engines"]
+    write_json({"basis": plan_id(read_table(workspace.renders), engines)}, workspace.answered_plan)
+
+
+def claimed(workspace: Workspace, answers: Answers) -> Quote:
+    """Quote the prepared study, record which clips each of its keys belongs to, and seal the answers that it has."""
+    quoted, plan = quote(workspace, answers.journal), score_plan(workspace)
+    clips = completed(read_table(workspace.plan / "clips.parquet"), CLIPS).select(*dict.fromkeys(OWN + SECOND_VOICE))
+    traits = pl.DataFrame([{"condition": name, **each} for name, each in plan["conditions"].items()])
+    for part in quoted.engines:
+        rows = part.rows.join(clips, ["corpus", "clip_id"]).join(traits, "condition")
+        answers.journal.add([], uses_of(plan["study"]["name"], rows))
+    answers.seal()
+    return quoted
 
 
 def check_ready(engine: Engine) -> None:
@@ -70,52 +85,52 @@ def check_ready(engine: Engine) -> None:
 
 
 def _ask(
-    workspace: Workspace, journal: Journal, budget: Budget, work: Work, rows: pl.DataFrame, plan: dict[str, Any]
+    workspace: Workspace, journal: Journal, budget: Budget, part: EngineQuote, rows: pl.DataFrame, plan: TranscribePlan
 ) -> None:
-    files = EngineFiles(work.name, work.engine, workspace.locate, work.planned["weights"]["sha256"])
-    engine, weights = work.engine, files.weights
-    asked = files.while_unchanged(tasks(workspace, rows, plan["rate_hz"], work.planned["take"]))
+    files = EngineFiles(part.name, part.engine, workspace.locate, part.planned["weights"]["sha256"])
+    engine, weights = part.engine, files.weights
+    asked = files.while_unchanged(tasks(workspace, rows, plan["rate_hz"], part.planned["take"]))
     if environment.hidden():
         journal.masked = partial(masked_attempt, engine, set(rows.drop_nulls("cuts")["key"]))
-    with bar(work.name, len(rows)) as shown:
+    with bar(part.name, len(rows)) as shown:
         if isinstance(engine, Service):
-            Dispatcher(work.name, engine, journal, budget).run(workspace.locate, asked, shown.update)
+            Dispatcher(part.name, engine, journal, budget).run(workspace.locate, asked, shown.update)
             return
         assert isinstance(engine, Local)
         workers = min(plan["workers"] or worker_count(engine, weights.memory_bytes), len(rows))
         role = WatchedRecognition(engine, workspace.locate, engine.identity() | {"weights_sha256": weights.sha256})
         with closing(execute(role, asked, workers, Execution.planned(workspace.plan))) as attempts:
             for attempt in files.while_unchanged(attempts):
-                journal.append([attempt])
+                journal.append(attempt)
                 shown.update()
 
 
-def _snapshot(
-    workspace: Workspace, plan: dict[str, Any], works: list[Work], journal: Journal
+def _table(
+    workspace: Workspace, plan: TranscribePlan, engines: list[EngineQuote], journal: Journal
 ) -> Iterator[pl.DataFrame]:
-    imported, asked = read_table(workspace.plan / "imported.parquet"), {work.name: work for work in works}
+    imported, asked = read_table(workspace.plan / "imported.parquet"), {part.name: part for part in engines}
     for name in plan["engines"]:
-        if work := asked.get(name):
-            yield from (_hypotheses(replace(work, rows=rows), journal) for rows in work.rows.iter_slices(PART_ROWS))
+        if part := asked.get(name):
+            yield from (_hypotheses(replace(part, rows=rows), journal) for rows in part.rows.iter_slices(PART_ROWS))
         else:
             yield from imported.filter(engine=name).iter_slices(PART_ROWS)
 
 
-def _standing(work: Work, journal: Journal) -> pl.DataFrame:
-    """The attempt for each key, after correcting those that the first release stored wrongly."""
-    keys, in_pieces = work.rows["key"].drop_nulls(), set(work.rows.drop_nulls("cuts")["key"])
+def _standing(part: EngineQuote, journal: Journal) -> pl.DataFrame:
+    """Return the attempt for each key, after correcting those that format 1 stored wrongly."""
+    keys, in_pieces = part.rows["key"].drop_nulls(), set(part.rows.drop_nulls("cuts")["key"])
     standing, corrected = journal.standing(keys), False
     for stored in map(Attempt._make, standing.iter_rows()):
-        if (checked := rechecked(work.engine, stored, in_pieces=stored.key in in_pieces)) != stored:
+        if (checked := rechecked(part.engine, stored, in_pieces=stored.key in in_pieces)) != stored:
             journal.correct(checked)
             corrected = True
-    # Another answer may stand now, and needs the same check.
-    return _standing(work, journal) if corrected else standing
+    # Another answer may count now, and needs the same check.
+    return _standing(part, journal) if corrected else standing
 
 
-def _hypotheses(work: Work, journal: Journal) -> pl.DataFrame:
-    engine, rows = work.engine, work.rows.rename({"error": "render_error"})
-    rows = rows.join(_standing(work, journal), on="key", how="left", maintain_order="left")
+def _hypotheses(part: EngineQuote, journal: Journal) -> pl.DataFrame:
+    engine, rows = part.engine, part.rows.rename({"error": "render_error"})
+    rows = rows.join(_standing(part, journal), on="key", how="left", maintain_order="left")
     answers = rows.select(pl.when(pl.col("status") == ANSWERED).then("response"), "cuts").rows()
     texts = [raw and engine.collected(raw, in_pieces=bool(cuts)) for raw, cuts in answers]
     lasted_s = pl.Series([raw and engine.lasted_s(raw) for raw, _ in answers], dtype=pl.Float64)

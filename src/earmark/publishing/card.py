@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import polars as pl
 
 from earmark.analysis.comparison import shown_verdict
 from earmark.errors import printable
 from earmark.money import shown
+from earmark.schemas import Description
 from earmark.views.terminal import with_interval
 
 CARD = "README.md"
@@ -36,7 +36,7 @@ Clips and speaker groups have random labels. Do not try to identify the speakers
 """
 
 
-def card(study: dict[str, Any], summary: pl.DataFrame) -> str:
+def card(study: Description, summary: pl.DataFrame) -> str:
     parts = [
         _header(study),
         f"# {_text(study['name'])}\n\nSpeech recognizers compared with Earmark {study['bundle']['earmark']}.\n",
@@ -48,7 +48,7 @@ def card(study: dict[str, Any], summary: pl.DataFrame) -> str:
     return "\n".join([*parts, ABOUT])
 
 
-def figures(study: dict[str, Any], summary: pl.DataFrame) -> str:
+def figures(study: Description, summary: pl.DataFrame) -> str:
     """Verification looks for these very lines, so changing them changes the format."""
     lines = [f"| {' | '.join(TITLES)} |", "|---" * len(TITLES) + "|"]
     for run in summary.sort("corpus", "condition", "wer", "engine", nulls_last=True).iter_rows(named=True):
@@ -78,7 +78,7 @@ def _notes(summary: pl.DataFrame) -> list[str]:
     return summary["note"].drop_nulls().unique().sort().to_list()
 
 
-def _header(study: dict[str, Any]) -> str:
+def _header(study: Description) -> str:
     """JSON is YAML in which every text is quoted."""
     fields = {
         "pretty_name": study["name"],
@@ -92,7 +92,7 @@ def _header(study: dict[str, Any]) -> str:
     return "\n".join(["---", *(f"{name}: {json.dumps(value)}" for name, value in fields.items()), "---", ""])
 
 
-def _credits(study: dict[str, Any]) -> Iterator[str]:
+def _credits(study: Description) -> Iterator[str]:
     for name, corpus in study["corpora"].items():
         origin = _text(corpus["origin"] or "origin not stated") + (" (synthetic speech)" if corpus["synthetic"] else "")
         terms = f"Texts: {_terms(corpus['licence'])}" if corpus["texts"] else "Figures only."

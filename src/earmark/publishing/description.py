@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from importlib.metadata import version
-from typing import Any
 
 import polars as pl
 
@@ -12,6 +11,7 @@ from earmark.corpora.datasets import KNOWN
 from earmark.methodologies import entities
 from earmark.publishing.licences import Licence
 from earmark.publishing.rights import Rights
+from earmark.schemas import Description, Values
 from earmark.settings import BUILT_IN
 
 # Allowed where the value is a number, a truth value or a list of numbers.
@@ -32,24 +32,26 @@ CHOICES = "kind mode device compute_type dtype quantization long_audio delay cod
 HINTS = "prompt initial_prompt prefix hotwords keywords keyterms".split()
 PRICE = "amount currency per_s step_s minimum_s date".split()
 
-Values = dict[str, Any]
 
-
-def public_study(stored: Values, study: Study, rights: Rights, rows: pl.DataFrame) -> Values:
+def public_study(stored: Description, study: Study, rights: Rights, rows: pl.DataFrame) -> Description:
     """Licences are read from the study as it is now, so that one which was withdrawn publishes nothing."""
     prices, methodology = stored["prices"], stored["methodology"]
     aliases = methodology["aliases"] if rights.texts else []
     return {
         "name": study.name,
-        **_only(stored, ["seed", "rate_hz"]),
+        "seed": stored["seed"],
+        "rate_hz": stored["rate_hz"],
         "engines": {name: _engine(identity) for name, identity in stored["engines"].items()},
         "conditions": {name: _condition(identity) for name, identity in stored["conditions"].items()},
         "corpora": {name: _corpus(corpus, rights.texts.get(name)) for name, corpus in study.corpora.items()},
         "statistics": _only(stored["statistics"], ["interval", "clear_change"]),
         "terms": _spoken(stored["terms"], rows),
-        "prices": _only(prices, ["hourly_rate", "currency"])
-        | {"rates": {name: _only(rate, ["per_usd", "date"]) for name, rate in prices["rates"].items()}}
-        | {"engines": {name: _only(price, PRICE) for name, price in prices["engines"].items()}},
+        "prices": {
+            "hourly_rate": prices["hourly_rate"],
+            "currency": prices["currency"],
+            "rates": {name: _only(rate, ["per_usd", "date"]) for name, rate in prices["rates"].items()},
+            "engines": {name: _only(price, PRICE) for name, price in prices["engines"].items()},
+        },
         "methodology": _only(methodology, ["name", "base", "rules"]) | {"aliases": aliases},
         "bundle": {
             "earmark": version("earmark"),

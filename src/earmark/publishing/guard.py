@@ -12,6 +12,7 @@ import polars as pl
 from earmark import credentials
 from earmark.config.study import Study
 from earmark.errors import EarmarkError
+from earmark.schemas import Description
 from earmark.workspace import Workspace
 
 # A shorter id, or one with no digit, cannot be told from a word or a number that was said.
@@ -19,7 +20,7 @@ TELLING_ID = re.compile(r"(?=.*\d)(?=.*\D).{8,}")
 
 
 def refuse_leaks(
-    described: dict[str, Any], rows: pl.DataFrame, original: pl.DataFrame, study: Study, workspace: Workspace
+    described: Description, rows: pl.DataFrame, original: pl.DataFrame, study: Study, workspace: Workspace
 ) -> None:
     """Every other file is made from these two."""
     places = {f"{name} in study.json": "\n".join(_strings(value)) for name, value in described.items()}

@@ -2,18 +2,15 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import polars as pl
 
-from earmark.analysis.comparison import Statistics
 from earmark.config import params
 from earmark.config.study import load_study
 from earmark.errors import BadInput, EarmarkError
-from earmark.io.parquet import read_table
-from earmark.pipeline.current import check_not_outdated
+from earmark.io.parquet import Table, read_table
+from earmark.pipeline.current import checked_plan
 from earmark.pipeline.plan import Plan
-from earmark.pipeline.score import read_terms
 from earmark.probes.known_errors import Sides
 from earmark.publishing import card, checksums, recordings
 from earmark.publishing.description import public_study
@@ -21,14 +18,13 @@ from earmark.publishing.guard import refuse_leaks
 from earmark.publishing.rights import Rights, Withheld, rights_of
 from earmark.publishing.rows import Labels, labels, public_rows
 from earmark.publishing.verify import differences, verify
-from earmark.results import bundled, sources
-from earmark.results.history import Result, write_result
+from earmark.results.opening import open_result
+from earmark.results.result import Result
 from earmark.schemas import RUN
-from earmark.scoring.summary import SCHEMA, summarize
 from earmark.store import shards
 from earmark.workspace import Workspace
 
-# Labels and free text, which differ from the workspace's on purpose.
+# These labels and free texts differ from the workspace's on purpose.
 RELABELLED = ["base_id", "timed_at", "noise", "machine", "unprobed_reasons"]
 FROM_TEXTS = [*Sides._fields, "repeated_share", "repeated_share_low", "repeated_share_high"]
 
@@ -36,16 +32,16 @@ FROM_TEXTS = [*Sides._fields, "repeated_share", "repeated_share_low", "repeated_
 def publish(workspace: Workspace, target: Path) -> tuple[Result, Rights]:
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise BadInput(f"{target} exists and is no empty folder. Name a new one.")
-    source = sources.current(workspace)
+    source = open_result()
     for corpus, name in source.clips.select("corpus", "measurement").drop_nulls().head(1).rows():
         raise BadInput(f"A bundle holds WER alone, and {corpus} is a corpus of {name}. Share the report instead.")
-    plan = _current_plan(workspace, source.study)
+    plan = checked_plan(workspace, every_figure=True)
     chosen = params.load(workspace.params)
     study = load_study(workspace.conf, chosen.study, chosen.overrides)
     rights = rights_of(study, workspace.locate)
     corpora = {str(name): rows for (name,), rows in source.clips.partition_by("corpus", as_dict=True).items()}
     clip_labels = {name: labels("clip", rows["clip_id"]) for name, rows in corpora.items()}
-    audio = _audio_at_hand(workspace, plan, rights, clip_labels)
+    audio = _recordings(workspace, plan, rights, clip_labels)
     rows = pl.concat(
         public_rows(
             clips,
@@ -59,14 +55,14 @@ def publish(workspace: Workspace, target: Path) -> tuple[Result, Rights]:
     rows = _in_order_of_labels(rows)
     described = public_study(source.study, study, rights, rows)
     refuse_leaks(described, rows, source.clips, study, workspace)
-    summary, _ = summarize(bundled.restored(rows), Statistics.parse(described["statistics"], "study.json"))
-    _check_figures(Result(workspace.scores).summary, summary, rights)
+    bundle = Result(described, Table(rows))
+    _check_figures(source.summary, bundle.summary, rights)
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
-        folder = write_result(Path(scratch, "bundle"), described, summary, rows).folder
+        bundle.save(folder := Path(scratch, "bundle"))
         recordings.write(audio, workspace.audio, study.rate_hz, folder)
-        (folder / card.CARD).write_bytes(card.card(described, summary).encode())
+        (folder / card.CARD).write_bytes(card.card(described, bundle.summary).encode())
         checksums.write(folder)
         try:
             verify(folder)
@@ -75,21 +71,11 @@ def publish(workspace: Workspace, target: Path) -> tuple[Result, Rights]:
         if target.exists():
             target.rmdir()
         folder.rename(target)
-    return Result(target), rights
+    return Result.read(target), rights
 
 
-def _current_plan(workspace: Workspace, stored: dict[str, Any]) -> Plan:
-    """A bundle also shows costs, term recall and every other figure, which a gate does not look at."""
-    if not set(SCHEMA) <= set(Result(workspace.scores).summary.columns):
-        raise BadInput("The scores in data/ were made by an earlier Earmark. Run `earmark run` first.")
-    plan = check_not_outdated(workspace)
-    if plan.score["prices"] != stored["prices"] or list(read_terms(workspace.terms)) != stored["terms"]:
-        raise BadInput("The prices or terms have changed since the study was scored. Run `earmark run` first.")
-    return plan
-
-
-def _audio_at_hand(workspace: Workspace, plan: Plan, rights: Rights, clip_labels: dict[str, Labels]) -> pl.DataFrame:
-    """The recordings to publish. A condition whose audio is not all here moves to what `rights` withholds."""
+def _recordings(workspace: Workspace, plan: Plan, rights: Rights, clip_labels: dict[str, Labels]) -> pl.DataFrame:
+    """Return the recordings to publish. If any of a condition's are absent, add it to what `rights` withholds."""
     stored = shards.contents(workspace.audio)
     renders = read_table(workspace.renders) if workspace.renders.exists() else None
     unrenderable = set() if renders is None else set(renders.drop_nulls("error")["recipe"])

@@ -2,22 +2,21 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from earmark import methodologies
 from earmark.analysis.base import Run, allowed_loss, common_base
-from earmark.analysis.comparison import VERSION, Statistics
+from earmark.analysis.comparison import VERSION
 from earmark.errors import LISTED_PROBLEMS, EarmarkError
 from earmark.io.parquet import read_table
 from earmark.methodologies import Definition
 from earmark.publishing import card, checksums, recordings
 from earmark.results import bundled
-from earmark.results.history import Result
-from earmark.schemas import ANSWERED, RUN
-from earmark.scoring.clips import SCORED, WER, score_clips, with_events
-from earmark.scoring.summary import summarize
+from earmark.results.result import Result
+from earmark.schemas import ANSWERED, RUN, Description
+from earmark.scoring.clips import SCORED, WER, score_clips
+from earmark.scoring.table import summarize
 
 FILES = {"study.json", "summary.parquet", "clips.parquet", recordings.INDEX, card.CARD}
 # Sums of floats differ in their last bits with their order and the machine.
@@ -25,22 +24,26 @@ TOLERANCE = 1e-9
 
 
 def verify(folder: Path) -> list[str]:
-    """What was checked, and what could not be. Raises with all that is wrong."""
+    """Return what was checked, and what could not be. Raise with all that is wrong."""
     _fail(checksums.faults(folder))
     names = {name for name in checksums.files_in(folder) if not name.startswith("audio/")}
     _fail([f"{name} is {'missing' if name in FILES else 'no part of a bundle'}." for name in sorted(names ^ FILES)])
-    bundle = Result(folder)
     try:
-        study, clips = bundle.study, with_events(bundled.restored(bundle.clips))
+        bundle = Result.read(folder)
+        study, clips, stated, version = (
+            bundle.study,
+            bundle.clips,
+            read_table(folder / "summary.parquet"),
+            bundle.version,
+        )
         definition = Definition.restored(study["methodology"])
         _fail([] if study["bundle"]["aliases_withheld"] else list(_signatures(clips, definition)))
-        # A bundle is checked by the rules that it was published under. Version 1 did not record its number.
-        version = bundle.summary.get_column("statistics", default=[1])[0]
+        # A bundle is checked by the rules that it was published under.
         _fail([f"summary.parquet has statistics of version {version}. Upgrade Earmark."] if version > VERSION else [])
-        summary, _ = summarize(clips, Statistics.parse(study["statistics"], "study.json").at_version(version))
+        summary, _ = summarize([clips], bundle.statistics.at_version(version))
         faults = [*_counts(clips, definition, study), *_bases(clips, version), *recordings.faults(folder, clips)]
-        faults += differences("summary.parquet", bundle.summary, summary, RUN)
-        if f"\n{card.figures(study, bundle.summary)}\n## " not in (folder / card.CARD).read_text(encoding="utf-8"):
+        faults += differences("summary.parquet", stated, summary, RUN)
+        if f"\n{card.figures(study, stated)}\n## " not in (folder / card.CARD).read_text(encoding="utf-8"):
             faults.append(f"{card.CARD} does not show the figures of summary.parquet.")
         _fail(faults)
         return list(_account(folder, study, clips, summary))
@@ -50,7 +53,7 @@ def verify(folder: Path) -> list[str]:
 
 
 def differences(file: str, stated: pl.DataFrame, found: pl.DataFrame, keys: Sequence[str]) -> Iterator[str]:
-    """The first row that differs in each of the stated columns."""
+    """Describe the first row that differs in each of the stated columns."""
     if not stated.select(keys).equals(found.select(keys)):
         yield f"{file} has other rows than the clips give."
         return
@@ -84,7 +87,7 @@ def _signatures(clips: pl.DataFrame, definition: Definition) -> Iterator[str]:
             )
 
 
-def _counts(clips: pl.DataFrame, definition: Definition, study: dict[str, Any]) -> Iterator[str]:
+def _counts(clips: pl.DataFrame, definition: Definition, study: Description) -> Iterator[str]:
     keys = [*RUN, "clip_id"]
     if clips.select(keys).is_duplicated().any():
         yield "clips.parquet has a clip twice in one run."
@@ -132,7 +135,7 @@ def _first_base(answered: dict[Run, set[str]], compared: Collection[Run]) -> tup
     return base, apart
 
 
-def _account(folder: Path, study: dict[str, Any], clips: pl.DataFrame, summary: pl.DataFrame) -> Iterator[str]:
+def _account(folder: Path, study: Description, clips: pl.DataFrame, summary: pl.DataFrame) -> Iterator[str]:
     files, audio = len(checksums.files_in(folder)), len(read_table(folder / recordings.INDEX))
     yield f"{files} files match their checksums, and {audio} recordings their samples' hashes."
     yield f"Recomputed the counts of {len(clips.filter(~bundled.WITHHELD))} hypotheses from their texts."

@@ -6,7 +6,6 @@ from pathlib import Path
 import polars as pl
 
 from earmark.errors import BadInput
-from earmark.schemas import HYPOTHESES
 
 log = logging.getLogger(__name__)
 
@@ -19,18 +18,16 @@ def is_bundle(folder: Path) -> bool:
 
 
 def restored(clips: pl.DataFrame) -> pl.DataFrame:
-    """A bundle's rows with the columns of a workspace's. Any other table is left as it is."""
-    if not {"call", "reference", "hypothesis", "errors"} <= set(clips.columns):
+    """Give a bundle's rows the column names of a workspace's. Any other table is returned as it is."""
+    if not {"call", "reference", "hypothesis", "errors"} <= set(clips.columns) or "key" in clips.columns:
         return clips
-    known = HYPOTHESES | {"joined_text": pl.String, "call_compute_s": pl.Float64}
-    lacking = [pl.lit(None, kind).alias(name) for name, kind in known.items() if name not in clips.columns]
-    # The analysis knows an answer by its having a hypothesis. The null reference still marks the text as withheld.
+    # The analysis counts a row as answered if it has a hypothesis. The null reference marks the text as withheld.
     answered = pl.when(WITHHELD & pl.col("errors").is_not_null()).then(pl.lit("")).otherwise("hypothesis")
-    return clips.with_columns(lacking).with_columns(hypothesis=answered, key="call").drop("call")
+    return clips.with_columns(hypothesis=answered).rename({"call": "key"})
 
 
 def with_texts(clips: pl.DataFrame) -> pl.DataFrame:
-    """The rows that can be scored again."""
+    """Return the rows that can be scored again."""
     bare = ", ".join(clips.filter(WITHHELD)["corpus"].unique().sort())
     if len(kept := clips.filter(~WITHHELD)) == 0 and bare:
         raise BadInput(

@@ -1,112 +1,84 @@
 """Every result that the workspace has reported. MLflow is rebuilt from these.
 
-Like the journal they live outside DVC's outputs, and `data/history` is their versioned copy.
+They are kept outside DVC's outputs, and data/history is a versioned copy of those whose study the workspace still has.
 """
 
 import re
 import shutil
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import cast
 
-import polars as pl
-
-from earmark.errors import BadInput, Damaged
+from earmark.errors import Damaged
 from earmark.io.digests import digest
-from earmark.io.files import replacing, scratch_for
+from earmark.io.files import remove, replacing, scratch_for
 from earmark.io.json_files import read_json, write_json
-from earmark.io.parquet import LargeTable, check_table, read_table, write_table
+from earmark.io.parquet import check_table
+from earmark.results.result import STUDY, Origin, Result, read_study
+from earmark.schemas import now
+from earmark.workspace import Workspace
 
 ORIGIN = "origin.json"
-# Written last, and taken away first, so that it stands only beside the files that belong to it.
-CLIPS = "clips.parquet"
-OUTSIDE_NAME = re.compile(r".*-(file|revision|run)-\w{8}", re.DOTALL)
+# `earmark rescore` names its result after the study and the source.
+RESCORED_NAME = re.compile(r"(.*?)(-(file|revision|run)-\w{8})+", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Result:
-    """One study under one methodology: a folder shaped like `data/scores`."""
-
-    folder: Path
-
-    @cached_property
-    def study(self) -> dict[str, Any]:
-        return read_json(self.file("study.json"))
-
-    @cached_property
-    def summary(self) -> pl.DataFrame:
-        return read_table(self.file("summary.parquet"))
-
-    @cached_property
-    def clips(self) -> pl.DataFrame:
-        return read_table(self.file(CLIPS))
-
-    @cached_property
-    def stored_clips(self) -> LargeTable:
-        """For reading only some columns or runs."""
-        return LargeTable(self.file(CLIPS))
-
-    @cached_property
-    def predictors(self) -> pl.DataFrame:
-        return read_table(self.file("predictors.parquet"))
-
-    @cached_property
-    def origin(self) -> dict[str, Any]:
-        return read_json(self.folder / ORIGIN)
-
-    @property
-    def is_outside(self) -> bool:
-        """Whether `earmark rescore` made it from a file, a revision or a run. Its answers may be anyone's."""
-        # The first release set no mark. It named such a result after its source, and gave it no predictors.
-        unmarked = OUTSIDE_NAME.fullmatch(self.study["name"]) and not (self.folder / "predictors.parquet").exists()
-        return bool(self.study.get("outside") or unmarked)
-
-    def file(self, name: str) -> Path:
-        for needed in (CLIPS, name):
-            if not (self.folder / needed).exists():
-                first = "Delete that folder. " if (self.folder / ORIGIN).exists() else ""
-                raise BadInput(f"{self.folder} lacks {needed}. {first}Get the scores with `earmark run` or `dvc pull`.")
-        return self.folder / name
+def kept(workspace: Workspace) -> list[Result]:
+    """Return the kept results, in the order in which they were last reported."""
+    found = (replace(Result.read(folder), origin=origin) for folder, origin in _origins(workspace.results).items())
+    return sorted(found, key=lambda result: result.origin["reported_at"])
 
 
-def write_result(folder: Path, study: dict[str, Any], summary: pl.DataFrame, clips: pl.DataFrame) -> Result:
-    write_json(study, folder / "study.json")
-    write_table(summary, folder / "summary.parquet")
-    write_table(clips, folder / CLIPS)
-    return Result(folder)
+def name_of(result: Result) -> str:
+    return digest(result.summary["run_key"].to_list())[:16]
 
 
-def kept(state: Path) -> list[Result]:
-    """The kept results, in the order in which they were last reported."""
-    return sorted(_in(state / "results"), key=lambda result: result.origin["reported_at"])
+def study_of(name: str) -> str:
+    """Return the study that a result of this name belongs to."""
+    return rescored[1] if (rescored := RESCORED_NAME.fullmatch(name)) else name
 
 
-def keep(state: Path, result: Result, git: dict[str, str], experiment: str | None = None) -> None:
-    """`experiment` names the DVC experiment that got this result in a copy of the workspace."""
-    target = Result(state / "results" / digest(result.summary["run_key"].to_list())[:16])
-    known = (target.folder / ORIGIN).exists()
-    if known and (experiment or (target == kept(state)[-1] and not target.origin["experiment"])):
-        return
-    if not target.folder.exists():
-        _copy(result.folder, target.folder)
-    now = {"experiment": experiment, "reported_at": datetime.now(UTC).isoformat()}
-    write_json((target.origin if known else git) | now, target.folder / ORIGIN)
+def keep(workspace: Workspace, result: Result) -> None:
+    """Keep a result, or mark it as the latest if it is kept already. A DVC experiment is never the latest."""
+    folder, origins = workspace.results / name_of(result), _origins(workspace.results)
+    experiment = result.origin.get("experiment")
+    if known := origins.get(folder):
+        latest = max(origins.values(), key=lambda origin: origin["reported_at"])
+        if experiment or (known is latest and not known.get("experiment")):
+            return
+    elif not folder.exists():
+        _fill(folder, partial(_copy_files, result.folder) if result.folder else result.save)
+    time = result.origin.get("reported_at") or now()
+    write_json({**(known or result.origin), "experiment": experiment, "reported_at": time}, folder / ORIGIN)
 
 
-def refill(state: Path, history: Path) -> None:
-    """Take in the results that a pull or a checkout brought, and mend either copy from the other."""
-    _mend(state / "results", history)
-    _copy_newer(history, state / "results")
+def discard(workspace: Workspace, result: Result) -> None:
+    for place in (workspace.history, workspace.results):
+        _remove(place / cast(Path, result.folder).name)
 
 
-def snapshot(state: Path, history: Path) -> None:
-    _copy_newer(state / "results", history)
+def refill(workspace: Workspace) -> None:
+    """Take in the results that a pull or a checkout brought, and repair either copy from the other."""
+    _repair(workspace.results, workspace.history)
+    _copy_newer(workspace.history, workspace.results, lambda folder: True)
 
 
-def _mend(results: Path, history: Path) -> None:
-    """Reads only the files that have changed since it last ran."""
+def share(workspace: Workspace) -> None:
+    """Make data/history hold the results of the studies that the workspace has, and no others."""
+
+    def is_shared(folder: Path) -> bool:
+        return workspace.has_study(study_of(read_study(folder / STUDY)["name"]))
+
+    refill(workspace)
+    for folder in [folder for folder in _origins(workspace.history) if not is_shared(folder)]:
+        _remove(folder)
+    _copy_newer(workspace.results, workspace.history, is_shared)
+
+
+def _repair(results: Path, history: Path) -> None:
+    """Check only the files that have changed since the last time."""
     if not results.exists():
         return
     stamp = results / ".checked"
@@ -115,43 +87,53 @@ def _mend(results: Path, history: Path) -> None:
         for file in source.glob("[!.]*/[!.]*"):
             twin = target / file.relative_to(source)
             suspect = twin.parent.exists() and not (twin.exists() and twin.stat().st_ctime_ns < since_ns)
-            if suspect and not _whole(twin) and _whole(file):
+            if suspect and not _is_whole(twin) and _is_whole(file):
                 with replacing(twin) as scratch:
                     shutil.copyfile(file, scratch)
     stamp.touch()
 
 
-def check_record(path: Path) -> None:
-    (read_json if path.suffix == ".json" else check_table)(path)
+def _check(file: Path) -> None:
+    (read_json if file.suffix == ".json" else check_table)(file)
 
 
-def _whole(file: Path) -> bool:
+def _is_whole(file: Path) -> bool:
     try:
-        check_record(file)
+        _check(file)
     except (Damaged, FileNotFoundError):
         return False
     return True
 
 
-def _in(folder: Path) -> list[Result]:
-    return [Result(origin.parent) for origin in sorted(folder.glob(f"[!.]*/{ORIGIN}"))]
+def _origins(place: Path) -> dict[Path, Origin]:
+    return {file.parent: cast(Origin, read_json(file)) for file in sorted(place.glob(f"[!.]*/{ORIGIN}"))}
 
 
-def _copy_newer(source: Path, target: Path) -> None:
-    have = {result.folder.name: result.origin["reported_at"] for result in _in(target)}
-    newer = [result for result in _in(source) if result.origin["reported_at"] > have.get(result.folder.name, "")]
-    for result in newer:
-        if (target / result.folder.name).exists():
-            write_json(result.origin, target / result.folder.name / ORIGIN)
-        else:
-            _copy(result.folder, target / result.folder.name)
+def _copy_newer(source: Path, target: Path, wanted: Callable[[Path], bool]) -> None:
+    have = {folder.name: origin["reported_at"] for folder, origin in _origins(target).items()}
+    for folder, origin in _origins(source).items():
+        if origin["reported_at"] > have.get(folder.name, "") and wanted(folder):
+            if (target / folder.name).exists():
+                write_json(origin, target / folder.name / ORIGIN)
+            else:
+                _fill(target / folder.name, partial(_copy_files, folder))
 
 
-def _copy(source: Path, target: Path) -> None:
-    with scratch_for(target.with_name("result")) as scratch:
+def _fill(folder: Path, write: Callable[[Path], object]) -> None:
+    with scratch_for(folder.with_name("result")) as scratch:
         scratch.mkdir()
-        for file in source.glob("[!.]*"):
-            if file.suffix in {".json", ".parquet"}:
-                check_record(file)
-                shutil.copyfile(file, scratch / file.name)
-        scratch.rename(target)
+        write(scratch)
+        scratch.rename(folder)
+
+
+def _remove(folder: Path) -> None:
+    """Rename the folder first, so that a kill leaves no half of a result."""
+    if folder.exists():
+        with scratch_for(folder.with_name("result")) as scratch:
+            remove(folder.rename(scratch))
+
+
+def _copy_files(source: Path, target: Path) -> None:
+    for file in (file for file in source.glob("[!.]*") if file.suffix in {".json", ".parquet"}):
+        _check(file)
+        shutil.copyfile(file, target / file.name)

@@ -4,19 +4,19 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import polars as pl
 
 from earmark.analysis import power, slices
 from earmark.analysis.comparison import TOO_FEW, Comparison, Statistics, paired
 from earmark.analysis.intervals import ALPHA, Integers, holm, unseen
-from earmark.errors import BadInput, unknown
-from earmark.results.sides import Side
-from earmark.schemas import RUN
+from earmark.errors import BadInput, EarmarkError, unknown
+from earmark.results.result import Result
+from earmark.schemas import RUN, Row
 
 Gate = Literal["no worse", "regression", "too little data to tell"]
-Figures = dict[str, Any]
+Side = tuple[str, Result]  # with its name as the user wrote it
 
 
 @dataclass(frozen=True)
@@ -39,18 +39,18 @@ class Pair:
         known = "speaker" if self.candidate["speaker"].is_not_null().any() else "baseline_speaker"
         return self.candidate.hstack(before).with_columns(speaker=known)
 
-    def figures(self, statistics: Statistics) -> Figures:
+    def figures(self, statistics: Statistics) -> Row:
         sides = {"baseline": _described(self.baseline), "candidate": _described(self.candidate)}
         unanswered = len(self.candidate) - len(self.base)
         found = {"signature": self.base["signature"][0], "unshared": self.unshared, "unanswered": unanswered}
         found |= {"interval": statistics.interval, "delta_left_out": unanswered + self.unshared}
         return sides | found | _changed(self.base, statistics)
 
-    def sliced(self, wanted: Sequence[str], statistics: Statistics) -> list[Figures]:
+    def sliced(self, wanted: Sequence[str], statistics: Statistics) -> list[Row]:
         parts = slices.parts(self.base, wanted)
         return corrected([{"by": by, "value": value} | _changed(part, statistics) for by, value, part in parts])
 
-    def gate(self, margin: float, statistics: Statistics) -> Figures:
+    def gate(self, margin: float, statistics: Statistics) -> Row:
         """A clip that one side failed counts as wholly deleted there, but only ever against the candidate.
 
         Otherwise a candidate could pass by failing on hard clips, or by writing nonsense where the baseline failed.
@@ -74,19 +74,19 @@ class Pair:
         counts = {"failures_as_deletions": lost, "lacking": self.lacking}
         return {"outcome": outcome, "margin": margin} | counts | self._novelty() | _finite(change)
 
-    def _novelty(self) -> Figures:
-        """How many of the candidate's answers are not the baseline's own. Imported texts do not say."""
+    def _novelty(self) -> Row:
+        """Count the candidate's answers that are not the baseline's own. Imported texts do not say."""
         answered = self.candidate["hypothesis"].is_not_null()
         before, after = self.baseline.filter(answered), self.candidate.filter(answered)
-        known = "attempt" in before.columns and "attempt" in after.columns and not after["attempt"].has_nulls()
+        known = before["attempt"].count() and not after["attempt"].has_nulls()
         return {
             "answers": len(after),
             "new_answers": after["attempt"].ne_missing(before["attempt"]).sum() if known else None,
             "changed_texts": after["hypothesis"].ne_missing(before["hypothesis"]).sum(),
         }
 
-    def size(self, gap: float) -> Figures:
-        """What a study that shows this gap takes. Its cost is that of both engines, and unknown if either's is."""
+    def size(self, gap: float) -> Row:
+        """Return the size of a study that can show this gap, and what both engines would cost on it, if known."""
         size = power.size(*_counts(self.base), gap)
         runs = [run.drop_nulls("hypothesis") for run in (self.baseline, self.candidate)]
         currencies = {currency for run in runs for currency in run["currency"]}
@@ -100,23 +100,23 @@ class Pair:
         }
 
     def same(self, column: str) -> bool:
-        """Whether it is known of every clip, and the same on both sides."""
-        known = all(column in run.columns and not run[column].has_nulls() for run in (self.baseline, self.candidate))
+        """Return whether every clip has a value in this column, and the same on both sides."""
+        known = all(not run[column].has_nulls() for run in (self.baseline, self.candidate))
         return known and self.baseline[column].equals(self.candidate[column])
 
 
 def pairs(baseline: Side, candidate: Side, corpus: str | None = None) -> tuple[list[Pair], list[str], list[str]]:
-    """The pairs, and the names of the runs that only the baseline, and only the candidate, has."""
-    if corpus and corpus not in (known := {*baseline.clips["corpus"], *candidate.clips["corpus"]}):
+    """Return the pairs, and the names of the runs that only the baseline, and only the candidate, has."""
+    if corpus and corpus not in (known := {*baseline[1].clips["corpus"], *candidate[1].clips["corpus"]}):
         raise BadInput(unknown("corpus", corpus, known))
-    tables = [_of_corpus(side, corpus) for side in (baseline, candidate)]
-    # Runs are matched by name, except in a part of which each side has just one.
+    tables = [_of_corpus(name, result.clips, corpus) for name, result in (baseline, candidate)]
+    # Runs are paired by engine, condition and corpus. If each side has one engine, their names may differ.
     keys = [part for part in RUN if any(table[part].n_unique() > 1 for table in tables)]
     before, after = (table.partition_by(keys, as_dict=True) if keys else {(): table} for table in tables)
     found = [_pair(before[key], after[key], baseline, candidate) for key in before if key in after]
     if not found:
         raise BadInput(
-            f"{baseline.written} and {candidate.written} have no {' and '.join(keys)} in common. "
+            f"{baseline[0]} and {candidate[0]} have no {' and '.join(keys)} in common. "
             "Name one run on each side, as ENGINE/CONDITION@SOURCE, and choose with --corpus."
         )
     only = [
@@ -125,7 +125,7 @@ def pairs(baseline: Side, candidate: Side, corpus: str | None = None) -> tuple[l
     return found, only[0], only[1]
 
 
-def corrected(rows: list[Figures]) -> list[Figures]:
+def corrected(rows: list[Row]) -> list[Row]:
     """Add `p_holm` to each row, and mark the verdicts that do not survive it."""
     tested = [None if row.get("verdict") == TOO_FEW else row.get("p_value") for row in rows]
     return [
@@ -134,37 +134,43 @@ def corrected(rows: list[Figures]) -> list[Figures]:
     ]
 
 
+def undecided(gates: list[Row], dropped: list[str], power_command: str) -> str | None:
+    """Raise for a regression. Otherwise return why the gate cannot tell, or None if it passes."""
+    open_gates = [gate for gate in gates if gate["outcome"] != "no worse"]
+    if failed := sum(gate["outcome"] == "regression" for gate in gates):
+        raise EarmarkError(f"A regression beyond the margin, in {failed} of {len(gates)} runs.")
+    if dropped:
+        return f"the candidate lacks {dropped[0]}"
+    if lost := sum(gate["failures_as_deletions"] + gate["lacking"] for gate in open_gates):
+        return f"the candidate lacks {lost} of the baseline's answers. Get those first"
+    return f"`{power_command}` says how much it takes" if open_gates else None
+
+
 def label(run: pl.DataFrame) -> str:
     return "{}/{} on {}".format(*run.select(RUN).row(0))
 
 
-def _of_corpus(side: Side, corpus: str | None) -> pl.DataFrame:
-    if corpus and side.clips["corpus"].n_unique() > 1 and corpus not in side.clips["corpus"]:
-        raise BadInput(
-            f"{side.written} has no corpus '{corpus}'. Choose from: {', '.join(side.clips['corpus'].unique())}."
-        )
-    return side.clips.filter(corpus=corpus) if corpus and corpus in side.clips["corpus"] else side.clips
+def _of_corpus(name: str, clips: pl.DataFrame, corpus: str | None) -> pl.DataFrame:
+    if corpus and clips["corpus"].n_unique() > 1 and corpus not in clips["corpus"]:
+        raise BadInput(f"{name} has no corpus '{corpus}'. Choose from: {', '.join(clips['corpus'].unique())}.")
+    return clips.filter(corpus=corpus) if corpus and corpus in clips["corpus"] else clips
 
 
 def _pair(before: pl.DataFrame, after: pl.DataFrame, baseline: Side, candidate: Side) -> Pair:
     shared = before.select("clip_id").join(after.select("clip_id"), on="clip_id").sort("clip_id")
     first, second = (shared.join(run, on="clip_id", maintain_order="left") for run in (before, after))
     pair = Pair(first, second, len(before) + len(after) - 2 * len(shared), len(before) - len(shared))
-    engines = [
-        side.source.study["engines"].get(run["engine"][0]) for side, run in ((baseline, before), (candidate, after))
-    ]
-    # One engine under two conditions is the effect of a condition. Two engines on different audio are nothing.
+    engines = [side[1].study["engines"].get(run["engine"][0]) for side, run in ((baseline, before), (candidate, after))]
+    # One engine under two conditions shows their effect. Two engines on different audio do not compare.
     one_engine = engines[0] == engines[1] and before["engine"][0] == after["engine"][0]
     for reason in _objections(before, after, pair, one_engine and before["condition"][0] != after["condition"][0]):
-        names = f"{label(before)} ({baseline.written}) and {label(after)} ({candidate.written})"
+        names = f"{label(before)} ({baseline[0]}) and {label(after)} ({candidate[0]})"
         raise BadInput(f"{names} do not compare: {reason}")
     return pair
 
 
 def _objections(before: pl.DataFrame, after: pl.DataFrame, pair: Pair, of_a_condition: bool) -> Iterator[str]:
     def differing(column: str) -> str | None:
-        if column not in before.columns or column not in after.columns:
-            return None
         ids = pair.baseline["clip_id"].filter(pair.baseline[column] != pair.candidate[column])
         return f"{len(ids)} of {len(pair.baseline)} clips, such as '{ids[0]}'" if len(ids) else None
 
@@ -196,12 +202,12 @@ def _compared(clips: pl.DataFrame, statistics: Statistics) -> Comparison:
     return paired(*_counts(clips), statistics)
 
 
-def _finite(change: Comparison) -> Figures:
+def _finite(change: Comparison) -> Row:
     named = {"delta_low" if k == "low" else "delta_high" if k == "high" else k: v for k, v in asdict(change).items()}
     return {name: None if value in (math.inf, -math.inf) else value for name, value in named.items()}
 
 
-def _changed(clips: pl.DataFrame, statistics: Statistics) -> Figures:
+def _changed(clips: pl.DataFrame, statistics: Statistics) -> Row:
     words = int(clips["ref_words"].sum())
     sizes = {"clips": len(clips), "speakers": clips["speaker"].drop_nulls().n_unique() or None, "ref_words": words}
     if not words:
@@ -210,11 +216,11 @@ def _changed(clips: pl.DataFrame, statistics: Statistics) -> Figures:
     return sizes | rates | _finite(_compared(clips, statistics))
 
 
-def _described(run: pl.DataFrame) -> Figures:
+def _described(run: pl.DataFrame) -> Row:
     def known(column: str) -> str | None:
-        return " | ".join(run[column].drop_nulls().unique().sort()) or None if column in run.columns else None
+        return " | ".join(run[column].drop_nulls().unique().sort()) or None
 
-    names: Figures = run.select(RUN).row(0, named=True)
+    names: Row = run.select(RUN).row(0, named=True)
     coverage = run["hypothesis"].is_not_null().mean()
     errors, words = run.select(pl.coalesce("errors", "ref_words").sum(), pl.sum("ref_words")).row(0)
     failures = {"failed": run["hypothesis"].null_count(), "wer_failures_as_deletions": errors / words}

@@ -1,4 +1,4 @@
-"""What a name on the command line stands for: `[ENGINE][/CONDITION][@SOURCE]`, or a source alone."""
+"""Finding the result that a name on the command line means: `[ENGINE][/CONDITION][@SOURCE]`, or a source alone."""
 
 import os
 import re
@@ -6,16 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
 from earmark import methodologies
 from earmark.analysis.comparison import Statistics
+from earmark.analysis.ranking import main_condition, repeats
 from earmark.errors import BadInput, unknown
 from earmark.exchange import transcripts
 from earmark.methodologies import Definition
-from earmark.results import sources
-from earmark.results.sources import Source
-from earmark.scoring.clips import score_clips
+from earmark.results.opening import CURRENT, NoSuchRevision, is_scored, open_result
+from earmark.results.result import CLIPS, Result
+from earmark.scoring.table import score_table
 from earmark.workspace import Workspace
 
 RUN_ID = re.compile(r"[0-9a-f]{32}")
@@ -31,76 +30,71 @@ class Transcripts:
     definition: Definition
     columns: Sequence[str] = ()
 
+    def scored(self, files: Sequence[Path], terms: Sequence[str] = ()) -> Result:
+        if not self.lang:
+            raise BadInput(f"{files[0]} holds transcripts that are not yet scored. Give their language with --lang.")
+        rows = transcripts.read(
+            files, self.references, methodologies.load(self.definition, self.lang).lang, self.columns
+        )
+        summary, clips = score_table(rows, self.definition, Statistics(), terms)
+        return Result.of_clips(clips, summary)
 
-@dataclass(frozen=True)
-class Side:
-    written: str
-    source: Source
-    clips: pl.DataFrame  # those of the source that the name selects
 
-
-def side(written: str, workspace: Workspace | None, how: Transcripts) -> Side:
-    """A name of the current study goes before a file of that name, and a file before a revision."""
+def side(written: str, how: Transcripts) -> Result:
+    """An engine of the last run goes before a file of that name, and a file before a revision."""
     if not written.strip():
         raise BadInput("The name of a side is empty. Name an engine, a revision, a run or a file.")
-    current = sources.current(workspace) if workspace and (workspace.scores / "clips.parquet").exists() else None
+    workspace = Workspace.here()
+    current = open_result() if workspace and (workspace.scores / CLIPS).exists() else None
     parts = SELECTION.fullmatch(written)
     if parts and parts["source"] and not _exists(written) and not parts["source"].startswith("{"):
-        source = _source(parts["source"], workspace, how)
-    elif parts and current and parts["engine"] in {None, *current.clips["engine"]} and not parts["source"]:
-        source = current
+        found = _source(parts["source"], workspace, how)
+    elif parts and current and parts["engine"] in {None, *current.summary["engine"]} and not parts["source"]:
+        found = current
     else:
         try:
-            return _whole(written, _source(written, workspace, how))
-        except sources.NoSuchRevision:
-            engines = f" {unknown('engine', written, set(current.clips['engine']))}" if current else ""
+            found, parts = _source(written, workspace, how), None
+        except NoSuchRevision:
+            engines = f" {unknown('engine', written, set(current.summary['engine']))}" if current else ""
             raise BadInput(f"'{written}' is no engine of the last run, no file and no git revision.{engines}") from None
-    clips = source.clips
-    for column in ("engine", "condition"):
-        if name := parts[column]:
-            if name not in clips[column]:
-                raise BadInput(f"{written}: {unknown(column, name, set(clips[column]))}")
-            clips = clips.filter(pl.col(column) == name)
-    return Side(written, source, clips) if parts["engine"] or parts["condition"] else _whole(written, source)
+    wanted = {column: parts[column] for column in ("engine", "condition") if parts and parts[column]}
+    # An MLflow run brings its baseline's clips along, and those were not asked for.
+    for column, name in (wanted or ({"condition": found.condition} if found.condition else {})).items():
+        if name not in found.clips[column]:
+            raise BadInput(f"{written}: {unknown(column, name, set(found.clips[column]))}")
+        found = found.with_clips(found.clips.filter(**{column: name}))
+    return found
 
 
-def statistics_of(sides: Sequence[Side]) -> Statistics:
-    """The last run's, or else those that the stored sides agree on, or else the defaults. Order does not matter."""
-    stored = [side.source for side in sides if side.source.study["seed"] is not None]
-    current = [source for source in stored if source.label == "current"]
-    found = {Statistics.parse(source.study["statistics"], "study.json") for source in current or stored}
+def statistics_of(sides: Sequence[Result]) -> Statistics:
+    """Return the last run's statistics, or else those that the stored sides agree on, or else the defaults."""
+    stored = [side for side in sides if side.study["seed"] is not None]
+    found = {side.statistics for side in [side for side in stored if side.label == CURRENT] or stored}
     return found.pop() if len(found) == 1 else Statistics()
+
+
+def best_two(corpus: str | None) -> tuple[str, ...]:
+    """Return the names of the last run's two most accurate engines."""
+    result = open_result()
+    runs = result.summary.filter(corpus=corpus if corpus in result.study["corpora"] else result.summary["corpus"][0])
+    ranked = runs.filter(condition=(condition := main_condition(runs))).drop_nulls("wer").sort("wer")
+    if len(engines := [engine for engine in ranked["engine"] if engine not in repeats(result.study)]) < 2:
+        raise BadInput("A pilot needs two engines. Add one, or name two sides, such as ENGINE/clean ENGINE/telephone.")
+    return tuple(f"{engine}/{condition}" for engine in engines[:2])
 
 
 def _exists(path: str | Path) -> bool:
     return os.path.exists(path)  # noqa: PTH110 (pathlib raises on a name that is too long for a file)
 
 
-def _whole(written: str, source: Source) -> Side:
-    """An MLflow run brings its baseline's clips along, which are not what was named."""
-    return Side(written, source, source.clips.filter(condition=source.condition) if source.condition else source.clips)
-
-
-def _source(written: str, workspace: Workspace | None, how: Transcripts) -> Source:
+def _source(written: str, workspace: Workspace | None, how: Transcripts) -> Result:
     path = Path(written).expanduser()  # a shell leaves a ~ after an @ alone
     if workspace and _exists(path) and workspace.scores.resolve() in {path.resolve(), path.resolve().parent}:
-        return sources.current(workspace)
-    if _exists(path / "clips.parquet") or (_exists(path) and path.is_file() and sources.is_scored(path)):
-        return sources.from_file(path)
+        return open_result()
+    if _exists(path / CLIPS) or (_exists(path) and path.is_file() and is_scored(path)):
+        return open_result(path)
     if _exists(path) and (path.is_file() or how.references):
-        return _scored_now(path, how)
+        return how.scored([path])
     if not workspace:
         raise BadInput(f"No file at {written}. Engines, revisions and runs can be named only inside a workspace.")
-    return (
-        sources.from_run(workspace.home, written)
-        if RUN_ID.fullmatch(written)
-        else sources.from_revision(workspace, written)
-    )
-
-
-def _scored_now(path: Path, how: Transcripts) -> Source:
-    if not how.lang:
-        raise BadInput(f"{path} holds transcripts that are not yet scored. Give their language with --lang.")
-    rows = transcripts.read([path], how.references, methodologies.load(how.definition, how.lang).lang, how.columns)
-    clips = score_clips(rows, how.definition, ()).with_columns(in_base=pl.col("hypothesis").is_not_null())
-    return Source(path.name, sources.undescribed(clips), clips)
+    return open_result(run=written) if RUN_ID.fullmatch(written) else open_result(revision=written)

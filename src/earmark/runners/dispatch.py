@@ -20,9 +20,10 @@ from earmark.engines.faults import Fatal, Fault, JobLost, Rejected, Throttled, T
 from earmark.engines.service import Ask, Call, Service
 from earmark.errors import EarmarkError, explained
 from earmark.io.dvc import INTERRUPTED
-from earmark.runners.tasks import Outcome, Task, answered, attempt, piece_key, rechecked
+from earmark.runners.tasks import Outcome, Task, answered, attempt, rechecked
 from earmark.schemas import ANSWERED
 from earmark.store.journal import Attempt, Journal
+from earmark.store.keys import piece_key
 from earmark.store.ledger import Billing
 from earmark.workspace import Locate
 
@@ -49,7 +50,7 @@ class Dispatcher:
         self._name, self._engine, self._journal, self._budget = name, engine, journal, budget
         self._secrets = set(credentials.known(engine.key_variables()).values())
         # The disk is touched only on this thread, so that it holds up no stream.
-        self._desk = ThreadPoolExecutor(1)
+        self._disk_thread = ThreadPoolExecutor(1)
         self._stop, self._reason = asyncio.Event(), ""
         self._first_call_ended = asyncio.Event()
         self._quiet_until = 0.0
@@ -57,7 +58,7 @@ class Dispatcher:
         self._lags_s: dict[int, float] = {}  # for each call in flight, the longest that the event loop was late
 
     def run(self, locate: Locate, tasks: Iterator[Task], done: Callable[[], object]) -> None:
-        with self._desk:
+        with self._disk_thread:
             asyncio.run(self._run(locate, tasks, done))
         if self._reason:
             raise EarmarkError(f"{self._name}: {self._reason}\nEvery answer so far is kept.")
@@ -67,7 +68,7 @@ class Dispatcher:
             if waits:
                 await self._first_call_ended.wait()
             try:
-                while not self._stop.is_set() and (task := await self._at_desk(next, tasks, None)):
+                while not self._stop.is_set() and (task := await self._on_disk_thread(next, tasks, None)):
                     await self._clip(ask, task)
                     done()
             except (EarmarkError, OSError) as error:
@@ -98,7 +99,7 @@ class Dispatcher:
             pieces: list[Attempt] = []
             for index, (start, end) in enumerate(task.cuts):
                 key = piece_key(task.key, index)
-                stored = await self._at_desk(self._journal.answer, key)
+                stored = await self._on_disk_thread(self._journal.answer, key)
                 stored = stored and rechecked(self._engine, stored, in_pieces=False)
                 if not stored or stored.status != ANSWERED:
                     stored = await self._answer(ask, task, key, task.pcm[start:end])
@@ -108,7 +109,7 @@ class Dispatcher:
             responses = json.dumps([json.loads(piece.response or "null") for piece in pieces])
             error = pieces[-1].error if pieces else None
             outcome = Outcome(responses, error, sum(piece.elapsed_s or 0 for piece in pieces))
-            whole = await self._at_desk(self._store, task.key, task.key, outcome)
+            whole = await self._on_disk_thread(self._store, task.key, task.key, outcome)
         self._failed_clips = 0 if whole.status == ANSWERED else self._failed_clips + 1
         if self._failed_clips >= FAILED_CLIPS_IN_A_ROW:
             self._halt(f"{self._failed_clips} clips in a row failed, so the run stops. The last: {whole.error}")
@@ -118,27 +119,27 @@ class Dispatcher:
         duration_s = self._engine.longest_call_s(len(pcm) / task.rate_hz, task.script)
         rate_hz = self._engine.taken_rate_hz(task.rate_hz)
         if rate_hz != task.rate_hz:
-            pcm = await self._at_desk(lambda: to_pcm(resample(from_pcm(pcm), task.rate_hz, rate_hz)))
+            pcm = await self._on_disk_thread(lambda: to_pcm(resample(from_pcm(pcm), task.rate_hz, rate_hz)))
         failures = refusals = 0
         while True:
             await self._turn()
-            await self._at_desk(self._budget.check_price, self._engine)
+            await self._on_disk_thread(self._budget.check_price, self._engine)
             answers = self._answers
-            paid = await self._at_desk(self._journal.ledger.job, task.key, piece)
+            paid = await self._on_disk_thread(self._journal.ledger.job, task.key, piece)
             call, job = paid or (
-                await self._at_desk(self._budget.intend, self._engine, task.key, piece, duration_s),
+                await self._on_disk_thread(self._budget.intend, self._engine, task.key, piece, duration_s),
                 None,
             )
             outcome, fault, job = await self._call(ask, call, job, pcm, rate_hz, task)
             if not fault:
                 self._answers += 1
-                answer = await self._at_desk(self._store, task.key, piece, outcome, call, duration_s)
+                answer = await self._on_disk_thread(self._store, task.key, piece, outcome, call, duration_s)
                 self._first_call_ended.set()
                 return answer
-            reported = await self._at_desk(self._reprice, call, outcome, duration_s)
+            reported = await self._on_disk_thread(self._reprice, call, outcome, duration_s)
             billing: Billing = "billed" if job or reported else "possibly" if fault.billed else "no"
             job = None if isinstance(fault, JobLost | Rejected) else job
-            await self._at_desk(self._budget.settle, call, billing, job, outcome.error)
+            await self._on_disk_thread(self._budget.settle, call, billing, job, outcome.error)
             self._first_call_ended.set()
             if isinstance(fault, Fatal):
                 raise self._halt(f"{outcome.error}\n{CHECK if self._engine.endpoints() else ''}".strip())
@@ -148,7 +149,7 @@ class Dispatcher:
             elif (failures := failures + 1) < self._engine.attempts and isinstance(fault, Transient):
                 await self._pause(self._delay_s(fault, failures))
             else:
-                return await self._at_desk(self._store, task.key, piece, outcome)
+                return await self._on_disk_thread(self._store, task.key, piece, outcome)
 
     async def _call(
         self, ask: Ask, number: int, job: str | None, pcm: Pcm, rate_hz: int, task: Task
@@ -159,7 +160,7 @@ class Dispatcher:
         async def submitted(new_job: str) -> None:
             nonlocal job
             job = new_job
-            await self._at_desk(self._budget.settle, number, "billed", job)
+            await self._on_disk_thread(self._budget.settle, number, "billed", job)
 
         call = Call(pcm, rate_hz, task.language, job, submitted, self._secrets, task.script)
         deadline_s = self._engine.deadline_s(self._engine.longest_call_s(len(pcm) / rate_hz, task.script))
@@ -175,8 +176,8 @@ class Dispatcher:
             heard = call.live.response()
             outcome = Outcome(json.dumps(heard) if heard["events"] else None, str(fault) or repr(fault), elapsed_s)
         else:
-            outcome = await self._at_desk(answered, self._engine, response, elapsed_s)
-        outcome = await self._at_desk(outcome.without, set(self._secrets))
+            outcome = await self._on_disk_thread(answered, self._engine, response, elapsed_s)
+        outcome = await self._on_disk_thread(outcome.without, set(self._secrets))
         if not fault:
             fault = Fault(outcome.error) if outcome.error else None
             lag_ms = lag_ms if fault else self._engine.lag_ms(response, lag_ms)
@@ -191,7 +192,7 @@ class Dispatcher:
                 self._reprice(call, outcome, duration_s)
                 self._budget.settle(call, "billed")
             made = attempt(self._engine, piece, outcome, sharers)._replace(bill=self._journal.ledger.bill(key))
-            self._journal.append([made])
+            self._journal.append(made)
         return made
 
     def _reprice(self, call: int, outcome: Outcome, duration_s: float) -> bool:
@@ -246,8 +247,8 @@ class Dispatcher:
         self._stop.set()
         return _Stopping()
 
-    async def _at_desk(self, function: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._desk, function, *arguments)
+    async def _on_disk_thread(self, function: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._disk_thread, function, *arguments)
 
 
 def _as_fault(error: Exception, deadline_s: float) -> Fault:

@@ -1,6 +1,6 @@
-"""A child process that loads something once, then does one job at a time. Its crash or hang harms nothing else.
+"""A worker loads something once, then does one task at a time. In a child process, a crash or hang harms no other.
 
-It is no `multiprocessing` child, since a Dask worker is a daemon and may have none. Jobs and replies pass as
+That is no `multiprocessing` child, since a Dask worker is a daemon and may have none. Tasks and replies pass as
 bytes, so that a process which only hands them on imports no engine.
 """
 
@@ -12,8 +12,10 @@ import signal
 import subprocess
 import sys
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import psutil
@@ -23,35 +25,67 @@ from earmark.errors import EarmarkError
 LOAD_TIMEOUT_S = 3_600  # which may include a download
 TICK_S = 0.5
 
-# Called in the child with its number of threads. Returns what it tells of itself, and the function that does a job.
+# A role is called once with its number of threads. It returns information on itself, and the function for a task.
 Role = Callable[[int], tuple[Any, Callable[[Any], Any]]]
 
 
 class Died(Exception):
-    """The process ended during a job."""
+    """The process ended during a task."""
 
 
 class Hung(Exception):
-    """The job's time ran out, and the process was ended."""
+    """The task's time ran out, and the process was ended."""
 
 
-class Process:
+class Lost(Exception):
+    """The task did not reach the worker, or its reply did not come back."""
+
+
+class Worker(ABC):
+    @abstractmethod
+    def start(self) -> bytes:
+        """Load the role unless it is loaded, and return the information that it gave."""
+
+    @abstractmethod
+    def call(self, task: bytes, timeout_s: float) -> bytes:
+        """Return the reply, or raise Died, Hung or Lost. The next call then loads the role again."""
+
+    def unload(self) -> None:  # noqa: B027
+        """Free the memory of an idle worker."""
+
+    def close(self) -> None:  # noqa: B027
+        """This may be called from any thread, and during a task."""
+
+
+class InProcess(Worker):
+    """It starts at once and can be debugged, but cannot stop a task that hangs or crashes."""
+
+    def __init__(self, role: Role, threads: int) -> None:
+        self._load = cache(partial(role, threads))
+
+    def start(self) -> bytes:
+        return pickle.dumps(self._load()[0])
+
+    def call(self, task: bytes, timeout_s: float) -> bytes:
+        return pickle.dumps(self._load()[1](pickle.loads(task)))
+
+
+class Process(Worker):
     def __init__(self, role: bytes, threads: int, environment: Mapping[str, str] = os.environ) -> None:
         self._role, self._threads = role, threads
         # numpy would otherwise start a thread for every core.
         self._environment = {**environment, "OPENBLAS_NUM_THREADS": str(threads)}
         self._child: subprocess.Popen[bytes] | None = None
-        self._greeting = b""
+        self._info = b""
         self._closed = False
         self._busy, self._changing = threading.RLock(), threading.Lock()
 
     def start(self) -> bytes:
-        """Load the role unless it is loaded, and return what it told of itself."""
         with self._busy:
             if self._child is None or self._child.poll() is not None:
                 self._spawn()
                 try:
-                    self._greeting = self._exchange((sys.path, self._role, self._threads), LOAD_TIMEOUT_S)
+                    self._info = self._exchange((sys.path, self._role, self._threads), LOAD_TIMEOUT_S)
                 except Died:
                     raise EarmarkError(
                         "A worker died while loading. If memory is short, use fewer workers. "
@@ -59,21 +93,22 @@ class Process:
                     ) from None
                 except Hung:
                     raise EarmarkError(f"A worker took over {LOAD_TIMEOUT_S} s to load. Check the model.") from None
-            return self._greeting
+            return self._info
 
-    def call(self, job: bytes, timeout_s: float) -> bytes:
-        """Raises Died or Hung, after which the next call gets a new process."""
+    def call(self, task: bytes, timeout_s: float) -> bytes:
         with self._busy:
             self.start()
-            return self._exchange(job, timeout_s)
+            return self._exchange(task, timeout_s)
+
+    def unload(self) -> None:
+        with self._busy:
+            self._reap()
 
     def close(self) -> None:
-        """May be called from any thread, and during a job."""
         with self._changing:
             self._closed = True
         self._kill()
-        with self._busy:
-            self._reap()
+        self.unload()
 
     def _spawn(self) -> None:
         self._reap()
@@ -81,8 +116,8 @@ class Process:
             if self._closed:
                 raise EarmarkError("The run has ended.")
             # Ctrl-C during the imports would print a traceback.
-            deaf = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
-            command = [sys.executable, "-P", "-c", f"{deaf}; import {__name__} as process; process.serve()"]
+            ignore = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+            command = [sys.executable, "-P", "-c", f"{ignore}; import {__name__} as process; process.serve()"]
             self._child = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self._environment
             )
@@ -94,7 +129,7 @@ class Process:
         assert child.stdout is not None
 
         def watch() -> None:
-            # Counted in ticks, so that the time for which the whole run was suspended is held against no clip.
+            # Time is counted in ticks, so that suspending the whole run does not make a clip look hung.
             if not any(over.wait(TICK_S) for _ in range(math.ceil(timeout_s / TICK_S))):
                 late.set()
                 self._kill()
@@ -133,7 +168,7 @@ class Process:
 
 
 def serve() -> None:
-    """The child's side. It leaves Ctrl-C to its parent, and ends with it even if that is killed."""
+    """Run the child's side. It leaves Ctrl-C to its parent, and ends with it even if that is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # Whatever an engine prints or reads must stay out of those two.
@@ -156,11 +191,11 @@ def serve() -> None:
     try:
         sys.path[:], role, threads = inbox.get()
         try:
-            greeting, work = pickle.loads(role)(threads)
+            info, work = pickle.loads(role)(threads)
         except (EarmarkError, ImportError) as error:
             reply(error if isinstance(error, EarmarkError) else EarmarkError(f"{error}. Install it for the worker."))
             return
-        reply(pickle.dumps(greeting))
+        reply(pickle.dumps(info))
         while True:
             reply(pickle.dumps(work(pickle.loads(inbox.get()))))
     except Exception:  # shown here, since the parent learns only that this process died

@@ -36,7 +36,7 @@ Run = Callable[[Iterator[Task], str], Iterator[Asked]]
 Refuse = Callable[[str, str], None]
 
 
-class Probation:
+class SetupCheck:
     def __init__(self, run: Run, refuse: Refuse | None = None) -> None:
         self._run, self._refuse = run, refuse
         self._working: set[str] = set()

@@ -62,10 +62,6 @@ class Outcome:
         return replace(self, response=response, error=error, transcript=None)
 
 
-def piece_key(key: str, index: int) -> str:
-    return f"{key}:{index}"
-
-
 def answered(engine: Engine, response: Any, elapsed_s: float, *, in_pieces: bool = False) -> Outcome:
     """A response that holds no transcript, or only part of one, is a failure, and never an empty answer."""
     stored = json.dumps(response, default=repr)

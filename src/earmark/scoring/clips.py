@@ -6,8 +6,10 @@ from typing import Any
 import polars as pl
 
 from earmark import methodologies
+from earmark.analysis.latency import END_POINTS
 from earmark.methodologies import Counts, Definition, detectors, entities
 from earmark.methodologies.detectors import Events, Flags
+from earmark.schemas import CLIPS, HYPOTHESES, MATERIAL
 
 RAW = "v1"
 PART_PAIRS, MOST_WORKERS = 2_000, 8
@@ -17,20 +19,26 @@ FLAGS = pl.Schema(dict.fromkeys(Flags._fields, pl.Boolean))
 EVENTS = pl.Schema(dict.fromkeys(Events._fields, pl.Int64))
 TALLY = pl.Schema(dict.fromkeys(entities.Tally._fields, pl.Int64))
 FURTHER = pl.Schema(dict.fromkeys(["char_errors", "ref_chars", "errors_raw", "ref_words_raw"], pl.Int64))
-SCORED = [
-    *("methodology", "signature", "note", *COUNTS, "wer", *FURTHER),
-    *(*FLAGS, *EVENTS, *TALLY, "detectors", "entities"),
-]
+# The columns that scoring adds to each row.
+SCORES = pl.Schema(
+    dict.fromkeys(["methodology", "signature", "note"], pl.String)
+    | {**COUNTS, "wer": pl.Float64, **FURTHER, **FLAGS, **EVENTS, **TALLY, "detectors": pl.Int64, "entities": pl.Int64}
+)
+SCORED = SCORES.names()
+# Every column of data/scores/clips.parquet, apart from those of a measurement.
+STORED = pl.Schema(
+    MATERIAL
+    | HYPOTHESES
+    | {name: kind for name, kind in CLIPS.items() if name not in {"script", "source_name", "second_voice_speaker"}}
+    | dict.fromkeys(["spent", "possibly_spent", "price_per_hour", "call_compute_s", *END_POINTS], pl.Float64)
+    | {"joined_text": pl.String, **dict.fromkeys(["speechless", "trained_on", "in_base"], pl.Boolean)}
+    | SCORES
+)
 WER = pl.when(pl.col("ref_words") > 0).then(pl.col("errors") / pl.col("ref_words")).alias("wer")
 
 
 def table(rows: Iterable[tuple[object, ...]], *schemas: pl.Schema) -> pl.DataFrame:
     return pl.DataFrame(list(rows), schema=[column for schema in schemas for column in schema.items()], orient="row")
-
-
-def with_events(clips: pl.DataFrame) -> pl.DataFrame:
-    """Stored clips with the columns of events, which are null for version 1 of the detectors."""
-    return clips.with_columns(pl.lit(None, kind).alias(name) for name, kind in EVENTS.items() if name not in clips)
 
 
 def _in_parts(
@@ -69,10 +77,10 @@ def _figures(
 def _scored_once(
     distinct: pl.DataFrame, definition: Definition, terms: tuple[str, ...], version: int, earlier: list[pl.DataFrame]
 ) -> pl.DataFrame:
-    """`earlier` holds the pairs of the last calls with this definition, terms and version, and gains the new ones."""
+    """Score the pairs that `earlier` lacks, and add them to it. It must come from calls with the same settings."""
     known = [part.join(distinct, distinct.columns, "semi", nulls_equal=True) for part in earlier]
     new = distinct.join(pl.concat(known), distinct.columns, "anti", nulls_equal=True) if known else distinct
-    # In order, a reference is read once.
+    # Sorting puts equal references together, so that each is normalized once.
     new = new.sort("reference")
     earlier.append(fresh := new.hstack(pl.concat(_in_parts(new, definition, terms, version))))
     while sum(map(len, earlier)) > REMEMBERED_PAIRS:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import polars as pl
 
@@ -12,62 +11,42 @@ from earmark.analysis.base import NEEDED, both_answered, common_base, counted
 from earmark.analysis.comparison import TOO_FEW, Statistics, paired
 from earmark.analysis.intervals import ALPHA, FIRST, holm, wer_interval
 from earmark.io.digests import digest
-from earmark.methodologies import Definition
-from earmark.schemas import BASELINE, FAILED, MEASURES, RUN, SUMMARY
-from earmark.scoring import measurements
-from earmark.scoring.clips import score_clips
+from earmark.schemas import BASELINE, FAILED, MEASURES, RUN, SUMMARY, Row
+from earmark.scoring.measurement import measurement_of
 
 SCHEMA = pl.Schema(SUMMARY | flags.SCHEMA | entities.SCHEMA | probes.SCHEMA | latency.SCHEMA)
+# The columns that mean something for transcripts alone, with no audio, conditions or engines.
+OF_TRANSCRIPTS = [
+    *"""engine signature language base_id clips speakers failed missing empty coverage word_coverage errors ref_words
+    substitutions deletions insertions wer wer_low wer_high wer_median wer_mean wer_raw cer wer_own
+    wer_failures_as_deletions errors_own ref_words_own entities unit interval note statistics detectors
+    speechless_clips invented_words audio_s baseline may_be_chance""".split(),
+    *MEASURES,
+    *(name for name in (*flags.SCHEMA, *entities.SCHEMA, *probes.SCHEMA) if not name.startswith("second_voice")),
+]
 LABELS = [*RUN, "language", "methodology", "signature", "note", "detectors", "entities"]
-# What the common base and coverage rest on: of a hypothesis, only whether there is one.
+# The columns that decide the common base and the coverage. Of a hypothesis, they keep only whether there is one.
 OUTLINE = [
-    pl.col("engine", "condition", "clip_id", "measurement", *NEEDED),
+    pl.col("engine", "condition", "clip_id", *NEEDED),
+    pl.col("^(measurement|in_base)$"),
     pl.when(pl.col("hypothesis").is_not_null()).then(True).alias("hypothesis"),
 ]
-Figures = dict[str, Any]
-
-
-def score_runs(
-    rows: pl.DataFrame, methodology: str | Definition, statistics: Statistics, terms: tuple[str, ...] = ()
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The summary and the scored clips of rows in the schema `records.MATERIAL`."""
-    definition = methodologies.resolve(methodology)
-    scored = [score_corpus(corpus, definition, terms) for corpus in rows.partition_by("corpus")]
-    return summarize(pl.concat(scored, how="diagonal"), statistics)
-
-
-def score_corpus(
-    rows: pl.DataFrame, definition: Definition, terms: tuple[str, ...], earlier: list[pl.DataFrame] | None = None
-) -> pl.DataFrame:
-    """The batches of one study share a list, `earlier`, so that a pair which recurs is scored once."""
-    own = measurements.of(rows)
-    return own.score_clips(rows, definition, terms) if own else score_clips(rows, definition, terms, earlier)
-
-
-def summarize(scored: pl.DataFrame, statistics: Statistics) -> tuple[pl.DataFrame, pl.DataFrame]:
-    summary = Summary(statistics)
-    tables = [
-        run
-        for corpus in scored.partition_by("corpus")
-        for run in summary.add(corpus, corpus.partition_by("engine", "condition", as_dict=True).__getitem__)
-    ]
-    return summary.table(), pl.concat(tables)
 
 
 class Summary:
-    """Made a run at a time, so that no more than a run and its baseline need be in memory."""
+    """Builds the summary run by run, so that only a run and its baseline need to be in memory."""
 
     def __init__(self, statistics: Statistics) -> None:
         self._statistics, self._schema = statistics, dict(SCHEMA)
-        self._figures: list[Figures] = []
+        self._figures: list[Row] = []
 
     def add(self, corpus: pl.DataFrame, load: Callable[[tuple[str, str]], pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        """Yields each run with `in_base`. `corpus` needs only the OUTLINE; `load` takes an engine and a condition."""
+        """Yield each run with `in_base`. `corpus` needs only the OUTLINE; `load` takes an engine and a condition."""
         statistics = self._statistics
-        if own := measurements.of(corpus):
+        if own := measurement_of(corpus):
             self._schema |= own.SCHEMA
         runs = dict.fromkeys(corpus.select("engine", "condition").unique(maintain_order=True).rows())
-        if "in_base" in corpus.columns:
+        if corpus.get_column("in_base", default=[None]).count():
             # Runs taken out of a wider study keep its base.
             earlier = corpus.filter("in_base")
             base, apart = set(earlier["clip_id"]), runs.keys() - set(earlier.select("engine", "condition").rows())
@@ -118,11 +97,11 @@ def _ratio(above: float | None, below: float | None) -> float | None:
 
 
 def _total(column: pl.Series) -> float | None:
-    """The sum, unless a part of it is unknown."""
+    """Return the sum, unless a part of it is unknown."""
     return None if column.has_nulls() or column.is_empty() else float(column.sum())
 
 
-def _on_own_clips(run: pl.DataFrame, corpus_clips: int, corpus_words: int) -> Figures:
+def _on_own_clips(run: pl.DataFrame, corpus_clips: int, corpus_words: int) -> Row:
     own = run.drop_nulls("hypothesis")
     errors, words = int(own["errors"].sum()), int(own["ref_words"].sum())
     audio_s, compute_s = _total(own["duration_s"]), _total(own["compute_s"])
@@ -155,7 +134,7 @@ def _on_own_clips(run: pl.DataFrame, corpus_clips: int, corpus_words: int) -> Fi
     }
 
 
-def _provenance(run: pl.DataFrame) -> Figures:
+def _provenance(run: pl.DataFrame) -> Row:
     """A provider's model can change under one name, so the dates of the answers belong to the figures."""
     if "finished_at" not in run.columns:
         return {}
@@ -165,10 +144,10 @@ def _provenance(run: pl.DataFrame) -> Figures:
     return {"mode": run["mode"][0], "machine": machine, "answered_from": days.min(), "answered_to": days.max()}
 
 
-def _on_base(base: pl.DataFrame, statistics: Statistics) -> Figures:
+def _on_base(base: pl.DataFrame, statistics: Statistics) -> Row:
     if base.is_empty():
         return {"clips": 0}
-    figures: Figures = base.select(pl.col(methodologies.Counts._fields).sum()).row(0, named=True) | {
+    figures: Row = base.select(pl.col(methodologies.Counts._fields).sum()).row(0, named=True) | {
         "clips": len(base),
         "speakers": base["speaker"].drop_nulls().n_unique() or None,
         "base_id": digest(base["clip_id"].to_list())[:8],
@@ -188,7 +167,7 @@ def _on_base(base: pl.DataFrame, statistics: Statistics) -> Figures:
     return figures
 
 
-def _against(baseline: pl.DataFrame | None, run: pl.DataFrame, statistics: Statistics) -> Figures:
+def _against(baseline: pl.DataFrame | None, run: pl.DataFrame, statistics: Statistics) -> Row:
     if baseline is None:
         return {}
     before, after = both_answered(baseline, run, statistics.interval)

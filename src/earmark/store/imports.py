@@ -1,16 +1,17 @@
-"""Imported references and hypotheses, each table under the digest of its content, so that none is ever overwritten.
+"""Imported references and hypotheses. A table is known by the digest of its content, so none is ever overwritten.
 
-Like the journal they live outside DVC's outputs. `data/manifest` holds the versioned copy of those that a study used.
+Each row is stored in the journal as an answer, so imports are shared, merged and erased as engines' answers are.
 """
 
-from pathlib import Path
+import io
+import json
 
 import polars as pl
 
 from earmark.errors import BadInput
 from earmark.io.digests import digest
-from earmark.io.parquet import read_table, write_table
-from earmark.workspace import Workspace
+from earmark.schemas import ANSWERED, completed, now
+from earmark.store.journal import Attempt, Journal, Use
 
 TRANSCRIPTS = pl.Schema(
     {
@@ -21,7 +22,7 @@ TRANSCRIPTS = pl.Schema(
         **dict.fromkeys(["start_s", "end_s"], pl.Float64),
     }
 )
-# Hypotheses for a corpus with audio also have this column: the checksum that each selected clip had at the import.
+# Hypotheses for a corpus with audio also have this column: the checksum of each selected clip at the import.
 HEARD = "heard_sha256"
 
 
@@ -30,30 +31,31 @@ def key_of(table: pl.DataFrame) -> str:
 
 
 def other_audio(table: pl.DataFrame, checksums: pl.DataFrame) -> list[str]:
-    """The clips whose audio is not what it was at the import. `checksums` has two columns, the id and the checksum."""
+    """Return the clips whose audio is not what it was at the import. `checksums` has two columns, the id and the checksum."""
     if HEARD not in table.columns:
         return []
     now = checksums.select("clip_id", now=pl.nth(1))
     return sorted(table.join(now, "clip_id").filter(pl.col(HEARD) != pl.col("now"))["clip_id"])
 
 
-def name_of(key: str) -> str:
-    return f"imported.{key}"
+def keep(journal: Journal, study: str, corpora: list[str], table: pl.DataFrame, key: str = "") -> None:
+    """Store a table for a study. `corpora` holds the name of its corpus, or each name that it may have."""
+    key, since, attempts, uses = key or key_of(table), now(), [], []
+    clips = completed(table, pl.Schema({HEARD: pl.String}))["clip_id", "speaker", HEARD].rows()
+    blank = Attempt("", "", ANSWERED, None, None, None, None, None, None, "", "", "")
+    for row, clip in zip(table.iter_rows(named=True), clips, strict=True):
+        # Colleagues who import the same table make the same attempts.
+        row_key = key + digest(clip[0])[:16]
+        attempts.append(blank._replace(attempt=row_key, key=row_key, response=json.dumps(row)))
+        uses.append(Use(study, row_key, json.dumps([(corpus, *clip) for corpus in corpora], ensure_ascii=False), since))
+    journal.add(attempts, uses)
 
 
-def keep(workspace: Workspace, table: pl.DataFrame) -> None:
-    write_table(table.sort("clip_id"), _places(workspace, key_of(table))[0])
-
-
-def load(workspace: Workspace, key: str, what: str) -> pl.DataFrame:
-    for path in _places(workspace, key):
-        if path.exists():
-            return read_table(path)
-    raise BadInput(
-        f"The imported {what} ({key}) are not on this machine. Run `dvc pull`, after `earmark run` and `dvc push` "
-        "where they were imported, or import them again."
-    )
-
-
-def _places(workspace: Workspace, key: str) -> list[Path]:
-    return [folder / f"{name_of(key)}.parquet" for folder in (workspace.state / "imports", workspace.manifest)]
+def load(journal: Journal, key: str, what: str) -> pl.DataFrame:
+    if not (rows := [str(attempt.response) for attempt in journal.starting_with(key)]):
+        raise BadInput(
+            f"The imported {what} ({key}) are not on this machine. Run `dvc pull`, after `dvc push` "
+            "where they were imported, or import them again."
+        )
+    schema = {name: TRANSCRIPTS.get(name, pl.String) for name in json.loads(rows[0])}
+    return pl.read_ndjson(io.StringIO("\n".join(rows)), schema=schema).sort("clip_id")

@@ -1,4 +1,4 @@
-"""The append-only journal of engines' attempts. It lives outside DVC's outputs, so no checkout rolls it back."""
+"""The journal: every attempt that this workspace knows. It is outside DVC's outputs, so no checkout rolls it back."""
 
 import json
 import sqlite3
@@ -12,7 +12,7 @@ import polars as pl
 
 from earmark.errors import FREE_SPACE, EarmarkError
 from earmark.io.versions import FORMAT_VERSION, check_version
-from earmark.schemas import ANSWERED, HYPOTHESES
+from earmark.schemas import ANSWERED, HYPOTHESES, now
 from earmark.store import ledger
 
 
@@ -31,28 +31,45 @@ class Attempt(NamedTuple):
     finished_at: str
 
 
-ATTEMPTS = pl.Schema({name: HYPOTHESES[name] for name in Attempt._fields})
+class Use(NamedTuple):
+    """The fact that a study uses a key. It decides where an answer is shared, and whose it is."""
+
+    study: str
+    key: str
+    clips: str  # JSON: the corpus, id, speaker and checksum of each clip that is heard in the audio
+    since: str
+
+
+ATTEMPTS = pl.Schema({name: HYPOTHESES.get(name, pl.String) for name in Attempt._fields})
 PLACES = ",".join("?" * len(ATTEMPTS))
 TABLES = f"""
+BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS attempts (
     attempt TEXT PRIMARY KEY, key TEXT NOT NULL, status TEXT NOT NULL, response TEXT, error TEXT,
     elapsed_s REAL, compute_s REAL, lag_ms REAL, bill TEXT, machine TEXT NOT NULL, site TEXT NOT NULL,
     finished_at TEXT NOT NULL, crc32 INTEGER
 );
 CREATE INDEX IF NOT EXISTS attempts_by_key ON attempts (key);
--- Kept results and snapshots whose attempts are already here.
+CREATE TABLE IF NOT EXISTS uses (study TEXT, key TEXT, clips TEXT, since TEXT, PRIMARY KEY (study, key)) WITHOUT ROWID;
+-- The attempts in each file of data/answers that has been read.
+CREATE TABLE IF NOT EXISTS sealed (file TEXT, attempt TEXT, PRIMARY KEY (file, attempt)) WITHOUT ROWID;
+-- Notes of work that need not be done again.
 CREATE TABLE IF NOT EXISTS absorbed (name TEXT PRIMARY KEY);
 {ledger.TABLES}
 PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
 """
-# The earliest answer stands, so that journals which have met agree and no repeat replaces it.
+GIVEN = "(SELECT value FROM json_each(?))"
+# The attempts for a key include those for its pieces, whose keys go on with ':'.
+OF_USE = "attempts.key BETWEEN uses.key AND uses.key || ';'"
+# The earliest answer counts, so that merged journals agree and a repeat replaces nothing.
 STANDING = f"""
 SELECT attempts.* FROM json_each(?) AS wanted JOIN attempts ON attempts.rowid = (
     SELECT rowid FROM attempts WHERE key = wanted.value
     ORDER BY iif(status = '{ANSWERED}', finished_at, NULL) NULLS LAST, finished_at DESC, attempt LIMIT 1
 )
 """
-DAMAGED = "If the file is damaged, move it away: the answers in data/ will fill a new one."
+DAMAGED = "If the file is damaged, move it away: data/answers will fill a new one."
 REMEDIES = {
     sqlite3.SQLITE_FULL: FREE_SPACE,
     sqlite3.SQLITE_IOERR: f"The disk is full or failing. {FREE_SPACE}",
@@ -65,88 +82,123 @@ class Journal:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self.ledger = ledger.Ledger(connection)
-        # Applied to each attempt before it is stored.
-        self.masked: Callable[[Attempt], Attempt] = lambda attempt: attempt
+        self.masked: Callable[[Attempt], Attempt] = lambda attempt: attempt  # applied before an attempt is stored
+        self.on_append: Callable[[Attempt], object] = lambda attempt: None
 
     def transaction(self) -> AbstractContextManager[object]:
         return ledger.transaction(self._connection)
 
-    def append(self, attempts: Iterable[Attempt]) -> None:
+    def append(self, attempt: Attempt) -> None:
+        """Store an attempt that an engine has just made."""
+        self.add([attempt := self.masked(attempt)])
+        self.on_append(attempt)
+
+    def add(self, attempts: Iterable[Attempt], uses: Iterable[Use] = (), file: str | None = None) -> None:
+        """Store the attempts and uses that are new. `file` names the file of data/answers that they come from."""
+        rows = [(*attempt, _crc(attempt)) for attempt in attempts]
         with self.transaction():
-            rows = ((*attempt, _crc(attempt)) for attempt in map(self.masked, attempts))
             self._connection.executemany(f"INSERT OR IGNORE INTO attempts VALUES ({PLACES},?)", rows)
+            self._connection.executemany("INSERT OR IGNORE INTO uses VALUES (?,?,?,?)", uses)
+            if file:
+                self._connection.executemany("INSERT OR IGNORE INTO sealed VALUES (?,?)", ((file, r[0]) for r in rows))
 
     def correct(self, attempt: Attempt) -> None:
-        """Rewrite an attempt under its own id, so that absorbing an older snapshot does not bring it back."""
+        """Rewrite an attempt under its own id, so that reading an older copy of it changes nothing."""
         statement = "UPDATE attempts SET status = ?, response = ?, error = ?, crc32 = ? WHERE attempt = ?"
-        values = attempt.status, attempt.response, attempt.error, _crc(attempt), attempt.attempt
-        self._connection.execute(statement, values)
+        self._rows(statement, attempt.status, attempt.response, attempt.error, _crc(attempt), attempt.attempt)
 
-    def absorb(self, snapshot: pl.DataFrame) -> None:
-        """Take in the attempts of a table of hypotheses."""
-        self.append(map(Attempt._make, snapshot.drop_nulls("attempt").select(Attempt._fields).iter_rows()))
+    def remove_rivals(self, attempts: list[str]) -> None:
+        """Remove those of these attempts whose key also has an answer that is not among them."""
+        other = f"SELECT 1 FROM attempts WHERE key = one.key AND status = '{ANSWERED}' AND attempt NOT IN {GIVEN}"
+        self._rows(f"DELETE FROM attempts AS one WHERE attempt IN {GIVEN} AND EXISTS ({other})", attempts, attempts)
 
-    def rivalled(self, attempts: Iterable[str]) -> list[str]:
-        """Those of these attempts whose key also has an answer that is not among them."""
-        query = f"""
-        WITH given AS (SELECT value FROM json_each(?))
-        SELECT attempt FROM attempts AS one WHERE attempt IN given AND EXISTS (
-            SELECT 1 FROM attempts WHERE key = one.key AND status = '{ANSWERED}' AND attempt NOT IN given
-        )"""
-        return [row[0] for row in self._connection.execute(query, [json.dumps(list(attempts))])]
+    def erase(self, uses: list[Use], keys: list[str]) -> None:
+        """Remove these uses, and every attempt for these keys. The ledger keeps what they cost."""
+        with self.transaction():
+            self._connection.executemany("DELETE FROM uses WHERE study = ? AND key = ?", (use[:2] for use in uses))
+            self._connection.executemany("DELETE FROM attempts WHERE key BETWEEN ?1 AND ?1 || ';'", zip(keys))
+            self._rows(f"UPDATE calls SET error = NULL, job = NULL WHERE key IN {GIVEN}", keys)
+        self._rows("VACUUM")  # without this, the file's free pages would still hold the text
 
-    def remove(self, attempts: Iterable[str]) -> None:
-        query = "DELETE FROM attempts WHERE attempt IN (SELECT value FROM json_each(?))"
-        self._connection.execute(query, [json.dumps(list(attempts))])
+    def note(self, name: str, *, done: bool = True) -> None:
+        self._rows("INSERT OR IGNORE INTO absorbed VALUES (?)" if done else "DELETE FROM absorbed WHERE name = ?", name)
 
-    def note_absorbed(self, name: str) -> None:
-        self._connection.execute("INSERT OR IGNORE INTO absorbed VALUES (?)", [name])
+    def has_note(self, name: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM absorbed WHERE name = ?", name))
 
-    def extent(self) -> tuple[int, int | None]:
-        """It changes with every attempt that is added."""
-        query = "SELECT (SELECT count(*) FROM attempts), (SELECT max(rowid) FROM attempts)"
-        count, last = self._connection.execute(query).fetchone()
-        return count, last
+    def extent(self) -> tuple[Any, ...]:
+        """Return a value that changes with every attempt that is added."""
+        return self._rows("SELECT (SELECT count(*) FROM attempts), (SELECT max(rowid) FROM attempts)")[0]
 
-    def has_absorbed(self, name: str) -> bool:
-        return self._connection.execute("SELECT 1 FROM absorbed WHERE name = ?", [name]).fetchone() is not None
+    def uses(self, study: str | None = None) -> list[Use]:
+        return list(map(Use._make, self._rows("SELECT * FROM uses WHERE study = coalesce(?, study)", study)))
+
+    def studies(self) -> list[str]:
+        return [study for (study,) in self._rows("SELECT DISTINCT study FROM uses")]
+
+    def share(self, prefix: str, study: str) -> None:
+        """Let a study use all keys that start with a prefix."""
+        found = "SELECT ?2, key, clips, ?3 FROM uses WHERE study = ?4 AND key BETWEEN ?1 AND ?1 || 'g'"
+        for other in set(self.studies()) - {study}:
+            self._rows(f"INSERT OR IGNORE INTO uses {found}", prefix, study, now(), other)
+
+    def untraced(self) -> int:
+        """Count the attempts that no study is known to use. Only format 1 left any."""
+        return int(
+            self._rows("SELECT count(*) FROM attempts WHERE substr(key, 1, 32) NOT IN (SELECT key FROM uses)")[0][0]
+        )
+
+    def has_read(self, file: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM sealed WHERE file = ? LIMIT 1", file))
+
+    def unsealed(self, study: str, files: list[str]) -> Iterator[tuple[Attempt, Use]]:
+        """Yield the attempts that a study uses and that none of these files holds."""
+        sealed = f"SELECT attempt FROM sealed WHERE file IN {GIVEN}"
+        query = (
+            f"SELECT attempt, uses.* FROM uses JOIN attempts ON {OF_USE} WHERE study = ? AND attempt NOT IN ({sealed})"
+        )
+        for attempt, *use in self._rows(query, study, files):
+            yield self._attempts("SELECT * FROM attempts WHERE attempt = ?", attempt)[0], Use(*use)
+
+    def responses(self, attempts: list[str]) -> dict[str, str | None]:
+        found = self._attempts(f"SELECT * FROM attempts WHERE attempt IN {GIVEN}", attempts)
+        return {each.attempt: each.response for each in found}
+
+    def starting_with(self, prefix: str, limit: int = -1) -> list[Attempt]:
+        return self._attempts("SELECT * FROM attempts WHERE key BETWEEN ?1 AND ?1 || 'g' LIMIT ?2", prefix, limit)
 
     def answer(self, key: str) -> Attempt | None:
-        return next((found for found in self._standing([key]) if found.status == ANSWERED), None)
-
-    def lacks(self, attempts: Iterable[str]) -> bool:
-        query = "SELECT 1 FROM json_each(?) WHERE value NOT IN (SELECT attempt FROM attempts) LIMIT 1"
-        return self._connection.execute(query, [json.dumps(list(attempts))]).fetchone() is not None
+        return next((found for found in self._attempts(STANDING, [key]) if found.status == ANSWERED), None)
 
     def states(self, keys: Iterable[str]) -> pl.DataFrame:
-        """The `status` of each key that has one, without reading any response."""
+        """Return the `status` of each key that has one, without reading any response."""
         # 'answered' sorts before 'failed'.
-        query = "SELECT key, min(status) FROM attempts WHERE key IN (SELECT value FROM json_each(?)) GROUP BY key"
-        found = self._connection.execute(query, [json.dumps(list(keys))]).fetchall()
+        found = self._rows(f"SELECT key, min(status) FROM attempts WHERE key IN {GIVEN} GROUP BY key", list(keys))
         return pl.DataFrame(found, schema={"key": pl.String, "status": pl.String}, orient="row")
 
     def standing(self, keys: Iterable[str]) -> pl.DataFrame:
-        """For each key that has one, its answer, or else its latest failure."""
-        return pl.DataFrame(list(map(tuple, self._standing(sorted(set(keys))))), schema=ATTEMPTS, orient="row")
+        """Return each key's answer, or else its latest failure."""
+        return pl.DataFrame(list(map(tuple, self._attempts(STANDING, sorted(set(keys))))), ATTEMPTS, orient="row")
 
-    def _standing(self, keys: list[str]) -> list[Attempt]:
-        """In one query, since each takes and frees the file's lock."""
-        return list(map(self._checked, self._connection.execute(STANDING, [json.dumps(keys)]).fetchall()))
+    def _rows(self, query: str, *values: object) -> list[tuple[Any, ...]]:
+        """Run a statement. A list is passed as JSON."""
+        return self._connection.execute(query, [json.dumps(v) if isinstance(v, list) else v for v in values]).fetchall()
 
-    def _checked(self, row: tuple[Any, ...]) -> Attempt:
-        found = Attempt(*row[:-1])
-        if row[-1] not in {None, _crc(found)}:
-            self._connection.execute("DELETE FROM attempts WHERE attempt = ?", [found.attempt])
-            self._connection.execute("DELETE FROM absorbed")
+    def _attempts(self, query: str, *values: object) -> list[Attempt]:
+        found = [(Attempt(*row[:-1]), row[-1]) for row in self._rows(query, *values)]
+        if damaged := [attempt.attempt for attempt, crc in found if crc not in {None, _crc(attempt)}]:
+            self._rows(f"DELETE FROM attempts WHERE attempt IN {GIVEN}", damaged)
+            self._rows("DELETE FROM absorbed")
+            self._rows("DELETE FROM sealed")
             raise EarmarkError(
                 "An answer in the journal is damaged, and was taken out. Check the disk, and run again: "
-                "it comes back from data/, or is asked for."
+                "it comes back from data/answers, or is asked for."
             )
-        return found
+        return [attempt for attempt, _ in found]
 
 
 def _crc(row: Attempt) -> int:
-    """SQLite checks its own structure, and not what a cell holds."""
+    """Return a checksum of the row. SQLite checks only its own structure."""
     return zlib.crc32(f"{row.attempt} {row.key} {row.status} {row.response} {row.error} {row.bill}".encode())
 
 
@@ -157,9 +209,9 @@ def open_journal(folder: Path) -> Iterator[Journal]:
     try:
         with closing(sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)) as connection:
             check_version(version := connection.execute("PRAGMA user_version").fetchone()[0], path)
-            if not version:
+            if version < FORMAT_VERSION:
                 connection.executescript(TABLES)
-            elif "crc32" not in {column[1] for column in connection.execute("PRAGMA table_info(attempts)")}:
+            if "crc32" not in {column[1] for column in connection.execute("PRAGMA table_info(attempts)")}:
                 connection.execute("ALTER TABLE attempts ADD COLUMN crc32 INTEGER")
             yield Journal(connection)
     except sqlite3.Error as error:

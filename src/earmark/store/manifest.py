@@ -1,12 +1,9 @@
 """Checksums of every corpus, noise and model that the workspace has used.
 
-They stand in for sources that a machine lacks, and they pin what would otherwise change as a corpus grows or moves:
-selections, second voices, seeds, joined groups and the order of noise. Imported transcripts have no other source, so
-they are here in full.
+They stand in for sources that a machine lacks. The manifest also pins what would otherwise change as a corpus grows or
+moves: selections, second voices, seeds, joined groups and the order of noise.
 """
 
-import hashlib
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,16 +13,24 @@ from earmark.errors import EarmarkError
 from earmark.io.files import replacing
 from earmark.io.json_files import read_json, write_json
 from earmark.io.parquet import read_table, write_table
-from earmark.schemas import CLIPS
-from earmark.tables import read_yaml
+from earmark.schemas import CLIPS, completed
+from earmark.store.forgotten import Forgotten, Source
+from earmark.store.pointers import differs_from_lock
 from earmark.workspace import Workspace
+
+FORMAT_1_IMPORTS = f"imported.{'?' * 16}.parquet"
+# The pins whose keys start with the name of a corpus.
+PINS = ["second_voices", "selections", "seed_ids", "joins"]
 
 
 class Manifest:
     def __init__(self, workspace: Workspace) -> None:
-        self._folder, self._lock = workspace.manifest, workspace.root / "dvc.lock"
+        self._workspace, self._folder = workspace, workspace.manifest
         self._file = self._folder / "checksums.json"
+        self.forgotten = Forgotten.read(workspace)
         stored = read_json(self._file) if self._file.exists() else {}
+        # For each study, the tables of clips that it has planned.
+        self.studies: dict[str, list[str]] = stored.get("studies", {})
         self.checksums: dict[str, Any] = stored.get("sources", {})
         # For each corpus and clip, every second voice that it has had, oldest first.
         self.second_voices: dict[str, dict[str, list[str]]] = stored.get("second_voices", {})
@@ -38,11 +43,15 @@ class Manifest:
         # The checksums of each set of noise recordings, in the order in which it was first drawn from.
         self.noise_orders: list[list[str]] = stored.get("noise_orders", [])
         self.new_tables: dict[str, pl.DataFrame] = {}
+        # The pins of deleted studies stay on this machine, in case a study comes back.
+        self._withdrawn = workspace.state / "withdrawn-pins.json"
+        for name, pins in (read_json(self._withdrawn) if self._withdrawn.exists() else {}).items():
+            setattr(self, name, pins | getattr(self, name))
         self._decoded = workspace.state / "decoded.txt"
         self._plan, self._renders = workspace.plan, workspace.known_renders
 
     def decodable(self, corpus: str) -> set[str]:
-        """The checksums of clips that have been decoded without a fault."""
+        """Return the checksums of clips that have been decoded without a fault."""
         ahead = self._decoded.read_text(errors="replace").split() if self._decoded.exists() else []
         return {*ahead, *_audio_checksums(self.clips(corpus))}
 
@@ -53,10 +62,10 @@ class Manifest:
 
     def clips(self, corpus: str) -> pl.DataFrame:
         path = self._folder / f"{corpus}.parquet"
-        return read_table(path) if path.exists() else CLIPS.to_frame()
+        return completed(read_table(path), CLIPS) if path.exists() else CLIPS.to_frame()
 
     def tables_of(self, name: str) -> list[pl.DataFrame]:
-        """The clips that were last planned for the corpus of this name, under each of its paths and settings."""
+        """Return the clips that were last planned for the corpus of this name, under each of its paths and settings."""
         tables = (key.removeprefix("corpus:") for key in self.checksums if key.startswith(f"corpus:{name}."))
         return [self.clips(table) for table in tables]
 
@@ -64,29 +73,71 @@ class Manifest:
         return set(read_table(self._renders)["recipe"]) if self._renders.exists() else set()
 
     def last_planned_steps(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-        """The settings and the identity of each condition in data/plan, or of each step if it is a chain."""
+        """Yield the settings and the identity of each condition in data/plan, or of each step if it is a chain."""
         if (self._plan / "score.json").exists():
             identities = read_json(self._plan / "score.json")["study"]["conditions"]
             for name, planned in read_json(self._plan / "prepare.json")["conditions"].items():
                 steps = identities[name]["steps"].values() if planned["settings"]["kind"] == "chain" else None
                 yield from zip(_steps(planned["settings"]), steps or [identities[name]], strict=True)
 
-    def save(self) -> None:
+    def tables(self) -> list[str]:
+        return sorted(file.stem for file in self._folder.glob("*.parquet") if not file.match(FORMAT_1_IMPORTS))
+
+    def save(self, study: str | None = None) -> None:
+        """Write the manifest, without what is forgotten and what only deleted studies used."""
+        if study:
+            self.studies[study] = sorted({*self.studies.get(study, []), *self.new_tables})
+        self.studies = {name: own for name, own in sorted(self.studies.items()) if self._workspace.has_study(name)}
+        kept = {table for own in self.studies.values() for table in own}
         for name, table in self.new_tables.items():
             write_table(table, self._folder / f"{name}.parquet")
-        pinned: dict[str, Any] = {"second_voices": self.second_voices, "selections": self.selections}
-        pinned |= {"seed_ids": self.seed_ids, "joins": self.joins, "noise_orders": self.noise_orders}
-        write_json({"sources": dict(sorted(self.checksums.items()))} | pinned, self._file)
+        dropped = [name for name in self.tables() if name not in kept]
+        left, staying = ({(_corpus(n), c) for n in names for c in _ids(self.clips(n))} for names in (dropped, kept))
+        corpora = {_corpus(name) for name in kept}
+        # A deleted study's corpus may have had the same name as one that stays.
+        alone = (Source(*clip, None, None) for clip in left - staying if clip[0] in corpora)
+        self._unpin(self.forgotten | Forgotten.of(alone))
+        shared = {name: {k: v for k, v in getattr(self, name).items() if _corpus(k) in corpora} for name in PINS}
+        withdrawn = {name: {k: v for k, v in getattr(self, name).items() if k not in shared[name]} for name in PINS}
+        write_json(withdrawn, self._withdrawn)
+        of_tables = {key: key.partition(":")[2] for key in self.checksums if key.startswith(("corpus:", "listing:"))}
+        sources = {k: v for k, v in sorted(self.checksums.items()) if k not in of_tables or of_tables[k] in kept}
+        write_json(
+            {"studies": self.studies, "sources": sources, **shared, "noise_orders": self.noise_orders}, self._file
+        )
+        for file in (*(self._folder / f"{name}.parquet" for name in dropped), *self._folder.glob(FORMAT_1_IMPORTS)):
+            file.unlink()
+
+    def _unpin(self, gone: Forgotten) -> None:
+        def stays(key: str, clip_id: str) -> bool:
+            return not gone.has(Source(_corpus(key), clip_id, None, None))
+
+        def without(key: str, by_clip: dict[str, Any]) -> dict[str, Any]:
+            return {clip_id: value for clip_id, value in by_clip.items() if stays(key, clip_id)}
+
+        if not gone.hashes:
+            return
+        for key, voices in self.second_voices.items():
+            self.second_voices[key] = {k: [v for v in ids if stays(key, v)] for k, ids in without(key, voices).items()}
+        self.selections = {key: [pin for pin in pins if stays(key, pin[0])] for key, pins in self.selections.items()}
+        self.seed_ids = {key: without(key, seeds) for key, seeds in self.seed_ids.items()}
+        self.joins = {key: [g for g in groups if all(stays(key, c) for c in g)] for key, groups in self.joins.items()}
+        for key, listing in self.checksums.items():
+            for part in ("parts", "paths") if key.startswith("listing:") else ():
+                listing[part] = without(key.removeprefix("listing:"), listing.get(part, {}))
 
     def check_current(self) -> None:
         """Refuse a manifest that git has moved on from: its references would undo a colleague's corrections."""
-        lock = read_yaml(self._lock) if self._lock.exists() else {}
-        outputs = lock.get("stages", {}).get("plan", {}).get("outs", [])
-        # DVC's hash of a folder is the MD5 of this listing.
-        files = sorted(self._folder.glob("[!.]*"))
-        listing = json.dumps([{"md5": _md5(file.read_bytes()), "relpath": file.name} for file in files])
-        if any(out["path"] == "data/manifest" and out["md5"] != f"{_md5(listing.encode())}.dir" for out in outputs):
+        if differs_from_lock(self._workspace.root, "plan", "data/manifest"):
             raise EarmarkError("data/ is not of the revision that dvc.lock records. Run `dvc pull` or `dvc checkout`.")
+
+
+def _corpus(key: str) -> str:
+    return key.partition(".")[0]
+
+
+def _ids(clips: pl.DataFrame) -> set[str]:
+    return {*clips["clip_id"], *clips["second_voice_id"].drop_nulls()}
 
 
 def _steps(settings: dict[str, Any]) -> list[dict[str, Any]]:
@@ -95,7 +146,3 @@ def _steps(settings: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _audio_checksums(clips: pl.DataFrame) -> set[str]:
     return {*clips["source_sha256"].drop_nulls(), *clips["second_voice_sha256"].drop_nulls()}
-
-
-def _md5(content: bytes) -> str:
-    return hashlib.md5(content, usedforsecurity=False).hexdigest()

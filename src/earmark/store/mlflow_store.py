@@ -4,12 +4,18 @@ import json
 import logging
 import os
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from earmark.errors import EarmarkError
 from earmark.store import mlflow_schema, mlflow_secrets
 
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+KEY = "earmark.run_key"
 # Telemetry and a remote model catalogue are on unless these are set before MLflow is imported.
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -41,7 +47,7 @@ VIEW = {
 
 
 def explained(error: Exception) -> str:
-    """Why the store could not be used, and the remedy. It holds no password."""
+    """Say why the store could not be used, and the remedy, without any password."""
     if isinstance(error, EarmarkError):
         return str(error)
     reason = mlflow_secrets.hidden(str(error)).strip().partition("\n")[0]
@@ -54,7 +60,7 @@ def explained(error: Exception) -> str:
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, local: bool = False) -> None:
         os.environ.update(QUIET)
         # With MLflow's own seven, a server that is down holds a run up for four minutes.
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
@@ -64,15 +70,31 @@ class Store:
         for handler in logging.getLogger("mlflow").handlers:
             handler.addFilter(mlflow_secrets.hide_in_record)
         # `server` and `uri` may hold a password, and must not be printed.
-        self.server = os.environ.get("MLFLOW_TRACKING_URI")
+        self.server = None if local else os.environ.get("MLFLOW_TRACKING_URI")
         self.database, self.artifacts = home / "mlflow.db", home / "mlruns"
         self.uri = self.server or mlflow_schema.sqlite_uri(self.database)
         if not self.server:
             mlflow_schema.upgrade(self.database)
         self.client: MlflowClient = MlflowClient(self.uri)
 
+    def runs(self, experiment: str) -> Iterator["Run"]:
+        """Yield an experiment's runs, including those that were deleted."""
+        from mlflow.entities import ViewType
+
+        token = None
+        while True:
+            page = self.client.search_runs([experiment], run_view_type=ViewType.ALL, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
+
+    def remove_artifact(self, run: "Run", name: str) -> None:
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        get_artifact_repository(run.info.artifact_uri, tracking_uri=self.uri).delete_artifacts(name)
+
     def experiment(self, name: str) -> str:
-        """The id of the experiment of that name, made, restored or pointed at this folder as needed."""
+        """Return the id of the experiment of that name. It is made, restored or pointed at this folder as needed."""
         try:
             return self._experiment(name)
         except Exception as error:  # MLflow's own errors quote the URI, with its password

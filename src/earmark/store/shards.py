@@ -8,7 +8,7 @@ import json
 import logging
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -21,11 +21,13 @@ from earmark.audio import Pcm
 from earmark.errors import BadInput
 from earmark.io.digests import file_digest
 from earmark.io.files import scratch_for
-from earmark.io.versions import FORMAT_VERSION, check_version
+from earmark.io.versions import check_version
 
 log = logging.getLogger(__name__)
 
 SHARDS = "shard-*.zip"
+# Shards have not changed since this format, so the same audio still makes the same file.
+SHARD_FORMAT = b"1"
 SHARD_BYTES = 64 << 20
 
 Measures = dict[str, Any]
@@ -46,7 +48,7 @@ def write(folder: Path, members: Iterable[Member]) -> None:
     for first in pending:
         with scratch_for(folder / "shard") as scratch:
             with zipfile.ZipFile(scratch, "w") as shard:
-                shard.comment, size = b"%d" % FORMAT_VERSION, 0
+                shard.comment, size = SHARD_FORMAT, 0
                 for info, content in chain([first], pending):
                     shard.writestr(info, content)
                     if (size := size + len(content)) >= SHARD_BYTES:
@@ -55,7 +57,7 @@ def write(folder: Path, members: Iterable[Member]) -> None:
 
 
 def drop_damaged(folder: Path) -> None:
-    """Otherwise DVC would take a damaged shard for the stage's new output, and push it."""
+    """Delete damaged shards, which DVC would otherwise record as the stage's new output."""
     for path in sorted(folder.glob(SHARDS)):
         if path.name != _name(path):
             log.warning("%s is damaged, so it is rendered again. Without the sources, `dvc pull` it.", path)
@@ -63,7 +65,7 @@ def drop_damaged(folder: Path) -> None:
 
 
 def contents(folder: Path) -> dict[str, Measures]:
-    """The measures and the shard of each stored recipe."""
+    """Return the measures and the shard of each stored recipe."""
     found: dict[str, Measures] = {}
     for path in sorted(folder.glob(SHARDS)):
         with _open(path) as shard:
@@ -74,7 +76,7 @@ def contents(folder: Path) -> dict[str, Measures]:
     return found
 
 
-def keep_only(folder: Path, recipes: set[str]) -> None:
+def keep_only(folder: Path, recipes: Set[str]) -> None:
     """Drop all other audio, so that a clip taken out of a corpus is not pushed with the next revision."""
     for path in sorted(folder.glob(SHARDS)):
         with _open(path) as shard:

@@ -7,22 +7,28 @@ from textwrap import shorten
 import polars as pl
 from rich.console import RenderableType
 
-from earmark.views.terminal import Columns, Run, line, percent, table
+from earmark.analysis import changes
+from earmark.methodologies import Definition
+from earmark.results.result import Result
+from earmark.schemas import Columns, Row
+from earmark.views.terminal import line, percent, table
 
-EXCERPT_CHARACTERS = 300
+EXCERPT_CHARACTERS, MOVED_CLIPS = 300, 5
 
 
-def _rank(run: Run) -> str | None:
+def _rank(run: Row) -> str | None:
     return run["rank"] and (
         f"{run['rank_old'] or '-'} → {run['rank']}" if run["rank"] != run["rank_old"] else run["rank"]
     )
 
 
-def _effect(rule: str, run: Run) -> str:
+def _effect(rule: str, run: Row) -> str:
     return percent(run[rule], signed=True)
 
 
-def change_tables(runs: pl.DataFrame, effects: pl.DataFrame, moved: pl.DataFrame) -> Iterator[RenderableType]:
+def change_tables(before: Result, after: Result, definition: Definition) -> Iterator[RenderableType]:
+    runs, effects = changes.runs(before.summary, after.summary), changes.rule_effects(after.clips, definition)
+    moved = changes.moved_clips(before.clips, after.clips, MOVED_CLIPS)
     engine: Columns = {"engine": lambda run: run["engine"]}
     for (corpus,), rows in runs.group_by("corpus", maintain_order=True):
         old = rows["signature_old"].drop_nulls().first() or "-"

@@ -8,8 +8,8 @@ import polars as pl
 from earmark import money
 from earmark.analysis.comparison import Statistics
 from earmark.analysis.ranking import with_failures
-from earmark.schemas import BASELINE
-from earmark.views.terminal import Run, percent, with_interval
+from earmark.schemas import BASELINE, Row
+from earmark.views.terminal import percent, with_interval
 
 NAMED = 4
 HOURLY = "cost_per_audio_hour"
@@ -25,7 +25,7 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
-def stated(run: Run, name: str = "wer") -> str:
+def stated(run: Row, name: str = "wer") -> str:
     """A figure with its unit and its interval."""
     figure, _, interval = with_interval(run, name).partition(" ")
     return f"{figure}{'%' if name == 'wer' else ' points'} {interval}"
@@ -56,7 +56,7 @@ def choice(runs: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics, unra
     return Choice([_accuracy(places), *advice], pick["engine"] if pick else None)
 
 
-def _with_failures(rivals: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics) -> list[Run]:
+def _with_failures(rivals: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics) -> list[Row]:
     """The ranking with unanswered clips counted as deleted. A run that is set apart joins it only if it is close."""
     wer, ranked = pl.col("wer_failures_as_deletions"), pl.col("rank").is_not_null()
     rivals = rivals.filter(ranked | (wer < wer.filter(ranked).min() + statistics.clear_change))
@@ -65,7 +65,7 @@ def _with_failures(rivals: pl.DataFrame, clips: pl.DataFrame, statistics: Statis
     return [run | {HOURLY: prices[run["engine"]]} for run in counted]
 
 
-def _no_pick(places: list[Run], counted: list[Run], favoured: str, rival: str) -> Choice:
+def _no_pick(places: list[Row], counted: list[Row], favoured: str, rival: str) -> Choice:
     wers = {run["engine"]: f"{run['engine']} has {percent(run['wer'])}%" for run in counted}
     ranked = "The ranking favours" if len(places) > 1 else "The only engine that is ranked is"
     reason = (
@@ -75,41 +75,41 @@ def _no_pick(places: list[Run], counted: list[Run], favoured: str, rival: str) -
     return Choice(["No pick: the choice depends on the clips that went unanswered.", reason], None)
 
 
-def _names(runs: list[Run]) -> list[str]:
+def _names(runs: list[Row]) -> list[str]:
     return [run["engine"] for run in runs]
 
 
-def _tied(places: list[Run]) -> list[Run]:
+def _tied(places: list[Row]) -> list[Row]:
     """The first engine, and each that is not shown to be worse."""
     return [run for run in places if not run["shown_worse"]]
 
 
-def _apart(run: Run) -> bool:
+def _apart(run: Row) -> bool:
     """Whether its own interval puts it behind the first, before any correction."""
     return bool(run["behind_low"] and run["behind_low"] > 0)
 
 
-def _close(places: list[Run], clear_change: float) -> list[Run]:
+def _close(places: list[Row], clear_change: float) -> list[Row]:
     """The engines with a price that are surely close to the first, cheapest first. A tie may mean only thin data."""
     close = [places[0], *(run for run in places[1:] if _at_most(run) < clear_change)]
     return _cheapest_first(close)
 
 
-def _at_most(run: Run) -> float:
+def _at_most(run: Row) -> float:
     return float("inf") if run["behind_at_most"] is None else float(run["behind_at_most"])
 
 
-def _cheapest_first(runs: list[Run]) -> list[Run]:
+def _cheapest_first(runs: list[Row]) -> list[Row]:
     return sorted((run for run in runs if run[HOURLY] is not None), key=lambda run: run[HOURLY])
 
 
-def _pick(places: list[Run], clear_change: float) -> Run | None:
+def _pick(places: list[Row], clear_change: float) -> Row | None:
     """The most accurate engine if there is one, and else the cheapest that is tied with the first and surely close."""
     tied = _tied(places)
     return places[0] if len(tied) == 1 else next((run for run in _close(places, clear_change) if run in tied), None)
 
 
-def _accuracy(places: list[Run]) -> str:
+def _accuracy(places: list[Row]) -> str:
     first, *others = places
     tied = _tied(places)[1:]
     only = ", for these speakers only" if first["unit"] == "clip" else ""
@@ -134,10 +134,10 @@ def _accuracy(places: list[Run]) -> str:
     )
 
 
-def _prices(places: list[Run], counted: list[Run], pick: Run | None, clear_change: float) -> Iterator[str]:
+def _prices(places: list[Row], counted: list[Row], pick: Row | None, clear_change: float) -> Iterator[str]:
     """An engine is offered only if it also qualifies in `counted`, where its failures count against it."""
 
-    def offer(run: Run) -> str:
+    def offer(run: Row) -> str:
         return f"{run['engine']}, at {money.shown(run[HOURLY], run['currency'])} an audio hour"
 
     if not _cheapest_first(places):

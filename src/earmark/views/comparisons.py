@@ -11,8 +11,9 @@ from rich.console import RenderableType
 from earmark import money
 from earmark.analysis.comparison import qualified, shown_verdict
 from earmark.analysis.power import POWER, RANGE
+from earmark.schemas import Columns, Row
 from earmark.views.findings import Findings
-from earmark.views.terminal import ACCURACY, Columns, Run, line, notes, percent, table, with_interval
+from earmark.views.terminal import ACCURACY, line, notes, percent, table, with_interval
 
 RANKING: Columns = {
     "rank": itemgetter("rank"),
@@ -107,7 +108,7 @@ def _new_answers(gate: dict[str, Any]) -> str:
     return f"{gate['new_answers']} of {gate['answers']} answers are new. {changed}"
 
 
-def size_lines(pair: dict[str, Any], size: Run) -> Iterator[RenderableType]:
+def size_lines(pair: dict[str, Any], size: Row) -> Iterator[RenderableType]:
     yield from pair_tables(pair | {"slices": []})
     units, span = f"{size['units']:,} {size['unit']}s", f"{size['units_low']:,} to {size['units_high']:,}"
     each = size["clips"] / size["units"]

@@ -8,7 +8,7 @@ import polars as pl
 
 from earmark.io.digests import digest
 from earmark.io.files import replacing
-from earmark.results.history import Result
+from earmark.results.result import Result
 from earmark.schemas import ANSWERED
 
 METRICS = ["wer", "wer_raw", "cer", "delta", "clips", "failed", "loops", "hallucinations", "second_voice", "cost"]
@@ -40,13 +40,13 @@ def write(result: Result, folder: Path) -> None:
 
 
 def _base_id(result: Result, corpus: str) -> str:
-    return _id(result.stored_clips.read(MATERIAL, corpus=corpus, in_base=True, speechless=False))
+    return _id(result.table.read(MATERIAL, corpus=corpus, in_base=True, speechless=False))
 
 
 def _pair_id(result: Result, run: dict[str, Any]) -> str:
     """A change is paired on the clips that its two runs answered, which need not be the common base."""
     before, after = (
-        result.stored_clips.read(MATERIAL, corpus=run["corpus"], engine=run["engine"], condition=name, status=ANSWERED)
+        result.table.read(MATERIAL, corpus=run["corpus"], engine=run["engine"], condition=name, status=ANSWERED)
         for name in (run["baseline"], run["condition"])
     )
     return _id(after.join(before, "clip_id", "semi"))

@@ -1,20 +1,21 @@
 """What a study found, in plain sentences. Every figure in them is one of the summary's or the ranking's."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
-from earmark.analysis.comparison import Statistics
 from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS
 from earmark.analysis.outliers import outliers
 from earmark.analysis.ranking import Reversal, main_condition, repeats, reversals
+from earmark.results.result import Result
+from earmark.schemas import Description
 from earmark.views.choice import NAMED, choice, listed, stated
 from earmark.views.terminal import percent
 
 
 class Findings(NamedTuple):
-    """Of one corpus."""
+    """What was found on one corpus."""
 
     corpus: str
     condition: str  # the one by which the engines are ranked
@@ -24,9 +25,9 @@ class Findings(NamedTuple):
     pick: str | None  # the engine to take, where the data gives one
 
 
-def findings(study: dict[str, Any], ranked: pl.DataFrame, clips: pl.DataFrame) -> list[Findings]:
+def findings(result: Result) -> list[Findings]:
+    study, ranked, clips, statistics = result.study, result.ranked, result.clips, result.statistics
     found, few = [], outliers(clips)
-    statistics = Statistics.parse(study["statistics"], "study.json")
     for runs in ranked.partition_by("corpus"):
         corpus, condition = runs["corpus"][0], main_condition(runs)
         place = {"corpus": corpus, "condition": condition}
@@ -52,7 +53,7 @@ def findings(study: dict[str, Any], ranked: pl.DataFrame, clips: pl.DataFrame) -
 
 
 def _failures(runs: pl.DataFrame, described: list[str]) -> Iterator[str]:
-    """Every engine that left clips unanswered, under whichever condition."""
+    """Name every engine that left clips unanswered, under whichever condition."""
     lacking = runs.filter(pl.col("coverage") < 1).sort("coverage", maintain_order=True)
     engines = sorted(lacking["engine"].unique(maintain_order=True), key=lambda engine: engine not in described)
     for engine in engines[:NAMED]:
@@ -66,7 +67,7 @@ def _failures(runs: pl.DataFrame, described: list[str]) -> Iterator[str]:
 
 
 def _changes(runs: pl.DataFrame) -> Iterator[str]:
-    """Of one engine. A condition is named only if its verdict survives the correction for the number of changes."""
+    """Say where one engine breaks. A condition is named only if its verdict survives Holm's correction."""
     engine, changed = runs["engine"][0], runs.drop_nulls("delta").sort("delta", descending=True)
     worse = changed.filter(pl.col("p_holm") <= ALPHA, verdict="clearly worse")
     if len(worse):
@@ -85,14 +86,14 @@ def _changes(runs: pl.DataFrame) -> Iterator[str]:
 
 
 def _beaten(runs: pl.DataFrame, first: str) -> Iterator[str]:
-    """The other conditions under which another engine leads, corrected for the numbers of conditions and engines."""
+    """Name the conditions under which another engine leads, corrected for the numbers of conditions and engines."""
     own = runs.filter(engine=first).drop_nulls("rank")
     for run in own.filter(pl.col("behind_p_holm") * len(own) <= ALPHA).head(2).iter_rows(named=True):
         leader = runs.filter(condition=run["condition"], rank=1)["engine"][0]
         yield f"Under {run['condition']}, {leader} is ahead of {first}, by {stated(run, 'behind')}."
 
 
-def _sample(study: dict[str, Any], corpus: str, runs: pl.DataFrame) -> Iterator[str]:
+def _sample(study: Description, corpus: str, runs: pl.DataFrame) -> Iterator[str]:
     if study["corpora"][corpus].get("synthetic"):
         yield "The speech is synthetic: this is a demonstration, and no evidence about real voices."
     if "clip" in runs["unit"]:

@@ -1,11 +1,11 @@
 """Bringing MLflow in line with the results that a workspace keeps."""
 
 import json
-import shutil
 import time
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
-from itertools import groupby
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -17,41 +17,27 @@ from earmark.analysis.comparison import shown_verdict
 from earmark.analysis.latency import END_POINTS
 from earmark.errors import EarmarkError
 from earmark.io.digests import digest
-from earmark.io.parquet import write_table
-from earmark.results.history import Result
-from earmark.schemas import GROUPS, RUN
-from earmark.scoring import measurements
+from earmark.io.json_files import write_json
+from earmark.io.parquet import Table, write_table
+from earmark.results import history
+from earmark.results.result import Result
+from earmark.schemas import GROUPS, RUN, Row, speaker_key
+from earmark.scoring.measurement import measurement_of
 from earmark.scoring.summary import SCHEMA
-from earmark.store.mlflow_store import Store, explained
-from earmark.views import mlflow_reports
+from earmark.store.forgotten import Forgotten
+from earmark.store.mlflow_store import KEY, Store, explained
+from earmark.views import mlflow_erasure, mlflow_reports
 from earmark.views.report.document import Document
 from earmark.workspace import Workspace
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
 
-KEY, SUPERSEDED = "earmark.run_key", "superseded"
-PARAMS = [
-    *RUN,
-    "methodology",
-    "signature",
-    "language",
-    "base_id",
-    "unit",
-    "delta_unit",
-    "statistics",
-    "detectors",
-    "entities",
-    "currency",
-    "noise",
-    "note",
-    "baseline",
-    "unprobed_reasons",
-    "mode",
-    "timed_at",
-    "answered_from",
-    "answered_to",
-]
+SUPERSEDED = "superseded"
+PARAMS = """
+    engine condition corpus methodology signature language base_id unit delta_unit statistics detectors entities
+    currency noise note baseline unprobed_reasons mode timed_at answered_from answered_to
+""".split()
 # p_holm depends on which other runs share the table, so it is no figure of one run.
 METRICS = [name for name, kind in SCHEMA.items() if kind.is_numeric() and name not in {"p_holm", *PARAMS}]
 PREVIEWED = ["clip_id", "errors", "wer", "reference", "hypothesis", "loop", "hallucination", "second_voice", "error"]
@@ -59,13 +45,21 @@ PREVIEW_ROWS = 200
 CHECKSUMS = {"audio": "audio_sha256", "references": "reference", "hypotheses": "hypothesis"}
 
 
-def sync(workspace: Workspace, results: list[Result], ready: Document | None = None) -> tuple[Store, int]:
-    """Log the runs that MLflow lacks, and mark those that a later result replaced. Also returns how many were new."""
-    by_study = groupby(sorted(results, key=lambda result: result.study["name"]), lambda result: result.study["name"])
+def sync(workspace: Workspace, study: str, ready: Document | None = None) -> tuple[Store, int]:
+    """Log the runs that MLflow lacks, and mark those that a later result replaced. Also return how many were new.
+
+    A server gets only this study. `ready` is the report of one result, whose charts then need not be drawn again.
+    """
+    by_study: dict[str, list[Result]] = {}
+    for result in history.kept(workspace):
+        by_study.setdefault(result.study["name"], []).append(result)
+    forgotten = Forgotten.read(workspace)
     with FileLock(workspace.state / "mlflow.lock"):
         try:
             store = Store(workspace.home)
-            return store, sum(_sync_study(store, name, list(group), ready) for name, group in by_study)
+            mlflow_erasure.erase(store, forgotten, [history.study_of(study)] if store.server else None)
+            wanted = by_study.keys() & {study} if store.server else by_study.keys()
+            return store, sum(_sync_study(store, name, by_study[name], ready) for name in sorted(wanted))
         except Exception as error:  # MLflow lets its database's and its artifact stores' own errors through
             raise EarmarkError(
                 f"Cannot log to MLflow: {explained(error)}\n"
@@ -74,35 +68,55 @@ def sync(workspace: Workspace, results: list[Result], ready: Document | None = N
 
 
 def _sync_study(store: Store, name: str, results: list[Result], ready: Document | None) -> int:
+    @lru_cache(maxsize=1)
+    def shared(result: Result) -> Result:
+        return _without_people(result) if store.server else result
+
+    def document(result: Result) -> Document:
+        drawn = ready and not store.server and history.name_of(ready.result) == history.name_of(result)
+        return ready if ready and drawn else Document(shared(result))
+
     experiment = store.experiment(name)
-    runs: dict[str, tuple[Result, dict[str, Any]]] = {}
+    runs: dict[str, tuple[Result, Row]] = {}
     verdicts: dict[str, str | None] = {}
     for result in results:
         for run in result.summary.iter_rows(named=True):
             runs.setdefault(run["run_key"], (result, run))
-            verdicts[run["run_key"]] = shown_verdict(run)
-    current = _current(results)
-    logged = _logged(store, experiment, runs.keys())
-    active: dict[str, tuple[str, str | None]] = {}
-    for key, (result, run) in runs.items():
-        superseded = json.dumps(key not in current)
-        if key not in logged:
-            active[key] = _log(store, experiment, result, run, {SUPERSEDED: superseded, "verdict": verdicts[key]}), None
-        elif logged[key].info.lifecycle_stage == "active":
-            run_id, tags = logged[key].info.run_id, logged[key].data.tags
-            active[key] = run_id, tags.get(mlflow_reports.REPORT)
             # Whether a verdict may be chance depends on the other runs of its latest result.
-            for tag, value in {SUPERSEDED: superseded, "verdict": verdicts[key]}.items():
-                if value and tags.get(tag) != value:
-                    store.client.set_tag(run_id, tag, value)
-    mlflow_reports.attach(store, results, active, ready)
-    return len(runs.keys() - logged.keys())
+            verdicts[run["run_key"]] = shown_verdict(run)
+    current, logged = _current(results), _logged(store, experiment, runs.keys())
+    new = runs.keys() - logged.keys()
+    for key, (result, run) in runs.items():
+        standing = {SUPERSEDED: json.dumps(key not in current), "verdict": verdicts[key]}
+        if key in new:
+            logged[key] = _log(store, experiment, shared(result), run, standing)
+        for tag, value in standing.items():
+            if value and logged[key].data.tags.get(tag) != value and logged[key].info.lifecycle_stage == "active":
+                store.client.set_tag(logged[key].info.run_id, tag, value)
+    active = {key: run for key, run in logged.items() if run.info.lifecycle_stage == "active"}
+    mlflow_reports.attach(store, results, active, document)
+    return len(new)
+
+
+def _without_people(result: Result) -> Result:
+    """Return the result without the corpus's further columns, and with neutral labels for its speakers."""
+    parts = []
+    for clips in result.clips.drop("response", strict=False).partition_by("corpus"):
+        own, speakers = measurement_of(clips), clips["speaker"].drop_nulls().unique(maintain_order=True).to_list()
+        others = [name for truth in clips["truth"].drop_nulls().unique() for name in own.speakers(truth)] if own else []
+        # The order comes from the clips and from a hash, and so does not follow the alphabet.
+        keys = dict.fromkeys(map(speaker_key, [*speakers, *sorted(others, key=digest)]))
+        names = {key: f"(speaker {number})" for number, key in enumerate(keys, 1)}
+        labels = {speaker: names[speaker_key(speaker)] for speaker in speakers}
+        clips = clips.with_columns(pl.col("speaker").replace(labels), columns=pl.lit(None, pl.String))
+        parts.append(own.renamed(clips, names) if own else clips)
+    return replace(result, table=Table(pl.concat(parts)))
 
 
 def _logged(store: Store, experiment: str, keys: Collection[str]) -> dict[str, "Run"]:
-    """The finished runs by key. A run with one of these keys that a kill left half logged is deleted."""
+    """Return the finished runs by key, even deleted ones. Delete any of these keys that a kill left half logged."""
     logged = {}
-    for found in _search(store, experiment):
+    for found in store.runs(experiment):
         key = found.data.tags.get(KEY, "")
         if found.info.status == "FINISHED":
             logged[key] = found
@@ -112,7 +126,7 @@ def _logged(store: Store, experiment: str, keys: Collection[str]) -> dict[str, "
 
 
 def _current(results: list[Result]) -> set[str]:
-    """The keys of runs that no later result has replaced. A DVC experiment that was not applied replaces none."""
+    """Return the keys of runs that no later result has replaced. A DVC experiment replaces none until applied."""
     experiments, latest, inputs = set(), {}, {}
     for result in results:
         for run in result.summary.iter_rows(named=True):
@@ -125,39 +139,25 @@ def _current(results: list[Result]) -> set[str]:
     return experiments | {run["run_key"] for (place, _), run in latest.items() if run["inputs_key"] == inputs[place]}
 
 
-def _search(store: Store, experiment: str) -> Iterator["Run"]:
-    """Deleted runs too: one that the user deleted stays deleted."""
-    from mlflow.entities import ViewType
-
-    token = None
-    while True:
-        page = store.client.search_runs([experiment], run_view_type=ViewType.ALL, page_token=token)
-        yield from page
-        if not (token := page.token):
-            return
-
-
-def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], standing: dict[str, str | None]) -> str:
+def _log(store: Store, experiment: str, result: Result, run: Row, standing: dict[str, str | None]) -> "Run":
     from mlflow.entities import Metric, Param
 
     study, origin = result.study, result.origin
     own, baseline = (
-        result.stored_clips.read(engine=run["engine"], condition=condition, corpus=run["corpus"])
+        result.table.read(engine=run["engine"], condition=condition, corpus=run["corpus"]).drop(
+            "response", strict=False
+        )
         for condition in (run["condition"], run["baseline"] or "")
     )
-    settings = {name: study[group][run[name]] for group, name in GROUPS.items()}
-    prices = study.get("prices", {})
-    if price := prices.get("engines", {}).get(run["engine"]):
+    settings = {part: study[group][run[part]] for group, part in GROUPS.items()}  # type: ignore[literal-required]
+    if (prices := study.get("prices")) and (price := prices["engines"].get(run["engine"])):
         settings |= {"price": price} | ({"rates": prices["rates"]} if price["currency"] != run["currency"] else {})
-    # What meetings and agents add.
+    # A measurement adds further columns.
     further = {
         name: kind for name, kind in result.summary.schema.items() if name not in {*SCHEMA, "run_key", "inputs_key"}
     }
     metrics = [*METRICS, *(name for name, kind in further.items() if kind.is_numeric())]
     named = [*PARAMS, *(name for name in further if name not in metrics)]
-    if store.server and measurements.name_of(own) == "agents":
-        # A call's response holds its audio. Its measures stay, in `call`.
-        own, baseline = (rows.with_columns(response=pl.lit(None, pl.String)) for rows in (own, baseline))
     params = (
         {name: run.get(name) for name in named} | {"seed": study["seed"]} | study["statistics"] | dict(_flat(settings))
     )
@@ -175,8 +175,8 @@ def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], sta
     }
     name = " · ".join(run[part] for part in (*RUN, "methodology"))
     started = int(datetime.fromisoformat(origin["reported_at"]).timestamp() * 1000)
-    run_id = store.client.create_run(experiment, started, {k: v for k, v in tags.items() if v}, name).info.run_id
-    now = int(time.time() * 1000)
+    made = store.client.create_run(experiment, started, {k: v for k, v in tags.items() if v}, name)
+    run_id, now = made.info.run_id, int(time.time() * 1000)
     store.client.log_batch(
         run_id,
         metrics=[Metric(name, run[name], now, 0) for name in metrics if run.get(name) is not None],
@@ -187,7 +187,7 @@ def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], sta
         write_table(own, folder / "clips.parquet")
         if len(baseline):
             write_table(baseline, folder / "baseline.parquet")
-        shutil.copyfile(result.folder / "study.json", folder / "study.json")
+        write_json(study, folder / "study.json")
         store.client.log_artifacts(run_id, scratch)
     # The UI has no preview of Parquet.
     worst = own.sort("errors", descending=True, maintain_order=True).select(PREVIEWED).head(PREVIEW_ROWS)
@@ -195,7 +195,7 @@ def _log(store: Store, experiment: str, result: Result, run: dict[str, Any], sta
         run_id, worst.with_columns(pl.col("wer").round(4)).to_dict(as_series=False), "worst_clips.json"
     )
     store.client.set_terminated(run_id, end_time=started + round(1000 * (run["compute_s"] or 0)))
-    return str(run_id)
+    return made
 
 
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -10,10 +10,11 @@ from rich.console import RenderableType
 
 from earmark import money
 from earmark.billing.forecast import Forecast
-from earmark.billing.quote import Quote, Work, price_of
+from earmark.billing.quote import EngineQuote, Quote, price_of
 from earmark.config.consent import Program
 from earmark.engines.service import Service
-from earmark.views.terminal import Columns, line, table
+from earmark.schemas import Columns
+from earmark.views.terminal import line, table
 
 
 def access_lines(
@@ -49,32 +50,32 @@ def unrendered_lines(unrendered: dict[str, int]) -> Iterator[RenderableType]:
 
 
 def quote_tables(quote: Quote, spent: list[tuple[str, float, float]], forecast: Forecast) -> Iterator[RenderableType]:
-    def cost(work: Work, rows: pl.DataFrame) -> str | None:
-        return money.shown(float(rows["cost"].sum()), quote.currency) if price_of(work.engine) else "no bill"
+    def cost(part: EngineQuote, rows: pl.DataFrame) -> str | None:
+        return money.shown(float(rows["cost"].sum()), quote.currency) if price_of(part.engine) else "no bill"
 
     rows = [
         {
-            "engine": work.name,
-            "mode": work.engine.MODE,
-            "cached": work.cached,
-            "left": len(work.left),
-            "audio min": f"{work.left['duration_s'].sum() / 60:.1f}",
-            "cost": cost(work, work.left),
-            "failed": len(work.failed),
-            "cost to retry": cost(work, work.failed) if len(work.failed) else None,
+            "engine": part.name,
+            "mode": part.engine.MODE,
+            "cached": part.cached,
+            "left": len(part.left),
+            "audio min": f"{part.left['duration_s'].sum() / 60:.1f}",
+            "cost": cost(part, part.left),
+            "failed": len(part.failed),
+            "cost to retry": cost(part, part.failed) if len(part.failed) else None,
         }
-        for work in quote.works
+        for part in quote.engines
     ]
     if rows:
         columns: Columns = {title: itemgetter(title) for title in rows[0]}
         yield table(rows, columns)
     yield line(f"\nEstimate: {money.shown(quote.estimate(retry_failed=False), quote.currency)}.", "bold")
-    if any(len(work.failed) for work in quote.works):
+    if any(len(part.failed) for part in quote.engines):
         yield line(f"With `--retry-failed`: {money.shown(quote.estimate(retry_failed=True), quote.currency)}.")
     yield from _needs(forecast)
-    for work in quote.works:
-        if isinstance(work.engine, Service) and len(work.wanted(retry_failed=True)):
-            yield from _terms(work.name, work.engine)
+    for part in quote.engines:
+        if isinstance(part.engine, Service) and len(part.wanted(retry_failed=True)):
+            yield from _terms(part.name, part.engine)
     for currency, rate in quote.rates.items():
         yield line(f"1 USD = {rate.per_usd:g} {currency}, as of {rate.date}.")
     for currency, total, possibly in spent:

@@ -1,10 +1,9 @@
 """Tables for the terminal. Rates are shown as percentages."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from operator import itemgetter
-from typing import Any
 
 import polars as pl
 from rich import box
@@ -17,14 +16,13 @@ from earmark.analysis.comparison import shown_verdict
 from earmark.analysis.entities import TALLIED
 from earmark.analysis.intervals import FEWEST_SPEAKERS, share_high
 from earmark.analysis.latency import END_POINTS, OVERLOADED_MS, PERCENTILES
-from earmark.analysis.predictors import predictors
 from earmark.errors import printable
-from earmark.schemas import BASELINE
-from earmark.scoring import measurements
+from earmark.results.result import Result
+from earmark.schemas import BASELINE, Columns, Row
+from earmark.scoring.measurement import Block, measurement_of
 
 LONG_CLIP_WORDS = 100
-Run = dict[str, Any]
-Columns = dict[str, Callable[[Run], object]]
+
 IF_ANY = {
     "against",
     "empty",
@@ -40,14 +38,14 @@ WORDS = {"engine", "condition", "system", "against", "measure", "verdict", "mode
 
 
 def percent(value: float | None, *, signed: bool = False) -> str:
-    """One decimal, or as many as it takes to tell the value from zero: a verdict follows the interval shown."""
+    """Show one decimal, or more if the value would look like zero, since a verdict follows the interval shown."""
     if value is None:
         return "-"
     decimals = max(1, -math.floor(math.log10(abs(100 * value) * 2))) if value else 1
     return f"{100 * value + 0.0:{'+' if signed and value else ''}.{decimals}f}"
 
 
-def with_interval(run: Run, name: str, *, signed: bool = False) -> str:
+def with_interval(run: Row, name: str, *, signed: bool = False) -> str:
     if run[name] is None:
         return "-"
     ends = run[f"{name}_low"], run[f"{name}_high"]
@@ -55,11 +53,17 @@ def with_interval(run: Run, name: str, *, signed: bool = False) -> str:
     return f"{percent(run[name], signed=signed)} [{interval}]"
 
 
-def _money(run: Run, name: str) -> str | None:
+def rate(run: Row, name: str) -> str:
+    """Show a rate or its change, with its interval if it has one."""
+    signed, unbounded = name.endswith("_delta"), None in (run[f"{name}_low"], run[f"{name}_high"])
+    return percent(run[name], signed=signed) if unbounded else with_interval(run, name, signed=signed)
+
+
+def _money(run: Row, name: str) -> str | None:
     return None if run[name] is None else money.shown(run[name], run["currency"])
 
 
-def milliseconds(run: Run, name: str) -> str | None:
+def milliseconds(run: Row, name: str) -> str | None:
     """An end that too few values cannot bound is a question mark."""
     if run[name] is None:
         return None
@@ -108,7 +112,7 @@ KNOWN_ERRORS: Columns = {
 }
 
 
-def table(runs: pl.DataFrame | list[Run], columns: Columns) -> Table:
+def table(runs: pl.DataFrame | list[Row], columns: Columns, words: Collection[str] = ()) -> Table:
     shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     rows = runs if isinstance(runs, list) else runs.rows(named=True)
     columns = {
@@ -117,8 +121,8 @@ def table(runs: pl.DataFrame | list[Run], columns: Columns) -> Table:
         if title not in IF_ANY or any(cell(run) is not None for run in rows)
     }
     for title in columns:
-        words = title in WORDS
-        shown.add_column(Text(title), justify="left" if words else "right", overflow="fold", no_wrap=not words)
+        left = title in {*WORDS, *words}
+        shown.add_column(Text(title), justify="left" if left else "right", overflow="fold", no_wrap=not left)
     for run in rows:
         cells = (column(run) for column in columns.values())
         shown.add_row(*(line("-" if cell is None else str(cell)) for cell in cells))
@@ -126,9 +130,9 @@ def table(runs: pl.DataFrame | list[Run], columns: Columns) -> Table:
 
 
 def entity_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType]:
-    """Only the kinds that the references hold."""
+    """Show only the kinds that the references hold."""
 
-    def accuracy(kind: str, run: Run) -> str | None:
+    def accuracy(kind: str, run: Row) -> str | None:
         ends = ", ".join(f"{100 * (run[f'{kind}_accuracy_{end}'] or 0):.0f}" for end in ("low", "high"))
         return run[f"{kind}_total"] and f"{run[f'{kind}_right']}/{run[f'{kind}_total']} [{ends}]"
 
@@ -143,7 +147,7 @@ def entity_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType
         yield table(runs.filter(pl.col("clips") > 0), label | columns)
 
 
-def event_rate(run: Run, flag: str) -> str | None:
+def event_rate(run: Row, flag: str) -> str | None:
     rate, low, high = (run.get(f"{flag}_per_1000_words{end}") for end in ("", "_low", "_high"))
     if rate is None:
         return None
@@ -159,7 +163,7 @@ EVENTS: Columns = {
 
 
 def are_long(runs: pl.DataFrame) -> bool:
-    """Whether the clips are so long that counting those with a flag says little."""
+    """Return whether the clips are so long that counting those with a flag says little."""
     return bool((runs["ref_words"] > LONG_CLIP_WORDS * runs["clips"]).any())
 
 
@@ -200,7 +204,7 @@ def probe_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType]
 
 
 def predictor_table(found: pl.DataFrame) -> Iterator[RenderableType]:
-    def rho(row: Run) -> str:
+    def rho(row: Row) -> str:
         interval = "" if row["rho_low"] is None else f" [{row['rho_low']:.2f}, {row['rho_high']:.2f}]"
         return f"{row['rho']:+.2f}{interval}"
 
@@ -215,23 +219,29 @@ def line(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def study_tables(
-    study: dict[str, Any], summary: pl.DataFrame, clips: pl.DataFrame, predicted: pl.DataFrame | None = None
-) -> Iterator[RenderableType]:
-    """`predicted` is the table of predictors, where scoring has made it."""
+def block_tables(blocks: Iterable[Block]) -> Iterator[RenderableType]:
+    for block in blocks:
+        yield line(f"\n{block.title}", "bold")
+        yield line(block.legend)
+        yield table(block.rows, block.columns, block.words)
+
+
+def study_tables(result: Result) -> Iterator[RenderableType]:
+    study, summary = result.study, result.summary
+    clips = result.table.read(["engine", "corpus", "clip_id", "error", "measurement"])
     for (corpus,), runs in summary.group_by("corpus", maintain_order=True):
         speech = " (synthetic speech: a demonstration, and no evidence about real voices)"
         yield line(
             f"\nStudy {study['name']}, corpus {corpus}{speech if study['corpora'][corpus].get('synthetic') else ''}",
             "bold",
         )
-        own = clips.filter(corpus=corpus)
-        measurement = measurements.name_of(own)
-        if not measurement or own["ref_words"].sum():
+        own = measurement_of(clips.filter(corpus=corpus))
+        if not own or runs["ref_words_own"].sum():
             worded = runs.drop_nulls("errors_own")  # a diarizer writes no words
-            yield from _wer_tables(worded, predictors(own) if predicted is None else predicted.filter(corpus=corpus))
-        if measurement:
-            yield from measurements.load(measurement, "terminal").tables(study, runs, own)
+            yield from _wer_tables(worded, result.predictors.filter(corpus=corpus))
+        if own:
+            yield from block_tables(own.blocks(study, runs, result.clips.filter(corpus=corpus)))
+            yield from map(line, ["", *own.notes(runs)])
         if runs["timed_at"].drop_nulls().n_unique() > 1:
             yield line("The times come from different machines, and do not compare.")
         for name, noise in runs.select("condition", "noise").drop_nulls().unique(maintain_order=True).rows():
@@ -278,8 +288,8 @@ def system_tables(summary: pl.DataFrame) -> Iterator[RenderableType]:
         )
 
 
-def notes(runs: pl.DataFrame, label: Callable[[Run], str]) -> Iterator[Text]:
-    """What the figures of one corpus rest on."""
+def notes(runs: pl.DataFrame, label: Callable[[Row], str]) -> Iterator[Text]:
+    """Say what the figures of one corpus rest on."""
     run = runs.sort("clips", "ref_words").row(-1, named=True)
     yield line(f"\nMethodology {run['signature']}; raw is the WER under v1.")
     if run["note"]:
@@ -295,7 +305,7 @@ def notes(runs: pl.DataFrame, label: Callable[[Run], str]) -> Iterator[Text]:
         yield line(
             f"A count of 0 in {run['clips']} clips still allows a rate of {percent(share_high(0, run['clips']))}%."
         )
-    if runs.get_column("may_be_chance", default=pl.Series([False])).any():
+    if runs["may_be_chance"].any():
         yield line("“May be chance” marks a verdict that does not survive Holm's correction for the number of changes.")
     if (runs["coverage"] < 1).any():
         yield line("“With failures” is the WER on all clips, with each unanswered one counted as deleted.")

@@ -12,8 +12,11 @@ from earmark.corpora.selection import eligible, select
 from earmark.engines.imported import ImportedSystem
 from earmark.errors import BadInput
 from earmark.exchange.entries import Entry, scored
+from earmark.results.upgrade import upgrade_imports
 from earmark.schemas import ANSWERED, CLIPS, FAILED, HYPOTHESES
 from earmark.store import imports
+from earmark.store.answers import open_answers
+from earmark.store.forgotten import Source
 from earmark.store.manifest import Manifest
 from earmark.workspace import Workspace
 
@@ -22,7 +25,8 @@ log = logging.getLogger(__name__)
 
 class Imported:
     def __init__(self, workspace: Workspace, manifest: Manifest, study: Study) -> None:
-        self._workspace, self._manifest, self._study = workspace, manifest, study
+        self._workspace, self._forgotten, self._study = workspace, manifest.forgotten, study
+        self.keys: list[str] = []  # of the tables that have been read
 
     def references(self, name: str, corpus: ImportedReferences) -> list[Entry]:
         table = self._table(corpus.references, f"references of {name}")
@@ -32,6 +36,7 @@ class Imported:
         source = [
             Clip(e.clip_id, Path(), e.text or "", e.speaker, e.where, stated_s=e.duration_s)
             for e in scored(self.references(name, corpus))
+            if not self._forgotten.has(Source(name, e.clip_id, e.speaker, None))
         ]
         if not (pool := eligible(source, corpus)):
             raise BadInput(
@@ -45,7 +50,7 @@ class Imported:
         return pl.DataFrame(rows, schema=CLIPS)
 
     def hypotheses(self, name: str, system: ImportedSystem, clips: pl.DataFrame) -> pl.DataFrame:
-        """A row for every planned clip. One that the system has no text for is a failure."""
+        """Return a row for every planned clip. A clip that the system has no text for counts as a failure."""
         runs = []
         for corpus, keys in system.hypotheses.items():
             for condition, key in keys.items():
@@ -83,5 +88,12 @@ class Imported:
         return pl.concat([HYPOTHESES.to_frame(), rows], how="diagonal")
 
     def _table(self, key: str, what: str) -> pl.DataFrame:
-        table = self._manifest.new_tables[imports.name_of(key)] = imports.load(self._workspace, key, what)
-        return table
+        self.keys.append(key)
+        return imported_table(self._workspace, key, what)
+
+
+def imported_table(workspace: Workspace, key: str, what: str) -> pl.DataFrame:
+    with open_answers(workspace) as answers:
+        if not answers.journal.starting_with(key, limit=1):
+            upgrade_imports(workspace, answers.journal)
+        return imports.load(answers.journal, key, what)

@@ -34,6 +34,7 @@ from earmark.pipeline.planning.moves import moved_clips
 from earmark.programs import Declared
 from earmark.schemas import CLIPS
 from earmark.settings import build
+from earmark.store.forgotten import Source
 from earmark.store.manifest import Manifest
 from earmark.workspace import Locate
 
@@ -230,10 +231,13 @@ class Sources:
         pins = f"{name}.{digest(seed, corpus.language, corpus.where, corpus.min_duration_s, corpus.max_duration_s)[:8]}"
         voices = self._manifest.second_voices.setdefault(f"{name}.{seed}", {})
         earlier = self._follow_moves(name, pins, before, source, voices)
-        sound = list({clip.clip_id: clip for clip in pool if not clip.fault}.values())
-        chosen = ranked(sound, seed, list(earlier))[: corpus.clips]
-        partners = second_voices(chosen, sound, seed, voices)
-        used = list({clip.clip_id: clip for clip in [*chosen, *partners.values()]}.values())
+        while True:
+            sound = list({clip.clip_id: clip for clip in pool if not clip.fault}.values())
+            chosen = ranked(sound, seed, list(earlier))[: corpus.clips]
+            partners = second_voices(chosen, sound, seed, voices)
+            used = list({clip.clip_id: clip for clip in [*chosen, *partners.values()]}.values())
+            if len(pool) == len(pool := self._without_forgotten(name, pool, used)):
+                break
         remembered = _remembered(corpus, used, before, recorded, listing)
         checksums = remembered | self._checked(name, table, pool, [c for c in used if c.clip_id not in remembered])
         if remembered:
@@ -265,6 +269,18 @@ class Sources:
         )
         self._manifest.new_tables[table], known[f"corpus:{table}"] = clips, digest(settings)
         return clips
+
+    def _without_forgotten(self, name: str, pool: list[Clip], used: list[Clip]) -> list[Clip]:
+        """Only the clips in use are checksummed. The others are left out if their speaker is forgotten."""
+        if not (forgotten := self._manifest.forgotten).hashes:
+            return pool
+        checksums = {clip.clip_id: _checksum(clip) if clip.audio.is_file() else None for clip in used}
+        left = [c for c in pool if not forgotten.has(Source(name, c.clip_id, c.speaker, checksums.get(c.clip_id, "?")))]
+        if not left:
+            raise BadInput(f"Every clip of {name} has been forgotten. Add clips, or take it out of the study.")
+        if len(left) < len(pool):
+            log.warning("%s: leaving out %d forgotten clips, which it still lists.", name, len(pool) - len(left))
+        return left
 
     def _checked(self, name: str, table: str, pool: list[Clip], heard: list[Clip]) -> dict[str, str]:
         if not self._decode and all(clip.audio.is_file() for clip in heard):
@@ -438,4 +454,5 @@ def _row(clip: Clip, partner: Clip | None, checksums: dict[str, str]) -> dict[st
         "second_voice_id": partner.clip_id if partner else None,
         "second_voice_text": partner.reference if partner else None,
         "second_voice_sha256": checksums[partner.clip_id] if partner else None,
+        "second_voice_speaker": partner.speaker if partner else None,
     }

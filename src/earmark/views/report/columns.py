@@ -1,17 +1,22 @@
 """The columns of the scored clips that the report and the terminal read: a fraction of a large table."""
 
-import polars as pl
+from dataclasses import replace
 
-from earmark.results.history import Result
-from earmark.views.report import explorer, spreadsheets
+from earmark.io.parquet import Table
+from earmark.results.result import Result
 
-FURTHER = ["audio_sha256", "columns", "measurement"]
+SHOWN = """
+    engine condition corpus signature clip_id speaker language duration_s status error in_base columns measurement
+    reference hypothesis joined_text overlapped second_voice_text recipe audio_sha256 errors ref_words wer
+    substitutions deletions insertions loop hallucination second_voice loop_events hallucination_events
+""".split()
 
 
-def shown_clips(result: Result) -> pl.DataFrame:
-    """Every column where a corpus has a measurement, whose views may read any."""
-    stored = result.stored_clips
-    if "measurement" in stored.columns and stored.read(["measurement"])["measurement"].is_not_null().any():
-        return result.clips
-    totals = (name for name in stored.columns if name.endswith("_total"))
-    return stored.read([*explorer.SHOWN, *spreadsheets.CLIPS, *FURTHER, *totals])
+def narrowed(result: Result) -> Result:
+    """Keep every column if a corpus has a measurement, since its tables may read any."""
+    if result.known_summary is None or "measurement" not in result.table.columns:
+        return result
+    if result.table.read(["measurement"]).to_series().count():
+        return result
+    totals = (name for name in result.table.columns if name.endswith("_total"))
+    return replace(result, table=Table(result.table.read([*SHOWN, *totals])))

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,79 +13,84 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from earmark.errors import printable
-from earmark.views.report import explorer, timelines
-from earmark.views.report.sections import SECTIONS, calls
+from earmark.results.result import Result
+from earmark.store.answers import with_responses
+from earmark.views.report import explorer
+from earmark.views.report.columns import narrowed
+from earmark.views.report.corpus import corpora, counted
+from earmark.views.report.sections import SECTIONS, Context, OwnReport
 from earmark.views.report.selection import FULL, Limits
-from earmark.views.report.subject import Subject, counted
 from earmark.views.terminal import percent
+from earmark.workspace import Workspace
 
+SUBJECT = "Speech recognition"
 TEMPLATES = Path(__file__).with_name("templates")
 # Brackets stay as they are, for the intervals, unless what follows would make a link of them.
 MARKDOWN = re.compile(r"[\\`*|~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|:(?=//)|(?<=www)\.|^[-+](?= )")
 
 
 class Document:
-    """What is slow is done once, however many forms of the report are asked for."""
+    """A result's report. What is slow is done once, however many forms of the report are asked for."""
 
-    def __init__(self, subject: Subject, outdated: str | None = None) -> None:
-        """`outdated` says why the scores may not be those of the study as it is now."""
-        self.subject, self._outdated = subject, outdated
-
-    @cached_property
-    def _of_calls(self) -> list[str]:
-        return [corpus.name for corpus in self.subject.corpora if calls.are_calls(corpus)]
+    def __init__(self, result: Result, workspace: Workspace | None = None, outdated: str | None = None) -> None:
+        """`workspace` has the responses, for the sound of calls. `outdated` says why the scores may be outdated."""
+        self.result, self._workspace, self._outdated = narrowed(result), workspace, outdated
+        self.corpora = corpora(self.result)
+        self._own = {each.name: own for each in self.corpora if isinstance(own := each.measurement, OwnReport)}
 
     @cached_property
-    def sections(self) -> list[dict[str, Any]]:
-        return [
-            {"name": name, "title": own[name][0], "corpus": corpus, "context": context, "folder": folder}
-            for name in dict.fromkeys(["finding", "measures", *SECTIONS])
-            for corpus in self.subject.corpora
-            for folder, own in [
-                ("calls/", calls.SECTIONS) if corpus.name in self._of_calls else ("sections/", SECTIONS)
-            ]
-            if name in own and (context := own[name][1](corpus))
-        ]
+    def sections(self) -> list[Context]:
+        found = []
+        for name, corpus in product(SECTIONS, self.corpora):
+            if section := (self._own[corpus.name].SECTIONS if corpus.name in self._own else SECTIONS).get(name):
+                title, context, template = section
+                if filled := context(corpus):
+                    title = title or getattr(corpus.measurement, "TITLE", "")
+                    found.append(
+                        {"name": name, "title": title, "corpus": corpus, "context": filled, "template": template}
+                    )
+        return found
 
     def html(self, command: str, audio: Path | None = None, limits: Limits = FULL) -> str:
-        subject, is_call = self.subject, pl.col("corpus").is_in(self._of_calls)
-        called = subject.clips.filter(is_call)
-        if len(called):
-            subject = Subject(subject.study, subject.summary, subject.clips.filter(~is_call))
-        script = _read(["explorer.js"] * bool(len(subject.clips)) + ["calls/timelines.js"] * bool(len(called)))
-        style = _read(["report.css"] + ["calls/timelines.css"] * bool(len(called)))
+        clips, is_own = self.result.clips, pl.col("corpus").is_in(list(self._own))
+        listed, parts, appendix = clips.filter(~is_own) if self._own else clips, [], None
+        if own := next(iter(self._own.values()), None):
+            called = with_responses(clips.filter(is_own), self._workspace if audio else None)
+            parts, appendix = [f"{own.NAME}/timelines"], own.appendix(called, limits, audible=audio is not None)
+        script = _read(["explorer", *parts] if len(listed) else parts, "js")
         return self._filled(
             "html",
             command=command,
-            explorer=explorer.context(subject, limits, audio) if len(subject.clips) else None,
-            calls=timelines.context(called, limits, audible=audio is not None) if len(called) else None,
+            explorer=explorer.context(self.result, listed, limits, audio) if len(listed) else None,
+            calls=appendix,
             script=Markup(script),
             script_sha256=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-            style=Markup(style),
+            style=Markup(_read(["report", *parts], "css")),
         )
 
     def markdown(self, command: str) -> str:
         return re.sub(r"\n{3,}", "\n\n", self._filled("md", command=command)).strip() + "\n"
 
     def _filled(self, form: str, **context: Any) -> str:
-        subject, environment = self.subject, _environment(form)
+        result, environment = self.result, _environment(form)
+        subjects = {self._own[each.name].SUBJECT if each.name in self._own else SUBJECT for each in self.corpora}
         ui = environment.get_template(f"macros.{form}.j2").make_module({"command": context["command"]})
-        sizes = {name: subject.summary[name].n_unique() for name in ("engine", "condition", "corpus")}
+        sizes = {name: result.summary[name].n_unique() for name in ("engine", "condition", "corpus")}
         return environment.get_template(f"report.{form}.j2").render(
             context,
             ui=ui,
             outdated=self._outdated,
-            study=subject.study,
+            study=result.study,
             sections=self.sections,
-            only_calls=len(self._of_calls) == len(subject.corpora),
-            sizes=sizes | {"clip": subject.clips.n_unique(["corpus", "clip_id"])},
-            excerpt=sizes["engine"] < len(subject.study["engines"])
-            or sizes["condition"] < len(subject.study["conditions"]),
+            subject=subjects.pop() if len(subjects) == 1 else SUBJECT,
+            sizes=sizes | {"clip": result.clips.n_unique(["corpus", "clip_id"])},
+            excerpt=sizes["engine"] < len(result.study["engines"])
+            or sizes["condition"] < len(result.study["conditions"]),
         )
 
 
-def _read(names: list[str]) -> str:
-    return "".join((TEMPLATES / name).read_text(encoding="utf-8") for name in names)
+def _read(names: list[str], suffix: str) -> str:
+    return "".join((TEMPLATES / f"{name}.{suffix}").read_text(encoding="utf-8") for name in names)
 
 
 @cache

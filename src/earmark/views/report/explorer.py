@@ -5,32 +5,33 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from earmark.analysis.words import aligned
-from earmark.schemas import BASELINE
+from earmark.results.result import Result
+from earmark.schemas import BASELINE, Row
 from earmark.views.report import sound
 from earmark.views.report.selection import RECORDING, Limits, select
-from earmark.views.report.subject import Subject
-from earmark.views.terminal import Run
 
 FLAGS = {"loop": "loop", "hallucination": "hallucination", "second_voice": "second voice"}
-SHOWN = [*RECORDING, "engine", "reference", "hypothesis", "language", "speaker", "duration_s", "in_base", *FLAGS]
-SHOWN += ["errors", "ref_words", "error", "recipe", "joined_text", "overlapped", "second_voice_text"]
 # Words that agree, or one word as it was said and as it was written.
 Piece = str | tuple[str, str]
+SHOWN = [*RECORDING, "engine", "reference", "hypothesis", "language", "speaker", "duration_s", "in_base", *FLAGS]
+SHOWN += ["errors", "ref_words", "error", "recipe", "joined_text", "overlapped", "second_voice_text"]
 
 
-def context(subject: Subject, limits: Limits, audio: Path | None) -> dict[str, Any]:
-    chosen = select(subject.clips, limits)
+def context(result: Result, clips: pl.DataFrame, limits: Limits, audio: Path | None) -> dict[str, Any]:
+    chosen = select(clips, limits)
     rows = chosen.select(name for name in SHOWN if name in chosen.columns).rows(named=True)
     groups = [list(group) for _, group in groupby(rows, lambda row: [row[name] for name in RECORDING])]
-    tracks, sounds = _audio(subject, [group[0] for group in groups], audio)
+    tracks, sounds = _audio(result, [group[0] for group in groups], audio)
 
     @cache
     def pieces(reference: str, hypothesis: str | None, lang: str) -> list[Piece] | None:
-        if hypothesis is None or not subject.definition:
+        if hypothesis is None or not result.definition:
             return None
         found: list[Piece] = []
-        for same, run in groupby(aligned(reference, hypothesis, lang, subject.definition), lambda p: p[0] == p[1]):
+        for same, run in groupby(aligned(reference, hypothesis, lang, result.definition), lambda p: p[0] == p[1]):
             pairs = list(run)
             found += [" ".join(said for said, _ in pairs)] if same else pairs
         return found
@@ -49,8 +50,8 @@ def context(subject: Subject, limits: Limits, audio: Path | None) -> dict[str, A
     return {
         "data": {"recordings": recordings, "sounds": {name: each.uri for name, each in sounds.items()}},
         "shown": len(rows),
-        "total": len(subject.clips),
-        "aligned": subject.definition is not None,
+        "total": len(clips),
+        "aligned": result.definition is not None,
         "sounds": len(sounds),
         "minutes": sum(each.duration_s for each in sounds.values()) / 60,
         "budget_mb": sound.BUDGET_MB,
@@ -58,7 +59,7 @@ def context(subject: Subject, limits: Limits, audio: Path | None) -> dict[str, A
     }
 
 
-def _answer(row: Run, pieces: list[Piece] | None) -> dict[str, Any]:
+def _answer(row: Row, pieces: list[Piece] | None) -> dict[str, Any]:
     flags = [title for name, title in FLAGS.items() if row[name]]
     compared = row["ref_words"] is not None  # not for a diarizer, nor against turns without words
     flags += (
@@ -70,12 +71,12 @@ def _answer(row: Run, pieces: list[Piece] | None) -> dict[str, Any]:
 
 
 def _audio(
-    subject: Subject, recordings: list[Run], folder: Path | None
+    result: Result, recordings: list[Row], folder: Path | None
 ) -> tuple[list[list[tuple[str, str]]], dict[str, sound.Sound]]:
-    """For each recording the conditions that can be heard, with their recipes; and the sound of each recipe."""
-    if not (folder and "rate_hz" in subject.study and "recipe" in subject.clips.columns):
+    """Return the conditions and recipes that can be heard for each recording, and the sound of each recipe."""
+    if not (folder and "rate_hz" in result.study):
         return [[] for _ in recordings], {}
-    rendered = subject.clips.select(*RECORDING, "recipe", "audio_sha256").drop_nulls().unique(maintain_order=True)
+    rendered = result.clips.select(*RECORDING, "recipe", "audio_sha256").drop_nulls().unique(maintain_order=True)
     known = {(corpus, condition, clip): (recipe, sha) for corpus, condition, clip, recipe, sha in rendered.rows()}
     wanted = [
         {
@@ -85,5 +86,5 @@ def _audio(
         }
         for row in recordings
     ]
-    sounds = sound.sounds(folder, subject.study["rate_hz"], [list(group.values()) for group in wanted])
+    sounds = sound.sounds(folder, result.study["rate_hz"], [list(group.values()) for group in wanted])
     return [[(name, recipe) for name, (recipe, _) in group.items() if recipe in sounds] for group in wanted], sounds

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from earmark.schemas import Row
 from earmark.views.report.canvas import BLUE, INK, LETTER, MUTED, RED, RULE, WIDE, Chart, axes, chart, fitted
-from earmark.views.terminal import Run, with_interval
+from earmark.views.terminal import with_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +22,7 @@ MARKS: dict[str, dict[str, Any]] = {
 }
 
 
-class Row(NamedTuple):
+class ChartRow(NamedTuple):
     """With no value, a heading."""
 
     label: str
@@ -31,19 +32,19 @@ class Row(NamedTuple):
     mark: str = "plain"
 
 
-def row(label: str, run: Run, name: str, *cells: str, mark: str = "plain") -> Row:
+def row(label: str, run: Row, name: str, *cells: str, mark: str = "plain") -> ChartRow:
     ends = run[f"{name}_low"], run[f"{name}_high"]
     known = () if None in ends else (100 * ends[0], 100 * ends[1])
-    return Row(label, 100 * run[name], known, (with_interval(run, name, signed=name == "delta"), *cells), mark)
+    return ChartRow(label, 100 * run[name], known, (with_interval(run, name, signed=name == "delta"), *cells), mark)
 
 
-def forest(name: object, rows: Sequence[Row], axis: str, titles: Sequence[str]) -> list[Chart]:
+def forest(name: object, rows: Sequence[ChartRow], axis: str, titles: Sequence[str]) -> list[Chart]:
     """A chart for each page of rows, all on one scale that includes zero."""
     reach = [0.0, *(x for each in rows if each.value is not None for x in (each.value, *each.ends))]
     margin = 0.03 * (max(reach) - min(reach) or 30)
     limits = min(reach) - margin, max(max(reach), margin) + margin
-    pages: list[list[Row]] = []
-    heading: list[Row] = []
+    pages: list[list[ChartRow]] = []
+    heading: list[ChartRow] = []
     for each in rows:
         if not pages or len(pages[-1]) >= PAGE_ROWS - (each.value is None):
             pages.append([] if each.value is None else [*heading])
@@ -56,8 +57,8 @@ def forest(name: object, rows: Sequence[Row], axis: str, titles: Sequence[str]) 
 def _draw(
     figure: "Figure",
     width: int,
-    rows: Sequence[Row],
-    everything: Sequence[Row],
+    rows: Sequence[ChartRow],
+    everything: Sequence[ChartRow],
     limits: tuple[float, float],
     axis: str,
     titles: Sequence[str],
@@ -98,7 +99,7 @@ def _draw(
             write(edge, y, cell, ha="right", color=color)
 
 
-def _marks(plot: "Axes", rows: Sequence[Row], shift: float, limits: tuple[float, float]) -> None:
+def _marks(plot: "Axes", rows: Sequence[ChartRow], shift: float, limits: tuple[float, float]) -> None:
     plot.hlines([at + shift for at, each in enumerate(rows) if each.value is not None], *limits, RULE, lw=0.6)
     for mark, style in MARKS.items():
         own = {at + shift: each for at, each in enumerate(rows) if each.mark == mark and each.value is not None}

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from earmark.schemas import Row
 from earmark.views.report.canvas import BLUE, FONT, INK, LETTER, MUTED, RED, WIDE, Chart, axes, chart, fitted
 from earmark.views.report.forest import MARKS
-from earmark.views.terminal import Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,12 +17,12 @@ OFFSETS = [(-5, -12), (5, -12), (5, 12), (-5, 12), (-7, 0), (7, 0)]
 Box = tuple[float, float, float, float]
 
 
-def frontier(name: object, runs: Sequence[Run], measure: str, axis: str) -> Chart:
+def frontier(name: object, runs: Sequence[Row], measure: str, axis: str) -> Chart:
     """Each run has its `point`, the number that stands for it where its name does not fit, and `on_frontier`."""
     return chart(name, partial(_points, runs=runs, measure=measure, axis=axis))
 
 
-def curves(name: object, engines: Mapping[str, Sequence[Run]], measure: str, axis: str) -> Chart:
+def curves(name: object, engines: Mapping[str, Sequence[Row]], measure: str, axis: str) -> Chart:
     return chart(name, partial(_lines, engines=engines, measure=measure, axis=axis))
 
 
@@ -35,7 +35,7 @@ def _frame(figure: "Figure", width: int, axis: str, legend: float = 0) -> "Axes"
     return plot
 
 
-def _bars(plot: "Axes", runs: Sequence[Run], measure: str, color: str) -> None:
+def _bars(plot: "Axes", runs: Sequence[Row], measure: str, color: str) -> None:
     style: dict[str, Any] = {"colors": color, "linewidth": 1.2, "alpha": 0.55}
     for run in runs:
         if run["wer_high"] is not None:
@@ -44,7 +44,7 @@ def _bars(plot: "Axes", runs: Sequence[Run], measure: str, color: str) -> None:
             plot.hlines(100 * run["wer"], ends[0] or 0, ends[1] or 0, **style)
 
 
-def _points(figure: "Figure", width: int, runs: Sequence[Run], measure: str, axis: str) -> None:
+def _points(figure: "Figure", width: int, runs: Sequence[Row], measure: str, axis: str) -> None:
     plot = _frame(figure, width, axis)
     for mark in ("plain", "best"):
         own = sorted((run for run in runs if run["on_frontier"] == (mark == "best")), key=lambda run: run[measure])
@@ -63,7 +63,7 @@ def _points(figure: "Figure", width: int, runs: Sequence[Run], measure: str, axi
     )
 
 
-def _label(plot: "Axes", runs: Sequence[Run], measure: str, *, named: bool) -> None:
+def _label(plot: "Axes", runs: Sequence[Row], measure: str, *, named: bool) -> None:
     """Each label takes the first place beside its point that is free. In a crowd, a name would seem another point's."""
     spots = [plot.transData.transform((run[measure], 100 * run["wer"])) for run in runs]
     taken: list[Box] = [(x - 5, y - 5, x + 5, y + 5) for x, y in spots]
@@ -95,7 +95,7 @@ def _label(plot: "Axes", runs: Sequence[Run], measure: str, *, named: bool) -> N
         )
 
 
-def _lines(figure: "Figure", width: int, engines: Mapping[str, Sequence[Run]], measure: str, axis: str) -> None:
+def _lines(figure: "Figure", width: int, engines: Mapping[str, Sequence[Row]], measure: str, axis: str) -> None:
     columns = 3 if width == WIDE else 1
     plot = _frame(figure, width, axis, legend=8 + 20 * -(-len(engines) // columns))
     lines = []

@@ -20,7 +20,7 @@ class Sound(NamedTuple):
 
 
 def sounds(folder: Path, rate_hz: int, wanted: Iterable[Sequence[tuple[str, str]]]) -> dict[str, Sound]:
-    """By recipe. Each group of (recipe, checksum) comes whole or not at all, so that noise has its clean twin."""
+    """Return sounds by recipe. A group of (recipe, checksum) is kept whole, so that noise comes with its clean clip."""
     stored = shards.contents(folder)
     left_s = BUDGET_MB * 1e6 * (3 / 4) / (KBPS * 1000 / 8)
     chosen: list[str] = []
@@ -32,19 +32,20 @@ def sounds(folder: Path, rate_hz: int, wanted: Iterable[Sequence[tuple[str, str]
 
     def sound(recipe: str) -> Sound:
         (pcm,) = shards.read(folder / stored[recipe]["shard"], [recipe])
-        return Sound(f"data:audio/mpeg;base64,{base64.b64encode(_mp3(pcm, rate_hz)).decode()}", len(pcm) / rate_hz)
+        return Sound(mp3_uri(pcm[None], rate_hz, KBPS), len(pcm) / rate_hz)
 
     with ThreadPoolExecutor(4) as pool:
         return dict(zip(chosen, pool.map(sound, chosen), strict=True))
 
 
-def _mp3(pcm: Pcm, rate_hz: int) -> bytes:
+def mp3_uri(channels: Pcm, rate_hz: int, kbps: int) -> str:
     import av
 
-    encoder = av.AudioCodecContext.create("libmp3lame", "w")
+    encoder, layout = av.AudioCodecContext.create("libmp3lame", "w"), "mono" if len(channels) == 1 else "stereo"
     assert isinstance(encoder, av.AudioCodecContext)
-    encoder.sample_rate, encoder.layout, encoder.format, encoder.bit_rate = RATE_HZ, "mono", "s16p", KBPS * 1000
+    encoder.sample_rate, encoder.layout, encoder.format, encoder.bit_rate = RATE_HZ, layout, "s16p", kbps * 1000
     encoder.options = {"compression_level": "7"}  # the quicker search
-    frame = av.AudioFrame.from_ndarray(pcm[None], format="s16p", layout="mono")
+    frame = av.AudioFrame.from_ndarray(channels, format="s16p", layout=layout)
     frame.sample_rate = rate_hz
-    return b"".join(bytes(packet) for packet in [*encoder.encode(frame), *encoder.encode(None)])
+    mp3 = b"".join(bytes(packet) for packet in [*encoder.encode(frame), *encoder.encode(None)])
+    return f"data:audio/mpeg;base64,{base64.b64encode(mp3).decode()}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from earmark.schemas import RUN
-from earmark.views.report.subject import Subject
+from earmark.views.report.document import Document
 
 CLIPS = [*RUN, "signature", "clip_id", "speaker", "duration_s", "status", "in_base", "errors", "ref_words", "wer"]
 CLIPS += ["substitutions", "deletions", "insertions", "loop", "hallucination", "second_voice"]
@@ -14,14 +14,15 @@ CLIPS += ["loop_events", "hallucination_events", "reference", "hypothesis", "err
 FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
 
 
-def spreadsheets(subject: Subject) -> dict[str, Iterator[bytes]]:
-    signatures = subject.ranked.select(*RUN, "signature")
-    confusions = pl.concat(corpus.confusions for corpus in subject.corpora)
+def spreadsheets(document: Document) -> dict[str, Iterator[bytes]]:
+    result = document.result
+    signatures = result.ranked.select(*RUN, "signature")
+    confusions = pl.concat(corpus.confusions for corpus in document.corpora)
     tables = {
-        "runs.csv": subject.ranked.select(*RUN, "rank", "tie_group", pl.exclude(*RUN, "rank", "tie_group", "^.*_key$")),
-        "slices.csv": pl.concat(corpus.slices for corpus in subject.corpora),
+        "runs.csv": result.ranked.select(*RUN, "rank", "tie_group", pl.exclude(*RUN, "rank", "tie_group", "^.*_key$")),
+        "slices.csv": pl.concat(corpus.slices for corpus in document.corpora),
         "confusions.csv": confusions.join(signatures, on=RUN, maintain_order="left"),
-        "clips.csv": subject.clips.select(name for name in CLIPS if name in subject.clips.columns),
+        "clips.csv": result.clips.select(CLIPS),
     }
     return {name: _csv(table) for name, table in tables.items()}
 

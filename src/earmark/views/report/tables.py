@@ -1,11 +1,12 @@
 """Tables as the templates take them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from operator import itemgetter
 from typing import NamedTuple
 
 from earmark import money
-from earmark.views.terminal import Columns, Run, with_interval
+from earmark.schemas import Columns, Row
+from earmark.views.terminal import with_interval
 
 NOTHING = "–"
 LONG = 12
@@ -15,7 +16,7 @@ WORDS = {
 }
 
 
-def hourly(run: Run) -> str | None:
+def hourly(run: Row) -> str | None:
     cost = run["cost_per_audio_hour"]
     return None if cost is None else money.shown(cost, run["currency"])
 
@@ -33,19 +34,21 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def table(rows: Iterable[Run], columns: Columns) -> Table | None:
-    """Without the columns that have nothing to say."""
+def table(rows: Iterable[Row], columns: Columns, words: Collection[str] = ()) -> Table | None:
+    """Empty columns are left out. `words` names further columns to align left."""
     listed = list(rows)
     cells = {title: [_shown(cell(row)) for row in listed] for title, cell in columns.items()}
     cells = {title: column for title, column in cells.items() if set(column) - {NOTHING}}
     if not cells:
         return None
     titles = [title if title.startswith("cpWER") else title[:1].upper() + title[1:] for title in cells]
-    return Table(titles, [title not in WORDS for title in cells], [*map(list, zip(*cells.values(), strict=True))])
+    return Table(
+        titles, [title not in {*WORDS, *words} for title in cells], [*map(list, zip(*cells.values(), strict=True))]
+    )
 
 
-def split(runs: list[Run], condition: str, columns: Columns) -> dict[str, Table | None]:
-    """A long table keeps the runs under one condition in view, and the `rest` folded."""
+def split(runs: list[Row], condition: str, columns: Columns) -> dict[str, Table | None]:
+    """Split a long table into the runs under one condition, and the `rest`, which the page folds away."""
     first = [run for run in runs if run["condition"] == condition] if len(runs) > LONG else runs
     rest = [run for run in runs if run["condition"] != condition] if 0 < len(first) < len(runs) else []
     return {"table": table(first or runs, columns), "rest": table(rest, columns)}

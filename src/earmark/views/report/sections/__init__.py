@@ -4,9 +4,14 @@ Each has a template of its name, and a function that gives the template what it 
 there is nothing to show.
 """
 
+from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
+import polars as pl
+
+from earmark.scoring.measurement import Measurement
+from earmark.views.report.corpus import Corpus
 from earmark.views.report.sections import (
     changes,
     conditions,
@@ -17,17 +22,20 @@ from earmark.views.report.sections import (
     failures,
     finding,
     latency,
-    meetings,
+    measures,
     method,
     noise,
     probes,
     slices,
 )
-from earmark.views.report.subject import Corpus
+from earmark.views.report.selection import Limits
 
-SECTIONS: dict[str, tuple[str, Callable[[Corpus], dict[str, Any] | None]]] = {
+Context = dict[str, Any]
+Sections = dict[str, tuple[str, Callable[[Corpus], Context | None], str]]  # the title, the function and the template
+
+OF_WER = {
     "finding": ("Finding", finding.context),
-    "meetings": ("Who spoke when", meetings.context),
+    "measures": ("", measures.context),
     "conditions": ("Conditions", conditions.context),
     "changes": ("Paired changes", changes.context),
     "noise": ("Noise", noise.context),
@@ -41,3 +49,15 @@ SECTIONS: dict[str, tuple[str, Callable[[Corpus], dict[str, Any] | None]]] = {
     "declared": ("Declared by others", declared.context),
     "method": ("Method", method.context),
 }
+SECTIONS: Sections = {name: (title, context, f"sections/{name}.j2") for name, (title, context) in OF_WER.items()}
+
+
+class OwnReport(Measurement):
+    """A measurement whose sections replace those on WER, and whose appendix replaces the list of clips."""
+
+    NAME: ClassVar[str]  # its folder of templates, which holds timelines.html.j2, .js and .css for the appendix
+    SUBJECT: ClassVar[str]  # as in "Speech recognition study"
+    SECTIONS: ClassVar[Sections]
+
+    @abstractmethod
+    def appendix(self, clips: pl.DataFrame, limits: Limits, *, audible: bool) -> Context: ...

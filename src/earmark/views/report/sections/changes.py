@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Any
 
-from earmark.schemas import BASELINE
-from earmark.views.report.forest import Row, forest, row
-from earmark.views.report.subject import Corpus
+from earmark.schemas import BASELINE, Columns, Row
+from earmark.views.report.corpus import Corpus
+from earmark.views.report.forest import ChartRow, forest, row
 from earmark.views.report.tables import WER, fields, table
-from earmark.views.terminal import CHANGE, Columns, Run
+from earmark.views.terminal import CHANGE
 
 MOST_ROWS = 120
 
@@ -18,8 +18,8 @@ def context(corpus: Corpus) -> dict[str, Any] | None:
     if not engines:
         return None
     one_condition = changed["condition"].n_unique() == 1 < len(engines)
-    rows: list[Row] = []
-    runs: list[Run] = []
+    rows: list[ChartRow] = []
+    runs: list[Row] = []
     drawn = 0
     for engine in engines:
         own = changed.filter(engine=engine).rows(named=True)
@@ -27,7 +27,7 @@ def context(corpus: Corpus) -> dict[str, Any] | None:
         if not drawn or len(runs) <= MOST_ROWS:
             drawn += 1
             if not (one_condition and rows):
-                rows.append(Row(_label(own[0]) if one_condition else engine))
+                rows.append(ChartRow(_label(own[0]) if one_condition else engine))
             rows += [_row(engine if one_condition else _label(run), run) for run in own]
     holm: Columns = {"p": partial(_p, name="p_value"), "p, Holm": partial(_p, name="p_holm")}
     return {
@@ -42,16 +42,16 @@ def context(corpus: Corpus) -> dict[str, Any] | None:
     }
 
 
-def _label(run: Run) -> str:
+def _label(run: Row) -> str:
     return str(run["condition"] if run["baseline"] == BASELINE else f"{run['condition']} vs {run['baseline']}")
 
 
-def _row(label: str, run: Run) -> Row:
+def _row(label: str, run: Row) -> ChartRow:
     direction = run["verdict"].rpartition(" ")[2]
     marks = "?" * bool(run["may_be_chance"]) + "†" * bool(run["delta_left_out"])
     mark = direction if direction in {"worse", "better"} and not run["may_be_chance"] else "plain"
     return row(label, run, "delta", f"{run['verdict']} {marks}".strip(), mark=mark)
 
 
-def _p(run: Run, name: str) -> str | None:
+def _p(run: Row, name: str) -> str | None:
     return None if run[name] is None else "under 0.001" if run[name] < 0.001 else f"{run[name]:.3f}"

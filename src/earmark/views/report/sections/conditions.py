@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from earmark.views.report.subject import Corpus, counted
+from earmark.schemas import Row
+from earmark.views.report.corpus import Corpus, counted
 from earmark.views.report.tables import NOTHING
-from earmark.views.terminal import Run, with_interval
+from earmark.views.terminal import with_interval
 
 SHADES_PERCENT = [2, 5, 10, 20, 40]
 SIGNS = {"clearly worse": "▲", "clearly better": "▼"}
@@ -27,7 +28,7 @@ def _map(corner: str, columns: list[str], rows: dict[str, Any]) -> dict[str, Any
     return {"corner": corner, "columns": columns, "rows": rows, "shades": SHADES_PERCENT}
 
 
-def _cell(run: Run) -> dict[str, Any]:
+def _cell(run: Row) -> dict[str, Any]:
     if run["wer"] is None:
         why = f"no speech; {counted(run['invented_words'] or 0, 'word')} invented" if run["clips"] else "set apart"
         return {"figure": NOTHING, "detail": why, "shade": 0}

@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from earmark.views.report.subject import Corpus
+from earmark.schemas import Columns
+from earmark.views.report.corpus import Corpus
 from earmark.views.report.tables import table
-from earmark.views.terminal import Columns
 
 COLUMNS: Columns = {
     "said": lambda error: error["said"] or "(nothing)",

@@ -5,10 +5,10 @@ from operator import itemgetter
 from typing import Any
 
 from earmark.analysis.ranking import on_frontier
+from earmark.schemas import Prices, Row
+from earmark.views.report.corpus import Corpus
 from earmark.views.report.plots import frontier
-from earmark.views.report.subject import Corpus
 from earmark.views.report.tables import WER, fields, hourly, table
-from earmark.views.terminal import Run
 
 
 def context(corpus: Corpus) -> dict[str, Any] | None:
@@ -36,7 +36,7 @@ def context(corpus: Corpus) -> dict[str, Any] | None:
     }
 
 
-def _basis(run: Run, prices: dict[str, Any]) -> str | None:
+def _basis(run: Row, prices: Prices) -> str | None:
     if price := prices.get("engines", {}).get(run["engine"]):
         return f"as of {price['date']}" + (f"; {price['source']}" if price.get("source") else "")
     rate = prices.get("hourly_rate")

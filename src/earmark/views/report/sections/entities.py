@@ -6,9 +6,10 @@ from typing import Any
 import polars as pl
 
 from earmark.analysis.entities import TALLIED
-from earmark.views.report.subject import Corpus
+from earmark.schemas import Row
+from earmark.views.report.corpus import Corpus
 from earmark.views.report.tables import split
-from earmark.views.terminal import Run, percent
+from earmark.views.terminal import percent
 
 
 def context(corpus: Corpus) -> dict[str, Any] | None:
@@ -22,7 +23,7 @@ def context(corpus: Corpus) -> dict[str, Any] | None:
     return {**split(runs.rows(named=True), corpus.condition, columns), "clips": runs["clips_numbers"].max()}
 
 
-def _right(run: Run, kind: str) -> str | None:
+def _right(run: Row, kind: str) -> str | None:
     if not run[f"{kind}_total"]:
         return None
     low, high = (100 * run[f"{kind}_accuracy_{end}"] for end in ("low", "high"))

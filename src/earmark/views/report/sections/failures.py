@@ -7,9 +7,10 @@ import polars as pl
 
 from earmark.analysis.intervals import share_high
 from earmark.analysis.ranking import repeats
-from earmark.views.report.subject import Corpus
+from earmark.schemas import Columns, Row
+from earmark.views.report.corpus import Corpus
 from earmark.views.report.tables import fields, table
-from earmark.views.terminal import EVENTS, Columns, Run, are_long, percent
+from earmark.views.terminal import EVENTS, are_long, percent
 
 MOST_REASONS, REASON_LENGTH = 20, 300
 UNANSWERED: Columns = {
@@ -45,7 +46,7 @@ def context(corpus: Corpus) -> dict[str, Any]:
     }
 
 
-def _reasons(clips: pl.DataFrame) -> list[Run]:
+def _reasons(clips: pl.DataFrame) -> list[Row]:
     failed = clips.drop_nulls("error").with_columns(reason=pl.col("error").str.slice(0, REASON_LENGTH))
     grouped = failed.group_by("engine", "reason").agg(pl.min("clip_id").alias("first clip"), calls=pl.len())
     return grouped.sort("calls", "engine", "reason", descending=[True, False, False]).rows(named=True)

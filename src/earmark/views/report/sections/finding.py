@@ -3,10 +3,11 @@
 from operator import itemgetter
 from typing import Any
 
+from earmark.schemas import Columns
+from earmark.views.report.corpus import Corpus
 from earmark.views.report.forest import forest, row
-from earmark.views.report.subject import Corpus
 from earmark.views.report.tables import WER, fields, hourly, table
-from earmark.views.terminal import ACCURACY, Columns, percent, with_interval
+from earmark.views.terminal import ACCURACY, percent, with_interval
 
 RANKING: Columns = {
     "rank": itemgetter("rank"),

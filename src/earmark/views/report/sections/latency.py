@@ -8,10 +8,11 @@ import polars as pl
 
 from earmark.analysis.latency import END_POINTS, OVERLOADED_MS, PERCENTILES
 from earmark.analysis.ranking import on_frontier
+from earmark.schemas import Columns
+from earmark.views.report.corpus import Corpus
 from earmark.views.report.plots import frontier
-from earmark.views.report.subject import Corpus
 from earmark.views.report.tables import WER, split
-from earmark.views.terminal import Columns, milliseconds
+from earmark.views.terminal import milliseconds
 
 
 def context(corpus: Corpus) -> dict[str, Any] | None:

@@ -4,9 +4,9 @@ from operator import itemgetter
 from typing import Any
 
 from earmark.analysis.intervals import FEWEST_SPEAKERS
-from earmark.views.report.subject import Corpus
+from earmark.schemas import Columns
+from earmark.views.report.corpus import Corpus
 from earmark.views.report.tables import fields, table
-from earmark.views.terminal import Columns
 
 ENGINES: Columns = {
     **fields("engine", "mode"),

@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 
 from earmark.io.digests import digest
+from earmark.schemas import Columns
+from earmark.views.report.corpus import Corpus
 from earmark.views.report.plots import LINES, curves
-from earmark.views.report.subject import Corpus
 from earmark.views.report.tables import WER, fields, table
-from earmark.views.terminal import Columns
 
 LEVEL_IN_NAME = re.compile(r"[-_]?(minus)?\d+(p\d+)?db")
 

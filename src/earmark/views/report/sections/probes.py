@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from earmark.views.report.subject import Corpus
+from earmark.views.report.corpus import Corpus
 from earmark.views.report.tables import fields, table
 from earmark.views.terminal import KNOWN_ERRORS, MUTED
 

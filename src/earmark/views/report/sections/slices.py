@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
+from earmark.schemas import Columns, Row
 from earmark.views.comparisons import SIZES
-from earmark.views.report.forest import Row, forest, row
-from earmark.views.report.subject import Corpus, counted
+from earmark.views.report.corpus import Corpus, counted
+from earmark.views.report.forest import ChartRow, forest, row
 from earmark.views.report.tables import NOTHING, WER, fields, table
-from earmark.views.terminal import Columns, Run
 
 MOST_DRAWN = 12
 FIGURES: Columns = {
@@ -25,12 +25,12 @@ def context(corpus: Corpus) -> dict[str, Any] | None:
 
 def _way(corpus: Corpus, parts: pl.DataFrame) -> dict[str, Any]:
     by, values, lone = parts["by"][0], parts["value"].n_unique(), len(corpus.leading) == 1
-    rows: list[Row] = []
+    rows: list[ChartRow] = []
     bounded = parts["wer_high"].count() > 0
     for part in parts.drop_nulls("wer").partition_by("value") if bounded and values <= MOST_DRAWN else ():
         runs = part.rows(named=True)
         label = f"{runs[0]['value']} ({counted(runs[0]['clips'], 'clip')})"
-        rows += [] if lone else [Row(label)]
+        rows += [] if lone else [ChartRow(label)]
         rows += [row(label if lone else run["engine"], run, "wer", *_cells(run)) for run in runs]
     return {
         "by": by,
@@ -45,5 +45,5 @@ def _way(corpus: Corpus, parts: pl.DataFrame) -> dict[str, Any]:
     }
 
 
-def _cells(run: Run) -> list[str]:
+def _cells(run: Row) -> list[str]:
     return [str(cell(run) or NOTHING) for cell in FIGURES.values()]

@@ -1,0 +1,65 @@
+"""The measurement of meetings: who spoke when, and who said what."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from earmark import turns
+from earmark.analysis.comparison import Statistics
+from earmark.errors import BadInput
+from earmark.meetings import figures, importing, wording
+from earmark.meetings.truth import Truth
+from earmark.methodologies import Definition
+from earmark.schemas import Description, Row, speaker_key
+from earmark.scoring.measurement import Block, Measurement
+from earmark.turns import Turn
+
+
+class WhoSpokeWhen(Measurement):
+    TITLE = "Who spoke when"
+    SCHEMA = figures.SCHEMA
+
+    def score_clips(self, rows: pl.DataFrame, definition: Definition, terms: tuple[str, ...]) -> pl.DataFrame:
+        try:
+            from earmark.meetings import scoring
+        except ModuleNotFoundError as error:
+            raise BadInput(f"Measuring meetings needs {error.name}. Run `pip install 'earmark[meetings]'`.") from None
+        return scoring.score_clips(rows, definition, terms)
+
+    def figures(self, run: pl.DataFrame, baseline: pl.DataFrame | None, statistics: Statistics) -> Row:
+        return figures.figures(run, baseline, statistics)
+
+    def blocks(self, study: Description, runs: pl.DataFrame, clips: pl.DataFrame) -> list[Block]:
+        return list(wording.blocks(runs))
+
+    def notes(self, runs: pl.DataFrame) -> Iterable[str]:
+        return wording.notes(runs)
+
+    def speakers(self, truth: str) -> set[str]:
+        known = Truth.model_validate_json(truth)
+        return {*known.enrolled, *(turn.speaker for turn in (*known.speech, *(known.words or ())))}
+
+    def renamed(self, clips: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
+        def spoken(said: Iterable[Turn]) -> list[Turn]:
+            return [turn._replace(speaker=names.get(speaker_key(turn.speaker), turn.speaker)) for turn in said]
+
+        def truth(stored: str) -> str:
+            old = Truth.model_validate_json(stored)
+            new = {"speech": spoken(old.speech), "words": old.words and spoken(old.words)}
+            return old.model_copy(
+                update=new | {"enrolled": [names[speaker_key(n)] for n in old.enrolled]}
+            ).model_dump_json()
+
+        return clips.with_columns(
+            pl.col("truth").map_elements(truth, pl.String),
+            pl.col("turns").map_elements(lambda stored: turns.stored(spoken(turns.restored(stored))), pl.String),
+        )
+
+    def imports(self, file: Path) -> bool:
+        return importing.has_turns(file)
+
+    def imported(
+        self, files: Sequence[Path], system: str | None, truths: Mapping[str, str | None]
+    ) -> dict[str, dict[str, list[Turn]]]:
+        return importing.systems(files, system, truths)

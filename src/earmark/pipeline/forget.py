@@ -1,0 +1,182 @@
+"""`earmark forget`: finding a speaker, clip or study, saying what goes and what remains, and erasing it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Literal
+
+from earmark.config import params
+from earmark.config.study import load_study
+from earmark.corpora.imported import ImportedReferences
+from earmark.erasure.catalogue import mentions
+from earmark.erasure.traces import Traces
+from earmark.errors import BadInput, EarmarkError, unknown
+from earmark.io.file_states import checksum
+from earmark.io.files import remove
+from earmark.io.json_files import read_json
+from earmark.pipeline import upkeep
+from earmark.pipeline.report import report
+from earmark.pipeline.transcribe import claimed
+from earmark.results import history, upgrade
+from earmark.results.result import CLIPS, Result
+from earmark.schemas import now, speaker_key
+from earmark.store import shards
+from earmark.store.answers import Answers
+from earmark.store.forgotten import Forgotten, Source
+from earmark.store.manifest import Manifest
+from earmark.store.pointers import drop_records, record_outputs
+from earmark.views import mlflow_erasure
+from earmark.workspace import STAGES
+
+Kind = Literal["speaker", "clip", "study"]
+
+REMOTES = """\
+Commit data/ and dvc.lock, and push with git and DVC. data/forgotten holds only hashes, and makes every clone erase \
+the same at its next run.
+
+This remains, since Earmark cannot reach it:
+- DVC remotes keep whatever was pushed. After the push, `dvc gc --workspace --cloud` deletes all that the current \
+commit does not use, so the data of earlier commits and other branches goes too. Add `--all-branches` once every \
+branch has this commit. A bucket with versioning keeps old versions until you delete those.
+- Colleagues' clones, until they pull this commit and run `earmark run`.
+- Your own files: the corpus, imported files, exclusions in conf/, and any corpus unpacked in Earmark's cache.
+- Bundles, reports and scores that were written to other folders, and whatever a provider keeps of the audio."""
+
+
+class Forgetting:
+    """Making one changes nothing that a user would notice. `carry_out` erases."""
+
+    def __init__(self, answers: Answers, kind: Kind, name: str, corpus: str | None) -> None:
+        self._answers, self._workspace, self._kind, self._name = answers, answers.workspace, kind, name
+        workspace, earlier = self._workspace, Forgotten.read(answers.workspace)
+        if warning := answers.unpulled():
+            raise BadInput(warning)
+        self._manifest = Manifest(workspace)
+        # dvc.lock is about to record data/, which must not undo a colleague's commit.
+        if not earlier or upkeep.is_erased(answers, earlier):
+            self._manifest.check_current()
+        upgrade.upgrade_store(workspace, answers.journal)
+        upgrade.upgrade_manifest(workspace, self._manifest)
+        with suppress(EarmarkError, OSError):  # format 1 did not record whose answers an unfinished run had got
+            if answers.journal.untraced():
+                claimed(workspace, answers)
+        self._mentions = mentions(workspace, answers.journal, self._manifest)
+        self._listed: list[Source] = []
+        self._new = self._study(earlier) if kind == "study" else self._clips(corpus, earlier)
+        self._all = earlier | self._new
+        self._traces = Traces(answers, self._all, self._mentions, "" if kind == "study" else "~")
+
+    def preview(self) -> Iterator[str]:
+        traces, journal = self._traces, self._answers.journal
+        places: dict[tuple[str, str], set[str]] = {}
+        for each in traces.mentions:
+            places.setdefault((each.study, each.clip.corpus), set()).add(str(each.clip.clip_id))
+        yield f"Forgetting the {self._kind} {self._name} erases:"
+        for (study, corpus), ids in sorted(places.items()):
+            shown = ", ".join(sorted(ids)[:5]) + (", …" if len(ids) > 5 else "")
+            yield f"- in the study {study or '(none)'}, what is stored of {len(ids)} clips of {corpus}: {shown}"
+        yield f"- {len(journal.states(traces.keys))} answers and imported texts, from the journal and data/answers"
+        audio = traces.recipes & shards.contents(self._workspace.audio).keys()
+        yield f"- {len(audio)} rendered recordings, including mixtures and joins in which those clips are heard"
+        whole = sum(traces.results.values())
+        yield f"- {whole} results, and those clips from {len(traces.results) - whole} more, with their runs in MLflow"
+        yield f"- {len(traces.cached)} files of this and earlier commits, from DVC's cache"
+        yield "The money totals stay. Changed results are logged to MLflow anew, without the notes on their old runs."
+
+    def carry_out(self) -> None:
+        workspace = self._workspace
+        if self._new:
+            self._new.save(workspace)
+        Forgotten.read(workspace)
+        upkeep.erase(self._answers, self._all, self._traces)
+        if self._kind == "study":
+            self._manifest.studies.pop(self._name, None)
+            self._drop_outputs()
+        if workspace.manifest.exists():
+            self._manifest.forgotten = self._all | self._traces.gone
+            self._manifest.save()
+        history.share(workspace)
+        try:
+            mlflow_erasure.erase_everywhere(workspace, self._all, {each.study for each in self._mentions}, server=True)
+            if (workspace.scores / CLIPS).exists():
+                report(workspace, Result.read(workspace.scores))
+        finally:
+            record_outputs(workspace.root, STAGES)
+
+    def remains(self) -> Iterator[str]:
+        yield REMOTES
+        if os.environ.get("MLFLOW_TRACKING_URI"):
+            yield "- The MLflow server has the deleted runs' figures and settings until its owner runs `mlflow gc`."
+        else:
+            yield "- An MLflow server that you have logged to. Set MLFLOW_TRACKING_URI, and give this command again."
+        if untraced := self._answers.journal.untraced():
+            yield (
+                f"- {untraced} answers in the journal that an earlier Earmark stored without saying whose they are. "
+                "Select their study with `earmark plan study=NAME`, and give this command again."
+            )
+        if self._listed:
+            yield f"\nThe corpus still lists {len(self._listed)} of these clips. Studies leave them out from now on."
+        if self._kind != "study":
+            yield (
+                "\nNobody else's answers are asked for again. A clip that was mixed or joined with an erased one gets "
+                "new audio, and another clip may take a free place: `earmark plan` shows what that costs."
+            )
+        elif (self._workspace.conf / f"study/{self._name}.yaml").exists():
+            yield f"\nconf/study/{self._name}.yaml is still there. Running it would ask its engines again."
+
+    def _study(self, earlier: Forgotten) -> Forgotten:
+        known = {each.study for each in self._mentions} - {""}
+        if self._name in known:
+            return Forgotten.of_study(self._name, now())
+        if not earlier.has_study(self._name, ""):
+            raise BadInput(f"Nothing is stored of that study. {unknown('study', self._name, known)}")
+        return Forgotten()
+
+    def _clips(self, corpus: str | None, earlier: Forgotten) -> Forgotten:
+        def label(clip: Source) -> str:
+            return speaker_key(clip.speaker) if self._kind == "speaker" else clip.clip_id or ""
+
+        wanted = speaker_key(self._name) if self._kind == "speaker" else self._name
+        if not wanted:
+            raise BadInput(f"The name of the {self._kind} is empty.")
+        stored = {each.clip for each in self._mentions}
+        self._listed = [each for each in self._in_corpora(wanted) if corpus in {None, each.corpus}]
+        found = {clip for clip in stored if label(clip) == wanted and corpus in {None, clip.corpus}} | set(self._listed)
+        # A moved file has had several ids, and rows without a checksum are known only by their id.
+        audio, ids = {clip.sha256 for clip in found} - {None}, {clip[:2] for clip in found}
+        found |= {clip for clip in stored if clip.sha256 in audio or (not clip.sha256 and clip[:2] in ids)}
+        if not found:
+            # The command may be given again, to erase from a server or to finish after a kill.
+            as_speaker, as_clip = (wanted, None) if self._kind == "speaker" else (None, wanted)
+            if not any(earlier.has(Source(name, as_clip, as_speaker, None)) for name in {c.corpus for c in stored}):
+                known = {
+                    str(clip.speaker if self._kind == "speaker" else clip.clip_id) for clip in stored if label(clip)
+                }
+                nearest = unknown(self._kind, self._name, known).partition(" Choose from")[0]
+                raise BadInput(f"{nearest} Nothing is stored under that name, so nothing was erased.")
+        speakers = [clip for clip in found if label(clip) == wanted] if self._kind == "speaker" else []
+        return Forgotten.of(found, speakers)
+
+    def _in_corpora(self, wanted: str) -> Iterator[Source]:
+        """Yield the wanted clips that the selected study's corpora list, whether or not they were ever used."""
+        workspace = self._workspace
+        with suppress(EarmarkError, OSError):  # the corpus may be gone, or on another machine
+            chosen = params.load(workspace.params)
+            for name, corpus in load_study(workspace.conf, chosen.study, chosen.overrides).corpora.items():
+                for clip in (
+                    [] if isinstance(corpus, ImportedReferences) else corpus.read(workspace.locate, download=False)
+                ):
+                    if wanted == (speaker_key(clip.speaker) if self._kind == "speaker" else clip.clip_id):
+                        audio = clip.checksum(checksum(clip.audio)) if clip.audio.is_file() else None
+                        yield Source(name, clip.clip_id, clip.speaker, audio)
+
+    def _drop_outputs(self) -> None:
+        """Remove what the stages last wrote, if that was for the forgotten study."""
+        workspace = self._workspace
+        plan, scores = workspace.plan / "score.json", workspace.scores / "study.json"
+        if scores.exists() and read_json(scores)["name"] == self._name:
+            upkeep.drop_outputs(workspace)
+        if plan.exists() and read_json(plan)["study"]["name"] == self._name:
+            drop_records(workspace.root, ["prepare", "transcribe"])
+            for path in (*workspace.plan.glob("*"), workspace.audio, workspace.renders, workspace.hypotheses.parent):
+                remove(path)

@@ -1,0 +1,59 @@
+"""The report stage: keep the result, write its report, and bring MLflow up to date."""
+
+import os
+from dataclasses import replace
+
+from earmark.errors import EarmarkError
+from earmark.io.digests import digest, software
+from earmark.io.file_states import checksum
+from earmark.io.git import git_state
+from earmark.results import history
+from earmark.results.result import Origin, Result
+from earmark.workspace import Workspace
+
+
+def report(workspace: Workspace, result: Result) -> int:
+    """Return the number of new MLflow runs. Nothing is loaded or written if all is as the last report left it."""
+    stamp = workspace.state / "reported.txt"
+    # Only a request can tell what a server holds.
+    if not os.environ.get("MLFLOW_TRACKING_URI") and stamp.exists() and stamp.read_bytes() == _state(workspace):
+        return 0
+    from earmark.views import mlflow_runs
+    from earmark.views.report import folder
+    from earmark.views.report.document import Document
+
+    origin = Origin(experiment=None if workspace.root == workspace.home else os.environ.get("DVC_EXP_NAME", "unnamed"))
+    if state := git_state(workspace.root):
+        origin["git_commit"], origin["git_dirty"] = state
+    history.refill(workspace)
+    history.keep(workspace, replace(result, origin=origin))
+    history.share(workspace)
+    document = Document(result, workspace)
+    folder.write(document, workspace.report, folder.COMMAND, workspace.audio)
+    _, added = mlflow_runs.sync(workspace, result.study["name"], document)
+    stamp.write_bytes(b"" if os.environ.get("MLFLOW_TRACKING_URI") else _state(workspace))
+    return added
+
+
+def check_answered(result: Result) -> None:
+    if mute := set(result.summary["engine"]) - {
+        name for name, share in result.summary["engine", "coverage"].rows() if share
+    }:
+        names = ", ".join(sorted(mute))
+        raise EarmarkError(f"{names} failed on every clip. Fix the cause, then run `earmark run --retry-failed`.")
+
+
+def _state(workspace: Workspace) -> bytes:
+    """Return a digest of all that the stage reads and writes."""
+    kept = [*workspace.history.glob("*/*"), *workspace.results.glob("*/*")]
+    # Of a kept result only the origin changes, and a file of audio is named by its checksum.
+    read = [*workspace.scores.glob("*"), *workspace.report.glob("*"), *workspace.home.glob("mlflow.db*")]
+    read += [path for path in kept if path.suffix == ".json"]
+    named = [
+        *kept,
+        *workspace.audio.glob("*.zip"),
+        *workspace.conf.glob("study/*"),
+        *workspace.state.glob("forgotten/*"),
+    ]
+    contents = {str(path): checksum(path) for path in read if path.is_file()}
+    return digest(contents, sorted(map(str, named)), software()).encode()

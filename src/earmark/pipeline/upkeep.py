@@ -1,0 +1,95 @@
+"""Keeping the store in order: upgrading it, erasing what is forgotten, and sealing what a push should hold."""
+
+from contextlib import suppress
+
+from earmark.erasure.catalogue import mentions
+from earmark.erasure.traces import Traces
+from earmark.errors import BadInput
+from earmark.io.files import remove
+from earmark.io.parquet import read_table, write_table
+from earmark.results import history, upgrade
+from earmark.results.result import CLIPS, STUDY, Result, read_study
+from earmark.store.answers import Answers
+from earmark.store.forgotten import Forgotten
+from earmark.store.manifest import Manifest
+from earmark.store.pointers import drop_records
+from earmark.workspace import Workspace
+
+
+def refresh(answers: Answers) -> None:
+    """Run after anything may have arrived by git, DVC or an import."""
+    workspace, journal = answers.workspace, answers.journal
+    upgrade.upgrade_store(workspace, journal)
+    if forgotten := Forgotten.read(workspace):
+        traces = Traces(answers, forgotten, mentions(workspace, journal, Manifest(workspace)))
+        if traces.mentions or traces.uses or not is_erased(answers, forgotten):
+            erase(answers, forgotten, traces)
+    answers.seal()
+
+
+def is_erased(answers: Answers, forgotten: Forgotten) -> bool:
+    return answers.journal.has_note(f"erased {forgotten.id}")
+
+
+def erase(answers: Answers, forgotten: Forgotten, traces: Traces) -> None:
+    """Remove the traces. Each step can be repeated, and the next command finishes the work after a kill."""
+    from earmark.store import shards
+    from earmark.views import mlflow_erasure
+
+    workspace, journal = answers.workspace, answers.journal
+    journal.note(f"erased {forgotten.id}", done=False)
+    for path in traces.cached:
+        answers.cache.remove(path)
+    shards.keep_only(workspace.audio, shards.contents(workspace.audio).keys() - traces.recipes)
+    # Mixed meetings and scenarios are built again from their sources, and the report from the scores.
+    for path in (workspace.state / "built", *workspace.report.glob("*")):
+        remove(path)
+    for file in sorted(traces.outputs, key=lambda file: file.name == "recipes.parquet"):
+        if not (left := traces.gone.removed_from(rows := read_table(file), traces.recipes)).equals(rows):
+            write_table(left, file)
+    _erase_from_scores(workspace, forgotten)
+    for result, whole in traces.results.items():
+        with suppress(BadInput):  # none of its clips is left
+            if not whole:
+                history.keep(workspace, result.without(forgotten))
+        history.discard(workspace, result)
+    with answers.locked():
+        for file in traces.sealed:
+            answers.cache.discard(file)
+        journal.erase(traces.uses, sorted(traces.keys))
+    answers.seal()
+    mlflow_erasure.erase_everywhere(workspace, forgotten, (), server=False)
+    journal.note(f"erased {forgotten.id}")
+
+
+def drop_outputs_of_deleted_study(workspace: Workspace) -> None:
+    """If the next run stops early, a push would otherwise still hold the deleted study's last outputs."""
+    if (file := workspace.scores / STUDY).exists() and not workspace.has_study(read_study(file)["name"]):
+        drop_outputs(workspace)
+
+
+def drop_outputs(workspace: Workspace) -> None:
+    data = workspace.scores.parent
+    drop_records(workspace.root, ["transcribe", "score", "report"])
+    for path in (
+        workspace.hypotheses.parent,
+        workspace.report,
+        data / "metrics.json",
+        data / "plots.json",
+        workspace.scores,
+    ):
+        remove(path)
+
+
+def _erase_from_scores(workspace: Workspace, forgotten: Forgotten) -> None:
+    from earmark.pipeline.score import save_figures
+
+    try:
+        result = Result.read(workspace.scores)
+        if (left := result.without(forgotten)) is not result:
+            (workspace.scores / CLIPS).unlink()
+            save_figures(left, workspace)
+            left.save(workspace.scores)
+    except BadInput:  # they are incomplete, or none of their clips is left
+        remove(workspace.scores)
+        drop_records(workspace.root, ["score"])

@@ -1,0 +1,156 @@
+"""A result: one study's scored clips and summary under one methodology. Every command works on this."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self, TypedDict, cast
+
+import polars as pl
+
+from earmark import methodologies
+from earmark.analysis import predictors, ranking
+from earmark.analysis.comparison import VERSION, Statistics
+from earmark.errors import BadInput
+from earmark.io.digests import digest
+from earmark.io.json_files import read_json, write_json
+from earmark.io.parquet import Table, read_table, write_table
+from earmark.methodologies import Definition
+from earmark.results import bundled
+from earmark.schemas import GROUPS, RUN, Description, completed
+from earmark.scoring.clips import STORED
+from earmark.scoring.summary import SCHEMA
+from earmark.scoring.table import summarize
+from earmark.store.forgotten import Forgotten
+
+STUDY, SUMMARY, PREDICTORS = "study.json", "summary.parquet", "predictors.parquet"
+# This file is written last and removed first, so a folder that has it is complete.
+CLIPS = "clips.parquet"
+
+
+class Origin(TypedDict, total=False):
+    git_commit: str
+    git_dirty: str
+    experiment: str | None  # the DVC experiment that made the result in a copy of the workspace
+    reported_at: str
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    study: Description
+    table: Table  # the scored clips, for reading only some columns or runs
+    known_summary: pl.DataFrame | None = None  # without it, the summary is computed from the clips
+    folder: Path | None = None
+    label: str = ""  # where it came from: "current", or a kind of source and an id, such as "revision-1a2b3c4d"
+    origin: Origin = field(default_factory=lambda: Origin())
+    condition: str | None = None  # set for a single MLflow run, whose clips include those of its baseline
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """Open a folder that is shaped like data/scores."""
+        for name in (name for name in (CLIPS, STUDY, SUMMARY) if not (folder / name).exists()):
+            raise BadInput(f"{folder} lacks {name}. Get the scores with `earmark run` or `dvc pull`.")
+        return cls(read_study(folder / STUDY), Table(folder / CLIPS), read_table(folder / SUMMARY), folder)
+
+    @classmethod
+    def of_clips(cls, table: Table, summary: pl.DataFrame | None = None) -> Self:
+        """Make a result of scored clips that have no description."""
+        runs = table.read(RUN)
+        engines, conditions, corpora = ({name: {} for name in runs[column].unique().sort()} for column in RUN)  # type: ignore[var-annotated]
+        study = Description(name="clips", seed=None, engines=engines, conditions=conditions, corpora=corpora)
+        return cls(study | {"statistics": Statistics().model_dump()}, table, summary)
+
+    @cached_property
+    def clips(self) -> pl.DataFrame:
+        """All scored clips, with today's columns whatever format they were stored in."""
+        return completed(bundled.restored(self.table.read()), STORED)
+
+    @cached_property
+    def summary(self) -> pl.DataFrame:
+        if self.known_summary is None:
+            return summarize([self.clips], self.statistics.at_version(self.version))[0]
+        return completed(self.known_summary, SCHEMA).with_columns(pl.col("statistics").fill_null(1))
+
+    @cached_property
+    def predictors(self) -> pl.DataFrame:
+        if self.folder and (self.folder / PREDICTORS).exists():
+            return read_table(self.folder / PREDICTORS)
+        engines = self.summary.select("corpus", "engine").unique(maintain_order=True).iter_rows(named=True)
+        parts = (completed(self.table.read(predictors.NEEDED, **engine), STORED) for engine in engines)
+        return pl.concat(map(predictors.predictors, parts))
+
+    @cached_property
+    def ranked(self) -> pl.DataFrame:
+        return ranking.ranking(self.summary, self.clips, self.statistics, ranking.repeats(self.study))
+
+    @property
+    def statistics(self) -> Statistics:
+        return Statistics.parse(self.study["statistics"], STUDY)
+
+    @cached_property
+    def version(self) -> int:
+        """The version of the statistics by which it was summarized. Version 1 came with that of the detectors."""
+        if self.known_summary is not None:
+            return int(self.summary["statistics"][0])
+        return 1 if self.clips["detectors"][0] == 1 else VERSION
+
+    @cached_property
+    def definition(self) -> Definition | None:
+        """The methodology, or None if it no longer gives the stored signatures, and so would align words otherwise."""
+        stored, signed = self.study.get("methodology"), self.summary.select("language", "signature").unique().rows()
+        try:
+            found = Definition.restored(stored) if stored else methodologies.resolve(self.summary["methodology"][0])
+            return found if all(methodologies.load(found, lang).signature == was for lang, was in signed) else None
+        except BadInput:
+            return None
+
+    def with_clips(self, clips: pl.DataFrame) -> Self:
+        """Return a result of other rows, whose summary is computed when it is needed."""
+        return replace(self, table=Table(clips), known_summary=None, folder=None)
+
+    def without(self, forgotten: Forgotten) -> Self:
+        """Return the result without the forgotten clips, with its common base and figures computed again."""
+        if not forgotten.are_in(self.table):
+            return self
+        if (rows := forgotten.removed_from(self.clips)).is_empty():
+            raise BadInput("Every clip of these scores has been forgotten. Get new ones with `earmark run`.")
+        summary, table = summarize([rows.drop("in_base")], self.statistics)
+        return replace(self, table=table, known_summary=summary, folder=None).with_run_keys()
+
+    def with_run_keys(self) -> Self:
+        """Add `run_key`, which changes with anything that a run shows or rests on, and `inputs_key`, for its texts."""
+        contents, inputs = {}, {}
+        for name, run in self.table.groups(RUN):
+            contents[name] = digest(_rounded(run).rows())
+            inputs[name] = digest(run["clip_id", "reference", "hypothesis", "speaker", "key", "in_base"].rows())[:32]
+        settings = {"engine": self.study["engines"], "condition": self.study["conditions"]}
+        settings["corpus"] = self.study["corpora"]
+        # The corrected p-value is left out, so that adding a condition does not make the other runs new.
+        keys = [
+            digest(
+                row,
+                [contents.get((row["engine"], each, row["corpus"])) for each in (row["condition"], row["baseline"])],
+                [settings[part][row[part]] for part in GROUPS.values()],
+                [self.study["name"], self.study["seed"], self.study["statistics"]],
+            )[:32]
+            for row in _rounded(self.summary.drop("p_holm", "may_be_chance")).iter_rows(named=True)
+        ]
+        texts = pl.Series([inputs[run] for run in self.summary.select(RUN).rows()])
+        return replace(self, known_summary=self.summary.with_columns(run_key=pl.Series(keys), inputs_key=texts))
+
+    def save(self, folder: Path) -> "Result":
+        self.save_figures(folder)
+        write_table(self.table.read().drop("response", strict=False), folder / CLIPS)
+        return replace(Result.read(folder), origin=self.origin)
+
+    def save_figures(self, folder: Path) -> None:
+        write_json(self.study, folder / STUDY)
+        write_table(self.summary, folder / SUMMARY)
+
+
+def read_study(path: Path) -> Description:
+    return cast(Description, read_json(path))
+
+
+def _rounded(table: pl.DataFrame) -> pl.DataFrame:
+    """Drop the last bits of floats, which differ between machines."""
+    return table.with_columns(pl.col(pl.Float64).round(9))

@@ -1,0 +1,151 @@
+"""Handing tasks to workers that may die and join at any time, in this process, in child processes or on a cluster.
+
+A worker has one task at a time. That bounds what is in flight, and shows which task a worker had when it died.
+"""
+
+import logging
+import pickle
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from joblib import cpu_count
+
+from earmark.errors import EarmarkError
+from earmark.runners.process import Died, Hung, InProcess, Lost, Process, Role, Worker
+
+log = logging.getLogger(__name__)
+
+# A task is blamed once this many workers have died on it. The last try is alone, as others may have taken the memory.
+DEATHS = 3
+POLL_S, MOST_WORKERS = 0.5, 4_096
+
+
+class Done(NamedTuple):
+    task: Any
+    reply: Any  # or Died, or Hung
+    info: Any  # what the role returned when it was loaded
+    worker: str
+    sharers: int  # the number of workers on its machine
+
+
+@dataclass
+class _Entry:
+    task: Any
+    timeout_s: float
+    deaths: int = 0
+    losses: int = 0  # those that cannot be the task's fault
+
+
+# Gets a task and its reply. It may add to the task what the worker lacked, and returns whether it did.
+Amend = Callable[[Any, Any], bool]
+
+
+class Workers(ABC):
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(MOST_WORKERS)
+        self._workers: dict[str, Worker] = {}
+        self._infos: dict[str, Any] = {}
+        self.refused: dict[str, str] = {}  # the reason, by worker
+
+    @abstractmethod
+    def present(self) -> Collection[str]:
+        """Return the names of the workers that exist now. A name's part before the last colon is its machine."""
+
+    @abstractmethod
+    def connect(self, name: str) -> Worker: ...
+
+    def refuse(self, name: str, reason: str) -> None:
+        """Give a worker no more tasks. The workers of one machine are alike, so by default this ends the run."""
+        raise EarmarkError(reason)
+
+    def give_up_if_hopeless(self, idle_s: float) -> None:  # noqa: B027 (local workers are always there)
+        """This is called while tasks wait and no worker is usable."""
+
+    def close(self) -> None:
+        for worker in self._workers.values():
+            worker.close()
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def map(self, tasks: Iterable[tuple[Any, float]], amend: Amend | None = None, only: str = "") -> Iterator[Done]:
+        """Run each task within its timeout, and yield it once. `only` names a worker to use while it is usable."""
+        pending, again, busy_at = (_Entry(*each) for each in tasks), deque[_Entry](), time.monotonic()
+        flying: dict[Future[Any], tuple[str, _Entry]] = {}
+        while True:
+            usable = sorted(set(self.present()) - self.refused.keys())
+            for name in [only] if only in usable else usable:
+                taken = [entry for worker, entry in flying.values() if worker == name or entry.deaths == DEATHS - 1]
+                waits = again and again[0].deaths == DEATHS - 1 and flying
+                if not (taken or waits) and (entry := again.popleft() if again else next(pending, None)):
+                    flying[self._submit(name, entry, amend)] = name, entry
+            if not flying:
+                if not (again or (entry := next(pending, None))):
+                    return
+                again.extend([] if again or not entry else [entry])
+                self.give_up_if_hopeless(time.monotonic() - busy_at)
+                time.sleep(POLL_S)
+                continue
+            # Answers go first, since an error may end the run.
+            for future in sorted(wait(flying, POLL_S, FIRST_COMPLETED).done, key=lambda each: bool(each.exception())):
+                name, entry = flying.pop(future)
+                if (reply := self._reply(future, name, entry)) is entry:
+                    again.append(entry)
+                else:
+                    machine = name.rpartition(":")[0]
+                    sharers = sum(each.rpartition(":")[0] == machine for each in {name, *usable})
+                    yield Done(entry.task, reply, self._infos[name], name, sharers)
+            busy_at = time.monotonic()
+
+    def _submit(self, name: str, entry: _Entry, amend: Amend | None) -> Future[Any]:
+        if name not in self._workers:
+            self._workers[name] = self.connect(name)
+        for other in self._workers.keys() - {name} if entry.deaths == DEATHS - 1 else ():
+            self._workers[other].unload()
+        return self._threads.submit(self._run, name, entry, amend)
+
+    def _run(self, name: str, entry: _Entry, amend: Amend | None) -> Any:
+        worker = self._workers[name]
+        # A worker is pinged before a retry, so that no task is blamed for one that was already dead.
+        if entry.deaths or name not in self._infos:
+            self._infos[name] = pickle.loads(worker.start())
+        while True:
+            reply = pickle.loads(worker.call(pickle.dumps(entry.task), entry.timeout_s))
+            if not (amend and amend(entry.task, reply)):
+                return reply
+
+    def _reply(self, future: Future[Any], name: str, entry: _Entry) -> Any:
+        """Return the reply, or the entry itself if it must be tried again."""
+        try:
+            return future.result()
+        except Hung as hung:
+            return hung
+        except Died as died:
+            entry.deaths += 1
+            return died if entry.deaths == DEATHS else entry
+        except Lost as lost:
+            entry.losses += name in self.present()
+            if entry.losses > 2 * DEATHS:
+                raise EarmarkError(f"Workers keep losing a clip ({lost}). See their logs, and run again.") from None
+            time.sleep(POLL_S)
+        except EarmarkError as error:
+            self.refuse(name, str(error))
+        return entry
+
+
+class Pool(Workers):
+    """Workers on this machine: child processes, or with `inline` one worker in this process."""
+
+    def __init__(self, role: Role, count: int, *, inline: bool) -> None:
+        super().__init__()
+        self._role, self._count, self._inline = role, 1 if inline else count, inline
+
+    def present(self) -> Collection[str]:
+        return [f"here:{number}" for number in range(self._count)]
+
+    def connect(self, name: str) -> Worker:
+        threads = max(1, cpu_count() // self._count)
+        return InProcess(self._role, threads) if self._inline else Process(pickle.dumps(self._role), threads)

@@ -1,0 +1,99 @@
+"""DVC's records: the pointer of a single file, the cache, and dvc.lock."""
+
+import hashlib
+import json
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from earmark.io.files import replacing
+from earmark.tables import read_yaml
+
+POINTER = "outs:\n- md5: {md5}\n  size: {size}\n  hash: md5\n  path: {name}\n"
+
+
+class Cache:
+    """The DVC cache of a project. Outside a DVC project it holds nothing."""
+
+    def __init__(self, root: Path) -> None:
+        from dvc.config import Config
+        from dvc_data.hashfile.db.local import LocalHashFileDB
+        from dvc_objects.fs.local import localfs
+
+        self._exists = (root / ".dvc").is_dir()
+        settings = Config(str(root / ".dvc"))["cache"] if self._exists else {}
+        self.folder = Path(settings.get("dir") or root / ".dvc/cache", "files/md5")
+        self._objects = LocalHashFileDB(localfs, str(self.folder), shared=settings.get("shared"))
+
+    def path(self, md5: str) -> Path:
+        return self.folder / md5[:2] / md5[2:]
+
+    def track(self, file: Path) -> None:
+        """Do what `dvc add` does for a file that git ignores. That command cannot run while a stage does."""
+        if self._exists:
+            self._objects.add(str(file), self._objects.fs, md5_of(file))
+        with replacing(pointer_of(file)) as scratch:
+            scratch.write_bytes(POINTER.format(md5=md5_of(file), size=file.stat().st_size, name=file.name).encode())
+
+    def discard(self, file: Path) -> None:
+        """Remove a file, its pointer and its copy in the cache."""
+        pointer_of(file).unlink(missing_ok=True)
+        if file.exists():
+            self.remove(self.path(md5_of(file)))
+            self.remove(file)
+
+    @staticmethod
+    def remove(path: Path) -> None:
+        if path.exists():
+            path.chmod(0o644)  # DVC makes its objects read-only, and Windows does not delete those
+            path.unlink()
+
+
+def pointer_of(file: Path) -> Path:
+    return file.with_name(f"{file.name}.dvc")
+
+
+def md5_of(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+
+
+def locked_stages(root: Path) -> dict[str, Any]:
+    lock = read_yaml(root / "dvc.lock") if (root / "dvc.lock").exists() else None
+    return dict((lock or {}).get("stages") or {})
+
+
+def differs_from_lock(root: Path, stage: str, folder: str) -> bool:
+    """Return whether dvc.lock records other content for a flat folder that a stage writes."""
+    files = sorted((root / folder).glob("[!.]*"))
+    listing = json.dumps([{"md5": md5_of(file), "relpath": file.name} for file in files])
+    found = f"{hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest()}.dir"
+    outputs = locked_stages(root).get(stage, {}).get("outs", [])
+    return any(out["path"] == folder and out["md5"] != found for out in outputs)
+
+
+def record_outputs(root: Path, stages: Collection[str]) -> None:
+    """Record these stages' outputs in dvc.lock and the cache.
+
+    Unlike `dvc commit`, this leaves the recorded dependencies as they are, so an outdated stage stays outdated.
+    """
+    if (locked := locked_stages(root).keys() & set(stages)) and (root / ".dvc").is_dir():
+        from dvc.repo import Repo
+
+        with Repo(str(root)) as repo, repo.lock:
+            for stage in (repo.stage.load_one(str(root / "dvc.yaml"), name) for name in sorted(locked)):
+                stage.save_outs(allow_missing=True)
+                stage.commit(allow_missing=True, relink=False)
+                stage.dump(update_pipeline=False)
+
+
+def drop_records(root: Path, stages: Collection[str]) -> None:
+    """Take stages out of dvc.lock, so that they count as not run and `dvc push` leaves their outputs out."""
+    if locked := locked_stages(root).keys() & set(stages):
+        lock = read_yaml(root / "dvc.lock", "rt")
+        for name in locked:
+            del lock["stages"][name]
+        with replacing(root / "dvc.lock") as scratch:
+            YAML().dump(lock, scratch)
