@@ -1,1 +1,1 @@
-"""From per-clip counts to figures: the common base, intervals, comparisons. Pure functions."""
+"""Pure functions that turn per-clip counts into figures: the common base, intervals and comparisons."""

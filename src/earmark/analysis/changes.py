@@ -8,14 +8,14 @@ from earmark.schemas import RUN
 
 
 def runs(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    """Each run's WER and its rank among the engines under the same condition, in two summaries."""
+    """Return each run's WER and its rank among the engines under the same condition, before and after."""
     rank = pl.col("wer").rank("min").over("corpus", "condition")
     before, after = (summary.select(*RUN, "signature", "wer", rank=rank) for summary in (old, new))
     return after.join(before, on=RUN, suffix="_old", how="left", maintain_order="left")
 
 
 def moved_clips(old: pl.DataFrame, new: pl.DataFrame, count: int) -> pl.DataFrame:
-    """The clips whose errors changed most. Each is shown for the run in which it changed most."""
+    """Return the clips whose errors changed most, each for the run in which it changed most."""
     keys = [*RUN, "clip_id"]
     both = new.join(old.select(*keys, "errors"), on=keys, suffix="_old", maintain_order="left")
     change = (pl.col("errors") - pl.col("errors_old")).abs()
@@ -24,7 +24,7 @@ def moved_clips(old: pl.DataFrame, new: pl.DataFrame, count: int) -> pl.DataFram
 
 
 def rule_effects(clips: pl.DataFrame, definition: Definition) -> pl.DataFrame:
-    """For each engine and corpus, a column per rule: the WER with every rule, minus the WER without that one."""
+    """Return a column per rule for each engine and corpus: the WER with all rules minus the WER without that one."""
     inputs = ["reference", "hypothesis", "language"]
     base = clips.filter("in_base")
     distinct = base.select(inputs).unique().sort("reference")

@@ -10,7 +10,7 @@ from pydantic import Field
 from earmark.analysis.intervals import ALPHA, FIRST, Choice, Integers, Unit, ratio_interval, unseen
 from earmark.settings import Settings
 
-# Of the rules for the common base, intervals and verdicts. The summary's column `statistics` records it.
+# The version of the rules for the common base, intervals and verdicts. The summary's `statistics` column records it.
 VERSION = 2
 TOO_FEW = "too few clips"
 
@@ -24,13 +24,13 @@ class Statistics(Settings):
         return 1 if self.interval.endswith(FIRST) else VERSION
 
     def at_version(self, version: int) -> Self:
-        """The same choices under the rules of that version, by which its bundles are verified."""
+        """Return these settings under that version's rules, to verify a bundle of that version."""
         return self.model_copy(update={"interval": self.interval + FIRST}) if version == 1 else self
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Candidate minus baseline, as a fraction of the reference words."""
+    """The candidate's errors minus the baseline's, as a fraction of the reference words."""
 
     delta: float
     low: float
@@ -49,7 +49,7 @@ def paired(
 ) -> Comparison:
     delta = int(extra_errors.sum()) / int(words.sum())
     low, high, p_value, unit = ratio_interval(extra_errors, words, speakers, statistics.interval, alpha)
-    # The same change on every clip, or nearly the same, is no proof of that change on the next.
+    # Widen a nearly empty interval: the same change on every clip does not prove that change on the next.
     least = unseen(int(words.sum()))
     if high - low < least / 2 if statistics.version > 1 else low == high == 0:
         low, high = low - least, high + least
@@ -64,12 +64,12 @@ def paired(
 
 
 def qualified(verdict: str, unit: str) -> str:
-    """A verdict as it is shown."""
+    """Return the verdict for display, with a caveat if clips were resampled instead of speakers."""
     return verdict if unit == "speaker" or verdict == TOO_FEW else f"{verdict}, for these speakers only"
 
 
 def shown_verdict(run: Mapping[str, Any]) -> str | None:
-    """The verdict of a row of the summary, with all that limits it."""
+    """Return the verdict of a summary row with all its caveats."""
     if not run["verdict"]:
         return None
     limits = ["may be chance"] if run.get("may_be_chance") else []

@@ -26,7 +26,7 @@ def figures(clips: pl.DataFrame, method: Method) -> dict[str, Any]:
         right, total = holding[f"{kind}_right"].to_numpy(), holding[f"{kind}_total"].to_numpy()
         low, high, _, _ = wer_interval(right, total, holding["speaker"].to_list(), method)
         if math.isinf(high):
-            # Too few clips to resample, so each entity has to count as independent.
+            # There are too few clips to resample, so treat each entity as independent.
             low, high = exact_interval(int(right.sum()), int(total.sum()))
         accuracy = found[f"{kind}_right"] / found[f"{kind}_total"]
         found |= {f"{kind}_accuracy": accuracy, f"{kind}_accuracy_low": low, f"{kind}_accuracy_high": min(high, 1.0)}

@@ -20,14 +20,14 @@ SCHEMA = pl.Schema(
 
 
 def figures(clips: pl.DataFrame, method: Method) -> dict[str, Any]:
-    """Every figure of SCHEMA, or None where it is unknown."""
+    """Return every figure in SCHEMA, with None for those that are unknown."""
     found: dict[str, Any] = dict.fromkeys(SCHEMA)
     for name, flag in COUNTED_FLAGS.items():
         if len(known := clips[flag].drop_nulls()):
             found |= {name: known.sum(), f"{name}_share_high": share_high(int(known.sum()), len(known))}
     for flag in WITH_EVENTS:
         judged, column = clips.drop_nulls(flag), f"{flag}_events"
-        # A total over only the clips that have a count would be too low.
+        # Report no total if some clips lack a count, since it would be too low.
         if len(judged) and not judged[column].has_nulls():
             found |= {column: judged[column].sum()} | _rate(judged, flag, method)
     return found
@@ -40,7 +40,7 @@ def _rate(clips: pl.DataFrame, flag: str, method: Method) -> dict[str, float]:
         return {}
     low, high, _, _ = wer_interval(events, words, clips["speaker"].to_list(), method)
     if count <= total:
-        # Events are rare, and resampling clips that hold none would give an interval of no width.
+        # Widen to the exact interval: events are rare, and resampling clips with none gives zero width.
         exact_low, exact_high = exact_interval(count, total)
         low, high = min(low, exact_low), max(high, exact_high)
     rates = {"": count / total, "_low": low, "_high": high}

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Choice = Literal["sign-flip", "clip-bootstrap"]
-# A name that ends in FIRST is that method as version 1 of the statistics had it. Bundles of that version verify by it.
+# A name that ends in FIRST selects the method as it was in statistics version 1, which old bundles are verified with.
 Method = Choice | Literal["sign-flip v1", "clip-bootstrap v1"]
 FIRST = " v1"
 Unit = Literal["speaker", "clip"]
@@ -21,20 +21,20 @@ ALPHA = 0.05
 FEWEST_SPEAKERS = 6
 ENUMERATED_UNITS = 15
 DRAWS = 10_000
-KEPT_UNITS = 200
+CACHED_UNITS = 200
 
 
 class Interval(NamedTuple):
     low: float
     high: float
-    p_value: float  # for a ratio of zero
+    p_value: float  # tests whether the ratio is zero
     unit: Unit
 
 
 def ratio_interval(
     values: Integers, words: Integers, speakers: Sequence[str | None], method: Method, alpha: float = ALPHA
 ) -> Interval:
-    """The interval of sum(values) / sum(words). Its ends are infinite where the clips are too few to bound it."""
+    """Return the interval of sum(values) / sum(words). Its ends are infinite if there are too few clips."""
     if method == "clip-bootstrap" and len(words) < FEWEST_SPEAKERS:
         return Interval(-math.inf, math.inf, 1.0, "clip")
     if method.startswith("clip-bootstrap"):
@@ -49,7 +49,7 @@ def ratio_interval(
 
 
 def unit_sums(values: Integers, words: Integers, speakers: Sequence[str | None]) -> tuple[Integers, Unit]:
-    """The words and the values of each independent unit, as two columns."""
+    """Return the words and values summed per independent unit (speaker or clip) as two columns, and that unit."""
     pairs = np.column_stack([words, values])
     names = [speaker or "" for speaker in speakers]
     if len(set(filter(None, names))) < FEWEST_SPEAKERS:
@@ -62,13 +62,13 @@ def unit_sums(values: Integers, words: Integers, speakers: Sequence[str | None])
 
 
 def wer_interval(errors: Integers, words: Integers, speakers: Sequence[str | None], method: Method) -> Interval:
-    """The interval of one run's own rate."""
+    """Return the interval of a single run's rate."""
     low, high, p_value, unit = ratio_interval(errors, words, speakers, method)
     wrong, total = int(errors.sum()), int(words.sum())
     ends = [low, high]
     if method == "sign-flip" and math.isfinite(high):
         ends.append(_skewed_high(unit_sums(errors, words, speakers)[0]))
-    # Speakers who happen to agree, as with no error at all, must not give an interval of no width.
+    # Widen the interval, which has zero width if all speakers happen to have the same rate, such as 0.
     if wrong <= total and (method.startswith("sign-flip") or (method == "clip-bootstrap" and low == high)):
         ends += exact_interval(wrong, total)
     elif low == high and not method.endswith(FIRST):
@@ -77,7 +77,7 @@ def wer_interval(errors: Integers, words: Integers, speakers: Sequence[str | Non
 
 
 def _skewed_high(sums: Integers) -> float:
-    """The upper end of Hall's (1992) skew-corrected t interval, where the longer tail is the upper one.
+    """Return the upper end of Hall's (1992) skew-corrected t interval, or the ratio itself if there is no right skew.
 
     Sign flips assume symmetry. A few speakers often hold most errors, and a sample that lacks them looks too good.
     """
@@ -97,7 +97,7 @@ def _skewed_high(sums: Integers) -> float:
 
 
 def unseen(total: int) -> float:
-    """The highest rate that a count of 0 in this many still allows, at the end of a 95% interval."""
+    """Return the upper end of the 95% interval of a rate when 0 of `total` were observed."""
     return share_high(0, total, ALPHA / 2)
 
 
@@ -106,14 +106,14 @@ def exact_interval(count: int, total: int) -> tuple[float, float]:
 
 
 def share_high(count: int, total: int, alpha: float = ALPHA) -> float:
-    """The exact one-sided upper bound of a share (Clopper and Pearson)."""
+    """Return the exact (Clopper-Pearson) one-sided upper bound of a proportion."""
     from scipy.special import betaincinv
 
     return float(betaincinv(count + 1, total - count, 1 - alpha)) if count < total else 1.0
 
 
 def quantile_interval(values: Floats, share: float) -> tuple[float, float]:
-    """Two order statistics, whatever the distribution. An end is infinite where the values are too few to bound it."""
+    """Return a distribution-free interval of a quantile. An end is infinite if there are too few values to bound it."""
     from scipy.special import bdtr
 
     below = bdtr(np.arange(len(values)), len(values), share)  # the chance that the quantile lies below each value
@@ -134,24 +134,24 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
 
 
 def _distinct(pairs: Integers) -> tuple[Integers, Integers]:
-    """Distinct (words, value) pairs with their counts, in an order that neither names nor a change of sign affects."""
+    """Return the distinct (words, value) pairs and their counts, in an order independent of names and of sign."""
     orientation = np.array([1, -1 if pairs[:, 1].sum() < 0 else 1])
     distinct, counts = np.unique(pairs * orientation, axis=0, return_counts=True)
     return distinct * orientation, counts
 
 
 def _sign_flip(pairs: Integers, alpha: float) -> tuple[float, float, float]:
-    """Flipping the signs of a subset of units changes the test's outcome at that subset's own ratio.
+    """Return the interval's ends and the p-value of a sign-flip test.
 
-    So the inverted test's interval is a pair of order statistics of the subsets' ratios (Hartigan, 1969).
+    The ends are order statistics of the ratios of subsets of the units (Hartigan, 1969).
     """
     if len(pairs) <= ENUMERATED_UNITS:
         sums = (np.arange(2 ** len(pairs))[:, None] >> np.arange(len(pairs)) & 1) @ pairs
     else:
         distinct, counts = _distinct(pairs)
         sums = np.zeros((DRAWS, 2), dtype=np.int64)
-        if len(counts) <= KEPT_UNITS:
-            sums[1:] = _kept_flips(tuple(counts.tolist())) @ distinct
+        if len(counts) <= CACHED_UNITS:
+            sums[1:] = _cached_flips(tuple(counts.tolist())) @ distinct
         else:
             for pair, flips in zip(distinct, _flips(counts.tolist()), strict=True):
                 sums[1:] += flips[:, None] * pair
@@ -165,14 +165,14 @@ def _sign_flip(pairs: Integers, alpha: float) -> tuple[float, float, float]:
 
 
 def _flips(counts: Sequence[int]) -> Iterator[Integers]:
-    """For each group of equal units, how many of them each draw flips."""
+    """Yield, for each group of equal units, how many of them each draw flips."""
     rng = np.random.default_rng(0)
     return (rng.binomial(count, 0.5, DRAWS - 1) for count in counts)
 
 
 @lru_cache(maxsize=4)
-def _kept_flips(counts: tuple[int, ...]) -> Floats:
-    """A ranking tests many pairs of engines on the same speakers, and drawing takes most of a test's time."""
+def _cached_flips(counts: tuple[int, ...]) -> Floats:
+    """Return `_flips` as a cached matrix. Drawing is slow, and a ranking tests many pairs on the same speakers."""
     return np.column_stack(list(_flips(counts))).astype(np.float64)
 
 

@@ -1,4 +1,4 @@
-"""How long a run's text took to come, from times that are fit to stand together."""
+"""A run's latency percentiles, computed only from timings that are comparable."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import polars as pl
 
 from earmark.analysis.intervals import quantile_interval
 
-# A client that was this late in sending or reading has timed itself as much as the engine.
+# A call is discarded if the client lagged more than this, since its timing then measures the client.
 OVERLOADED_MS = 50
 END_POINTS = {
     "first_partial_ms": ("the first speech sound", "the first text"),
@@ -34,7 +34,7 @@ SCHEMA = pl.Schema(
 
 
 def with_clean_edges(rows: pl.DataFrame, clean: pl.DataFrame) -> pl.DataFrame:
-    """Take each clip's speech edges from its clean recording, since a detector takes added sound for the speaker.
+    """Copy each clip's speech start and end from its clean recording, since added sound misleads the detector.
 
     A recording of another length keeps its own edges, and has none if sound was added to it.
     """
@@ -68,20 +68,20 @@ def percentiles(name: str, values: pl.Series) -> dict[str, Any]:
 
 
 def figures(base: pl.DataFrame) -> dict[str, Any]:
-    """From the machine that timed the most clips while it kept up. The other clips are counted."""
+    """Return latency figures from the machine that timed the most clips without overload, and count the rest."""
     if "lag_ms" not in base.columns:
         return {}
     calls = base.drop_nulls("lag_ms").unique("key", keep="first", maintain_order=True)
     if calls.is_empty():
         return {}
-    calm = calls.filter(pl.col("lag_ms") <= OVERLOADED_MS)
-    site = calm["site"].mode().min() if len(calm) else None
-    timed = calm.filter(pl.col("site") == pl.lit(site, pl.String))
+    not_overloaded = calls.filter(pl.col("lag_ms") <= OVERLOADED_MS)
+    site = not_overloaded["site"].mode().min() if len(not_overloaded) else None
+    timed = not_overloaded.filter(pl.col("site") == pl.lit(site, pl.String))
     streamed = calls["mode"][0] == "streaming"
     found: dict[str, Any] = {
         "timed_at": site,
-        "timed_overloaded": len(calls) - len(calm),
-        "timed_elsewhere": len(calm) - len(timed),
+        "timed_overloaded": len(calls) - len(not_overloaded),
+        "timed_elsewhere": len(not_overloaded) - len(timed),
     }
     if streamed:
         updates = int(calls["updates"].sum())
@@ -90,7 +90,7 @@ def figures(base: pl.DataFrame) -> dict[str, Any]:
             "revised_share": int(calls["revisions"].sum()) / updates if updates else None,
         }
     for name in ("first_partial_ms", "final_ms") if streamed else ("reply_ms",):
-        # Text that came before the speech was invented, or lacks its end. It must not make an engine look quick.
+        # Drop negative latencies. Such text was invented or cut short, and would make the engine look fast.
         found |= percentiles(name, timed.filter(pl.col(name) >= 0)[name])
         found["timed_early"] = found.get("timed_early", 0) + int((timed[name] < 0).sum())
     return found

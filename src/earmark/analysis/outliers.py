@@ -1,4 +1,4 @@
-"""Runs whose micro-WER is the work of a few clips."""
+"""Finding runs whose micro-WER comes largely from a few clips."""
 
 import math
 from typing import Any
@@ -7,10 +7,10 @@ import polars as pl
 
 from earmark.schemas import RUN
 
-# At most this share of the clips must make this share of the WER, and at least a point of it.
+# A run is reported if at most FEW of its clips cause MUCH of its WER, and at least LEAST in absolute terms.
 FEW, MUCH, LEAST = 0.02, 0.25, 0.01
 FEWEST_CLIPS = 10
-# A clip that makes less of the errors than this is not named.
+# A clip is listed only if its excess errors are at least this share of the run's errors.
 NOTABLE = 0.02
 SCHEMA: dict[str, Any] = {
     **dict.fromkeys(RUN, pl.String),

@@ -1,4 +1,4 @@
-"""How much material it takes to show a given gap, from the spread in a pilot."""
+"""Estimating from a pilot study how many speakers or clips it takes to detect a given WER gap."""
 
 import math
 from collections.abc import Sequence
@@ -10,13 +10,13 @@ from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS, Integers, Unit, u
 from earmark.errors import BadInput
 
 POWER = 0.8
-# The pilot's spread is itself an estimate; the range of sizes covers it this often.
+# The confidence level of the range of sizes, which reflects that the pilot's spread is only an estimate.
 RANGE = 0.8
 
 
 @dataclass(frozen=True)
 class Size:
-    """Of a new study whose clips, and clips for each speaker, are like the pilot's."""
+    """The size that a new study needs, if its clips and its clips per speaker resemble the pilot's."""
 
     unit: Unit
     units: int
@@ -38,7 +38,7 @@ def size(extra_errors: Integers, words: Integers, speakers: Sequence[str | None]
         raise BadInput("The two differ by the same amount everywhere, so the pilot shows no spread. Run a larger one.")
 
     def needed(spread: float, pilot_freedom: float) -> int:
-        """The noncentral t allows for the doubt in the spread, so that the power holds on average over pilots."""
+        """Return the number of units needed. The noncentral t allows for the uncertainty of the pilot's spread."""
 
         def enough(count: int) -> bool:
             critical = stats.t.isf(ALPHA / 2, count - 1)

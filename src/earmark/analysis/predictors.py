@@ -20,8 +20,8 @@ SCHEMA = pl.Schema(
 
 
 def predictors(clips: pl.DataFrame) -> pl.DataFrame:
-    """Spearman's rho of each measure with a recording's WER, over all conditions."""
-    # A joined clip has only the measures of the whole file.
+    """Return Spearman's rho between each measure and a recording's WER, over all conditions."""
+    # Skip joined clips, whose measures describe the whole joined file.
     usable = clips.filter("in_base", pl.col("wer").is_not_null(), pl.col("joined_text").is_null())
     rows = [
         {"corpus": corpus, "engine": engine, "measure": measure} | figures
@@ -33,7 +33,7 @@ def predictors(clips: pl.DataFrame) -> pl.DataFrame:
 
 
 def _correlation(recordings: pl.DataFrame, measure: str) -> dict[str, Any]:
-    """The interval resamples speakers, or else clips, whose recordings under several conditions are alike."""
+    """Return rho and its interval. Whole speakers or clips are resampled, since their recordings are correlated."""
     if min(recordings[measure].n_unique(), recordings["wer"].n_unique()) < 2:
         return {}
     unit = "speaker" if recordings["speaker"].drop_nulls().n_unique() >= FEWEST_SPEAKERS else "clip_id"
@@ -45,7 +45,7 @@ def _correlation(recordings: pl.DataFrame, measure: str) -> dict[str, Any]:
         return figures
     rng = np.random.default_rng(0)
     draws = np.array([sums[rng.integers(len(sums), size=len(sums))].sum(axis=0) for _ in range(DRAWS)])
-    # A draw in which nothing varies shows no correlation.
+    # A draw in which nothing varies counts as a correlation of 0.
     low, high = np.quantile(np.nan_to_num(_pearson(draws.T), posinf=0, neginf=0), [ALPHA / 2, 1 - ALPHA / 2])
     return figures | {"rho_low": float(low), "rho_high": float(high)}
 

@@ -29,7 +29,7 @@ Figures = dict[str, Any]
 
 
 def figures(run: pl.DataFrame, control: pl.DataFrame | None, method: Method) -> Figures:
-    """The control is the run's baseline, and counts only if it was muted too."""
+    """Return the run's probe figures. `control` is its baseline, which is used only if that was muted too."""
     found = {"trained_on": run["trained_on"][0]} if "trained_on" in run.columns else {}
     base = run.filter("in_base")
     if "columns" in base.columns:
@@ -53,7 +53,7 @@ def figures(run: pl.DataFrame, control: pl.DataFrame | None, method: Method) -> 
 
 
 def _probed(clips: pl.DataFrame) -> tuple[pl.DataFrame, Counter[str]]:
-    """In a probed clip every number is muted, so each that is right was written unheard."""
+    """Return counts for the clips in which every number was muted, and the reasons why others were not probed."""
     details = [json.loads(each or "{}") for each in clips["details"]]
     counts = clips.select(
         "clip_id",
@@ -65,7 +65,7 @@ def _probed(clips: pl.DataFrame) -> tuple[pl.DataFrame, Counter[str]]:
     silenced = counts.filter(pl.col("spans") > 0)
     probed = silenced.filter(pl.col("muted") == pl.col("spans"))
     reasons = Counter(each["not_probed"] for each in details if "not_probed" in each and "muted" not in each)
-    # As when a result is scored again with corrected references, or clips were joined.
+    # The counts can disagree after rescoring with corrected references, or when clips were joined.
     return probed, reasons + Counter({"the reference is not the one that was muted": len(silenced) - len(probed)})
 
 
@@ -76,7 +76,7 @@ def _paired(probed: pl.DataFrame, control: pl.DataFrame, method: Method) -> Figu
     extra, muted = (both["written"] - both["guessed"]).to_numpy(), both["muted"].to_numpy()
     delta = float(extra.sum() / muted.sum())
     low, high, _, _ = ratio_interval(extra, muted, both["speaker"].to_list(), method)
-    # Two runs that happen to agree on every number must not give an interval of no width.
+    # Widen the interval, which has zero width if the two runs happen to agree on every number.
     least = unseen(int(muted.sum()))
     return {
         "paired_numbers": both["muted"].sum(),
@@ -112,6 +112,6 @@ def _share(name: str, counts: pl.Series, totals: pl.Series, speakers: pl.Series,
         return {}
     low, high, _, _ = wer_interval(counts.to_numpy(), totals.to_numpy(), speakers.to_list(), method)
     exact = exact_interval(count, total)
-    # With too few clips to resample, each number has to count as independent.
+    # With too few clips to resample, treat each number as independent.
     low, high = exact if math.isinf(high) else (min(low, exact[0]), min(1.0, max(high, exact[1])))
     return {name: count / total, f"{name}_low": low, f"{name}_high": high}

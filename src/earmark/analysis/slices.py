@@ -17,7 +17,7 @@ from earmark.tables import plain
 EDGES_S = [3, 5, 10, 15, 20, 30, 45, 60]
 RANGES = [f"under {EDGES_S[0]} s", *(f"{a}–{b} s" for a, b in pairwise(EDGES_S)), f"{EDGES_S[-1]} s and over"]
 UNKNOWN = "(unknown)"
-# Unless it is asked for, a column with more values than this is taken for an id or a measurement.
+# A column with more values than this is probably an id or a measurement, and is sliced only on request.
 MOST_VALUES = {"speaker": 60}
 MOST_COLUMN_VALUES = 12
 SCHEMA = pl.Schema(
@@ -31,7 +31,7 @@ SCHEMA = pl.Schema(
 
 
 def labels(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> dict[str, pl.Series]:
-    """Each clip's value in each way of slicing: those that are wanted, or else all that part the clips usefully."""
+    """Return each clip's value for each slicing in `wanted`, or by default for each that splits the clips usefully."""
     numbered = pl.sum_horizontal(f"{kind}_total" for kind in KINDS) > 0
     range_ = pl.sum_horizontal(pl.col("duration_s") >= edge for edge in EDGES_S).replace_strict(dict(enumerate(RANGES)))
     ways = clips.select(
@@ -55,7 +55,7 @@ def labels(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> dict[str, pl.Seri
 
 
 def parts(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> Iterator[tuple[str, str, pl.DataFrame]]:
-    """Each way of slicing, each of its values, and the clips that have it."""
+    """Yield each slicing, each of its values, and the clips that have that value."""
     for by, values in labels(clips, wanted).items():
         groups = clips.with_columns(slice_value=values).partition_by("slice_value", as_dict=True)
         order = [*RANGES, UNKNOWN].index if by == "duration" else str.casefold
@@ -64,7 +64,7 @@ def parts(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> Iterator[tuple[str
 
 
 def slices(clips: pl.DataFrame, method: Method, wanted: Sequence[str] = ()) -> pl.DataFrame:
-    """`length_ratio` is the hypotheses' words over the references'. An end that too few clips cannot bound is null."""
+    """Return the WER per run and slice. Unbounded ends are null. `length_ratio` is hypothesis over reference words."""
     needed = [*RUN, "signature", "speaker", "duration_s", "errors", "ref_words", "insertions", "deletions"]
     base = clips.filter("in_base").select(*needed, r"^(columns|.*_total)$")
     rows = [

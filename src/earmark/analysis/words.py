@@ -12,12 +12,12 @@ CONFUSIONS = pl.Schema({**dict.fromkeys([*RUN, "said", "written"], pl.String), "
 
 
 def aligned(reference: str, hypothesis: str, lang: str, definition: Definition) -> list[tuple[str, str]]:
-    """Each word that was said, with the word that was counted against it. A deletion or insertion has one empty."""
+    """Return aligned (reference word, hypothesis word) pairs. One side is empty for a deletion or an insertion."""
     return methodologies.load(definition, lang).aligned(reference, hypothesis)
 
 
 def confusions(clips: pl.DataFrame, definition: Definition, count: int) -> pl.DataFrame:
-    """For each run, the errors that occur in the most clips, so that one loop does not fill the list."""
+    """Return each run's commonest errors, ranked by number of clips so that one loop does not fill the list."""
     rows = []
     wrong = clips.filter("in_base", pl.col("errors") > 0).select(*RUN, "reference", "hypothesis", "language")
     for name, run in wrong.group_by(RUN, maintain_order=True):

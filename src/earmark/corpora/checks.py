@@ -10,10 +10,10 @@ from earmark.corpora.base import Clip
 from earmark.errors import LISTED_PROBLEMS, BadInput
 from earmark.io import file_states
 
-# Far above fast speech, so that only a text that belongs to other audio is refused.
+# This is far above fast speech, so that only a transcript of some other audio is refused.
 MAX_LETTERS_PER_S = 40
 SPARE_LETTERS = 25
-# Tags, and all but the first of a reference's alternatives.
+# Matches tags, punctuation, spaces, and all but the first of a reference's alternatives.
 UNSPOKEN = regex.compile(r"\[[^\[\]]*\]|<[^<>]*>|/[^{}]*\}|\W")
 
 
@@ -40,11 +40,11 @@ class Checker:
         self._decodable = decodable
         self._mixed: list[Clip] = []
         self._unwritten: list[Clip] = []
-        # Many clips can be spans of one long file.
+        # Cache by file, since many clips can be spans of one long file.
         self._info, self._digest = cache(audio.info), cache(file_states.checksum)
 
     def check(self, rows: Sequence[Clip], heard: Iterable[Clip]) -> None:
-        """Check what `rows` say, and the audio of the clips that an engine will hear."""
+        """Check the fields of `rows` and the audio of `heard`, and raise BadRows with every fault found."""
         found = {id(clip): self._audio_fault(clip) for clip in heard}
         first: dict[str, Clip] = {}
         faults = []
@@ -78,7 +78,7 @@ class Checker:
         except (BadInput, PermissionError) as error:
             return str(error)
         except (OSError, ValueError):
-            return f"no audio at {clip.audio}. Mend the path, set the corpus's root, or remove the row."
+            return f"no audio at {clip.audio}. Fix the path, set the corpus's root, or remove the row."
         if clip.stated_s and duration_s < 0.9 * clip.stated_s - audio.TOLERANCE_S:
             return f"{clip.audio} is truncated: {duration_s:.2f} s of the {clip.stated_s:g} s stated. Copy it again."
         length_s = min(clip.end_s or duration_s, duration_s) - clip.start_s

@@ -55,7 +55,7 @@ def _roles(file: Path) -> dict[str, list[str]] | None:
 
 
 def _locale(folder: Path, language: str) -> Path:
-    """The language's folder in a release, or in the folder that a release was unpacked into."""
+    """Return the language's folder inside a release, or inside the folder that a release was unpacked into."""
     files = (file for depth in ("*", "*/*") for name in LISTS for file in visible(folder, f"{depth}/{name}"))
     locales = sorted({file.parent for file in files if _roles(file)})
     fitting = [path for path in locales if language in {path.name.split("-")[0], path.name.split("-")[-1]}]

@@ -1,4 +1,4 @@
-"""What is recorded about the public corpora, as their publishers state it."""
+"""The credits, licences and terms of the public corpora, as their publishers state them."""
 
 from pathlib import Path
 
@@ -40,7 +40,7 @@ def described(dataset: str | None) -> dict[str, str | None]:
 
 
 def named_in(path: Path) -> str | None:
-    """The corpus that a file, or one of the three folders above it, is named after."""
+    """Return the public corpus that the file, or one of the three folders above it, is named after."""
     for part in path.resolve().parts[:-5:-1]:
         for name, dataset in FOLDER_NAMES.items():
             if f"_{name}_" in f"_{plain(part.lower())}_":

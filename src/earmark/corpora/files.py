@@ -17,7 +17,7 @@ RECIPE_LEVELS = 3
 
 
 def folded(name: str) -> str:
-    """Windows ignores letter case, macOS stores `й` as two characters, and a pasted space may be a hard one."""
+    """Normalize a file name for comparison: ignore case, macOS's decomposed letters and non-breaking spaces."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 
@@ -34,9 +34,9 @@ def audio_under(folder: Path) -> list[Path]:
 
 
 def with_audio(clips: Iterable[Clip], beside: Locate, *, upward: bool = False) -> list[Clip]:
-    """Clips whose `audio` is as the corpus wrote it, each with the file on this machine, and with an id.
+    """Return the clips with `audio` resolved to a file on this machine, and with any missing id filled in.
 
-    `upward` is for a toolkit's paths, which start at the recipe's folder, some levels above the corpus.
+    Set `upward` for a toolkit's paths, which start at the recipe's folder, some levels above the corpus.
     """
     files = _Files(beside, RECIPE_LEVELS if upward else 0)
     written = [(clip, PureWindowsPath(str(clip.audio).strip().strip('"'))) for clip in clips]
@@ -57,18 +57,18 @@ def with_audio(clips: Iterable[Clip], beside: Locate, *, upward: bool = False) -
             doubt = f"{path} could be {file} or {others[0]}. Write its path from the corpus's folder."
         elif len(claims[file]) > 1:
             doubt = f"{file} fits rows that name different folders. Write each path from the corpus's folder."
-        clip_id = clip.clip_id or _id(path, stems[path.stem] == 1) + _part(clip)
+        clip_id = clip.clip_id or _id(path, stems[path.stem] == 1) + _span_suffix(clip)
         placed.append(replace(clip, clip_id=clip_id, audio=file, written=path.as_posix(), fault=clip.fault or doubt))
     return placed
 
 
 def _id(path: PureWindowsPath, unique: bool) -> str:
-    """The folders of an absolute path say whose machine it was, so they count only where they must."""
+    """Return a clip id for the path. An absolute path's folders are private, so they are kept only if needed."""
     name = PureWindowsPath(path.name) if path.anchor and unique else path
     return unicodedata.normalize("NFC", (name.with_suffix("") if name.suffix.lower() in SUFFIXES else name).as_posix())
 
 
-def _part(clip: Clip) -> str:
+def _span_suffix(clip: Clip) -> str:
     span = f"_{clip.start_s:.3f}" if clip.start_s else ""
     return (f"_{clip.channel}" if clip.channel else "") + span
 
@@ -82,13 +82,13 @@ class _Files:
         self._beside, self._levels = beside, levels
 
     def find(self, written: str) -> list[Path]:
-        """The file at the path, or else those under the root whose paths end most like it."""
+        """Return the file at the path, or else the files under the root whose paths end most like it."""
         path, places = PureWindowsPath(written), (Path("../" * up, written) for up in range(self._levels + 1))
         try:
             expected, *above = map(self._beside, places)
             if exact := next((file for file in (expected, *above) if file.is_file()), None):
                 return [exact]
-        except (OSError, RuntimeError):  # a cell of prose, too long for a name, or `~` and no user's name
+        except (OSError, RuntimeError):  # the cell is too long for a file name, or starts with `~` and no user
             return [Path(written[:100])]
         folders = _parts(path.parent)
         fits: dict[int, list[Path]] = defaultdict(list)
@@ -101,7 +101,7 @@ class _Files:
 
     @cached_property
     def _by_name(self) -> dict[str, list[tuple[Path, tuple[str, ...]]]]:
-        # An experiment's copy of the root holds only what git knows. A name that is absent leads to the main one.
+        # A DVC experiment's copy holds only tracked files. Locating a missing file gives the main workspace's root.
         root = self._beside("absent.audio").parent
         index = defaultdict(list)
         for file in audio_under(root):

@@ -52,6 +52,6 @@ def _texts(folder: Path) -> dict[str, Path]:
 
 
 def _key(file: Path, folder: Path) -> str:
-    """The same for `a.wav`, `a.txt` and `a.wav.txt`."""
+    """Return a key that is the same for `a.wav`, `a.txt` and `a.wav.txt`."""
     name = file.relative_to(folder).with_suffix("")
     return folded((name.with_suffix("") if name.suffix.lower() in SUFFIXES else name).as_posix())

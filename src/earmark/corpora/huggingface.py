@@ -21,7 +21,7 @@ METADATA = [
     for folder in ("", "test/", "data/test/", "*/", "data/*/")
     for suffix in ("csv", "jsonl", "parquet")
 ]
-# Of several texts, the one as written is the reference.
+# If there are several text columns, the unnormalized one is the reference.
 TEXTS = ["raw_transcription", "raw_text", *ROLES["text"], "normalized_text"]
 
 
@@ -62,7 +62,7 @@ def _shards(path: Path, split: str | None) -> list[Path]:
 
 
 def _split_of(file: Path) -> str:
-    """`test-00000-of-00002.parquet` and `test/0000.parquet` are both of `test`."""
+    """Return the shard's split: `test` for both `test-00000-of-00002.parquet` and `test/0000.parquet`."""
     return file.parent.name if file.stem.isdecimal() else file.stem.split("-")[0]
 
 
@@ -80,7 +80,7 @@ def _audio_column(file: Path) -> str | None:
 
 
 def _rows(shard: Path, *, sound: bool) -> Iterator[dict[str, Any]]:
-    """Each row's audio bytes, or all else. Neither holds a whole shard's audio as Python objects."""
+    """Yield each row's audio bytes if `sound`, or else its other cells. Rows are read in batches to save memory."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -96,7 +96,7 @@ def _rows(shard: Path, *, sound: bool) -> Iterator[dict[str, Any]]:
 
 
 def _extract(shard: Path, folder: Path) -> None:
-    """Files are named by their row, since a name from the dataset could lead anywhere."""
+    """Write each row's audio to a file named by row number, since a name from the dataset could escape the folder."""
     for number, row in enumerate(_rows(shard, sound=True), start=1):
         if row["audio"] is not None:
             (folder / f"row-{number}").write_bytes(row["audio"])

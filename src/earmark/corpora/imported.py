@@ -1,4 +1,4 @@
-"""References with no audio, as `earmark import` keeps them."""
+"""References with no audio, as `earmark import` stores them."""
 
 from typing import Annotated
 

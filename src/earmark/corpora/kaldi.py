@@ -1,4 +1,4 @@
-"""A Kaldi data directory: `wav.scp` and `text`, and optionally `segments`, `utt2spk` and others of their kind."""
+"""A Kaldi data directory: `wav.scp` and `text`, and optionally `segments`, `spk2gender` and `utt2*` files."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -43,7 +43,7 @@ class Kaldi(Layout):
             columns |= {"gender": genders[speaker].value} if speaker in genders else {}
             clip = Clip(key, Path(), text, speaker_key(speaker) or None, where, columns)
             try:
-                clips.append(_placed(clip, recordings, segments))
+                clips.append(_with_recording(clip, recordings, segments))
             except BadInput as error:
                 clips.append(replace(clip, fault=str(error)))
         fault = f"it has no line in {path / 'text'}. Add one."
@@ -51,12 +51,12 @@ class Kaldi(Layout):
         return with_audio(clips, beside, upward=not self.root)
 
 
-def _placed(clip: Clip, recordings: dict[str, Line], segments: dict[str, Line]) -> Clip:
+def _with_recording(clip: Clip, recordings: dict[str, Line], segments: dict[str, Line]) -> Clip:
     name = clip.clip_id
     if segments:
         fields = segments[name].value.split() if name in segments else []
         if len(fields) not in {3, 4}:
-            raise BadInput(f"segments has no line `{name} RECORDING START END`. Add or mend it.")
+            raise BadInput(f"segments has no line `{name} RECORDING START END`. Add or correct it.")
         name, start, end, *channel = fields
         if channel and not (channel[0].isdecimal() and len(channel[0]) <= 3):
             raise BadInput(f"segments gives '{channel[0]}' as its channel. Write 0 or 1.")

@@ -31,7 +31,7 @@ class Nemo(Layout):
 
 
 def _timed(clip: Clip) -> Clip:
-    """With an `offset`, the duration marks a span. Without one, it describes the file."""
+    """Apply the row's `offset` and `duration`. Without an offset, the duration describes the whole file."""
     try:
         offset_s, duration_s = (seconds(clip.columns.get(key)) for key in ("offset", "duration"))
     except BadInput as error:

@@ -19,7 +19,7 @@ CANDIDATES = 16
 
 
 def eligible(clips: list[Clip], corpus: Corpus) -> list[Clip]:
-    """The clips that the corpus's `exclude`, `where` and limits on duration leave."""
+    """Return the clips that pass the corpus's `exclude`, `where` and duration limits."""
     excluded, titles = set(corpus.exclude), {title for clip in clips for title in clip.columns} | {"speaker"}
     kept = [clip for clip in clips if clip.clip_id not in excluded]
     for title, values in corpus.where.items():
@@ -49,7 +49,7 @@ def _duration_s(clip: Clip) -> float | None:
 
 
 def ranked(clips: list[Clip], seed: int, pinned: Sequence[str] = ()) -> list[Clip]:
-    """One clip from each speaker in turn. Pinned clips lead, so a growing corpus displaces none of them."""
+    """Order the clips round-robin by speaker. Pinned clips come first, so a growing corpus displaces none of them."""
     places = {clip_id: place for place, clip_id in enumerate(pinned)}
     turns: Counter[str | None] = Counter()
     rank = {}
@@ -60,17 +60,17 @@ def ranked(clips: list[Clip], seed: int, pinned: Sequence[str] = ()) -> list[Cli
 
 
 def select(clips: list[Clip], count: int | None, seed: int) -> list[Clip]:
-    """A larger count keeps every clip of a smaller one."""
+    """Return `count` clips, sorted by id. A larger count keeps every clip of a smaller one."""
     return sorted(ranked(clips, seed)[:count], key=lambda clip: clip.clip_id)
 
 
 def second_voices(
     chosen: list[Clip], source: list[Clip], seed: int, pinned: Mapping[str, list[str]]
 ) -> dict[str, Clip]:
-    """For each chosen clip, a clip of the source by another speaker with other text, where there is one.
+    """Return, for each chosen clip, a source clip with another speaker and another text, where there is one.
 
-    Of a few seeded candidates it has the next longer text. So it overlaps the whole clip, and two clips seldom
-    take each other, which at 0 dB would count one mixture twice.
+    The partner is the seeded candidate with the next longer text. It then overlaps the whole clip, and two clips seldom
+    pick each other, which at 0 dB would count one mixture twice.
     A pinned partner stays for as long as it qualifies, so a growing corpus changes no clip's audio.
     """
     words = {clip.clip_id: _words(clip.reference) for clip in source}

@@ -35,7 +35,7 @@ TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d\d?)?)")
 
 
 class Table(Layout):
-    # The title of the column that has a role. None keeps a column that bears the role's name as a further one.
+    # Maps a role to its column's title. None makes a column that is named like the role an ordinary column.
     columns: dict[str, str | None] = {}  # noqa: RUF012 (pydantic copies a default)
 
     @classmethod
@@ -44,7 +44,7 @@ class Table(Layout):
             return {"path": path}
         files = [file for file in visible(path, "*") if tables.suffix_of(file) in tables.SUFFIXES]
         fitting = list(filter(_lists_clips, files))
-        # A table that does not fit is still taken if nothing else is there, so that its own fault is told.
+        # If nothing else is there, accept a table that does not fit, so that reading it reports what is wrong.
         found = only(fitting or ([] if Folder.recognize(path, language) else files), path)
         return {"path": found} if found else None
 
@@ -73,10 +73,10 @@ def read_clips(path: Path, beside: Locate) -> list[Clip]:
 
 
 def rows_as_clips(table: tables.Table) -> Iterator[Clip]:
-    """A clip for each row, with its audio as written. A row that cannot be used carries its fault."""
+    """Yield a clip for each row, with its audio path as written. An unusable row gets a `fault`."""
     titles = {role: table.required(role) if role in {"audio", "text"} else table.column(role) for role in table.roles}
     if not (titles.get("start") and titles.get("end")):
-        titles["start"] = titles["end"] = None  # alone, either is likelier a time of day
+        titles["start"] = titles["end"] = None  # one without the other is probably a time of day
     for line, cells in table.rows:
         given = {role: (cells[title] or "").strip() for role, title in titles.items() if title}
         reference = cells[str(titles["text"])]

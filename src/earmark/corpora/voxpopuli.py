@@ -1,4 +1,4 @@
-"""VoxPopuli as its `get_asr_data` leaves it: for each language, `asr_SPLIT.tsv` and `YEAR/ID.ogg`."""
+"""VoxPopuli as its `get_asr_data` writes it: for each language, `asr_SPLIT.tsv` and `YEAR/ID.ogg`."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -22,7 +22,7 @@ ROLES = {
         "hypothesis hyp hypotheses hypothesis_text hyp_text prediction predictions pred pred_text predicted "
         "predicted_text output asr asr_text asr_output recognized"
     ).split(),
-    # Either side, by what else the table holds.
+    # These hold references or hypotheses, depending on the table's other columns.
     "text": "text transcript transcription sentence".split(),
     "system": "system engine model provider system_name model_name".split(),
     "speaker": "speaker speaker_id spk spk_id client_id".split(),
@@ -34,7 +34,7 @@ REFERENCE_MARK = re.compile(r"(^|_)(reference|ref|truth|gold)(_|$)")
 MARK = r"(?:hypothesis|hyp|prediction|pred)(?:[\W_]+text)?"
 SYSTEM_MARK = re.compile(rf"(.+?)[\W_]+{MARK}\W*|{MARK}[\W_]+(.+?)\W*", re.IGNORECASE)
 WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w+")
-# The share of its words that a column must have in common with its rows' references to pass for transcripts.
+# A column counts as transcripts if more than this share of its words also occur in its rows' references.
 RESEMBLANCE = 0.3
 # A blank cell cannot say whether the call failed, but one of these columns beside it can.
 ERROR_COLUMNS = {"error", "error_message", "error_msg", "error_code", "exception", "failure", "failed"}
@@ -71,7 +71,7 @@ def roles(chosen: Chosen) -> tables.Roles:
 
 
 def seconds(cell: str | None) -> float | None:
-    """A duration enters no score, so one that is not a plain number of seconds is unknown."""
+    """Parse a duration in seconds. Return None for anything else, since durations affect no score."""
     try:
         value = float((cell or "").replace(",", "."))
     except ValueError:
@@ -80,14 +80,14 @@ def seconds(cell: str | None) -> float | None:
 
 
 class Columns:
-    """Which column of a table holds what."""
+    """Works out which column of a table has which role."""
 
     def __init__(self, table: Table, chosen: Chosen) -> None:
         self._table, self._chosen = table, chosen
         self._reference_like = [name for name in table.columns if REFERENCE_MARK.search(plain(name))]
 
     def references(self, *, alone: bool) -> list[Entry]:
-        """`alone`: the file was given as references, so a column named `text` needs no hypothesis beside it."""
+        """Return the references. `alone` means that the file was given as references, so a `text` column is one."""
         column = self._reference() or (self._one("text") if alone else None)
         if column is None and alone:
             raise self._lacks("reference")
@@ -98,7 +98,7 @@ class Columns:
         return list({entry._replace(where="", system=None): entry for entry in reversed(entries)}.values())[::-1]
 
     def hypotheses(self, references: Mapping[str, str | None]) -> list[Entry]:
-        """`references` serve to tell a column of transcripts from one of notes, where its name does not."""
+        """Return the hypotheses. A column with an unknown name counts if it resembles `references`."""
         systems = self._systems(references)
         if len(systems) > 1 and (column := self._one("system")):
             raise BadInput(
@@ -112,7 +112,7 @@ class Columns:
         ]
 
     def _with_failures(self, entries: list[Entry], system: str | None) -> list[Entry]:
-        """A blank hypothesis is no answer where a column such as `error` or `whisper_status` says that it failed."""
+        """Set a blank hypothesis to None where a column such as `error` or `whisper_status` says that it failed."""
         own = {plain(column).removeprefix(f"{plain(system or '')}_"): column for column in self._table.columns}
         blank = [not (entry.text or "").strip() for entry in entries]
         failed: set[int] = set()
@@ -120,7 +120,7 @@ class Columns:
             cells = [(row.cells[own[name]] or "").strip().casefold() for row in self._table.rows]
             marks = {cell for cell in set(cells) if not NO_ERROR.fullmatch(cell)}
             marks = {cell for cell in marks if name in ERROR_COLUMNS or FAILED_STATUS.search(cell)}
-            # What also stands beside a transcript marks no failure. If that is a number, the column counts word errors.
+            # A value that also occurs beside a transcript is no failure. If it is a number, the column counts errors.
             harmless = marks & {cell for cell, empty in zip(cells, blank, strict=True) if not empty}
             if not any(map(seconds, harmless)):
                 failed |= {at for at, cell in enumerate(cells) if cell in marks and cell not in harmless}
@@ -150,7 +150,7 @@ class Columns:
         )
 
     def _marked(self) -> dict[str, str]:
-        """Columns such as `whisper_prediction` and `hyp_whisper`, with their systems. `pred_score` holds numbers."""
+        """Map columns such as `whisper_prediction` or `hyp_whisper` to their systems. Numeric columns are skipped."""
         matches = {column: SYSTEM_MARK.fullmatch(column) for column in self._table.columns}
         return {
             column: match[1] or match[2]
@@ -169,7 +169,7 @@ class Columns:
         return {column for column in self._table.columns if plain(column) in known}
 
     def _systems(self, references: Mapping[str, str | None]) -> dict[str, str | None]:
-        """The columns of hypotheses, each with the name of its system where the column gives one."""
+        """Map each column of hypotheses to its system's name, or to None if the column does not give one."""
         path, marked = self._table.path, self._marked()
         if wanted := self._chosen.get("hypothesis"):
             found = [column for column in self._table.columns if plain(column) in map(plain, wanted)]
@@ -206,7 +206,7 @@ class Columns:
         return shared > RESEMBLANCE * total
 
     def _entries(self, text: str, *, numbered: bool) -> list[Entry]:
-        """`numbered`: a row holds both sides, so its number can stand in for an id."""
+        """Return an entry per row. `numbered` means that rows hold both texts, so a row number can serve as the id."""
         identifier = self._one("id")
         audio = None if identifier else self._one("audio")
         if not (identifier or audio or numbered):

@@ -22,7 +22,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def read(path: Path, folder: Path) -> Entry:
-    """The clip's id is the file's path below the folder, less the suffix."""
+    """Read a file as one clip, whose id is the file's path below the folder without the suffix."""
     clip_id = path.relative_to(folder).with_name(tables.stem_of(path)).as_posix()
     lines = [line.strip() for line in tables.read_lines(path)]
     if tables.suffix_of(path) not in {".srt", ".vtt"}:
@@ -32,7 +32,7 @@ def read(path: Path, folder: Path) -> Entry:
     try:
         text = " ".join(html.unescape(MARKUP.sub("", marked)).split())
     except ValueError:
-        raise BadInput(f"{path}: a `&#…;` is too long to be a character. Mend it.") from None
+        raise BadInput(f"{path}: a `&#…;` is too long to be a character. Fix it.") from None
     return Entry(str(path), clip_id, text, voices.pop() if len(voices) == 1 else None)
 
 
@@ -54,7 +54,7 @@ def _cue_lines(path: Path, lines: list[str]) -> list[str]:
         ):
             continue  # the next cue's number or name
         elif "-->" in line or not in_cue:
-            raise BadInput(f"{path} line {at + 1}: a cue must start with `00:00:01.000 --> 00:00:02.500`. Mend it.")
+            raise BadInput(f"{path} line {at + 1}: a cue must start with `00:00:01.000 --> 00:00:02.500`. Fix it.")
         else:
             spoken.append(line)
     return spoken

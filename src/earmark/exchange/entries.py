@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 
     @property
     def ignored(self) -> bool:
-        """Whether this is a stretch of a recording that is out of bounds for scoring."""
+        """Whether this segment of a recording is marked to be left out of scoring."""
         return self.recording is not None and (self.text or "").upper() == IGNORED
 
 

@@ -20,7 +20,7 @@ def is_text_file(path: Path) -> bool:
 
 
 def starts_with_ids(lines: list[str]) -> bool:
-    """Whether most lines start with an id, and not with a word of running text."""
+    """Return whether most lines start with an id, and not with a word of running text."""
     filled = [line for line in lines if line.strip()]
     if len(filled) == 1 and QUANTITY.match(filled[0]):
         return False
@@ -63,7 +63,7 @@ def _pairs(path: Path) -> list[Entry]:
         if len(cells) > 2:
             problems.append(f"{where}: {len(cells)} cells and no header. Add a row that names id, text and the others.")
         elif tabbed and (not cells[0] or ("\t" not in line and " " in cells[0])):
-            problems.append(f"{where}: this is not an id, a tab and a text. Mend the line, or add a header row.")
+            problems.append(f"{where}: this is not an id, a tab and a text. Fix the line, or add a header row.")
         else:
             entries.append(Entry(where, cells[0], "".join(cells[1:]).strip()))
     refuse_all(problems)
@@ -71,7 +71,7 @@ def _pairs(path: Path) -> list[Entry]:
 
 
 def _below_title(path: Path, numbered: list[tuple[int, str]]) -> list[tuple[int, str]]:
-    """A title is several words alone on the first line, where no id below has a space."""
+    """Drop the first line if it is a title: several words with no tab, while no id below has a space."""
     if not any("\t" in line for _, line in numbered):
         raise BadInput(f"{path} has no header row and no tabs. Add a row that names the columns id and text.")
     (number, first), *rest = numbered

@@ -14,17 +14,17 @@ TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"(\s*:)?|[{}\[\]\n]')
 
 
 def read(path: Path, roles: tables.Roles) -> list[Entry] | tables.Table:
-    """Entries, or a table where the file holds records with named columns."""
+    """Return the file's entries, or a table if it holds records with named columns."""
     text = tables.read_text(path)
     try:
-        # Objects are tuples of pairs, because a dict would keep only the last of a repeated key.
+        # Parse objects as tuples of pairs, because a dict would keep only the last of a repeated key.
         content = json.loads(text, object_pairs_hook=tuple, parse_int=str, parse_float=str)
     except RecursionError:
         raise BadInput(f"{path} is nested too deeply. Write it as {{id: text}}.") from None
     except json.JSONDecodeError as error:
         if error.msg == "Extra data":
             return tables.read(path, roles)
-        raise BadInput(f"{path} line {error.lineno}: this is no valid JSON ({error.msg}). Mend it there.") from None
+        raise BadInput(f"{path} line {error.lineno}: this is no valid JSON ({error.msg}). Fix it there.") from None
     if not isinstance(content, tuple) or tables.named_roles((key for key, _ in content), roles) > 1:
         return tables.read(path, roles)
     lines = _key_lines(text, depth=1)

@@ -9,7 +9,7 @@ from earmark.exchange.entries import without_audio_suffix
 
 
 class Matcher:
-    """An id means the clip of that id, or else the one whose path ends alike: `/data/calls/7.wav` is `calls/7`."""
+    """Matches an id to the clip with that id, or else by the end of its path: `/data/calls/7.wav` is `calls/7`."""
 
     def __init__(self, clip_ids: Iterable[str], audio_paths: Iterable[tuple[str, str]] = ()) -> None:
         self._ids = set(clip_ids)
@@ -27,5 +27,5 @@ class Matcher:
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    """Last first. macOS decomposes the letters in file names."""
+    """Return the path's parts in reverse, in NFC because macOS decomposes the letters in file names."""
     return PureWindowsPath(without_audio_suffix(unicodedata.normalize("NFC", path))).parts[::-1] or ("",)

@@ -67,7 +67,7 @@ def read_stm(path: Path, side: Side) -> list[Entry]:
 
 
 def read_ctm(path: Path, side: Side) -> list[Entry]:
-    """An entry for each word. An alternation is one word, at the time of the first in it."""
+    """Return an entry for each word. An alternation counts as one word, with the times of its first word."""
     words = []
     records = numbered_lines(path)
     for where, line in records:
@@ -86,7 +86,7 @@ def read_ctm(path: Path, side: Side) -> list[Entry]:
 
 
 def by_recording(timed: Sequence[Entry]) -> list[Entry]:
-    """Words or segments joined into a clip for each recording, or for each channel where it has several."""
+    """Join words or segments into one clip per recording, or per channel if the recording has several."""
     tracks = _tracks(scored(timed))
     channels = defaultdict(list)
     for recording, channel in tracks:
@@ -99,9 +99,9 @@ def by_recording(timed: Sequence[Entry]) -> list[Entry]:
 
 
 def by_segment(words: Sequence[Entry], segments: Sequence[Entry]) -> list[Entry]:
-    """Words shared out among reference segments: each goes to the first segment that ends after its midpoint.
+    """Assign each word to the first reference segment that ends after the word's midpoint.
 
-    Words of a recording that has no segments come back under its name, which no reference has.
+    A recording with no segments gets an entry under its own name, which then matches no reference.
     """
     tracks, entries = _tracks(segments), []
     for track, heard in _tracks(words).items():
@@ -150,12 +150,12 @@ def seconds(field: str, where: str) -> float:
 def _ctm_fields(where: str, line: str) -> list[str]:
     fields = line.split()
     if len(fields) < 5 or (len(fields) > 5 and not re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?|<?NA>?", fields[5], re.I)):
-        raise BadInput(f"{where}: this is not `recording channel start duration word [confidence]`. Mend the line.")
+        raise BadInput(f"{where}: this is not `recording channel start duration word [confidence]`. Fix the line.")
     return fields
 
 
 def _ctm_alternation(where: str, opening: list[str], records: Iterator[tuple[str, str]]) -> tuple[str, list[str]]:
-    """The text of the alternation that opens here, and the fields of its first word."""
+    """Return the text of the alternation that opens here, and the fields of its first word."""
     lines = [opening]
     tokens = [CTM_MARKS[opening[4].upper()]]
     while tokens.count("{") > tokens.count("}") and (record := next(records, None)):
@@ -166,10 +166,10 @@ def _ctm_alternation(where: str, opening: list[str], records: Iterator[tuple[str
 
 
 def _text(words: str, side: Side, where: str) -> str:
-    """A reference's nested alternations are multiplied out, since methodologies read only `{ a / b / @ }`."""
+    """Return the text with a reference's nested alternations flattened, as methodologies read only `{ a / b / @ }`."""
     if side == "hypothesis" or not re.search(r"[{}]", words):
         return words.strip()
-    # For each open brace, its alternatives; each of those is a sequence of the choices at each place.
+    # The stack has a list of alternatives per open brace. An alternative lists the choices at each of its positions.
     stack: list[list[list[list[str]]]] = [[[]]]
     for token in re.findall(r"[{}]|[^\s{}]+", words):
         if token == "{":

@@ -27,7 +27,7 @@ Systems = dict[str, dict[str, Entry]]
 
 
 def read(files: Sequence[Path], reference_file: Path | None, lang: str, choices: Sequence[str] = ()) -> pl.DataFrame:
-    """A row for each system and referenced clip. A clip that a system has no text for is a failure.
+    """Return a row for each system and reference. A clip that a system has no text for is a failure.
 
     `choices` name columns, as ROLE=NAME.
     """
@@ -53,7 +53,7 @@ def read(files: Sequence[Path], reference_file: Path | None, lang: str, choices:
 
 
 def reference_texts(path: Path) -> dict[str, str]:
-    """The references in a file or folder, by clip id."""
+    """Return the references in a file or folder, by clip id."""
     return {entry.clip_id: entry.text or "" for entry in scored(Transcripts([], path).references.values())}
 
 
@@ -75,7 +75,7 @@ class Transcripts:
         self.references: dict[str, Entry] = {}
         problems: list[str] = []
         if reference_file:
-            _remark_on(self._add_references(self._reference_file(reference_file), problems))
+            _warn_of_repeats(self._add_references(self._reference_file(reference_file), problems))
             if not scored(self.references.values()) and not problems:
                 raise BadInput(f"{reference_file} holds no references. Name another file.")
         for file in self._files:
@@ -87,7 +87,7 @@ class Transcripts:
         refuse_all(problems)
 
     def systems(self, references: Mapping[str, Entry], audio_paths: Iterable[tuple[str, str]] = ()) -> Systems:
-        """Each system's hypotheses under the ids of these references."""
+        """Return each system's hypotheses, keyed by the ids of these references."""
         matcher = Matcher((entry.clip_id for entry in scored(references.values())), audio_paths)
         systems: Systems = defaultdict(dict)
         problems, repeats = [], []
@@ -106,7 +106,7 @@ class Transcripts:
                 else:
                     problems.append(f"{entry.where}: {system} also answers '{found[0]}' at {first.where}. Keep one.")
         refuse_all(problems)
-        _remark_on(repeats)
+        _warn_of_repeats(repeats)
         return dict(systems)
 
     def _check_choices(self) -> None:
@@ -117,7 +117,7 @@ class Transcripts:
                 raise BadInput(f"--column {role}={name}: {reason}")
 
     def _add_references(self, entries: Iterable[Entry], problems: list[str]) -> list[tuple[Entry, Entry]]:
-        """Take the references of one file, and return those that it repeats. Another file may repeat them."""
+        """Add one file's references, and return those that it repeats. Repeats across files are not reported."""
         own: dict[str, Entry] = {}
         repeats = []
         for entry in map(_checked, entries):
@@ -134,7 +134,7 @@ class Transcripts:
         return repeats
 
     def _table(self, path: Path) -> tables.Table | None:
-        """The file as a table, if it is one."""
+        """Read the file as a table, or return None if it is not one."""
         suffix = tables.suffix_of(path)
         if path.is_dir() or kaldi.is_text_file(path) or suffix in {".trn", ".stm", ".ctm", ".srt", ".vtt"}:
             return None
@@ -152,7 +152,7 @@ class Transcripts:
         return content
 
     def _entries(self, path: Path, side: Side) -> list[Entry] | Document:
-        """What a file or folder holds that is no table."""
+        """Read a file or folder that is not a table."""
         if path.is_dir():
             return _folder(path)
         suffix = tables.suffix_of(path)
@@ -187,7 +187,7 @@ class Transcripts:
             return Columns(self._tables[path], self._chosen).hypotheses(texts)
         suffix = tables.suffix_of(path)
         if suffix in documents.SUFFIXES and len(references) > 1 and matcher.candidates(tables.stem_of(path)):
-            # One of the files of `system/*.txt`, which is named after its clip.
+            # The file is named after its clip, as in `system/*.txt`, so its folder names the system.
             return [documents.read(path, path.parent)._replace(system=path.absolute().parent.name)]
         content = self._entries(path, "hypothesis")
         if isinstance(content, Document):
@@ -200,7 +200,7 @@ class Transcripts:
 
 
 def with_speakers(references: Mapping[str, Entry], systems: Systems) -> dict[str, Entry]:
-    """Where no reference has a speaker, those on which the hypotheses agree, or else those in LibriSpeech's ids."""
+    """If no reference has a speaker, fill speakers in from the hypotheses if they agree, or from LibriSpeech ids."""
     if any(entry.speaker for entry in references.values()):
         return dict(references)
     stated = {
@@ -232,7 +232,7 @@ def _are_segments(references: Mapping[str, Entry]) -> bool:
 
 
 def _from_words(path: Path, words: list[Entry], references: Mapping[str, Entry], matcher: Matcher) -> list[Entry]:
-    """A CTM has no way to say that it heard nothing, so a clip that it lacks is an empty answer and no failure."""
+    """Group a CTM's words into clips. A clip with no words is an empty answer, since a CTM cannot state one."""
     segmented = _are_segments(references)
     entries = sclite.by_segment(words, list(references.values())) if segmented else sclite.by_recording(words)
     heard = {clip_id for entry in entries for clip_id in matcher.candidates(entry.clip_id)}
@@ -244,8 +244,8 @@ def _from_words(path: Path, words: list[Entry], references: Mapping[str, Entry],
     return entries + [Entry(str(path), clip_id, "") for clip_id in silent]
 
 
-def _remark_on(repeats: list[tuple[Entry, Entry]]) -> None:
-    """A row that stands twice with the same text can be read in only one way."""
+def _warn_of_repeats(repeats: list[tuple[Entry, Entry]]) -> None:
+    """Warn about rows that occur twice with the same text. They are unambiguous, so they are not an error."""
     if repeats:
         first, again = repeats[0]
         log.warning(
@@ -274,7 +274,7 @@ def _unmatched(entry: Entry, found: list[str], references: Mapping[str, Entry]) 
 
 
 def _names(files: Sequence[Path]) -> list[str]:
-    """Each file's system: its own name, or its folder's where that is `text` or tells no files apart."""
+    """Name each file's system after the file, or after its folder if the file is `text` or its name is not unique."""
     places = [file.resolve() if file.name in {"", ".."} else file.absolute() for file in files]
     stems = [p.name if p.is_dir() else p.parent.name if kaldi.is_text_file(p) else tables.stem_of(p) for p in places]
     names = [stem if stems.count(stem) == 1 else p.parent.name for p, stem in zip(places, stems, strict=True)]

@@ -10,10 +10,10 @@ from rapidfuzz.distance import Editops, Levenshtein, Postfix, Prefix
 
 from earmark.methodologies.text import written_out
 
-# From this many words on, it pays to find out first how far two texts differ, and then to search only that band.
+# From this many words on, it is faster to compute the edit distance first, and then to search only that band.
 LONG_WORDS = 10_000
-# rapidfuzz halves a problem whose band has 2**22 cells or more, and where it halves decides ties. A narrower band is
-# asked for only if it stays well above that size, so that the ties fall as they do without it.
+# rapidfuzz splits a problem whose band has 2**22 cells or more, and the split decides ties. We ask for a narrower
+# band only if it stays well above that size, so that the hint does not change how ties are broken.
 HALVED_CELLS = 1 << 23
 
 # A word that was said and the word that was written for it. One is empty for a deletion or an insertion.
@@ -29,7 +29,7 @@ class Counts(NamedTuple):
 
 
 def align(reference: Sequence[str], hypothesis: Sequence[str]) -> Editops:
-    """rapidfuzz compares words by their 64-bit hashes."""
+    """Return the edits that turn the reference into the hypothesis. rapidfuzz compares words by 64-bit hashes."""
     if len(reference) < LONG_WORDS:
         return Levenshtein.editops(reference, hypothesis)
     # rapidfuzz looks up numbers below 256 fastest, so the commonest words get those.
@@ -42,7 +42,7 @@ def align(reference: Sequence[str], hypothesis: Sequence[str]) -> Editops:
 
 
 def pairs(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:
-    """The alignment that `count` counts."""
+    """Return the aligned word pairs whose errors `count` counts."""
     return [
         pair
         for block in align(reference, hypothesis).as_opcodes()
@@ -62,19 +62,19 @@ def count(reference: Sequence[str], hypothesis: Sequence[str]) -> Counts:
 
 
 def character_errors(reference: list[str], hypothesis: list[str]) -> int:
-    """The hint sets only the width of the first band that rapidfuzz tries. The distance is exact with any hint."""
+    """Return the exact edit distance in characters. The hint only sets the first band that rapidfuzz tries."""
     hint = 64 if len(reference) < LONG_WORDS else _most_character_errors(reference, hypothesis)
     return Levenshtein.distance(written_out(reference), written_out(hypothesis), score_hint=hint)
 
 
 def _most_character_errors(reference: list[str], hypothesis: list[str]) -> int:
-    """The character errors along the alignment of the words, which are a little more than the fewest."""
+    """Return the character errors along the word alignment, which are a close upper bound of the distance."""
     return sum(
         Levenshtein.distance(said, heard) + (not (said and heard)) for said, heard in pairs(reference, hypothesis)
     )
 
 
-# Few values occur, and finding one again is quicker than making it.
+# Cache the tuples: few distinct ones occur, and a lookup is faster than building one.
 _counts = lru_cache(maxsize=1 << 16)(Counts)
 
 

@@ -1,4 +1,4 @@
-"""The nominative cardinal of an integer, in each language of v2. Frozen: v2's scores rest on these words."""
+"""The nominative cardinal of an integer, in each language of v2. Never change these words: v2's scores would move."""
 
 from collections.abc import Callable, Iterator
 
@@ -37,7 +37,7 @@ NL_SCALES = "- duizend miljoen miljard biljoen".split()
 
 
 def groups(number: int) -> Iterator[tuple[int, int]]:
-    """Each non-zero group of three digits, largest first, with its power of a thousand."""
+    """Yield each non-zero group of three digits, largest first, with its power of a thousand."""
     for power in reversed(range(MAX_DIGITS // 3)):
         if group := number // 1000**power % 1000:
             yield group, power
@@ -94,7 +94,7 @@ LANGUAGES: dict[str, tuple[list[str], Callable[[int, int], str]]] = {
 
 
 def cardinal(digits: str, lang: str) -> list[str]:
-    """The words of an integer. One too long to have a name is read digit by digit."""
+    """Return the words of an integer. One too long to have a name is read digit by digit."""
     small, read_group = LANGUAGES[lang]
     if len(digits) > MAX_DIGITS:
         return [small[int(digit)] for digit in digits]

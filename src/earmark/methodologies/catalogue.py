@@ -42,7 +42,7 @@ def _build(definition: Definition, lang: str) -> Methodology:
 
 
 def _count_exactly(reference: str, hypothesis: str) -> Counts:
-    """Splitting is quicker than any cache of it."""
+    """Count errors between whitespace-separated words, with no cache, since splitting is faster than a lookup."""
     if len(reference) > MOST_CHARACTERS or len(hypothesis) > MOST_CHARACTERS:
         within_limit(max(reference, hypothesis, key=len))
     if reference == hypothesis:
@@ -51,8 +51,8 @@ def _count_exactly(reference: str, hypothesis: str) -> Counts:
 
 
 def _of_words(definition: Definition, lang: str, rules: Callable[[], object], words: Words) -> Methodology:
-    """A methodology that makes one list of words of each side."""
-    # Several systems answer one reference, and a pair's counts and readings are asked for in turn.
+    """Build a methodology that normalizes each text into one list of words."""
+    # Cache recent texts: several systems share a reference, and a pair is normalized for both counts and display.
     recent = lru_cache(maxsize=8)(words)
 
     def normalized(reference: str, hypothesis: str) -> tuple[list[str], list[str]]:

@@ -33,7 +33,7 @@ class Definition:
     name: str
     base: str
     rules: frozenset[str]
-    aliases: tuple[tuple[str, ...], ...] = ()  # the user's own, beside the base's
+    aliases: tuple[tuple[str, ...], ...] = ()  # the user's aliases, in addition to those of the base
 
     def without(self, rule: str) -> Self:
         return replace(self, rules=self.rules - {rule})
@@ -53,7 +53,7 @@ class _Derived(Settings):
 
 
 def resolve(methodology: str | Path | Definition, folder: Path | None = None) -> Definition:
-    """`methodology` is a built-in name, the name of a YAML file in `folder`, or the path of one."""
+    """Return the definition of a built-in name, of the name of a YAML file in `folder`, or of the path of one."""
     if isinstance(methodology, Definition):
         return methodology
     name = str(methodology)

@@ -31,7 +31,7 @@ class Methodology:
     # The words of a reference and a hypothesis, as they are compared.
     normalized: Callable[[str, str], tuple[list[str], list[str]]]
     aligned: Callable[[str, str], list[Pair]]  # those words, paired as they were counted
-    note: str | None = None  # what a reader of its figures must be told
+    note: str | None = None  # a caveat to show beside its figures
 
     @cached_property
     def signature(self) -> str:

@@ -15,8 +15,8 @@ ASCII_TOKEN = re.compile(r"[A-Za-z0-9]+(?:'[A-Za-z0-9]+)*")
 # Scripts that are written without spaces between words.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 UNSPACED_GAP = regex.compile(rf"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
-# What follows the first letter of `u.s.a`. A chain that failed from its start fails from its middle too, and the
-# lookbehind spares trying that from every letter.
+# Matches what follows the first letter of `u.s.a`. If a chain fails from its start it also fails from its middle, so
+# the lookbehind skips those attempts.
 INITIALS = rf"(?=\.)(?<!\.(?![{UNSPACED}])\p{{L}}\.\p{{L}})(?:\.\p{{L}})++(?!\w)"
 
 
@@ -34,7 +34,7 @@ def written_out(words: list[str]) -> str:
 
 
 def tokens(text: str) -> list[str]:
-    """NFKC and lower case; then runs of letters, marks and digits, with inner apostrophes kept."""
+    """Apply NFKC and lower case, and return the runs of letters, marks and digits, keeping inner apostrophes."""
     if text.isascii():
         return ASCII_TOKEN.findall(text.lower())
     return TOKEN.findall(unicodedata.normalize("NFKC", text).lower().replace("’", "'"))

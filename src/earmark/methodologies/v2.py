@@ -22,7 +22,7 @@ def words(
 
 
 def alias_table(groups: Iterable[Sequence[str]]) -> dict[str, str]:
-    """One word for each group of aliases. Groups that share a word merge."""
+    """Map every alias to one word of its group. Groups that share a word are merged."""
     table = dict(ALIASES)
     for group in groups:
         spellings = {tokens(spelling)[0].replace("ё", "е") for spelling in group}
@@ -32,6 +32,6 @@ def alias_table(groups: Iterable[Sequence[str]]) -> dict[str, str]:
 
 
 def tables(lang: str) -> object:
-    """The aliases, and enough cardinals to show every number word and every joint between them."""
+    """Return data for the signature: the aliases, and enough cardinals to cover every number word and connector."""
     numbers = [*range(1001), *(group * 1000**power + 1 for group in range(1, 125) for power in range(1, 5))]
     return ALIASES, [cardinal(str(number), lang) for number in numbers]

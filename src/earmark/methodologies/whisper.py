@@ -13,7 +13,7 @@ MOST_DIGITS = 200_000
 
 
 def normalizer(name: str, lang: str) -> tuple[Callable[[], object], Callable[[str], list[str]]]:
-    """The rules for the signature, and the function that gives a text's words."""
+    """Return a function that gives the rules for the signature, and one that gives a text's words."""
     english = name == "whisper-english"
     if english and lang != "en":
         raise BadInput(f"whisper-english is for English, not '{lang}'. Use whisper-basic.")
@@ -38,7 +38,7 @@ def _normalized_long(normalize: Callable[[str], str], text: str) -> str:
 
 
 def _without_unclosed(text: str, opening: str, closing: str) -> str:
-    """The normalizers search the rest of the text from each unclosed bracket, and then drop it as they drop a `{`."""
+    """Replace unclosed brackets with `{`. The normalizers drop both, but scan the rest of the text for each bracket."""
     end = max(map(text.rfind, closing)) + 1
     return text[:end] + text[end:].translate(dict.fromkeys(map(ord, opening), "{"))
 

@@ -14,7 +14,7 @@ from earmark.methodologies.text import tokens
 from earmark.probes.numbers import NotProbed, TimedWord
 
 FRAMES_PER_S = 100
-# A rough reading of a word that the dictionary lacks, mostly a name. It only has to hold the word's place.
+# Rough phonemes for words that the dictionary lacks, mostly names. They only have to hold the word's place.
 SOUNDS = {
     **{"ch": "CH", "sh": "SH", "th": "TH", "ph": "F", "ng": "NG", "ee": "IY", "oo": "UW", "ou": "AW", "er": "ER"},
     **{"a": "AE", "c": "K", "e": "EH", "h": "HH", "i": "IH", "j": "JH", "o": "OW", "q": "K", "u": "AH"},
@@ -35,7 +35,7 @@ def word_times(words: list[str], samples: Samples, rate_hz: int) -> list[TimedWo
 
 
 def share_heard(words: list[str], doubted: Collection[int], samples: Samples, rate_hz: int) -> float:
-    """The share of the doubted words that the aligner keeps, when it is free to leave each of them out."""
+    """Return the share of the `doubted` words that the aligner keeps when it may skip each of them."""
     spoken = _spoken(words)
     optional = {index for index, (_, at) in enumerate(spoken) if at in doubted}
     found = _decode([word for word, _ in spoken], optional, samples, rate_hz)
@@ -56,7 +56,7 @@ def _decoder() -> Any:
 
 
 def _spoken(words: list[str]) -> list[tuple[str, int]]:
-    """The dictionary's words, each with the index of the written word that it is part of."""
+    """Return the tokens to align, each with the index of its written word. Unknown ones are added to the dictionary."""
     spoken = [(token, at) for at, word in enumerate(words) for token in tokens(word)]
     for token, _ in spoken:
         if any(map(str.isdigit, token)):
@@ -77,10 +77,10 @@ def _decode(words: list[str], optional: Collection[int], samples: Samples, rate_
             arcs.append((start, stop := stop + 1, 1.0))
     decoder.add_fsg("text", decoder.create_fsg("text", 0, len(words), arcs))
     decoder.activate_search("text")
-    # Its estimates of level and noise would otherwise carry over from the clip before.
+    # Reset the level and noise estimates, which would otherwise carry over from the previous clip.
     decoder.reinit_feat()
     speech = resample(samples, rate_hz, RATE_HZ)
-    # The model has never met digital silence, and takes it for any sound.
+    # Add faint noise, since the model was not trained on digital silence and matches it to any sound.
     speech = speech + np.random.default_rng(0).normal(0, 3e-3 * speech.std(), len(speech))
     decoder.start_utt()
     decoder.process_raw(to_pcm(speech).tobytes(), full_utt=True)

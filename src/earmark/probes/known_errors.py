@@ -20,7 +20,7 @@ class Sides(NamedTuple):
 
 
 def sides(reference: str, corrected: str, hypothesis: str, lang: str) -> Sides:
-    """Each stretch in which the correction differs from the reference by more than spelling is one known error."""
+    """Count the reference's known errors, and those repeated and avoided. Spelling differences are not errors."""
     faulty, true, heard = (
         parse(version(stretches(text), 0, tokenizer(lang))[0], lexicon(lang))
         for text in (reference, corrected, hypothesis)
@@ -40,11 +40,11 @@ def _around(text: Parsed, items: range) -> list[Token]:
 
 
 def _agreeing(text: Parsed, heard: Parsed) -> list[range]:
-    """The runs of the text's items that the hypothesis has too. The text's two ends count as items."""
+    """Return the runs of the text's items that the hypothesis has too. The text's two ends count as items."""
     blocks = alignment.align(["^", *text.keys, "$"], ["^", *heard.keys, "$"]).as_opcodes()
     return [range(block.src_start - 1, block.src_end - 1) for block in blocks if block.tag == "equal"]
 
 
 def _within(items: range, runs: list[range]) -> bool:
-    """With a word on each side, or an engine that wrote nothing would repeat every omission."""
+    """Return whether a run covers the items and a word on each side, so that silence does not repeat an omission."""
     return any(items.start - 1 in run and items.stop in run for run in runs)

@@ -18,7 +18,7 @@ from earmark.probes.numbers import NotProbed, TimedWord, holds, numbers, timed_n
 from earmark.settings import build
 from earmark.workspace import Workspace
 
-# Enough to hold what is left of a word, and too little to give the sentence away.
+# The audio kept around a muted number for the check: enough for a word's remains, too little to guess the sentence.
 SURROUNDINGS_S = 0.5
 NOT_THERE = "the check did not hear the number before muting"
 STILL_THERE = "the check still heard a number after muting"
@@ -110,7 +110,7 @@ class MuteNumbers(Condition):
             raise NotProbed(f"the column '{self.column}' is no JSON list of [word, start, end]") from None
 
     def _check_by_listener(self, spans: list[TimedWord], scene: Scene, muted: Samples) -> None:
-        """The listener never gets the sentence: dropping the clips where it guesses well would hide what we count."""
+        """Check each number in a short excerpt. Given the sentence, the listener could guess, and bias the sample."""
 
         def hears(piece: Samples, number: str) -> bool:
             padded = np.pad(piece, (scene.rate_hz // 5, scene.rate_hz // 5))
@@ -137,7 +137,7 @@ def _part(span: TimedWord, rate_hz: int, around_s: float = 0) -> slice:
 
 
 def _whole_words(pieces: list[dict[str, Any]]) -> list[TimedWord]:
-    """Whisper times "1,500" as " 1" and ",500"."""
+    """Merge Whisper's timed pieces into words. It times "1,500" as " 1" and ",500"."""
     words: list[TimedWord] = []
     for piece in pieces:
         if words and not piece["word"].startswith(" "):

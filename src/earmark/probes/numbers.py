@@ -11,7 +11,7 @@ from earmark.methodologies.entities.tokens import is_digits, tokenizer
 
 
 class NotProbed(Exception):
-    """Why a clip stays as it is. Clips are counted by this reason, so it quotes nothing from them."""
+    """Says why a clip is left unmuted. Clips are counted by this message, so it must not quote them."""
 
 
 class TimedWord(NamedTuple):
@@ -26,7 +26,7 @@ class Number(NamedTuple):
 
 
 def numbers(words: list[str], lang: str) -> list[Number]:
-    """The entities that scoring counts."""
+    """Return the entities that scoring counts, each with the words that hold its numerals."""
 
     def tokens(count: int) -> list[str]:
         return [token.lower() for token, _ in tokenizer(lang)(" ".join(words[:count]))]
@@ -48,7 +48,7 @@ def numbers(words: list[str], lang: str) -> list[Number]:
 
 
 def timed_numbers(reference: str, timed: list[TimedWord], lang: str) -> list[TimedWord]:
-    """When each number of the reference is said, by a timed text that has the same value at its place."""
+    """Return the times of the reference's numbers, taken from the matching numbers in `timed`."""
     words = [each.word for each in timed]
     right, wrong, _ = sort_out(reference, " ".join(words), lang)
     agreeing = sort_out(" ".join(words), reference, lang)[0]
@@ -59,7 +59,7 @@ def timed_numbers(reference: str, timed: list[TimedWord], lang: str) -> list[Tim
 
 
 def holds(text: str, number: str, lang: str) -> bool:
-    """Whether the number's value is anywhere in the text, and not only at its place."""
+    """Return whether the number's value occurs anywhere in the text."""
 
     def values(words: str) -> list[set[str]]:
         return [set(entity.values) for entity in parse(tokenizer(lang)(words), lexicon(lang)).entities.values()]

@@ -47,7 +47,7 @@ class Respeak(Condition):
         identity = super().identity()
         if self.command:
             del identity["declared_revision"]
-            # A digest, since arguments can hold paths and keys, and an identity is published.
+            # Publish only a digest, since arguments can hold paths and keys.
             identity["command"] = digest(self.command, self.revision)
         return identity
 
@@ -55,7 +55,7 @@ class Respeak(Condition):
         text = " ".join("".join(choices[0] for choices in stretches(scene.reference)).split())
         if not tokens(text):
             return Rendered(scene.speech)
-        # A synthesizer spells out words in capitals.
+        # Use lower case, since a synthesizer spells out words in capitals.
         text = text.lower() if text.isupper() else text
         speech = _by_command(self.command, text, scene) if self.command else self._by_piper(text, scene)
         return Rendered(np.pad(speech, scene.rate_hz // 5))

@@ -20,7 +20,7 @@ def header_cells(line: str, delimiter: str) -> list[str]:
 
 
 def records(path: Path, lines: list[str], header_at: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The line number and cells of each record below the header."""
+    """Yield the line number and cells of each record below the header."""
     width = len(header_cells(lines[header_at], delimiter))
 
     def fills_a_row(index: int) -> bool:
@@ -48,7 +48,7 @@ def records(path: Path, lines: list[str], header_at: int, delimiter: str) -> Ite
 
 
 def _parse(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int]:
-    """One record by CSV's rules, and how many lines it takes. No cells if it breaks those rules."""
+    """Parse one record by CSV's rules. Return its cells (none if it is malformed) and its number of lines."""
     rest = (lines[index] + "\n" for index in range(start, len(lines)))
     reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=True)
     try:
@@ -58,7 +58,7 @@ def _parse(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int
 
 
 def _cut_at_delimiter(parsed: list[str], span: int) -> bool:
-    """Whether a well-formed line has the right width only if a delimiter inside its quotes is counted."""
+    """Return whether the line is valid CSV alone, so that it fills the row only by counting a quoted delimiter."""
     return bool(parsed) and span == 1
 
 

@@ -20,7 +20,7 @@ SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx"}
 HEADER_WITHIN = 20
 RECORD_START = re.compile(r"[^\s,]")
 
-# Each role, such as `reference`, with the column names that may stand for it, likeliest first.
+# Maps each role, such as `reference`, to the column names that can have it, likeliest first.
 Roles = Mapping[str, Sequence[str]]
 
 
@@ -41,7 +41,7 @@ class Table:
             raise BadInput(f"{self.path} has no rows. Add some, or name another file.")
 
     def column(self, role: str) -> str | None:
-        """The column that stands for a role. Two candidates are refused, unless one bears the role's own name."""
+        """Return the column that has a role. Two candidates are refused, unless one is named exactly like the role."""
         found = [column for column in self.columns if plain(column) in self.roles[role]]
         found = [column for column in found if plain(column) == role] or found
         if len(found) > 1:
@@ -57,7 +57,7 @@ class Table:
 
 
 def plain(column: str) -> str:
-    """`Speaker ID`, `speakerId` and `speaker-id` are all `speaker_id`."""
+    """Normalize a column name: `Speaker ID`, `speakerId` and `speaker-id` all become `speaker_id`."""
     column = unicodedata.normalize("NFC", column)
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID)", "_", column).casefold()).strip("_")
 
@@ -80,7 +80,7 @@ def from_objects(path: Path, objects: Iterable[tuple[int, dict[str, Any]]], role
 
 
 def has_header(path: Path, roles: Roles) -> bool:
-    """Whether a text file is a table. One cell that says `text` may be what someone said, unless it starts a line."""
+    """Return whether a text file has a header. One known name is enough only if it starts its line or a TSV."""
     header, at, _ = _likeliest_header(lines := read_lines(path), roles)
     first_in_tabs = "\t" in "".join(lines[at : at + 1]) and not "".join(lines[:at]).strip()
     named = named_roles(header, roles)
@@ -107,7 +107,7 @@ def _no_header(path: Path, roles: Roles) -> BadInput:
 
 
 def _likeliest_header(lines: list[str], roles: Roles) -> tuple[list[str], int, str]:
-    """Its cells, its index and its delimiter."""
+    """Return the cells, line index and delimiter of the line that names the most roles."""
     top = islice((index for index, line in enumerate(lines) if line.strip()), HEADER_WITHIN)
     candidates = [(delimited.header_cells(lines[at], mark), at, mark) for at in top for mark in delimited.DELIMITERS]
     # In a line with tabs, commas are punctuation.
@@ -152,7 +152,7 @@ def _sheet(path: Path, roles: Roles) -> tuple[list[str], Iterable[tuple[int, lis
 
 
 def _shown(cell: Any) -> str:
-    """A cell's text. An id typed as 007 is often the number 7 under the format 000."""
+    """Return a cell's text as Excel shows it. An id typed as 007 is often the number 7 with the format 000."""
     text = _as_text(cell.value) or ""
     return text.zfill(len(cell.number_format)) if text.isdigit() and set(cell.number_format) == {"0"} else text
 
@@ -180,7 +180,7 @@ def _from_grid(path: Path, header: list[str], grid: Iterable[tuple[int, list[str
 
 
 def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Objects one after another, as in JSON Lines, or in one array."""
+    """Yield each object with its line number, from JSON Lines or from one JSON array."""
     text = "\n".join(read_lines(path)).rstrip()
     at = 0
     if text.lstrip().startswith("[") and text.endswith("]"):

@@ -14,12 +14,12 @@ SURROGATE_ESCAPE = re.compile(r"\\(u|U0000)[dD][89a-fA-F]")
 
 
 def suffix_of(path: Path) -> str:
-    """The suffix that names the format: `.csv` for `A.CSV.gz`."""
+    """Return the suffix that names the format: `.csv` for `A.CSV.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def stem_of(path: Path) -> str:
-    """The name less the suffixes of format and compression: `model-1.5` for `model-1.5.csv.gz`."""
+    """Return the name without its format and compression suffixes: `model-1.5` for `model-1.5.csv.gz`."""
     return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
 
 
@@ -37,7 +37,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def first_line(path: Path) -> str:
-    """Enough to tell a format by, without reading a large file. Empty where there is nothing to read."""
+    """Return the first non-blank line without reading the whole file, or "" if it cannot be read."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             return file.read(1 << 16).decode("utf-8-sig", "replace").lstrip().splitlines()[0]
@@ -60,7 +60,7 @@ def read_text(path: Path) -> str:
 
 
 def read_yaml(path: Path, kind: Literal["safe", "rt"] = "safe") -> Any:
-    """`rt` keeps the comments, for writing the file back."""
+    """Parse a YAML file. `rt` keeps the comments, for writing the file back."""
     from ruamel.yaml import YAML
 
     text = read_text(path)
@@ -69,9 +69,9 @@ def read_yaml(path: Path, kind: Literal["safe", "rt"] = "safe") -> Any:
     try:
         return YAML(typ=kind).load(text)
     except Exception as error:  # ruamel lets through whatever building a date, a number or a key raises
-        raise BadInput(f"{path} is no valid YAML. Mend this:\n{error}") from None
+        raise BadInput(f"{path} is no valid YAML. Fix this:\n{error}") from None
 
 
 def read_lines(path: Path) -> list[str]:
-    """Lines ended by LF, CRLF or CR, and by nothing else that Unicode calls a break."""
+    """Return the file's lines, split at LF, CRLF and CR only, and not at Unicode's other line breaks."""
     return [line.removesuffix("\n") for line in io.StringIO(read_text(path), newline=None)]

@@ -1,4 +1,4 @@
-"""Rules that flag a clip. They read their own words, so a flag is the same under every methodology."""
+"""Rules that flag a clip. They normalize the text themselves, so a flag is the same under every methodology."""
 
 from functools import cache
 from typing import NamedTuple
@@ -24,14 +24,14 @@ class Flags(NamedTuple):
 
 
 class Events(NamedTuple):
-    """In how many places of a clip each flag's rule fires. Version 1 does not count them."""
+    """The number of places in a clip where each flag's rule fires. Version 1 does not count them."""
 
     loop_events: int | None
     hallucination_events: int | None
 
 
 def flag(reference: str, hypothesis: str, lang: str, other: str | None = None, *, overlapped: bool = False) -> Flags:
-    """`other` is the text of the clip's second voice; `overlapped` says that it is in the audio."""
+    """Return the clip's flags. `other` is the second voice's text, and `overlapped` says that it is in the audio."""
     return detect(reference, hypothesis, lang, other, overlapped=overlapped)[0]
 
 
@@ -44,14 +44,14 @@ def detect(
     overlapped: bool = False,
     version: int = VERSION,
 ) -> tuple[Flags, Events]:
-    """The flags of `flag` with the events behind them, by this version of the rules."""
+    """Return the same flags as `flag` and their event counts, under this version of the rules."""
     in_force = rules.of(version)
     loops, invented = _events(reference, hypothesis, lang, in_force)
     followed = None
     if other is not None or overlapped:
         texts = without_tags(reference), hypothesis, without_tags(other or "")
         target, mixed, second = (_spoken(text, lang) for text in texts)
-        # Two people talking account for as many words as both said, however garbled those come out.
+        # With two people talking, as many words as both said are no hallucination, however garbled they are.
         if overlapped and len(mixed) < len(target) + len(second) + OVERLAP_SLACK_WORDS:
             invented = 0
         if other is not None:
@@ -61,14 +61,14 @@ def detect(
 
 
 def _events(reference: str, hypothesis: str, lang: str, rules: Rules) -> tuple[int, int]:
-    """The number of loops, and that of hallucinations."""
+    """Return the number of loops and the number of hallucinations."""
     unwritten = rules.reads_unwritten_speech and inventions.UNWRITTEN_TAG.search(reference)
     if unwritten:
         reference = inventions.with_unwritten_marked(reference)
     said, heard = _v3(lang).normalized(reference, hypothesis)
     output = tokens(hypothesis)
     loops, invented = _count(said, heard, rules)
-    # v3 drops hesitations, and an engine can be stuck on one.
+    # v3 drops hesitations, so look for loops on them in the unnormalized words.
     if len(output) - len(heard) >= repetitions.LOOP_EXTRA_WORDS:
         loops += _written_loops(tokens(without_tags(reference)), output, lang, rules)
     if said or tokens(without_tags(reference)):
@@ -78,7 +78,7 @@ def _events(reference: str, hypothesis: str, lang: str, rules: Rules) -> tuple[i
 
 
 def _count(said: Words, heard: Words, rules: Rules) -> tuple[int, int]:
-    """Each place is a loop, a hallucination or neither. Repetitions are cut out first, so that the rest aligns."""
+    """Count the loops and the hallucinations. Repetitions are cut out first, so that the rest aligns."""
     if said == heard:
         return 0, 0
     if not (repeated := repetitions.unsaid(said, heard, rules)):

@@ -11,20 +11,20 @@ from earmark.methodologies.detectors.rules import Rules
 from earmark.methodologies.detectors.sizes import Size, Words, size
 from earmark.methodologies.text import tokens, without_tags
 
-# Engines invent most where the speech has ended, so less added text is enough there.
+# Engines invent most after the speech has ended, so the threshold is lower there.
 ADDED_AT_END = Size(1, 5)
 ADDED_TO_NOTHING_RIGHT = Size(2, 5)
-# A stretch that adds this much is judged apart from the errors beside it.
+# A stretch that adds this much is judged separately from the errors beside it.
 ADDED_AMONG_ERRORS = Size(4, 16)
 SHORT_CLIP_WORDS = 2
-# Comparing letters takes quadratic time.
+# Compare at most this many letters, since it takes quadratic time.
 COMPARED_LETTERS = 5_000
 STUTTER_WORDS = 3
 # A speaker who starts again repeats words from within this distance.
 RESTART_WORDS = 6
 
 DIGIT = regex.compile(r"\d")
-# The most that a digit takes to say, where v3 has no grammar to read it.
+# The most words and letters that one digit takes to say. It applies where v3 has no grammar to read digits.
 SPOKEN_DIGIT = Size(2, 10)
 
 # How transcribers mark speech that they did not write down, in the languages for which v3 has a grammar.
@@ -38,7 +38,7 @@ UNWRITTEN = "unwrittenspeech"
 
 
 def with_unwritten_marked(reference: str) -> str:
-    """A reference that holds nothing but tags stays without words."""
+    """Replace tags such as [inaudible] with UNWRITTEN. Return "" if the reference holds nothing but tags."""
     has_words = tokens(without_tags(UNWRITTEN_TAG.sub(" ", reference)))
     return UNWRITTEN_TAG.sub(f" {UNWRITTEN} ", reference) if has_words else ""
 
@@ -81,7 +81,7 @@ def _adds_anywhere(said: Words, heard: Words, place: Place, rules: Rules) -> boo
 
 
 def without_stutters(words: Words) -> Words:
-    """Both "I want I want to" and "I wa- want to" become "I want to"."""
+    """Remove stutters: both "I want I want to" and "I wa- want to" become "I want to"."""
     if not any(map(str.startswith, words[1:], words)) and len(set(pairwise(words))) == len(words) - 1:
         return words
     kept: Words = []
@@ -97,7 +97,7 @@ def without_stutters(words: Words) -> Words:
 
 
 def _adds(said: Words, heard: Words, least: Size) -> bool:
-    """Words alone would count a split compound, and letters alone a mishearing."""
+    """Return whether `heard` adds enough words and letters. A split compound adds only words, a mishearing letters."""
     spoken, output = "".join(said), "".join(heard)
     if output.isascii() and len(output) - len(spoken) < least.letters:
         return False
@@ -109,7 +109,7 @@ def _adds(said: Words, heard: Words, least: Size) -> bool:
 
 
 def _is_new(said: Words, heard: Words, stretch: Stretch) -> bool:
-    """Garbled speech is about as long as what was said, and a restart repeats the words around it."""
+    """Return whether the stretch is new text: much longer than what was said, and no repeat of the words around it."""
     spoken, output = stretch.words(said, heard)
     if size(output).letters < 2 * size(spoken).letters:
         return False
@@ -118,7 +118,7 @@ def _is_new(said: Words, heard: Words, stretch: Stretch) -> bool:
 
 
 def _is_unrelated(said: Words, heard: Words, right_words: int, rules: Rules) -> bool:
-    """With hardly a word right, only the letters can tell an invention from a mishearing."""
+    """Return whether the texts share too few letters for a mishearing. It is used when hardly a word is right."""
     spoken, output = "".join(said), "".join(heard)
     if len(output) < (ADDED_AT_END.letters if right_words else 1) or DIGIT.search(spoken + output):
         return False

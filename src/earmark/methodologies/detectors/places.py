@@ -10,7 +10,7 @@ WINDOW_WORDS = 2_000
 PACE_SPREAD = 0.1
 # Unrelated texts match in under a tenth of their words.
 IN_STEP_SHARE = 0.25
-# So few right words between two stretches may have matched by chance.
+# Stretches with at most this many right words between them are one place, since those may match by chance.
 CHANCE_WORDS = 2
 
 
@@ -41,7 +41,7 @@ Match = tuple[int, int, int]
 
 
 def find(said: Words, heard: Words, cuts: Sequence[int] = (), *, windowed: bool = True) -> list[Place]:
-    """`cuts` are the positions, in order, at which words were taken out of `heard`. Each lies in one of the places."""
+    """Return the places with errors. `cuts` are the sorted positions where words were removed; each gets a place."""
     matches = _by_windows(said, heard) if windowed else _matches(said, heard)
     places: list[Place] = []
     for stretch, held in _stretches([*matches, (len(said), len(heard), 0)], cuts):

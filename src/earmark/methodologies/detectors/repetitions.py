@@ -39,7 +39,7 @@ class Cut(NamedTuple):
     between: list[list[Repetition]]
 
     def joined(self, clean: Callable[[Words], Words] = list) -> tuple[Words, list[int]]:
-        """The remaining words, and the position of each cut among them."""
+        """Return the remaining words, and the position of each cut among them."""
         words: Words = []
         ends = []
         for part in self.parts:
@@ -64,11 +64,11 @@ def cut_out(heard: Words, repetitions: list[Repetition]) -> Cut:
 
 
 def unsaid(said: Words, heard: Words, rules: Rules) -> list[Repetition]:
-    """The repetitions that the reference does not account for."""
+    """Return the repetitions that the reference does not account for."""
     if said == heard or not (suspects := list(_suspects(heard))):
         return []
     if not rules.counts_events:
-        return _beyond(suspects, said, size(heard).words - size(said).words)
+        return _excessive(suspects, said, size(heard).words - size(said).words)
     cut = cut_out(heard, suspects)
     rest, cuts = cut.joined()
     found = []
@@ -78,11 +78,11 @@ def unsaid(said: Words, heard: Words, rules: Rules) -> list[Repetition]:
             spoken, output = whole.words(said, rest)
             repeated = heard[here[0].start : max(repetition.end for repetition in here)]
             nearby = said[max(whole.said_start - NEARBY_WORDS, 0) : whole.said_end + NEARBY_WORDS]
-            found += _beyond(here, nearby, size(output + repeated).words - size(spoken).words)
+            found += _excessive(here, nearby, size(output + repeated).words - size(spoken).words)
     return found
 
 
-def _beyond(suspects: list[Repetition], said: Words, surplus_words: float) -> list[Repetition]:
+def _excessive(suspects: list[Repetition], said: Words, surplus_words: float) -> list[Repetition]:
     ids = _ids(said)
 
     @cache
@@ -102,10 +102,10 @@ def _is_excessive(repetition: Repetition, spoken_copies: int, surplus_words: flo
 
 
 def _suspects(heard: Words) -> Iterator[Repetition]:
-    """The repetitions that would be excessive if the speaker had repeated nothing."""
+    """Yield the repetitions that would be excessive if the speaker had repeated nothing."""
     if len(heard) - len(set(heard)) < CLOSING_EXTRA_WORDS:
         return
-    # A unit that stands twice in a row repeats a word at once, or else a pair of words somewhere.
+    # Exit early: any repetition has a word twice in a row, or else a pair of words that occurs twice.
     pairs = list(pairwise(heard))
     if len(set(pairs)) == len(pairs) and not any(map(eq, heard, heard[1:])):
         return
@@ -126,7 +126,7 @@ def _ids(words: Words) -> np.ndarray:
 
 
 def _runs(ids: np.ndarray, length: int) -> Iterator[tuple[int, int]]:
-    """The spans in which a unit of this length stands twice or more in a row."""
+    """Return the spans in which a unit of this length occurs twice or more in a row."""
     same = ids[length:] == ids[:-length]
     if np.count_nonzero(same) < length:
         return iter(())

@@ -13,8 +13,8 @@ class Rules:
     counts_events: bool
     # A phrase that ends the hypothesis is a loop from this many copies, and a hallucination with fewer.
     closing_copies: int
-    # How much longer than what was said a wrong stretch must be: anywhere, before or after all of it, and in
-    # place of its last words.
+    # How much longer than the reference a wrong stretch must be to count: anywhere, before or after the whole
+    # reference, and in place of its last words.
     added: Size
     added_at_edge: Size
     added_over_last_words: Size
@@ -27,7 +27,7 @@ class Rules:
     # It is unrelated if it shares less than this part of its own letters or, with no word right, of the longer text's.
     unrelated_share: float
     unrelated_share_of_longer: float
-    # A reference of one or two words is compared so only if the number of words differs by this much.
+    # A reference of one or two words is compared by letters only if the word counts differ by this much.
     short_clip_difference: float
     # Whether a tag such as [inaudible] stands for speech that the engine may have heard.
     reads_unwritten_speech: bool

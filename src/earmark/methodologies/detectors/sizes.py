@@ -19,7 +19,7 @@ class Size(NamedTuple):
 
 
 def size(words: Words) -> Size:
-    """v3 gives an unspaced script character by character, so its words are estimated from its letters."""
+    """Count words and letters. v3 splits unspaced scripts into characters, so their words are estimated."""
     text = "".join(words)
     if text.isascii():
         return Size(len(words), len(text))

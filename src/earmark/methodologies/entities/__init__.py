@@ -1,4 +1,4 @@
-"""Whether times, prices, phones, dates, other numbers and a user's terms came through, by value and at their place."""
+"""Checks whether a hypothesis has the reference's times, prices, phones, dates, other numbers and terms in place."""
 
 from earmark.methodologies.entities.tally import KINDS, VERSION, Tally, holds_number, judge
 

@@ -1,4 +1,4 @@
-"""A reference's `{a / b}`."""
+"""Parsing the alternatives in a reference, which are written `{a / b}`."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -13,7 +13,7 @@ SPACED_SLASH = regex.compile(r"(?<!\S)/(?!\S)")
 
 
 def stretches(reference: str) -> list[list[str]]:
-    """The choices for each stretch of the reference. Plain text has one."""
+    """Split the reference into stretches, and return the choices for each. Plain text has one choice."""
     return [
         [choice.strip().removeprefix("@") for choice in _choices(part)] if index % 2 else [part]
         for index, part in enumerate(ALTERNATIVES.split(without_tags(reference)))
@@ -25,7 +25,7 @@ def _choices(part: str) -> list[str]:
 
 
 def version(parts: list[list[str]], index: int, read: Callable[[str], list[T]]) -> tuple[list[T], list[range]]:
-    """The reference read with this choice wherever there are so many, and where each set of choices lies in it."""
+    """Read the reference with choice `index` (or else the first) everywhere. Also return where the choices lie."""
     whole: list[T] = []
     places = []
     for choices in parts:

@@ -10,7 +10,7 @@ from earmark.methodologies.v3 import numerals
 from earmark.methodologies.v3.languages import LANGUAGES
 
 Value = int | Fraction
-# So many empty words follow a text that no rule looks past its end. Index -1 finds one too.
+# Empty words are appended to a text, so that rules can look past its end, or at index -1, without a check.
 PADDING = [""] * 8
 LONGEST_DECIMAL = 20
 
@@ -46,7 +46,7 @@ def _decimals(digits: str) -> Fraction:
 
 
 class Amounts:
-    """Each rule reads from a position in the words, and gives None if it does not apply there."""
+    """Parses numbers. Each rule reads from a position in the words, and returns None if it does not apply there."""
 
     def __init__(self, words: list[str], known: Lexicon) -> None:
         self.words, self.known, self.wording = words + PADDING, known, known.wording
@@ -55,7 +55,7 @@ class Amounts:
         return at + (self.words[at] in optional)
 
     def percent(self, at: int) -> int | None:
-        """Where the percent sign or its words end."""
+        """Return where the percent sign or its words end."""
         rest = self.known.percent.get(self.words[at])
         return at + 1 + len(rest) if rest is not None and self.words[at + 1 : at + 1 + len(rest)] == rest else None
 
@@ -68,12 +68,12 @@ class Amounts:
         return found and Amount(found[0], at + 1, found[1])
 
     def short(self, at: int) -> Amount | None:
-        """One or two digits, with any leading zero."""
+        """Parse one or two digits, which may start with a zero."""
         word = self.words[at]
         return Amount(int(word), at + 1, "digits") if word.isdecimal() and len(word) < 3 else None
 
     def small(self, at: int) -> Amount | None:
-        """A spelled number below a hundred."""
+        """Parse a spelled number below a hundred."""
         value, form = self.known.numerals.get(self.words[at], (100, "cardinal"))
         if value >= 100:
             return None
@@ -90,14 +90,14 @@ class Amounts:
         return Amount(value, at + 1, form)
 
     def two_digits(self, at: int) -> Amount | None:
-        """The second half of a year or a time: "oh five", "fifteen"."""
+        """Parse the second half of a year or a time, such as "oh five" or "fifteen"."""
         if self.known.digits.get(self.words[at]) == "0" and self.words[at + 1] in self.known.digits:
             return Amount(int(self.known.digits[self.words[at + 1]]), at + 2)
         found = self.small(at)
         return found if found and found.value >= 10 and self._multiplier(found.end) != 100 else None
 
     def group(self, at: int) -> Amount | None:
-        """A spelled number without a scale: up to "ninety nine hundred and ninety nine"."""
+        """Parse a spelled number without a scale, up to "ninety nine hundred and ninety nine"."""
         count = self.small(at) or self._article(at)
         after = count.end if count else at
         if self._multiplier(after) == 100 and (not count or (count.counts and count.value)):
@@ -113,7 +113,7 @@ class Amounts:
         return head
 
     def whole(self, at: int) -> Amount | None:
-        """Groups with falling scales."""
+        """Parse groups with decreasing scales, such as "two million three thousand and five"."""
         total: Amount | None = None
         while True:
             start = at
@@ -134,7 +134,7 @@ class Amounts:
         return total
 
     def number(self, at: int) -> Amount | None:
-        """Any unsigned number."""
+        """Parse any unsigned number."""
         found = self.pair(at) or self.whole(at)
         if not found:
             return self._without_whole(at)
@@ -169,7 +169,7 @@ class Amounts:
         return Amount(count.value * scale, at + 1, form, scale)
 
     def _completes(self, total: Amount, rest: Amount, at: int) -> bool:
-        """Whether a group is the end of the number before it, and not the next number."""
+        """Return whether a group is the end of the number before it, and not the next number."""
         if not 0 < rest.value < min(total.scale, 1000) or self.words[at] == ",":
             return False
         if is_digits(self.words[rest.end - 1]):
@@ -193,7 +193,7 @@ class Amounts:
         return self._after_point(whole.value, start) if named > whole.end else None
 
     def _share(self, at: int) -> Amount | None:
-        """ "Двадцать пять сотых". Its last word could as well end an ordinal, so each count is tried."""
+        """Parse a decimal part such as "двадцать пять сотых". It could also be an ordinal, so each length is tried."""
         for end in range(at + 1, at + 4):
             word = self.words[end]
             below, form = self.known.numerals.get(word) or self.known.multipliers.get(word, (0, "cardinal"))
@@ -221,7 +221,7 @@ class Amounts:
         return Amount(whole + _decimals(digits), at) if digits else None
 
     def _mixed(self, whole: Amount) -> Amount | None:
-        """ "Two and a half", "2 1/2"."""
+        """Parse the fraction of a mixed number, such as "two and a half" or "2 1/2"."""
         at = self.past(whole.end, self.wording.plus)
         if at == whole.end:
             part = self.written(at) if "/" in self.words[at] else None

@@ -57,7 +57,7 @@ def _day_first(text: Amounts, at: int) -> Entity | None:
     month = text.words[place]
     if month not in text.known.months or (month in VERBS and place == day.end and text.words[at].isalpha()):
         return None
-    # "Two of March" may go on to any noun.
+    # "Two of March" is no date, since a noun may follow.
     if place > day.end and day.form == "cardinal":
         return None
     return _dated(text, at, day, month, place + 1)

@@ -1,4 +1,4 @@
-"""What the grammars find."""
+"""The entity type that the grammars return."""
 
 from typing import NamedTuple
 
@@ -8,5 +8,5 @@ class Entity(NamedTuple):
     start: int
     end: int
     values: tuple[str, ...]  # all that it can mean, the likeliest first: "time 7:30", "number 730"
-    # Mostly not a number, like the "one" of "no one". It can answer for a number, and is never counted itself.
+    # A weak entity is usually not a number, like the "one" of "no one". It can match a number, but is not counted.
     weak: bool = False

@@ -29,7 +29,7 @@ class Parsed(NamedTuple):
         return item in self.entities and not self.entities[item].weak
 
     def adjoins(self, item: int) -> bool:
-        """Whether this item and the next are entities with no full stop between them."""
+        """Return whether this item and the next are entities with no full stop between them."""
         if item not in self.entities or item + 1 not in self.entities:
             return False
         return all(word != "." for word, _ in self.tokens[self.stop(item) : self.starts[item + 1]])
@@ -58,7 +58,7 @@ def _entities(words: list[str], known: Lexicon) -> Iterator[Entity]:
     }
     if not openers:
         return
-    # An English article opens nothing alone, and is too common to try every rule on.
+    # Skip an article unless a number may follow: it starts no entity alone, and is too common to try every rule on.
     idle = known.wording.articles - known.numerals.keys()
     text, done = Amounts(words, known), 0
     for at in [at for at, word in enumerate(words) if word in openers]:
@@ -70,7 +70,7 @@ def _entities(words: list[str], known: Lexicon) -> Iterator[Entity]:
 
 
 def _longest(text: Amounts, at: int) -> Entity | None:
-    """The longest reading, of equals the first. It keeps the values of all that are as long."""
+    """Return the longest entity that starts here, or the first of a tie, with the values of all that are as long."""
     found = [entity for rule in (date, phone, time, quantity) if (entity := rule(text, at))]
     if not found:
         return None

@@ -1,4 +1,4 @@
-"""v3's tables turned around: from a word to what it means."""
+"""v3's tables inverted, so that they map a word to what it means."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -16,7 +16,7 @@ ROMAN_UNITS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 
 
 def last_words(part: Part | None, *, alone: bool = False) -> set[str]:
-    """The words that can end a reading; with `alone`, those that are a whole reading."""
+    """Return the words that can end a reading or, with `alone`, those that are a whole reading."""
     lattice: Lattice = seq(part)
     starts, ends = {0}, {lattice.end}
     for source, target, word in lattice.arcs:
@@ -42,7 +42,7 @@ class Lexicon:
         self.multipliers: dict[str, tuple[int, Form]] = {}
         self.short_scales: dict[str, int] = {}  # only after digits
         self.money_scales: dict[str, int] = {}
-        self.fractions: dict[str, Fraction] = {}  # whole in one word: "half", "anderhalf"
+        self.fractions: dict[str, Fraction] = {}  # fractions in one word: "half", "anderhalf"
         self.denominators: dict[str, int] = {}
         self.digits: dict[str, str] = {}
         self.repeats: dict[str, int] = {}

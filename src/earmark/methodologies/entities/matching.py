@@ -10,14 +10,14 @@ from earmark.methodologies.entities.finder import Parsed
 from earmark.methodologies.entities.speech import differ, same_speech
 from earmark.methodologies.entities.tokens import Token
 
-# Items on one side and on the other, between two words on which both agree.
+# The items of the reference and of the hypothesis that lie between two matching words.
 Gap = tuple[range, range]
 REACH = 4
 CONTEXT, PROOFS = 4, 5
 
 
 class Verdict(NamedTuple):
-    right: set[int]  # items of the reference, words too
+    right: set[int]  # items of the reference, including plain words
     spurious: set[int]  # items of the hypothesis
     gaps: list[Gap]
 
@@ -40,12 +40,12 @@ def match(said: Parsed, heard: Parsed, lang: str) -> Verdict:
             continue
         for rest in _unmatched(said, heard, gap, lang):
             verdict.right.difference_update(rest[0])
-            _blame(said, heard, rest, verdict)
+            _count_extras(said, heard, rest, verdict)
     return verdict
 
 
 def plainly_differ(said: Parsed, heard: Parsed, found: list[Gap], lang: str) -> bool:
-    """Whether v3 rejects several lone substitutions amid agreeing words, which spares running it on a long text."""
+    """Return whether v3 rejects several isolated substitutions. If so, it need not be run on the whole text."""
 
     def around(side: Parsed, items: range) -> list[Token]:
         return side.tokens_of(range(items.start - CONTEXT, items.stop + CONTEXT))
@@ -63,7 +63,7 @@ def plainly_differ(said: Parsed, heard: Parsed, found: list[Gap], lang: str) -> 
 
 
 def _runs(side: Parsed, items: range) -> list[range]:
-    """Adjoining entities."""
+    """Return the runs of adjoining entities among these items."""
     runs: list[range] = []
     for item in filter(side.entities.__contains__, items):
         joins = runs and runs[-1].stop == item and side.adjoins(item - 1)
@@ -72,7 +72,7 @@ def _runs(side: Parsed, items: range) -> list[range]:
 
 
 def _unmatched(said: Parsed, heard: Parsed, gap: Gap, lang: str) -> Iterator[Gap]:
-    """What is left of a gap around the entities that agree: by value, or else as speech."""
+    """Yield what remains of a gap after removing the entities that match, by value or else by pronunciation."""
     for rows, columns in _without(gap, _by_value(said, heard, gap)):
         if not (any(map(said.counted, rows)) or any(map(heard.counted, columns))):
             yield rows, columns
@@ -81,14 +81,14 @@ def _unmatched(said: Parsed, heard: Parsed, gap: Gap, lang: str) -> Iterator[Gap
 
 
 def _near(gap: Gap, row: int) -> range:
-    """The columns that an alignment of the gap could bring together with this row at little extra cost."""
+    """Return the columns that an alignment of the gap could pair with this row at little extra cost."""
     rows, columns = gap
     opposite, slack = columns.start + row - rows.start, len(columns) - len(rows)
     return range(opposite + min(slack, 0) - REACH, opposite + max(slack, 0) + REACH + 1)
 
 
 def _by_value(said: Parsed, heard: Parsed, gap: Gap) -> Iterator[Gap]:
-    """Each entity takes the first one near it that shares a value and comes after the last one taken."""
+    """Pair each entity with the first nearby one that shares a value and follows the previous pair."""
     places: dict[str, list[int]] = {}
     for column in filter(heard.entities.__contains__, gap[1]):
         for value in heard.entities[column].values:
@@ -127,8 +127,8 @@ def _without(gap: Gap, pairs: Iterator[Gap]) -> Iterator[Gap]:
     yield range(row, gap[0].stop), range(column, gap[1].stop)
 
 
-def _blame(said: Parsed, heard: Parsed, gap: Gap, verdict: Verdict) -> None:
-    """Entities that only the hypothesis has spoil a neighbour, stand for a wrong entity, or are spurious."""
+def _count_extras(said: Parsed, heard: Parsed, gap: Gap, verdict: Verdict) -> None:
+    """Count extra entities in the hypothesis: each makes a neighbour wrong, replaces a wrong one, or is spurious."""
     rows, columns = gap
     wrong = sum(map(said.counted, rows))
     for run in _runs(heard, columns):

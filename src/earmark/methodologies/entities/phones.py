@@ -18,14 +18,14 @@ def phone(text: Amounts, at: int) -> Entity | None:
     while len(groups) < MOST_GROUPS and (found := _groups(text, start)):
         commas += text.words[start - 1] == "," and bool(groups)
         groups, end, tokens = groups + found[0], found[1], tokens + 1
-        # In "9-5, 7-8" and "2019, 555-0142", the comma parts two numbers.
+        # In "9-5, 7-8" and "2019, 555-0142", the comma separates two numbers.
         closed = text.words[end - 1][0].isdigit() and (
             commas < tokens - 1 or len(groups[-1]) > 3 or text.words[at - 1] == "-"
         )
         start = text.past(end, {"-"} if closed else {",", "-"})
     digits = "".join(groups)
-    # A comma after every number makes a list, and one group of spaced thousands a number.
-    if not groups or (commas and commas == tokens - 1 and not _coded(groups)):
+    # Reject a list (a comma after every number), and below, one number with spaces between its thousands.
+    if not groups or (commas and commas == tokens - 1 and not _has_leading_zero(groups)):
         return None
     if tokens == 1 and not plus and (" " in text.words[at] or not text.words[at][0].isdigit()):
         return None
@@ -36,7 +36,7 @@ def phone(text: Amounts, at: int) -> Entity | None:
     return None
 
 
-def _coded(groups: list[str]) -> bool:
+def _has_leading_zero(groups: list[str]) -> bool:
     return any(len(group) > 1 and group[0] == "0" for group in groups)
 
 
@@ -50,7 +50,9 @@ def _is_phone(groups: list[str], *, plus: bool) -> bool:
         return not digits.endswith("000") and (plus or len(digits) >= 10)
     if len(groups) == 2 and not plus:
         # 555-0142, but not the range 500-1000.
-        return _coded(groups) or (list(map(len, groups)) == [3, 4] and not all(g.endswith("0") for g in groups))
+        return _has_leading_zero(groups) or (
+            list(map(len, groups)) == [3, 4] and not all(g.endswith("0") for g in groups)
+        )
     return plus or not all(group.endswith("0") for group in groups)
 
 
@@ -70,7 +72,7 @@ def _groups(text: Amounts, at: int) -> tuple[list[str], int] | None:
         groups, end = [str(group.value)], group.end
     else:
         return None
-    # A group that goes on as an amount is no part of the string.
+    # Reject a group that is the start of an amount, such as the "five" of "five million".
     follower = text.words[end]
     goes_on = follower in known.multipliers or follower in known.point or text.unit_follows(end)
     return None if goes_on else (groups, end)

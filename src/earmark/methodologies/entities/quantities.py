@@ -23,7 +23,7 @@ def quantity(text: Amounts, at: int) -> Entity | None:
         number = text.known.romans[word]
         return Entity("number", at, at + 1, (f"number {number}", f"ordinal {number}"), weak=word.islower())
     if not (found := _signed(text, at)):
-        # Digits that are no number, such as 007 or 1.2.3, stand for themselves.
+        # Digits that form no number, such as 007 or 1.2.3, are compared literally.
         return Entity("number", at, at + 1, _literal(word)) if is_digits(word) else None
     amount, units = found
     values = _values(found)
@@ -112,7 +112,7 @@ def _prefixed(text: Amounts, at: int) -> Quantity | None:
 
 
 def _past_stop(text: Amounts, at: int) -> int:
-    """The full stops of "5 тыс. руб. 20 коп." end no sentence."""
+    """Skip the full stop after an abbreviation, as in "5 тыс. руб. 20 коп.", since it ends no sentence."""
     language = text.known.language
     return text.past(at, {"."}) if language and text.words[at - 1] in language.ABBREVIATIONS else at
 
@@ -122,10 +122,10 @@ def _suffixed(text: Amounts, amount: Amount) -> Quantity | None:
     word = text.words[at]
     if word in text.known.cents:
         return Quantity(Amount(Fraction(amount.value, 100), at + 1), tuple(text.known.cents[word]))
-    # In "2019 $5", the sign is the next number's.
+    # In "2019 $5", the sign belongs to the next number.
     if not (currency := _currency(text, word)) or (is_sign(word) and is_digits(text.words[at + 1])):
         return None
-    # "$25 million", read out in the order in which it is written.
+    # Accept "twenty five dollars million", which is "$25 million" read in written order.
     scale, form = text.known.multipliers.get(text.words[at + 1], (0, "cardinal"))
     if scale > 1000 > amount.value and form == "cardinal":
         return Quantity(Amount(amount.value * scale, at + 2, scale=scale), (currency,))
@@ -140,7 +140,7 @@ def _with_cents(text: Amounts, amount: Amount, currency: str) -> Amount:
     unit = text.past(cents.end, text.wording.link)
     if currency in text.known.cents.get(text.words[unit], ()):
         return Amount(amount.value + Fraction(cents.value, 100), unit + 1)
-    # "Four dollars fifty".
+    # The cents may be unnamed, as in "four dollars fifty".
     number = text.number(start)
     alone = not (number and number.end > cents.end) and not text.unit_follows(cents.end)
     joined = start == amount.end or (text.wording.link and text.words[amount.end] in text.wording.plus)
@@ -150,7 +150,7 @@ def _with_cents(text: Amounts, amount: Amount, currency: str) -> Amount:
 
 
 def _in_range(text: Amounts, at: int, found: Quantity) -> Quantity | None:
-    """The quantity with the scale and the unit that its range states once: "five to ten million dollars", "$5-10"."""
+    """Apply a scale or a unit that a range states only once, as in "five to ten million dollars" or "$5-10"."""
     amount, units = found
     if not amount.counts:
         return None

@@ -1,4 +1,4 @@
-"""Asking v3 whether two stretches can spell the same speech, where their values alone would part them."""
+"""Asking v3 whether two stretches can spell the same speech, although their parsed values differ."""
 
 from functools import lru_cache
 
@@ -18,7 +18,7 @@ def same_speech(said: list[Token], heard: list[Token], lang: str) -> bool:
         return first == second
     if not (first and second) or max(len(said), len(heard)) > LONGEST_STRETCH:
         return False
-    # Digits against digits compare by value, so only the same digits, grouped otherwise, can still agree.
+    # If both sides are in digits, they can agree only if they have the same digits, grouped differently.
     digits = [NOT_DIGITS.sub("", "".join(side)) for side in (first, second)]
     if all(digits) and digits[0] != digits[1] and lexicon(lang).numerals.keys().isdisjoint(first + second):
         return False

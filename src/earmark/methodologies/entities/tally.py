@@ -46,7 +46,7 @@ class Version(NamedTuple):
     """The reference with one choice made among its alternatives."""
 
     parsed: Parsed
-    places: list[range]  # of the alternatives, in tokens
+    places: list[range]  # the token ranges of the alternatives
 
 
 def judge(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...] = ()) -> Tally:
@@ -67,7 +67,7 @@ def holds_number(reference: str, lang: str) -> bool:
 
 
 def sort_out(reference: str, hypothesis: str, lang: str) -> tuple[list[Entity], list[Entity], list[Entity]]:
-    """The right and the wrong entities of the reference, and the spurious ones of the hypothesis."""
+    """Return the right and the wrong entities of the reference, and the spurious ones of the hypothesis."""
     first, *others = _versions(reference, lang)
     said = first.parsed
     heard = said if hypothesis == reference and not others else parse(tokenizer(lang)(hypothesis), lexicon(lang))
@@ -82,7 +82,7 @@ def sort_out(reference: str, hypothesis: str, lang: str) -> tuple[list[Entity], 
         for place, there in zip(first.places, other.places, strict=True):
             if _was_heard(other.parsed, there, again):
                 wrong -= set(_items(said, place))
-    # The grammars here choose one parse, while v3 tries them all, so it has the last word.
+    # If v3 finds no errors, every entity is right: it tries all parses, while the grammars here choose one.
     in_doubt = (wrong or spurious) and (others or not plainly_differ(said, heard, verdict.gaps, lang))
     if in_doubt and not load("v3", lang).count(reference, hypothesis).errors:
         wrong, spurious = set(), set()
@@ -101,7 +101,7 @@ def _versions(reference: str, lang: str) -> list[Version]:
 
 
 def _items(parsed: Parsed, tokens: range) -> range:
-    """The items that these tokens are part of. For no tokens, an empty range at their place."""
+    """Return the items that these tokens are part of. For no tokens, return an empty range at their position."""
     stop = bisect_left(parsed.starts, tokens.stop)
     return range(bisect_right(range(stop), tokens.start, key=parsed.stop), stop)
 

@@ -27,7 +27,7 @@ def _reader(lang: str) -> Reader:
 
 
 def recall(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...]) -> tuple[int, int]:
-    """How many occurrences are right, and how many there are."""
+    """Return the number of term occurrences that are right, and their total."""
     said, occurrences = _occurrences(reference, lang, terms)
     if not occurrences:
         return 0, 0
@@ -35,7 +35,7 @@ def recall(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...]) -
     heard = reader.hypothesis(hypothesis)
     between = gaps(_written(said), _written(heard))
 
-    # Occurrences in one gap, such as a loop leaves, share a search. Each goes on where the last one stopped.
+    # Occurrences in one gap (a loop leaves a long one) share a search, which resumes where it last stopped.
     @cache
     def search(term: tuple[Slot, ...], otherwise: Lattice | None, first: int, last: int, length: int) -> Iterator[int]:
         nearby = heard[first : last + length + LONGEST_JOIN]
@@ -45,7 +45,7 @@ def recall(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...]) -
 
     taken: set[tuple[str, int]] = set()
     for place, term, otherwise in occurrences:
-        first, last = _across(between, place.start)[0], _across(between, place.stop - 1)[1]
+        first, last = _aligned_span(between, place.start)[0], _aligned_span(between, place.stop - 1)[1]
         name = " ".join(_written(term))
         for start in search(tuple(term), otherwise, first, last, len(place)):
             if (name, start) not in taken:
@@ -58,8 +58,8 @@ def _written(slots: Sequence[Slot]) -> list[str]:
     return [slot if isinstance(slot, str) else slot.written for slot in slots]
 
 
-def _across(between: list[Gap], row: int) -> tuple[int, int]:
-    """The stretch of the hypothesis that stands for this slot of the reference."""
+def _aligned_span(between: list[Gap], row: int) -> tuple[int, int]:
+    """Return the span of the hypothesis that is aligned with this slot of the reference."""
     index = bisect_right(between, row, key=lambda gap: gap[0].start)
     rows, columns = between[index - 1] if index else (range(0), range(0))
     if row in rows:
@@ -69,7 +69,7 @@ def _across(between: list[Gap], row: int) -> tuple[int, int]:
 
 @lru_cache(maxsize=8)
 def _terms(lang: str, terms: tuple[str, ...]) -> tuple[list[list[Slot]], list[Slot]]:
-    """The distinct terms, and all their slots in a row."""
+    """Return the distinct terms, and all their slots in one list."""
     distinct = {tuple(_written(slots)): slots for slots in map(_reader(lang).hypothesis, terms) if slots}
     return list(distinct.values()), [slot for term in distinct.values() for slot in (*term, ".")]
 
@@ -92,7 +92,7 @@ def _occurrences(reference: str, lang: str, terms: tuple[str, ...]) -> tuple[lis
     for start, slot in enumerate(text):
         for word in _first_words(slot):
             starts.setdefault(word, []).append(start)
-    # By place, so that two spellings of one term are one occurrence.
+    # Key by position, so that two spellings of one term are one occurrence.
     found: dict[range, list[Slot]] = {}
     for term in distinct:
         *slots, _ = islice(opened, len(term) + 1)
@@ -120,7 +120,7 @@ def _agree(first: Word, second: Word) -> bool:
 
 
 def _reached(term: Lattice, text: Lattice, states: set[tuple[int, int]]) -> set[tuple[int, int]]:
-    """The pairs of nodes that can be reached without a word, or with the same words on both sides."""
+    """Return the pairs of nodes that can be reached without a word, or with the same words on both sides."""
     todo = list(states)
     while todo:
         here, there = todo.pop()
@@ -135,7 +135,7 @@ def _reached(term: Lattice, text: Lattice, states: set[tuple[int, int]]) -> set[
 
 
 def _end(term: Lattice, slots: Sequence[Slot], start: int) -> int | None:
-    """Where the term ends, if it begins at this slot."""
+    """Return where the term ends if it begins at this slot, or else None."""
     nodes = {0}
     for at in range(start, len(slots)):
         slot = slots[at]

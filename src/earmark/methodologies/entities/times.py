@@ -11,12 +11,12 @@ from earmark.methodologies.v3.numerals import CLOCK
 class Clock(NamedTuple):
     minutes: int  # since 0:00
     end: int
-    sure: bool  # that it is a time, even with no cue before it and no part of the day after it
-    on_dial: bool = False  # "half past seven" is said of 7:30 and of 19:30
+    sure: bool  # it is a time even with no cue before it and no part of the day after it
+    on_dial: bool = False  # a 12-hour time: "half past seven" is 7:30 or 19:30
 
 
 def time(text: Amounts, at: int) -> Entity | None:
-    """A weak time is one that needs more than its own words to be told from a number."""
+    """Parse a time of day. It is weak if its own words could just as well be a number."""
     word, wording = text.words[at], text.wording
     if word[0].isdigit() and len(word) > 2 and not CLOCK.fullmatch(word):
         return None
@@ -64,7 +64,7 @@ def _count(text: Amounts, at: int, below: int) -> Amount | None:
 
 
 def _minutes(text: Amounts, at: int) -> tuple[int, int, bool] | None:
-    """How many, where they end, and whether they are named as minutes or as a share of the hour."""
+    """Return the minutes, where they end, and whether a word such as "minutes" or "quarter" marks them."""
     start = text.past(at, text.wording.articles)
     share = text.known.fractions.get(text.words[start])
     if share and share in (Fraction(1, 2), Fraction(1, 4)):
@@ -88,7 +88,7 @@ def _written(text: Amounts, at: int) -> Clock | None:
 
 
 def _named_hour(text: Amounts, at: int) -> Clock | None:
-    """The hour of "ten past seven", or the half hour of "tien voor half acht"."""
+    """Parse a half hour that is named after the coming hour, such as "half acht" or "полвосьмого"."""
     word = text.words[at]
     if word in text.known.half_hours:
         return Clock(text.known.half_hours[word] * 60 + 30, at + 1, True, on_dial=True)
@@ -99,7 +99,7 @@ def _named_hour(text: Amounts, at: int) -> Clock | None:
 
 
 def _running_hour(text: Amounts, at: int) -> Amount | None:
-    """The "восьмого" of "десять минут восьмого"."""
+    """Parse the ordinal of the hour in progress, such as the "восьмого" of "десять минут восьмого"."""
     hour = text.small(at) or text.written(at)
     genitive = text.words[at].endswith("го") and text.words[at + 1] not in text.wording.periods
     return hour if hour and genitive and hour.form == "ordinal" and 0 < hour.value <= 12 else None

@@ -1,4 +1,4 @@
-"""Cutting a text into words, digits, signs and the punctuation that parts numbers."""
+"""Splitting a text into words, digits, signs and the punctuation that separates numbers."""
 
 import re
 from functools import cache, lru_cache
@@ -52,7 +52,7 @@ class Tokenizer:
         # In a text all in capitals, capitals mark no Roman numeral.
         found = (PLAIN_TOKEN if plain else self._pattern).findall(text.lower() if text.isupper() else text)
         tokens = list(chain.from_iterable(map(self._read, found)))
-        return _fluent(tokens) if HESITATION in tokens else tokens
+        return _without_hesitations(tokens) if HESITATION in tokens else tokens
 
     def _canonical(self, written: str) -> str:
         word = written.lower().replace(".", "")
@@ -77,7 +77,7 @@ class Tokenizer:
         return [(part, part) for part in parts] if len(parts) > 1 else [(word, written)]
 
     def _with_letters(self, written: str, digits: str, letters: str) -> list[Token]:
-        """A suffix stays with its digits, after a `~`. Other letters are a word."""
+        """Tokenize digits followed by letters. A suffix stays attached after a `~`, and other letters become a word."""
         known, suffix = self._known, self._canonical(letters)
         is_unit = any(suffix in table for table in (known.cents, known.currencies, known.wording.hours))
         short = digits.isdigit() and len(digits) < 10 and (len(suffix) < 4 or suffix == "ulea")
@@ -86,8 +86,8 @@ class Tokenizer:
         return [(digits, written), (suffix, "")]
 
 
-def _fluent(tokens: list[Token]) -> list[Token]:
-    """Without hesitations, and without the commas around one that falls between words: "twenty, uh, five"."""
+def _without_hesitations(tokens: list[Token]) -> list[Token]:
+    """Remove hesitations, and the commas around one that falls between words, as in "twenty, uh, five"."""
     kept: list[Token] = []
     hesitating = False
     for token in tokens:

@@ -15,24 +15,24 @@ def meaning(**phrases: str) -> dict[tuple[str, ...], str]:
 
 
 class Wording(NamedTuple):
-    articles: Words = NONE  # which count as 1 before a scale, a fraction or a currency
+    articles: Words = NONE  # these count as 1 before a scale, a fraction or a currency
     homographs: Words = NONE  # numerals that, alone, are mostly some other word
-    lone_scales: Words = NONE  # which are exact with no count before them, unlike "thousands"
+    lone_scales: Words = NONE  # scales that are exact with no count before them, unlike "thousands"
     link: Words = NONE  # between a count and what it counts
     plus: Words = NONE  # between a whole and its part
     either: Words = NONE  # "two or three hundred"
     after_tens: Words = NONE
     after_hundreds: Words = NONE
     units_first: bool = False
-    pairs_from: int = 100  # the least first half of a number said in pairs, such as "nineteen ninety"
+    pairs_from: int = 100  # the smallest first half of a number said in pairs, such as "nineteen ninety"
     wholes: Words = NONE  # "две целых пять десятых"
     denominator_endings: tuple[str, ...] = ("",)
     halves: Words = NONE
-    counted_stems: Words = NONE  # which a number joins in one word: "пятилетний"
+    counted_stems: Words = NONE  # stems that form one word with a number: "пятилетний"
     nations: Words = NONE  # before a currency
     date_fillers: Words = NONE
     time_cues: Words = NONE
-    hour_labels: Words = NONE  # after which a bare number is an hour
+    hour_labels: Words = NONE  # a bare number after these is an hour
     hours: Words = NONE
     hours_can_last: bool = True  # whether the word for hours also names a duration
     minutes: Words = NONE

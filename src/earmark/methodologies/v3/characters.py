@@ -1,14 +1,14 @@
-"""Making one character of those that differ only in how they are encoded."""
+"""Unifying characters that differ only in how they are encoded."""
 
 import re
 import unicodedata
 
 import regex
 
-# ASCII text without these is words and punctuation alone, whose tokens a simple pattern finds several times faster.
+# ASCII text without these holds only words and punctuation, so a simpler and much faster pattern can tokenize it.
 NOT_PLAIN = re.compile(r"[0-9$&+%=@#<>]|\.[A-Za-z]")
 INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
-# Before NFKC, which would turn ´ into a space and an accent, № into letters, and º into o.
+# This is applied before NFKC, which would turn ´ into a space and an accent, № into letters, and º into o.
 UNIFIED = str.maketrans(
     {**dict.fromkeys("’‘ʼ´`′‛", "'"), **dict.fromkeys("‐‑‒–−﹣", "-"), "№": "#", "º": "°", "™": " ", "⁄": "/"}
 )
@@ -33,7 +33,7 @@ def unified(text: str) -> str:
 
 
 def without_lookalikes(text: str, *, cyrillic: bool) -> str:
-    """Bring each word that mixes Latin and Cyrillic into one script, if look-alikes are all that stands in the way."""
+    """Convert each word that mixes Latin and Cyrillic to one script, if replacing look-alike letters is enough."""
 
     def repaired(match: regex.Match[str]) -> str:
         if not SCRIPT_CHANGE.search(match[0]):

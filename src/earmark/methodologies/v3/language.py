@@ -13,13 +13,13 @@ class Currency(NamedTuple):
 
 
 def table(text: str) -> dict[str, list[str]]:
-    """Entries such as `km, k.m. = kilometer|kilometers / klicks`, parted by `;` or lines: spellings, then readings."""
+    """Parse entries such as `km, k.m. = kilometer|kilometers / klicks`, separated by `;` or lines, into readings."""
     entries = (entry.split(" = ") for line in text.splitlines() for entry in line.split(";") if entry.strip())
     return {key.strip(): readings.strip().split(" / ") for keys, readings in entries for key in keys.split(",")}
 
 
 def listed(text: str) -> list[list[str]]:
-    """Groups of phrases that spell the same speech: `a / b`, parted by `;` or lines."""
+    """Parse groups of phrases that spell the same speech, written `a / b` and separated by `;` or lines."""
     return [group.strip().split(" / ") for line in text.splitlines() for group in line.split(";") if group.strip()]
 
 
@@ -30,7 +30,7 @@ def spelled_out(parts: Sequence[str]) -> bool:
 class Language(ABC):
     CYRILLIC: ClassVar[bool] = False
     DECIMAL_MARK: ClassVar[str]
-    # Whether the other mark before exactly three digits can only be grouping thousands.
+    # Whether the other mark (point or comma) always groups thousands when exactly three digits follow it.
     GROUPS_BY_MARK: ClassVar[bool] = True
     POINT: ClassVar[str]
     RANGE: ClassVar[str]
@@ -43,66 +43,66 @@ class Language(ABC):
     MONEY_SCALES: ClassVar[dict[str, list[str]]] = {}  # those that are scales only after a currency sign
     CURRENCIES: ClassVar[dict[str, Currency]]
     SYMBOLS: ClassVar[dict[str, list[str]]]
-    UNITS: ClassVar[dict[str, list[str]]]  # abbreviations that are such only after digits
-    ABBREVIATIONS: ClassVar[dict[str, list[str]]]  # wherever they stand
+    UNITS: ClassVar[dict[str, list[str]]]  # abbreviations that count only after digits
+    ABBREVIATIONS: ClassVar[dict[str, list[str]]]  # abbreviations that count anywhere
     VARIANTS: ClassVar[list[list[str]]] = []
-    COMPOUNDS: ClassVar[Sequence[str]] = ()  # written apart here, and as well written joined
+    COMPOUNDS: ClassVar[Sequence[str]] = ()  # listed with spaces; the joined spelling is accepted too
     HESITATION: ClassVar[str]
-    # Patterns whose punctuation or neighbours say what they are, each with the token that stands for it.
+    # Maps a pattern that depends on punctuation or neighbouring words to the token that replaces it.
     MARKED_BY_CONTEXT: ClassVar[dict[str, str]] = {}
     CLOCK_UNIT: ClassVar[str | None] = None  # written after a time, and said inside it or not at all
-    # A word after which a numeral may not be read with this word inside it.
+    # Maps a word to another that must not occur inside a numeral right after it.
     UNJOINED: ClassVar[dict[str, str]] = {}
 
     @abstractmethod
     def letters(self, word: str) -> str:
-        """The word without the diacritics that change no sound."""
+        """Return the word without the diacritics that change no sound."""
 
     def spelling(self, word: str) -> str:
-        """One spelling for all that are standard."""
+        """Return one canonical spelling for all standard spellings of the word."""
         return word
 
     def joins(self, parts: Sequence[str]) -> bool:
-        """Whether these words are the same speech as the one word that they make up."""
+        """Return whether these words are the same speech as the one word that they make up."""
         return False
 
     def split(self, word: str) -> Sequence[str]:
-        """The parts of a numeral that is spelled as one word."""
+        """Return the parts of a numeral that is spelled as one word."""
         return [word]
 
     @abstractmethod
     def cardinal(self, number: int) -> Lattice:
-        """Groups of three digits are marked with their own value, and the words between them with the number's."""
+        """Return the cardinal. Each three-digit group is marked with its value, and scale words with the number."""
 
     @abstractmethod
     def ordinal(self, number: int) -> Lattice: ...
 
     @abstractmethod
     def bare(self, number: int, *, grouped: bool) -> Lattice:
-        """Every reading of an integer with no suffix. `grouped`: it has a thousands separator, as no year has."""
+        """Return the readings of an integer with no suffix. `grouped` means a thousands separator, so it is no year."""
 
     @abstractmethod
     def suffixed(self, number: int, suffix: str) -> Lattice | None:
-        """The readings of `22nd` or `90-е`; None if these letters are no suffix."""
+        """Return the readings of `22nd` or `90-е`, or None if the letters are not a suffix."""
 
     def regnal(self, number: int) -> Lattice:
-        """The readings of a Roman numeral."""
+        """Return the readings of a Roman numeral."""
         return alt(self.cardinal(number), self.ordinal(number))
 
     def beside(self, number: int, reading: Lattice, before: str, after: str) -> Lattice:
-        """The reading, widened where the words around it allow more."""
+        """Return the reading, plus any others that the words around the number allow."""
         return reading
 
     def before_scale(self, number: int) -> Part | None:
-        """A further reading of the 1 in `1 million`."""
+        """Return a further reading of the 1 in `1 million`, such as "a"."""
         return None
 
     def linked(self, number: int | None) -> Part | None:
-        """What may be said between a number and the thing that it counts."""
+        """Return the words that may be said between a number and the thing that it counts."""
         return None
 
     def decimal(self, whole: int, digits: str) -> Part | None:
-        """Readings beyond "whole, point, digits"."""
+        """Return the readings of a decimal other than "whole, point, digits"."""
         return None
 
     @abstractmethod
@@ -118,7 +118,7 @@ class Language(ABC):
     def date(self, day: int, month: Lattice, month_number: int, year: Lattice) -> Lattice: ...
 
     def pair(self, number: int) -> Lattice:
-        """Two digits as said in a time or a year: "oh five", "fifteen"."""
+        """Return two digits as they are said in a time or a year, such as "oh five" or "fifteen"."""
         return marked(number, self.DIGITS[0], self.DIGITS[number]) if number < 10 else self.cardinal(number)
 
     def minutes(self, minute: int) -> Lattice:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 class Word(NamedTuple):
     usual: str
-    forms: frozenset[str]  # any of which may have been said here
-    # What the writer committed to beyond the sound: the value of digits, or a marked stress.
+    forms: frozenset[str]  # any of these may have been said here
+    # What the spelling states beyond the sound: the value of digits, or a marked stress.
     mark: str | None = None
 
 
@@ -30,7 +30,7 @@ class Span(NamedTuple):
 
 # A text is read into slots. Most are plain words.
 Slot = str | Span
-# In grammars, a string is a phrase in which `|` parts the forms of one word: "two|2nd of may".
+# In grammars, a string is a phrase in which `|` separates the forms of one word: "two|2nd of may".
 Part = Lattice | str
 
 NOTHING = Lattice(((0, 1, None),), 1)
@@ -43,7 +43,7 @@ def phrase(text: str) -> Lattice:
 
 
 def spanning(parts: Iterable[tuple[int, int, Part]]) -> Lattice:
-    """The graph in which each part leads from one position to a later one."""
+    """Build a lattice from (start, stop, part) triples, each of which leads from one position to a later one."""
     arcs: list[Arc] = []
     node_at, last = {0: 0}, 0
     for stop, group in groupby(sorted(parts, key=lambda part: part[1]), key=lambda part: part[1]):
@@ -68,7 +68,7 @@ def seq(*parts: Part | None) -> Lattice:
 
 
 def alt(*parts: Part | None) -> Lattice:
-    """Any one of the parts, the usual one first. Those that are None or empty are left out."""
+    """Return a choice among the parts, the usual one first. Those that are None or empty are left out."""
     return spanning((0, 1, part) for part in dict.fromkeys(parts) if part)
 
 
@@ -77,13 +77,13 @@ def opt(part: Part) -> Lattice:
 
 
 def marked(mark: object, *parts: Part | None) -> Lattice:
-    """The parts in sequence, with every word marked as coming from this written value."""
+    """Return the parts in sequence, with every word marked as coming from this written value."""
     whole = seq(*parts)
     return Lattice(tuple((a, b, word and word._replace(mark=str(mark))) for a, b, word in whole.arcs), whole.end)
 
 
 def reworded(lattice: Lattice, change: Callable[[str], str | None]) -> Lattice:
-    """The readings with their last word changed. Forms for which the change gives None are dropped."""
+    """Apply `change` to the last word of each reading. Forms for which it returns None are dropped."""
     arcs = [arc for arc in lattice.arcs if arc[1] != lattice.end]
     for source, target, word in lattice.arcs[len(arcs) :]:
         if word and (forms := list(filter(None, map(change, [word.usual, *sorted(word.forms)])))):
@@ -92,13 +92,13 @@ def reworded(lattice: Lattice, change: Callable[[str], str | None]) -> Lattice:
 
 
 def ending(lattice: Lattice, suffix: str) -> Lattice | None:
-    """Only the readings whose last word ends in this suffix, if any does."""
+    """Return only the readings whose last word ends in this suffix, or None if there are none."""
     narrowed = reworded(lattice, lambda form: form if form.endswith(suffix) else None)
     return narrowed if narrowed.arcs and narrowed.arcs[-1][1] == narrowed.end else None
 
 
 def without(lattice: Lattice, word: str) -> Lattice:
-    """Only the readings that do not hold this word."""
+    """Return only the readings that do not hold this word."""
     return lattice._replace(arcs=tuple(arc for arc in lattice.arcs if not (arc[2] and arc[2].usual == word)))
 
 
@@ -107,7 +107,7 @@ def joined(slots: Iterable[Slot]) -> Lattice:
 
 
 def shortest(slot: Slot) -> int:
-    """The number of words in the slot's shortest reading."""
+    """Return the number of words in the slot's shortest reading."""
     if isinstance(slot, str):
         return 1
     fewest = [0] + [len(slot.lattice.arcs) + 1] * slot.lattice.end

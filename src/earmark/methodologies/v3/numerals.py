@@ -14,16 +14,16 @@ FRACTION = regex.compile(r"(?:([1-9]\d{0,5}) )?([1-9]\d{0,2})/([1-9]\d{0,2})")
 
 
 def readings(written: str, language: Language, *, counted: bool = False) -> Lattice:
-    """Whatever the digits can mean. Where they mean nothing together, each group is read alone.
+    """Return every reading of the digits. If they mean nothing together, each group is read alone.
 
-    `counted`: a unit or a scale follows, so that `3.15` is no time.
+    `counted` means that a unit or a scale follows, so `3.15` is not a time.
     """
     amounts = [_amount(whole, digits, written, language) for whole, digits in values(written, language)]
     time = None if counted and amounts else _clock(written, language)
     meant = [*amounts, time, date(written, language), _fraction(written, language)]
     if written.isdigit():
         return alt(*amounts, code(written, language) if len(written) > 2 or not amounts else None)
-    # Spaces may group thousands or part numbers; in a fraction the bar may be spoken or not, as in "24/7".
+    # Spaces may group thousands or separate numbers. In a fraction the bar may be spoken or not, as in "24/7".
     apart = not any(meant) or ("/" not in written and " " in written)
     dotted = regex.fullmatch(r"\d+(\.\d+){2,}", written) and not any(meant)
     phone = code(written.replace(".", ""), language) if dotted and len(written) in PHONE_DIGITS else None
@@ -31,7 +31,7 @@ def readings(written: str, language: Language, *, counted: bool = False) -> Latt
 
 
 def values(written: str, language: Language) -> list[tuple[int, str]]:
-    """The whole part and the decimal digits of each number that this can be."""
+    """Return the whole part and the decimal digits of each number that the text can mean."""
     found = []
     for point, comma in ((".", ","), (",", ".")):
         pattern = rf"(0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{comma} ]\d{{3}})+|)(?:[{point}](\d+))?"
@@ -41,7 +41,7 @@ def values(written: str, language: Language) -> list[tuple[int, str]]:
     foreign = [value for is_native, value in found if not is_native]
     if language.DECIMAL_MARK == "." and regex.fullmatch(r"\d*,\d+", written):
         return native  # in English, `1,5` is a list
-    # Engines write a decimal point in every language. `1.200` is in doubt only where points do not group thousands.
+    # Engines write a decimal point in every language. `1.200` is ambiguous only where points need not group thousands.
     if "." in written and not language.GROUPS_BY_MARK:
         return list(dict.fromkeys(native + foreign))
     return native or foreign
@@ -52,7 +52,7 @@ def integer(written: str, language: Language) -> int | None:
 
 
 def code(digits: str, language: Language) -> Lattice:
-    """Digits said one by one or, for a phone number, in any groups."""
+    """Return the readings of digits said one by one or, for a phone number, in any groups."""
     parts: list[tuple[int, int, Part]] = [(at, at + 1, language.DIGITS[int(digit)]) for at, digit in enumerate(digits)]
     for start in range(len(digits)):
         for group in {digits[start : start + size] for size in (2, 3, 4)} - {digits[start]}:
@@ -68,7 +68,7 @@ def code(digits: str, language: Language) -> Lattice:
 
 
 def price(written: str, currency: Currency, language: Language) -> Lattice | None:
-    """The readings of an amount with two decimals that name the cents, or leave the currency unsaid."""
+    """Return the readings of an amount with two decimals that name the cents, or leave the currency unsaid."""
     amounts = [(whole, int(digits)) for whole, digits in values(written, language) if len(digits) == 2]
     if not amounts:
         return None
@@ -124,7 +124,7 @@ def _amount(whole: int, digits: str, written: str, language: Language) -> Lattic
 
 
 def _scaled(number: int, language: Language) -> Lattice | None:
-    """2,500,000 as "two point five million"."""
+    """Return a short reading of a large number, such as "two point five million" for 2,500,000."""
     power = (len(str(number)) - 1) // 3
     whole, rest = divmod(number, 1000**power)
     digits = str(rest).zfill(3 * power).rstrip("0")
@@ -137,7 +137,7 @@ def _clock(written: str, language: Language) -> Lattice | None:
     if not (match := CLOCK.fullmatch(written)):
         return None
     hour, minute = int(match[1]), int(match[2])
-    # Where the 24-hour clock is only the way to write, 19:00 is said as seven.
+    # In languages that write the 24-hour clock, 19:00 may be said as "seven".
     evening = hour > 12 and not minute and not language.MONTH_FIRST
     return alt(language.clock(hour, minute), marked(f"{hour}:0", language.clock(hour - 12, 0)) if evening else None)
 

@@ -15,7 +15,7 @@ from earmark.methodologies.v3.search import closest
 WHOLE_UP_TO = 40_000
 LARGEST_PIECE = 1_000_000
 ANCHOR_SLOTS = 4
-# An accent with no letter is read as an empty word, and counted. It is shown as this, since empty means no word.
+# A combining accent with no letter becomes an empty word, which counts. It is shown as this, since "" means no word.
 LONE_MARK = "◌"
 
 Slots = Sequence[Slot]
@@ -41,7 +41,7 @@ def align(reference: list[Slot], hypothesis: list[Slot]) -> Aligned:
 
 
 def pairs(reference: list[Slot], hypothesis: list[Slot]) -> list[Pair]:
-    """The alignment that `align` counts, word by word."""
+    """Return the aligned word pairs whose errors `align` counts."""
     return [pair for piece in _pieces(reference, hypothesis) for pair in _pair_piece(*piece)]
 
 
@@ -65,7 +65,7 @@ def _pieces(reference: Slots, hypothesis: Slots) -> Iterator[tuple[Slots, Slots]
 
 
 def _cuts(reference: Slots, hypothesis: Slots) -> Iterator[tuple[int, int]]:
-    """Points on the alignment of the slots as written: in each long run of equal ones, and where a piece is full."""
+    """Yield (row, column) points to cut at: inside each long run of equal slots, and where a piece grows too large."""
     height = width = 0
     for block in alignment.align(_written(reference), _written(hypothesis)).as_opcodes():
         row, column = block.src_start, block.dest_start
@@ -101,7 +101,7 @@ def _pair_piece(reference: Slots, hypothesis: Slots) -> list[Pair]:
     if reference == hypothesis:
         return [(word, word) for slot in reference for word in _shortest_reading(slot)]
     if Span not in {*map(type, reference), *map(type, hypothesis)}:
-        # Plain words are counted without being paired. rapidfuzz's pairs mostly have those counts, and come quicker.
+        # For plain words, use rapidfuzz's faster pairs if their counts equal those of `_align_plain`, as most do.
         said, heard = ([word or LONE_MARK for word in _written(side)] for side in (reference, hypothesis))
         if _edits(quick := alignment.pairs(said, heard)) == _align_plain(said, heard)[2:]:
             return quick
@@ -111,7 +111,7 @@ def _pair_piece(reference: Slots, hypothesis: Slots) -> list[Pair]:
 
 
 def _search(reference: Slots, hypothesis: Slots) -> tuple[list[str], list[Pair], list[str]]:
-    """The plain words with which both sides begin, the pairs in between, and the plain words with which both end."""
+    """Return the plain words that both sides begin with, the aligned pairs after them, and the shared last words."""
     head, tail = _shared_plain_ends(reference, hypothesis)
     said, heard = reference[head : len(reference) - tail], hypothesis[head : len(hypothesis) - tail]
     # A run of slots that are written alike is never cut, so it can be of any length.
@@ -142,7 +142,7 @@ def _shared_plain_ends(reference: Slots, hypothesis: Slots) -> tuple[int, int]:
 
 
 def _align_plain(said: list[str], heard: list[str]) -> Aligned:
-    """Of the alignments with fewest errors, that with most matches is the one with fewest substitutions."""
+    """Count the fewest edits between plain words. Ties go to the fewest substitutions, and so the most matches."""
     if said == heard:
         return Aligned(said, heard, 0, 0, 0)
     error = len(said) + len(heard) + 1

@@ -1,4 +1,4 @@
-"""Digits in their setting: with a sign, a suffix, a scale or a unit, and in ranges and phone numbers."""
+"""Reading digits in context: with a sign, a suffix, a scale or a unit, and in ranges and phone numbers."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -64,7 +64,7 @@ class Quantities:
         self._links = {f" {word} " for word in [*language.RANGE.split("|"), *language.SYMBOLS["&"][0].split("|")]}
 
     def split(self, text: str) -> Iterator[str | Span]:
-        """Lower-case text as stretches without digits, and the quantities between them."""
+        """Split lower-case text into stretches without digits, and the quantities between them."""
         done = 0
         for run in self._runs(text):
             yield text[done : run[0].start()]
@@ -73,7 +73,7 @@ class Quantities:
         yield text[done:]
 
     def _runs(self, text: str) -> Iterator[list[Match]]:
-        """Quantities, grouped where plain digits stand close enough to be one phone number, or they make a range."""
+        """Yield the quantities in groups. Neighbours share a group if they can be one phone number or a range."""
         run: list[Match] = []
         while match := self._pattern.search(text, self._end(run[-1]) if run else 0):
             if run and not self._continues(run, match):
@@ -93,7 +93,7 @@ class Quantities:
         return all(regex.fullmatch(r"\+?[\d -]+", match.string[match.start() : self._end(match)]) for match in matches)
 
     def _end(self, match: Match) -> int:
-        """Letters that turn out to be no suffix are left to be read as a word."""
+        """Return where the quantity ends, leaving out trailing letters that are not a suffix."""
         return match.start("suffix") if match["suffix"] and not self._suffixed(match) else match.end()
 
     def _suffixed(self, match: Match) -> Lattice | None:
@@ -135,7 +135,7 @@ class Quantities:
         return alt(*self._language.SYMBOLS[match["sign"]]) if match["sign"] else None
 
     def _number(self, match: Match) -> Lattice:
-        """The signed number with its exponent and scale, and without its unit."""
+        """Return the readings of the signed number with its exponent and scale, but without its unit."""
         language = self._language
         number = numerals.integer(match["digits"], language)
         digits = self._bare(match["digits"], bool(match["scale"]) or _unit(match) not in {None, language.CLOCK_UNIT})

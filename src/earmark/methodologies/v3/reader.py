@@ -41,8 +41,8 @@ LONGEST_JOIN = 6
 FEW_WORDS = 200
 
 
-class _Beginnings:
-    """Holds every string with which one of these words begins."""
+class _Prefixes:
+    """Tests whether a string is a prefix of one of these words."""
 
     def __init__(self, words: Iterable[str]) -> None:
         self._words = sorted(set(words))
@@ -53,7 +53,7 @@ class _Beginnings:
 
 
 def _around(pattern: regex.Pattern[str], span: Span, part: str | Span) -> list[str | Span]:
-    """The part, with the span wherever the pattern is found in it."""
+    """Split a text part at each match of the pattern, and put the span in place of the match."""
     return [piece for text in pattern.split(part) for piece in (span, text)][1:] if isinstance(part, str) else [part]
 
 
@@ -63,13 +63,13 @@ class Reader:
         self._language, self._rules = language, rules
         self._quantities = Quantities(language) if language and "numbers" in rules else None
         self._word = lru_cache(maxsize=200_000)(self._read_word)
-        self._hesitations: set[str] = set()  # of the words read so far
+        self._hesitations: set[str] = set()  # the hesitations among the words read so far
         self._in_context = [
             (regex.compile(p), token) for p, token in (language.MARKED_BY_CONTEXT if language else {}).items()
         ]
         self._phrases: dict[str, list[tuple[list[str], Span]]] = {}
         # Aliases with digits, such as GPT-4, have to be found before the digits are read as a quantity.
-        self._coded: list[tuple[regex.Pattern[str], Span]] = []
+        self._digit_aliases: list[tuple[regex.Pattern[str], Span]] = []
         groups = list(aliases) if "aliases" in rules else []
         if language and "compounds" in rules:
             groups += [[apart, apart.replace(" ", "")] for apart in language.COMPOUNDS]
@@ -115,13 +115,13 @@ class Reader:
         return slots
 
     def opened(self, slots: list[Slot], other: list[Slot]) -> list[Slot]:
-        """The slots, with each word that the other text writes apart also readable apart."""
+        """Return the slots, adding a split reading to each compound that the other text writes as separate words."""
         if not (self._language and "compounds" in self._rules):
             return slots
         words, own = ([slot if isinstance(slot, str) else slot.written for slot in side] for side in (other, slots))
-        # A word can be written apart only where two words in a row are its beginning. One string of all the words is
-        # the quickest to search for that while it is short.
-        apart, vocabulary = {}, " ".join(set(own)) if len(own) < FEW_WORDS else _Beginnings(own)
+        # Find the adjacent words that together begin one of our words. For a short text, searching one string of all
+        # our words is the fastest way.
+        apart, vocabulary = {}, " ".join(set(own)) if len(own) < FEW_WORDS else _Prefixes(own)
         for start in [at for at, pair in enumerate(map(add, words, words[1:])) if pair in vocabulary]:
             for stop in range(start + 2, min(start + LONGEST_JOIN, len(words)) + 1):
                 if self._language.joins(words[start:stop]):
@@ -152,7 +152,7 @@ class Reader:
                 else:
                     spelling = self._plain_words(written)
                     readings.setdefault(spelling, [" ".join(spelling)]).extend(spoken)
-        self._coded = coded
+        self._digit_aliases = coded
         for short, longer in abbreviations.items():
             spelling = self._plain_words(short)
             readings.setdefault(spelling, [" ".join(spelling)]).extend(longer)
@@ -177,7 +177,7 @@ class Reader:
         for pattern, token in self._in_context:
             text = pattern.sub(token, text)
         parts: list[str | Span] = [text]
-        for alias, span in self._coded:
+        for alias, span in self._digit_aliases:
             parts = [piece for part in parts for piece in _around(alias, span, part)]
         for part in parts:
             if isinstance(part, str) and self._quantities and DIGIT.search(part):

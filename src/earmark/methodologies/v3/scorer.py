@@ -11,7 +11,7 @@ from earmark.methodologies.v3.languages import LANGUAGES
 from earmark.methodologies.v3.lattice import Slot, shortest
 from earmark.methodologies.v3.reader import Reader
 
-# Written forms that reach every branch of the grammars. Their lattices are part of the signature.
+# Written forms that reach every branch of the grammars. Their lattices are hashed into the signature.
 NUMERALS = """
     0; 1; 2; 8; 12; 14; 21; 40; 80; 100; 101; 342; 700; 1000; 1500; 1984; 2005; 2026; 21000; 1000001; 22000000; 007;
     1,250; 1.250; 12 500; 0.5; 1,5; 2.25; 3,75; 4.99; 1/2; 2/3; 1 3/4; 10^2; 2^5; -5; +7; 5-10; $5-10; $4.50; €1,05;
@@ -29,12 +29,12 @@ def build(name: str, lang: str, rules: frozenset[str], aliases: Sequence[Sequenc
         slots = reader.reference(text)
         return slots, sum(map(shortest, slots))
 
-    # The counts and the readings of one pair are asked for one after the other.
+    # Cache the last pairs, since callers ask for a pair's counts and then for its readings.
     @lru_cache(maxsize=2)
     def align(reference: str, hypothesis: str) -> pieces.Aligned:
         return align_slots(reference, tuple(reader.hypothesis(hypothesis)))
 
-    # Engines often differ only in case and punctuation.
+    # Cache by slots too, since engines often differ only in case and punctuation.
     @lru_cache(maxsize=32)
     def align_slots(reference: str, slots: tuple[Slot, ...]) -> pieces.Aligned:
         return pieces.align(*opened(reference, list(slots)))

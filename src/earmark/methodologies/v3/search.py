@@ -7,7 +7,7 @@ from itertools import groupby
 from earmark.methodologies import alignment
 from earmark.methodologies.v3.lattice import Arc, Lattice, Word
 
-# One integer orders alignments: fewest errors, fewest clashes of marks, most matches, shortest readings.
+# One integer cost ranks alignments by fewest errors, then fewest mismatched marks, most matches, shortest readings.
 STEP = 1 << 14
 ERROR, CLASH, MATCH = STEP**4, STEP**3 * 2, -(STEP**2)
 SUBSTITUTION, DELETION, INSERTION = ERROR + STEP, ERROR, ERROR + 1
@@ -17,14 +17,14 @@ Pair = tuple[Word | None, Word | None]
 
 
 class SparseRow(dict[int, int]):
-    """Costs by the hypothesis's node, for the few nodes that are within reach."""
+    """A row of costs by hypothesis node, which stores only the few nodes under the cost limit."""
 
     def __missing__(self, node: int) -> int:
         return UNREACHED
 
 
 def closest(reference: Lattice, hypothesis: Lattice, *, alike: bool = False) -> list[alignment.Pair]:
-    """Aligned words. A match has the same word on both sides.
+    """Return the aligned words of the closest pair of readings. A match has the same word on both sides.
 
     `alike` says that few errors are expected. It selects a search that is linear in that case, with the same result.
     """
@@ -53,7 +53,7 @@ def _cost(said: Word, heard: Word) -> int:
 
 
 def _costs(into: list[list[Arc]], hypothesis: Lattice) -> list[list[int]]:
-    """The least cost of reaching each pair of nodes."""
+    """Return the least cost of reaching each pair of nodes."""
     words = [(source, target, word.forms, word) for source, target, word in hypothesis.arcs if word]
     steps = [(source, target, INSERTION if word else 0) for source, target, word in hypothesis.arcs]
     table: list[list[int]] = []
@@ -75,7 +75,7 @@ def _costs(into: list[list[Arc]], hypothesis: Lattice) -> list[list[int]]:
 
 
 def _low_costs(into: list[list[Arc]], hypothesis: Lattice) -> list[SparseRow]:
-    """As `_costs`, but only up to a limit, which doubles until every cheapest alignment stays under it."""
+    """Return `_costs` only up to a limit, which doubles until every cheapest alignment stays under it."""
     out_of: list[list[Arc]] = [[] for _ in range(hypothesis.end + 1)]
     for arc in hypothesis.arcs:
         out_of[arc[0]].append(arc)
@@ -128,9 +128,9 @@ def _step_back(
 
 
 def _words(pairs: list[Pair]) -> list[alignment.Pair]:
-    """`5-10` and `510` can both be read "five ten", and are still different values.
+    """Return the pairs as text. A numeral whose words match but whose marks differ gets one substitution.
 
-    So words that match across different marks cost one substitution, unless their numerals already carry an error.
+    `5-10` and `510` can both be read "five ten", but differ in value. A numeral that has an error gets no further one.
     """
 
     def cost(pair: Pair) -> int:
@@ -139,18 +139,18 @@ def _words(pairs: list[Pair]) -> list[alignment.Pair]:
     marks = [False, *(any(word and word.mark for word in pair) for pair in pairs), False]
 
     def in_numeral(at: int) -> bool:
-        """A word such as "and" or "point" has no mark, and ends no numeral."""
+        """Return whether the pair is in a numeral, counting an unmarked "and" or "point" between marked words."""
         return marks[at + 1] or (marks[at] and marks[at + 2] and cost(pairs[at]) == MATCH)
 
     aligned: list[alignment.Pair] = []
     for _, group in groupby(range(len(pairs)), key=in_numeral):
         stretch = [pairs[at] for at in group]
-        unpaid = max(map(cost, stretch)) == CLASH
+        uncounted_clash = max(map(cost, stretch)) == CLASH
         for said, heard in stretch:
             if said and heard and (shared := said.forms & heard.forms):
                 word = said.usual if said.usual in shared else min(shared)
-                aligned.append((word, f"{word}*" if unpaid else word))
-                unpaid = False
+                aligned.append((word, f"{word}*" if uncounted_clash else word))
+                uncounted_clash = False
             else:
                 aligned.append((said.usual if said else "", heard.usual if heard else ""))
     return aligned

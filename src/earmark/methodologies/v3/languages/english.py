@@ -100,7 +100,7 @@ class English(Language):
     """)
     VARIANTS = english_spelling.VARIANTS
     COMPOUNDS = english_compounds.LISTED
-    # Here so that the signature covers them.
+    # Only the signature reads this, so that changing these lists changes it.
     WORD_LISTS = (
         *map(sorted, (english_compounds.PREFIXES, english_compounds.HEADS, english_compounds.NO_MODIFIERS)),
         *(english_spelling.INSIDE_PAIRS, english_spelling.WHOLE_PAIRS),

@@ -1,4 +1,4 @@
-"""English compounds, written joined or apart. Joining any two words would make nowhere of now here."""
+"""English compounds that are written joined or apart. Joining any two words would equate "now here" and "nowhere"."""
 
 LISTED = [
     compound.strip()
@@ -46,7 +46,7 @@ HEADS = set(
     water way web wheel wood word work worker yard
     """.split()
 )
-# Before a noun these make a phrase, stressed otherwise than the compound: a green house is no greenhouse.
+# These never start a compound, since the phrase is stressed differently: a green house is not a greenhouse.
 NO_MODIFIERS = set(
     """
     could did does him may might must she should them they were what when which who will would

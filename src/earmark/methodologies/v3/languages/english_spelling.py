@@ -15,7 +15,7 @@ DOUBLED_L = """
     shrivel signal snorkel spiral stencil swivel tassel total towel travel tunnel wool
 """
 SINGLE_L = "appal distil enrol enthral fulfil instal instil skil wil"
-# British first. Each is replaced wherever it stands in a word.
+# Each pair has the British spelling first, which is replaced anywhere inside a word.
 INSIDE = """
     aeroplane airplane; aesthet esthet; anaem anem; archaeo archeo; cheque check; chequer checker; cyclopaed cycloped;
     defenc defens; diarrhoea diarrhea; draught draft; faeces feces; foet fet; gaol jail; gynaec gynec; haemo hemo;
@@ -54,7 +54,7 @@ INSIDE_PAIRS, WHOLE_PAIRS = _pairs(INSIDE), _pairs(WHOLE)
 RULES = [
     (regex.compile(pattern), replacement)
     for pattern, replacement in [
-        # impress'd
+        # impress'd becomes impressed.
         (r"^(?!(?:they|that|what|there|where|when|this)')(\p{L}{3,}[^aeiouy'])'d$", r"\1ed"),
         (rf"({_either(OUR)})our", r"\1or"),
         (rf"({_either(RE)})re(?=$|s$|'s$|line|piece)", r"\1er"),
@@ -63,7 +63,7 @@ RULES = [
         (rf"({_either(DOUBLED_L)})l(?=ed|ing|er|or|ous|en$)", r"\1"),
         (rf"({_either(SINGLE_L)})l(?=ment|ful)|^(?!skil|wil)({_either(SINGLE_L)})l(?=s?$)", r"\1\2"),
         (r"(anal|catal|dial|epil|monol|prol|travel)ogu(?:e(?=s?$)|(?=ed$|ing$))", r"\1og"),
-        # No two words differ by this alone, so one letter stands for both, whichever a word really has.
+        # -ize becomes -ise in every word. No two words differ by this alone, so no list of stems is needed.
         (
             r"(?<=\p{L}{3}[iy])z(?=(?:e|es|ed|er|ers|ing|ingly|ement|able|ably|ance|ant|ation|ations|ational)(?:'s)?$)",
             "s",

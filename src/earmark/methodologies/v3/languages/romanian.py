@@ -107,7 +107,7 @@ class Romanian(Language):
         return word.translate(COMMA_BELOW).replace("ǎ", "ă")
 
     def spelling(self, word: str) -> str:
-        """Inside a word, î is the older spelling of â."""
+        """Replace î inside a word with â, its modern spelling."""
         return regex.sub(r"(?<=[^î])î(?=[^î])", "â", word)
 
     def cardinal(self, number: int) -> Lattice:

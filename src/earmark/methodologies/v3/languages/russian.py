@@ -13,7 +13,7 @@ def declined(stem: str, endings: str) -> str:
 
 
 def noun(stem: str) -> str:
-    """A masculine noun with a hard stem."""
+    """Return the forms of a masculine noun with a hard stem."""
     return declined(stem, f"ов - а у ом е {'и' if stem[-1] in 'гкх' else 'ы'} ам ами ах")
 
 
@@ -86,7 +86,7 @@ def _components(group: int) -> list[int]:
 
 
 def _combining(number: int) -> str:
-    """For numbers under a million."""
+    """Return the form in which a number under a million begins a compound."""
     thousands, rest = divmod(number, 1000)
     head, tail = ("".join(COMBINING[part] for part in _components(group)) for group in (thousands, rest))
     return ("" if thousands == 1 else head) + ("тысяче" if thousands else "") + tail
@@ -150,7 +150,7 @@ class Russian(Language):
     }
 
     def letters(self, word: str) -> str:
-        # Only stress marks go: the breve of й is part of its letter.
+        # Remove only stress marks, since the breve of й is part of its letter.
         bare = unicodedata.normalize("NFD", word).replace("\u0301", "").replace("\u0300", "")
         return unicodedata.normalize("NFC", bare).replace("ё", "е")
 
@@ -158,7 +158,7 @@ class Russian(Language):
         return len(parts) > 2 and spelled_out(parts)
 
     def _words(self, number: int, last: str | None = None) -> Lattice:
-        """The cardinal, with `last` in place of its last word."""
+        """Return the cardinal, with `last` in place of its last word."""
         parts: list[Part] = []
         for group, power in groups(number):
             words = [WORDS[part] for part in _components(group)]
