@@ -1,7 +1,5 @@
 """The common base: the clips that every compared run answered."""
 
-from collections.abc import Collection
-
 import numpy as np
 import polars as pl
 
@@ -65,7 +63,8 @@ def common_base(corpus: pl.DataFrame, *, lossless: bool = False) -> tuple[set[st
         # Every run lacks clips that matter to another, so use the clips of the run that answered the most.
         base = answered[order[0]]
         joined = [run for run in order if (answered[run] == base).all()]
-    return set(clips["clip_id"].filter(np.ravel(base))), _others(runs, joined)
+    excluded = {(engine, condition) for run, engine, condition in runs.rows() if run not in joined}
+    return set(clips["clip_id"].filter(np.ravel(base))), excluded
 
 
 def counted(run: pl.DataFrame, method: Method) -> pl.DataFrame:
@@ -87,7 +86,3 @@ def _changes_materially(wrong: Integers, total: Integers, wrong_left: Integers, 
     material = (shift > np.clip(MATERIAL_SHARE * rate, *MATERIAL_POINTS)) & (shift * total_left > TOLERATED_ERRORS)
     vanished = (total_left == 0) & (wrong > TOLERATED_ERRORS)
     return bool((material | vanished).any() or ((total[0] > 0) & (total_left[0] == 0)).any())
-
-
-def _others(runs: pl.DataFrame, joined: Collection[int]) -> set[Run]:
-    return {(engine, condition) for run, engine, condition in runs.rows() if run not in joined}

@@ -60,7 +60,9 @@ def with_latencies(rows: pl.DataFrame) -> pl.DataFrame:
 
 def percentiles(name: str, values: pl.Series) -> dict[str, Any]:
     found: dict[str, Any] = {f"{name}_n": len(values)}
-    for label, share in PERCENTILES.items() if len(values) else ():
+    if values.is_empty():
+        return found
+    for label, share in PERCENTILES.items():
         low, high = quantile_interval(values.to_numpy(), share)
         middle = float(np.quantile(values.to_numpy(), share))
         found |= {f"{name}_{label}": middle, f"{name}_{label}_low": low, f"{name}_{label}_high": high}

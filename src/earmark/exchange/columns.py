@@ -209,11 +209,9 @@ class Columns:
         """Return an entry per row. `numbered` means that rows hold both texts, so a row number can serve as the id."""
         identifier = self._one("id")
         audio = None if identifier else self._one("audio")
-        if not (identifier or audio or numbered):
+        if not (identifier or audio) and (not numbered or self._one("system")):
             raise self._lacks("id")
         system = self._one("system")
-        if system and not (identifier or audio):
-            raise self._lacks("id")
         columns = [identifier or audio, system, self._one("speaker"), self._one("duration"), self._one("offset")]
         entries = []
         for number, (line, cells) in enumerate(self._table.rows, start=1):

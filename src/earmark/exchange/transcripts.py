@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
@@ -57,12 +56,6 @@ def reference_texts(path: Path) -> dict[str, str]:
     return {entry.clip_id: entry.text or "" for entry in scored(Transcripts([], path).references.values())}
 
 
-class Document(NamedTuple):
-    """A file that is the text of one clip."""
-
-    entry: Entry
-
-
 class Transcripts:
     """Files of hypotheses, with the references that came beside them or in them."""
 
@@ -82,8 +75,9 @@ class Transcripts:
             if table := self._table(file):
                 self._tables[file] = table
         self._check_choices()
-        for table in () if reference_file else self._tables.values():
-            self._add_references(Columns(table, self._chosen).references(alone=False), problems)
+        if not reference_file:
+            for table in self._tables.values():
+                self._add_references(Columns(table, self._chosen).references(alone=False), problems)
         refuse_all(problems)
 
     def systems(self, references: Mapping[str, Entry], audio_paths: Iterable[tuple[str, str]] = ()) -> Systems:
@@ -151,8 +145,8 @@ class Transcripts:
         self._headers.update(content.columns)
         return content
 
-    def _entries(self, path: Path, side: Side) -> list[Entry] | Document:
-        """Read a file or folder that is not a table."""
+    def _entries(self, path: Path, side: Side) -> list[Entry] | Entry:
+        """Read a file or folder that is not a table. A file that is the text of one clip gives a bare Entry."""
         if path.is_dir():
             return _folder(path)
         suffix = tables.suffix_of(path)
@@ -163,22 +157,22 @@ class Transcripts:
         if reader := {".trn": sclite.read_trn, ".stm": sclite.read_stm, ".ctm": sclite.read_ctm}.get(suffix):
             return reader(path, side)
         if suffix in {".srt", ".vtt"}:
-            return Document(documents.read(path, path.parent))
+            return documents.read(path, path.parent)
         lines = tables.read_lines(path)
         if suffix != ".tsv" and not kaldi.is_text_file(path) and any(map(str.strip, lines)):
             if sclite.is_trn(lines):
                 return sclite.read_trn(path, side)
             if not kaldi.starts_with_ids(lines):
                 log.warning("%s: its lines start with no ids, so it is read as the text of one clip.", path)
-                return Document(documents.read(path, path.parent))
+                return documents.read(path, path.parent)
         return kaldi.read(path)
 
     def _reference_file(self, path: Path) -> list[Entry]:
         if table := self._table(path):
             return Columns(table, self._chosen).references(alone=True)
         content = self._entries(path, "reference")
-        if isinstance(content, Document):
-            return [content.entry]
+        if isinstance(content, Entry):
+            return [content]
         return sclite.by_recording(content) if tables.suffix_of(path) == ".ctm" else content
 
     def _hypotheses(self, path: Path, references: Mapping[str, Entry], matcher: Matcher) -> list[Entry]:
@@ -190,8 +184,8 @@ class Transcripts:
             # The file is named after its clip, as in `system/*.txt`, so its folder names the system.
             return [documents.read(path, path.parent)._replace(system=path.absolute().parent.name)]
         content = self._entries(path, "hypothesis")
-        if isinstance(content, Document):
-            return [content.entry._replace(clip_id=next(iter(references))) if len(references) == 1 else content.entry]
+        if isinstance(content, Entry):
+            return [content._replace(clip_id=next(iter(references))) if len(references) == 1 else content]
         if suffix == ".ctm":
             return _from_words(path, content, references, matcher)
         if suffix == ".stm":

@@ -14,6 +14,7 @@ TOKEN = regex.compile(r"[\p{L}\p{M}\p{Nd}]+(?:'[\p{L}\p{M}\p{Nd}]+)*")
 ASCII_TOKEN = re.compile(r"[A-Za-z0-9]+(?:'[A-Za-z0-9]+)*")
 # Scripts that are written without spaces between words.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+LETTERS = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+"  # needs regex.V1
 UNSPACED_GAP = regex.compile(rf"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
 # Matches what follows the first letter of `u.s.a`. If a chain fails from its start it also fails from its middle, so
 # the lookbehind skips those attempts.

@@ -3,7 +3,6 @@
 from earmark.tables.reader import (
     SUFFIXES,
     Roles,
-    Row,
     Table,
     from_objects,
     has_header,
@@ -17,7 +16,6 @@ from earmark.tables.text import first_line, read_lines, read_text, read_yaml, st
 __all__ = [
     "SUFFIXES",
     "Roles",
-    "Row",
     "Table",
     "first_line",
     "from_objects",

@@ -33,11 +33,12 @@ def records(path: Path, lines: list[str], header_at: int, delimiter: str) -> Ite
             parsed, span = _parse(lines, index, delimiter)
             # Two unmatched quotes would swallow the rows between them into one cell.
             swallows = span > 1 and all(fills_a_row(i) for i in range(index, index + span) if lines[i].strip())
+            valid_line = bool(parsed) and span == 1
             if len(parsed) == width and not swallows:
                 cells, used = parsed, span
-            elif fills_a_row(index) and (delimiter == "\t" or not (swallows or _cut_at_delimiter(parsed, span))):
+            elif fills_a_row(index) and (delimiter == "\t" or not (swallows or valid_line)):
                 cells = [unquote(cell) for cell in cells]
-            elif span == 1 and parsed:
+            elif valid_line:
                 cells = parsed
             else:
                 raise BadInput(
@@ -55,11 +56,6 @@ def _parse(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int
         return next(reader), reader.line_num
     except csv.Error:
         return [], 1
-
-
-def _cut_at_delimiter(parsed: list[str], span: int) -> bool:
-    """Return whether the line is valid CSV alone, so that it fills the row only by counting a quoted delimiter."""
-    return bool(parsed) and span == 1
 
 
 def unquote(cell: str) -> str:

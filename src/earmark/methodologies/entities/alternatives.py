@@ -3,25 +3,18 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-import regex
-
 from earmark.methodologies.text import without_tags
-from earmark.methodologies.v3.reader import ALTERNATIVES
+from earmark.methodologies.v3.reader import ALTERNATIVES, split_choices
 
 T = TypeVar("T")
-SPACED_SLASH = regex.compile(r"(?<!\S)/(?!\S)")
 
 
 def stretches(reference: str) -> list[list[str]]:
     """Split the reference into stretches, and return the choices for each. Plain text has one choice."""
     return [
-        [choice.strip().removeprefix("@") for choice in _choices(part)] if index % 2 else [part]
+        [choice.strip().removeprefix("@") for choice in split_choices(part)] if index % 2 else [part]
         for index, part in enumerate(ALTERNATIVES.split(without_tags(reference)))
     ]
-
-
-def _choices(part: str) -> list[str]:
-    return SPACED_SLASH.split(part) if SPACED_SLASH.search(part) else part.split("/")
 
 
 def version(parts: list[list[str]], index: int, read: Callable[[str], list[T]]) -> tuple[list[T], list[range]]:

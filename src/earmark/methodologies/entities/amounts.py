@@ -214,10 +214,8 @@ class Amounts:
                 break
             if not (self.words[at] in self.known.digits or (group and group.counts and group.value < 10)):
                 break
-            digits, at = (
-                digits + (str(group.value) if group and group.value < 10 else self.known.digits[self.words[at]]),
-                at + 1,
-            )
+            digits += str(group.value) if group and group.value < 10 else self.known.digits[self.words[at]]
+            at += 1
         return Amount(whole + _decimals(digits), at) if digits else None
 
     def _mixed(self, whole: Amount) -> Amount | None:

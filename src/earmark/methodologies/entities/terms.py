@@ -11,7 +11,7 @@ from earmark.methodologies.definition import RULES
 from earmark.methodologies.entities.alternatives import stretches, version
 from earmark.methodologies.entities.matching import Gap, gaps
 from earmark.methodologies.v3.languages import LANGUAGES
-from earmark.methodologies.v3.lattice import NOTHING, Lattice, Slot, Span, Word, alt, joined, phrase
+from earmark.methodologies.v3.lattice import NOTHING, Lattice, Slot, Span, Word, alt, as_written, joined, phrase
 from earmark.methodologies.v3.reader import LONGEST_JOIN, Reader
 
 
@@ -33,7 +33,7 @@ def recall(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...]) -
         return 0, 0
     reader = _reader(lang)
     heard = reader.hypothesis(hypothesis)
-    between = gaps(_written(said), _written(heard))
+    between = gaps(as_written(said), as_written(heard))
 
     # Occurrences in one gap (a loop leaves a long one) share a search, which resumes where it last stopped.
     @cache
@@ -46,16 +46,12 @@ def recall(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...]) -
     taken: set[tuple[str, int]] = set()
     for place, term, otherwise in occurrences:
         first, last = _aligned_span(between, place.start)[0], _aligned_span(between, place.stop - 1)[1]
-        name = " ".join(_written(term))
+        name = " ".join(as_written(term))
         for start in search(tuple(term), otherwise, first, last, len(place)):
             if (name, start) not in taken:
                 taken.add((name, start))
                 break
     return len(taken), len(occurrences)
-
-
-def _written(slots: Sequence[Slot]) -> list[str]:
-    return [slot if isinstance(slot, str) else slot.written for slot in slots]
 
 
 def _aligned_span(between: list[Gap], row: int) -> tuple[int, int]:
@@ -70,7 +66,7 @@ def _aligned_span(between: list[Gap], row: int) -> tuple[int, int]:
 @lru_cache(maxsize=8)
 def _terms(lang: str, terms: tuple[str, ...]) -> tuple[list[list[Slot]], list[Slot]]:
     """Return the distinct terms, and all their slots in one list."""
-    distinct = {tuple(_written(slots)): slots for slots in map(_reader(lang).hypothesis, terms) if slots}
+    distinct = {tuple(as_written(slots)): slots for slots in map(_reader(lang).hypothesis, terms) if slots}
     return list(distinct.values()), [slot for term in distinct.values() for slot in (*term, ".")]
 
 

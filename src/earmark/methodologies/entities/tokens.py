@@ -7,13 +7,12 @@ from itertools import chain
 import regex
 
 from earmark.methodologies.entities.lexicon import lexicon
-from earmark.methodologies.text import ASCII_TOKEN, INITIALS, UNSPACED, within_limit
+from earmark.methodologies.text import ASCII_TOKEN, INITIALS, LETTERS, UNSPACED, within_limit
 from earmark.methodologies.v3 import characters
 
 Token = tuple[str, str]  # canonical, and as written
 HESITATION: Token = ("", "")
 PAUSES = {",", ".", "-"}
-LETTERS = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+"
 DIGITS = regex.compile(r"([\d.][\d.,:/ -]*?)(?:[-']?(\p{L}+))?")
 SPACED_THOUSANDS = r"(?<![\w.,:/-])[1-9]\d{0,2}(?:\ \d{3}){1,4}(?:[.,]\d+)?(?![\d:/]) |"
 MINUS = regex.compile(r"-(?<![\w)%+-]-|[\d%] -)(?=\p{Sc}?\d)")

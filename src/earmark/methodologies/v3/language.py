@@ -64,7 +64,7 @@ class Language(ABC):
 
     def joins(self, parts: Sequence[str]) -> bool:
         """Return whether these words are the same speech as the one word that they make up."""
-        return False
+        return len(parts) > 2 and spelled_out(parts)
 
     def split(self, word: str) -> Sequence[str]:
         """Return the parts of a numeral that is spelled as one word."""
@@ -102,8 +102,8 @@ class Language(ABC):
         return None
 
     def decimal(self, whole: int, digits: str) -> Part | None:
-        """Return the readings of a decimal other than "whole, point, digits"."""
-        return None
+        """Return the readings of a decimal other than "whole, point, digits", such as "two and a half"."""
+        return marked(f"{whole}.5", self.fraction(whole or None, 1, 2)) if digits == "5" else None
 
     @abstractmethod
     def fraction(self, whole: int | None, above: int, below: int) -> Part: ...

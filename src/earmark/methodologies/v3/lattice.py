@@ -102,6 +102,10 @@ def without(lattice: Lattice, word: str) -> Lattice:
     return lattice._replace(arcs=tuple(arc for arc in lattice.arcs if not (arc[2] and arc[2].usual == word)))
 
 
+def as_written(slots: Iterable[Slot]) -> list[str]:
+    return [slot if isinstance(slot, str) else slot.written for slot in slots]
+
+
 def joined(slots: Iterable[Slot]) -> Lattice:
     return seq(*(slot if isinstance(slot, str) else slot.lattice for slot in slots))
 

@@ -145,9 +145,7 @@ def _clock(written: str, language: Language) -> Lattice | None:
 def _fraction(written: str, language: Language) -> Lattice | None:
     if not (match := FRACTION.fullmatch(written)):
         return None
-    whole, above, below = (int(number) if number else None for number in match.groups())
-    assert above
-    assert below
+    whole, above, below = int(match[1]) if match[1] else None, int(match[2]), int(match[3])
     top, bottom = language.cardinal(above), language.cardinal(below)
     barred = alt(seq(top, alt(*language.SYMBOLS["/"]), bottom), marked(f"{above}/{below}", top, bottom))
     return alt(

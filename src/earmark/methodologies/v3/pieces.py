@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 
 from earmark.methodologies import alignment
 from earmark.methodologies.alignment import Pair
-from earmark.methodologies.v3.lattice import Slot, Span, joined
+from earmark.methodologies.v3.lattice import Slot, Span, as_written, joined
 from earmark.methodologies.v3.search import closest
 
 # Sizes are the product of the two sides' arcs.
@@ -49,10 +49,6 @@ def _size(slot: Slot) -> int:
     return 1 if isinstance(slot, str) else len(slot.lattice.arcs)
 
 
-def _written(slots: Slots) -> list[str]:
-    return [slot if isinstance(slot, str) else slot.written for slot in slots]
-
-
 def _pieces(reference: Slots, hypothesis: Slots) -> Iterator[tuple[Slots, Slots]]:
     if sum(map(_size, reference)) * sum(map(_size, hypothesis)) <= WHOLE_UP_TO:
         yield reference, hypothesis
@@ -67,7 +63,7 @@ def _pieces(reference: Slots, hypothesis: Slots) -> Iterator[tuple[Slots, Slots]
 def _cuts(reference: Slots, hypothesis: Slots) -> Iterator[tuple[int, int]]:
     """Yield (row, column) points to cut at: inside each long run of equal slots, and where a piece grows too large."""
     height = width = 0
-    for block in alignment.align(_written(reference), _written(hypothesis)).as_opcodes():
+    for block in alignment.align(as_written(reference), as_written(hypothesis)).as_opcodes():
         row, column = block.src_start, block.dest_start
         rows, columns = range(row, block.src_end), range(column, block.dest_end)
         if block.tag == "equal" and len(rows) >= ANCHOR_SLOTS:
@@ -102,7 +98,7 @@ def _pair_piece(reference: Slots, hypothesis: Slots) -> list[Pair]:
         return [(word, word) for slot in reference for word in _shortest_reading(slot)]
     if Span not in {*map(type, reference), *map(type, hypothesis)}:
         # For plain words, use rapidfuzz's faster pairs if their counts equal those of `_align_plain`, as most do.
-        said, heard = ([word or LONE_MARK for word in _written(side)] for side in (reference, hypothesis))
+        said, heard = ([word or LONE_MARK for word in as_written(side)] for side in (reference, hypothesis))
         if _edits(quick := alignment.pairs(said, heard)) == _align_plain(said, heard)[2:]:
             return quick
         reference, hypothesis = said, heard
@@ -115,8 +111,8 @@ def _search(reference: Slots, hypothesis: Slots) -> tuple[list[str], list[Pair],
     head, tail = _shared_plain_ends(reference, hypothesis)
     said, heard = reference[head : len(reference) - tail], hypothesis[head : len(hypothesis) - tail]
     # A run of slots that are written alike is never cut, so it can be of any length.
-    found = closest(joined(said), joined(heard), alike=_written(said) == _written(heard))
-    return _written(reference[:head]), found, _written(reference[len(reference) - tail :])
+    found = closest(joined(said), joined(heard), alike=as_written(said) == as_written(heard))
+    return as_written(reference[:head]), found, as_written(reference[len(reference) - tail :])
 
 
 def _edits(found: list[Pair]) -> tuple[int, int, int]:

@@ -9,13 +9,12 @@ from operator import add
 
 import regex
 
-from earmark.methodologies.text import ASCII_TOKEN, INITIALS, UNSPACED, within_limit, without_tags
-from earmark.methodologies.v3 import characters
+from earmark.methodologies.text import ASCII_TOKEN, INITIALS, LETTERS, UNSPACED, within_limit, without_tags
+from earmark.methodologies.v3 import characters, lattice
 from earmark.methodologies.v3.language import Language
-from earmark.methodologies.v3.lattice import NOTHING, Part, Slot, Span, alt, joined, marked, opt, seq, shortest, without
+from earmark.methodologies.v3.lattice import NOTHING, Part, Slot, Span, alt, as_written, joined, marked, opt, seq
 from earmark.methodologies.v3.quantities import Quantities
 
-LETTERS = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+"
 TOKEN = regex.compile(
     rf"""
       (?=[{UNSPACED}])\X                                   # a character of a script without spaces
@@ -28,6 +27,7 @@ TOKEN = regex.compile(
     regex.VERBOSE | regex.V1,
 )
 ALTERNATIVES = regex.compile(r"\{([^{}]*/[^{}]*)\}")
+SPACED_SLASH = regex.compile(r"(?<!\S)/(?!\S)")
 # A single letter is a numeral only among Cyrillic words or before an ordinal's ending.
 ROMAN = regex.compile(
     r"\b(?=[IVX]{2}|(?<=\p{Cyrillic} )[IVX]\b|[IVX](?: \p{Cyrillic}|-(?:a|lea)\b))"
@@ -50,6 +50,11 @@ class _Prefixes:
     def __contains__(self, text: str) -> bool:
         at = bisect_left(self._words, text)
         return at < len(self._words) and self._words[at].startswith(text)
+
+
+def split_choices(part: str) -> list[str]:
+    """Split the inside of `{a / b}`. If a slash has spaces around it, other slashes belong to the choices."""
+    return SPACED_SLASH.split(part) if SPACED_SLASH.search(part) else part.split("/")
 
 
 def _around(pattern: regex.Pattern[str], span: Span, part: str | Span) -> list[str | Span]:
@@ -85,14 +90,9 @@ class Reader:
         slots: list[Slot] = []
         for index, part in enumerate(ALTERNATIVES.split(text)):
             if index % 2:
-                # With spaces around it, a slash parts alternatives that may hold slashes of their own.
-                choices = regex.split(r"(?<!\S)/(?!\S)" if regex.search(r"(?<!\S)/(?!\S)", part) else "/", part)
-                slots.append(
-                    Span(
-                        part,
-                        alt(*(NOTHING if each.strip() == "@" else joined(self.hypothesis(each)) for each in choices)),
-                    )
-                )
+                choices = split_choices(part)
+                readings = (NOTHING if each.strip() == "@" else joined(self.hypothesis(each)) for each in choices)
+                slots.append(Span(part, alt(*readings)))
             else:
                 slots += self.hypothesis(part)
         return slots
@@ -118,7 +118,7 @@ class Reader:
         """Return the slots, adding a split reading to each compound that the other text writes as separate words."""
         if not (self._language and "compounds" in self._rules):
             return slots
-        words, own = ([slot if isinstance(slot, str) else slot.written for slot in side] for side in (other, slots))
+        words, own = as_written(other), as_written(slots)
         # Find the adjacent words that together begin one of our words. For a short text, searching one string of all
         # our words is the fastest way.
         apart, vocabulary = {}, " ".join(set(own)) if len(own) < FEW_WORDS else _Prefixes(own)
@@ -198,7 +198,7 @@ class Reader:
     def _words(self, text: str) -> list[Slot]:
         plain = text.isascii() and not characters.NOT_PLAIN.search(text)
         slots = list(map(self._word, (ASCII_TOKEN if plain else TOKEN).findall(text)))
-        keys = [slot if isinstance(slot, str) else slot.written for slot in slots]
+        keys = as_written(slots)
         read: list[Slot] = []
         done = 0
         for at in [at for at, key in enumerate(keys) if key in self._phrases]:
@@ -243,8 +243,8 @@ class Reader:
     def _unjoined(self, slots: list[Slot], joints: dict[str, str]) -> Iterator[Slot]:
         for before, slot in zip(["", *slots], slots, strict=False):
             if isinstance(before, str) and before in joints and isinstance(slot, Span):
-                narrowed = Span(slot.written, without(slot.lattice, joints[before]))
+                narrowed = Span(slot.written, lattice.without(slot.lattice, joints[before]))
                 # The `&` of "tussen &" has no reading without "en", so it keeps that one.
-                yield narrowed if shortest(narrowed) <= len(narrowed.lattice.arcs) else slot
+                yield narrowed if lattice.shortest(narrowed) <= len(narrowed.lattice.arcs) else slot
             else:
                 yield slot

@@ -95,13 +95,8 @@ class Dutch(Language):
         for group, power in groups(number):
             count = marked(group, _hundreds(group))
             joint = opt("en") if parts and group < 13 else None
-            parts.append(
-                seq(
-                    joint,
-                    opt(count) if power and group == 1 else count,
-                    marked(number, NL_SCALES[power]) if power else None,
-                )
-            )
+            scale = marked(number, NL_SCALES[power]) if power else None
+            parts.append(seq(joint, opt(count) if power and group == 1 else count, scale))
         whole = marked(number, without_accents(" ".join(cardinal(str(number), "nl"))))
         return alt(whole, seq(*parts) if number > 20 else None)
 
@@ -125,9 +120,6 @@ class Dutch(Language):
         if len(suffix) < SHORTEST_PART:
             return None
         return alt(reworded(self.cardinal(number), lambda word: word + suffix), seq(self.cardinal(number), suffix))
-
-    def decimal(self, whole: int, digits: str) -> Part | None:
-        return marked(f"{whole}.5", self.fraction(whole or None, 1, 2)) if digits == "5" else None
 
     def fraction(self, whole: int | None, above: int, below: int) -> Part:
         name = alt(self.ordinal(below) if below > 2 else "half|halve", "kwart" if below == 4 else None)

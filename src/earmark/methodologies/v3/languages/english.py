@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from earmark.methodologies.cardinals import EN_SCALES, EN_SMALL, EN_TENS, groups
+from earmark.methodologies.cardinals import EN_SCALES, EN_SMALL, cardinal, groups
 from earmark.methodologies.v3.characters import without_accents
 from earmark.methodologies.v3.language import Currency, Language, spelled_out, table
 from earmark.methodologies.v3.languages import english_compounds, english_spelling
@@ -19,11 +19,9 @@ IRREGULAR = {
 }
 MONTHS = "january february march april may june july august september october november december".split()
 MONTH_NAMES = {name for month in MONTHS for name in (month, month[:3], "sept")}
-DOLLAR, EURO, POUND = (
-    Currency("dollars|dollar", "cents|cent"),
-    Currency("euros|euro", "cents|cent"),
-    Currency("pounds|pound", "pence|p|penny"),
-)
+DOLLAR = Currency("dollars|dollar", "cents|cent")
+EURO = Currency("euros|euro", "cents|cent")
+POUND = Currency("pounds|pound", "pence|p|penny")
 
 
 def _nth(word: str) -> str:
@@ -35,9 +33,7 @@ def _plural(word: str) -> str:
 
 
 def _below_hundred(number: int) -> str:
-    return (
-        EN_SMALL[number] if number < 20 else f"{EN_TENS[number // 10]} {EN_SMALL[number % 10] if number % 10 else ''}"
-    )
+    return " ".join(cardinal(str(number), "en"))
 
 
 def _group(number: int, *, leading: bool) -> Lattice:

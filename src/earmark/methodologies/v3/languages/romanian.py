@@ -1,12 +1,11 @@
 """Romanian. Digits do not say which gender was spoken, nor whether "de" followed them."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import regex
 
 from earmark.methodologies.cardinals import RO_SMALL, RO_TENS, groups
-from earmark.methodologies.v3.language import Currency, Language, listed, spelled_out, table
+from earmark.methodologies.v3.language import Currency, Language, listed, table
 from earmark.methodologies.v3.lattice import Lattice, Part, alt, marked, opt, reworded, seq
 
 COMMA_BELOW = str.maketrans("şţ", "șț")
@@ -25,11 +24,9 @@ SMALL = dict(enumerate(RO_SMALL)) | {
 }
 SCALE_FORMS = [("", ""), ("mie", "mii"), ("milion", "milioane"), ("miliard", "miliarde"), ("trilion", "trilioane")]
 FIRST = "primul|prima|primului|primei|întâi|întâia|întâiul"
-LEU, EURO, DOLLAR = (
-    Currency("lei|leu", "bani|ban"),
-    Currency("euro", "cenți|cent"),
-    Currency("dolari|dolar", "cenți|cent"),
-)
+LEU = Currency("lei|leu", "bani|ban")
+EURO = Currency("euro", "cenți|cent")
+DOLLAR = Currency("dolari|dolar", "cenți|cent")
 HOUR, DEGREE = "ore|oră", "grade|grad"
 
 
@@ -139,14 +136,8 @@ class Romanian(Language):
             return alt(reading, self.ordinal(number))
         return reading
 
-    def joins(self, parts: Sequence[str]) -> bool:
-        return len(parts) > 2 and spelled_out(parts)
-
     def linked(self, number: int | None) -> Part | None:
         return opt("de") if number is None or _takes_de(number) else None
-
-    def decimal(self, whole: int, digits: str) -> Part | None:
-        return marked(f"{whole}.5", self.fraction(whole or None, 1, 2)) if digits == "5" else None
 
     def fraction(self, whole: int | None, above: int, below: int) -> Part:
         names = {2: "jumătate|jumătăți|doime|doimi", 4: "sfert|sferturi|pătrime|pătrimi"}

@@ -1,10 +1,9 @@
 """Russian. Digits do not say which case or gender was spoken, so each word of a numeral accepts all of its forms."""
 
 import unicodedata
-from collections.abc import Sequence
 
 from earmark.methodologies.cardinals import RU_HUNDREDS, RU_SMALL, RU_TENS, groups
-from earmark.methodologies.v3.language import Currency, Language, listed, spelled_out, table
+from earmark.methodologies.v3.language import Currency, Language, listed, table
 from earmark.methodologies.v3.lattice import Lattice, Part, alt, ending, marked, opt, seq
 
 
@@ -154,10 +153,7 @@ class Russian(Language):
         bare = unicodedata.normalize("NFD", word).replace("\u0301", "").replace("\u0300", "")
         return unicodedata.normalize("NFC", bare).replace("ё", "е")
 
-    def joins(self, parts: Sequence[str]) -> bool:
-        return len(parts) > 2 and spelled_out(parts)
-
-    def _words(self, number: int, last: str | None = None) -> Lattice:
+    def cardinal(self, number: int, last: str | None = None) -> Lattice:
         """Return the cardinal, with `last` in place of its last word."""
         parts: list[Part] = []
         for group, power in groups(number):
@@ -165,20 +161,14 @@ class Russian(Language):
             if last and not power:
                 words[-1] = last
             count = marked(group, *words)
-            parts.append(
-                seq(
-                    opt(count) if power and group == 1 else count, marked(number, SCALE_FORMS[power]) if power else None
-                )
-            )
+            scale = marked(number, SCALE_FORMS[power]) if power else None
+            parts.append(seq(opt(count) if power and group == 1 else count, scale))
         return seq(*parts) if number else marked(0, last or WORDS[0])
-
-    def cardinal(self, number: int) -> Lattice:
-        return self._words(number)
 
     def ordinal(self, number: int) -> Lattice:
         group, power = [(0, 0), *groups(number)][-1]
         if not power:
-            return self._words(number, adjective(NTH[[0, *_components(group)][-1]]))
+            return self.cardinal(number, adjective(NTH[[0, *_components(group)][-1]]))
         head = number - group * 1000**power
         stem = ("" if group == 1 else _combining(group)) + SCALE_STEMS[power] + "н"
         return seq(self.cardinal(head) if head else None, marked(number, adjective(stem)))
@@ -208,9 +198,7 @@ class Russian(Language):
             *["ноль"] * (len(digits) - len(digits.lstrip("0"))),
             self.cardinal(int(digits)),
         )
-        return alt(
-            *readings, short, marked(f"{whole}.5", self.fraction(whole or None, 1, 2)) if digits == "5" else None
-        )
+        return alt(*readings, short, super().decimal(whole, digits))
 
     def fraction(self, whole: int | None, above: int, below: int) -> Part:
         names = {
