@@ -20,7 +20,7 @@ def header_cells(line: str, delimiter: str) -> list[str]:
 
 
 def records(path: Path, lines: list[str], header_at: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The line number and cells of each record below the header."""
+    """Yield the line number and cells of each record below the header."""
     width = len(header_cells(lines[header_at], delimiter))
 
     def fills_a_row(index: int) -> bool:
@@ -33,11 +33,12 @@ def records(path: Path, lines: list[str], header_at: int, delimiter: str) -> Ite
             parsed, span = _parse(lines, index, delimiter)
             # Two unmatched quotes would swallow the rows between them into one cell.
             swallows = span > 1 and all(fills_a_row(i) for i in range(index, index + span) if lines[i].strip())
+            valid_line = bool(parsed) and span == 1
             if len(parsed) == width and not swallows:
                 cells, used = parsed, span
-            elif fills_a_row(index) and (delimiter == "\t" or not (swallows or _cut_at_delimiter(parsed, span))):
+            elif fills_a_row(index) and (delimiter == "\t" or not (swallows or valid_line)):
                 cells = [unquote(cell) for cell in cells]
-            elif span == 1 and parsed:
+            elif valid_line:
                 cells = parsed
             else:
                 raise BadInput(
@@ -48,18 +49,13 @@ def records(path: Path, lines: list[str], header_at: int, delimiter: str) -> Ite
 
 
 def _parse(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int]:
-    """One record by CSV's rules, and how many lines it takes. No cells if it breaks those rules."""
+    """Parse one record by CSV's rules. Return its cells (none if it is malformed) and its number of lines."""
     rest = (lines[index] + "\n" for index in range(start, len(lines)))
     reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=True)
     try:
         return next(reader), reader.line_num
     except csv.Error:
         return [], 1
-
-
-def _cut_at_delimiter(parsed: list[str], span: int) -> bool:
-    """Whether a well-formed line has the right width only if a delimiter inside its quotes is counted."""
-    return bool(parsed) and span == 1
 
 
 def unquote(cell: str) -> str:

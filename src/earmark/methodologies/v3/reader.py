@@ -9,13 +9,12 @@ from operator import add
 
 import regex
 
-from earmark.methodologies.text import ASCII_TOKEN, INITIALS, UNSPACED, within_limit, without_tags
-from earmark.methodologies.v3 import characters
+from earmark.methodologies.text import ASCII_TOKEN, INITIALS, LETTERS, UNSPACED, within_limit, without_tags
+from earmark.methodologies.v3 import characters, lattice
 from earmark.methodologies.v3.language import Language
-from earmark.methodologies.v3.lattice import NOTHING, Part, Slot, Span, alt, joined, marked, opt, seq, shortest, without
+from earmark.methodologies.v3.lattice import NOTHING, Part, Slot, Span, alt, as_written, joined, marked, opt, seq
 from earmark.methodologies.v3.quantities import Quantities
 
-LETTERS = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+"
 TOKEN = regex.compile(
     rf"""
       (?=[{UNSPACED}])\X                                   # a character of a script without spaces
@@ -28,6 +27,7 @@ TOKEN = regex.compile(
     regex.VERBOSE | regex.V1,
 )
 ALTERNATIVES = regex.compile(r"\{([^{}]*/[^{}]*)\}")
+SPACED_SLASH = regex.compile(r"(?<!\S)/(?!\S)")
 # A single letter is a numeral only among Cyrillic words or before an ordinal's ending.
 ROMAN = regex.compile(
     r"\b(?=[IVX]{2}|(?<=\p{Cyrillic} )[IVX]\b|[IVX](?: \p{Cyrillic}|-(?:a|lea)\b))"
@@ -41,8 +41,8 @@ LONGEST_JOIN = 6
 FEW_WORDS = 200
 
 
-class _Beginnings:
-    """Holds every string with which one of these words begins."""
+class _Prefixes:
+    """Tests whether a string is a prefix of one of these words."""
 
     def __init__(self, words: Iterable[str]) -> None:
         self._words = sorted(set(words))
@@ -52,8 +52,13 @@ class _Beginnings:
         return at < len(self._words) and self._words[at].startswith(text)
 
 
+def split_choices(part: str) -> list[str]:
+    """Split the inside of `{a / b}`. If a slash has spaces around it, other slashes belong to the choices."""
+    return SPACED_SLASH.split(part) if SPACED_SLASH.search(part) else part.split("/")
+
+
 def _around(pattern: regex.Pattern[str], span: Span, part: str | Span) -> list[str | Span]:
-    """The part, with the span wherever the pattern is found in it."""
+    """Split a text part at each match of the pattern, and put the span in place of the match."""
     return [piece for text in pattern.split(part) for piece in (span, text)][1:] if isinstance(part, str) else [part]
 
 
@@ -63,13 +68,13 @@ class Reader:
         self._language, self._rules = language, rules
         self._quantities = Quantities(language) if language and "numbers" in rules else None
         self._word = lru_cache(maxsize=200_000)(self._read_word)
-        self._hesitations: set[str] = set()  # of the words read so far
+        self._hesitations: set[str] = set()  # the hesitations among the words read so far
         self._in_context = [
             (regex.compile(p), token) for p, token in (language.MARKED_BY_CONTEXT if language else {}).items()
         ]
         self._phrases: dict[str, list[tuple[list[str], Span]]] = {}
         # Aliases with digits, such as GPT-4, have to be found before the digits are read as a quantity.
-        self._coded: list[tuple[regex.Pattern[str], Span]] = []
+        self._digit_aliases: list[tuple[regex.Pattern[str], Span]] = []
         groups = list(aliases) if "aliases" in rules else []
         if language and "compounds" in rules:
             groups += [[apart, apart.replace(" ", "")] for apart in language.COMPOUNDS]
@@ -85,14 +90,9 @@ class Reader:
         slots: list[Slot] = []
         for index, part in enumerate(ALTERNATIVES.split(text)):
             if index % 2:
-                # With spaces around it, a slash parts alternatives that may hold slashes of their own.
-                choices = regex.split(r"(?<!\S)/(?!\S)" if regex.search(r"(?<!\S)/(?!\S)", part) else "/", part)
-                slots.append(
-                    Span(
-                        part,
-                        alt(*(NOTHING if each.strip() == "@" else joined(self.hypothesis(each)) for each in choices)),
-                    )
-                )
+                choices = split_choices(part)
+                readings = (NOTHING if each.strip() == "@" else joined(self.hypothesis(each)) for each in choices)
+                slots.append(Span(part, alt(*readings)))
             else:
                 slots += self.hypothesis(part)
         return slots
@@ -115,13 +115,13 @@ class Reader:
         return slots
 
     def opened(self, slots: list[Slot], other: list[Slot]) -> list[Slot]:
-        """The slots, with each word that the other text writes apart also readable apart."""
+        """Return the slots, adding a split reading to each compound that the other text writes as separate words."""
         if not (self._language and "compounds" in self._rules):
             return slots
-        words, own = ([slot if isinstance(slot, str) else slot.written for slot in side] for side in (other, slots))
-        # A word can be written apart only where two words in a row are its beginning. One string of all the words is
-        # the quickest to search for that while it is short.
-        apart, vocabulary = {}, " ".join(set(own)) if len(own) < FEW_WORDS else _Beginnings(own)
+        words, own = as_written(other), as_written(slots)
+        # Find the adjacent words that together begin one of our words. For a short text, searching one string of all
+        # our words is the fastest way.
+        apart, vocabulary = {}, " ".join(set(own)) if len(own) < FEW_WORDS else _Prefixes(own)
         for start in [at for at, pair in enumerate(map(add, words, words[1:])) if pair in vocabulary]:
             for stop in range(start + 2, min(start + LONGEST_JOIN, len(words)) + 1):
                 if self._language.joins(words[start:stop]):
@@ -152,7 +152,7 @@ class Reader:
                 else:
                     spelling = self._plain_words(written)
                     readings.setdefault(spelling, [" ".join(spelling)]).extend(spoken)
-        self._coded = coded
+        self._digit_aliases = coded
         for short, longer in abbreviations.items():
             spelling = self._plain_words(short)
             readings.setdefault(spelling, [" ".join(spelling)]).extend(longer)
@@ -177,7 +177,7 @@ class Reader:
         for pattern, token in self._in_context:
             text = pattern.sub(token, text)
         parts: list[str | Span] = [text]
-        for alias, span in self._coded:
+        for alias, span in self._digit_aliases:
             parts = [piece for part in parts for piece in _around(alias, span, part)]
         for part in parts:
             if isinstance(part, str) and self._quantities and DIGIT.search(part):
@@ -198,7 +198,7 @@ class Reader:
     def _words(self, text: str) -> list[Slot]:
         plain = text.isascii() and not characters.NOT_PLAIN.search(text)
         slots = list(map(self._word, (ASCII_TOKEN if plain else TOKEN).findall(text)))
-        keys = [slot if isinstance(slot, str) else slot.written for slot in slots]
+        keys = as_written(slots)
         read: list[Slot] = []
         done = 0
         for at in [at for at, key in enumerate(keys) if key in self._phrases]:
@@ -243,8 +243,8 @@ class Reader:
     def _unjoined(self, slots: list[Slot], joints: dict[str, str]) -> Iterator[Slot]:
         for before, slot in zip(["", *slots], slots, strict=False):
             if isinstance(before, str) and before in joints and isinstance(slot, Span):
-                narrowed = Span(slot.written, without(slot.lattice, joints[before]))
+                narrowed = Span(slot.written, lattice.without(slot.lattice, joints[before]))
                 # The `&` of "tussen &" has no reading without "en", so it keeps that one.
-                yield narrowed if shortest(narrowed) <= len(narrowed.lattice.arcs) else slot
+                yield narrowed if lattice.shortest(narrowed) <= len(narrowed.lattice.arcs) else slot
             else:
                 yield slot
