@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -110,6 +110,19 @@ class Kind(Settings):
     """The settings of one engine, condition or corpus."""
 
     kind: str
+
+    # Each class lists only its own names here; `identity_settings` adds those of its bases.
+    NOT_IDENTITY: ClassVar[frozenset[str]] = frozenset()
+    # These are left out while they are false or empty, so that adding such a setting changes no stored key.
+    IDENTITY_IF_SET: ClassVar[frozenset[str]] = frozenset()
+
+    def identity_settings(self) -> dict[str, Any]:
+        """Return the settings that are part of the identity, as JSON values."""
+        classes = [cls for cls in type(self).__mro__ if issubclass(cls, Kind)]
+        never = {name for cls in classes for name in cls.NOT_IDENTITY}
+        if_set = {name for cls in classes for name in cls.IDENTITY_IF_SET}
+        settings = self.model_dump(mode="json").items()
+        return {name: value for name, value in settings if name not in never and (value or name not in if_set)}
 
 
 def kinds_of(group: str) -> dict[str, str]:

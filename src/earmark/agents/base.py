@@ -135,6 +135,8 @@ class Agent(Service):
 class OwnAgent(Declared, Agent):
     """The base of a user's own transport, which a package names in the entry-point group `earmark.engines`."""
 
+    NOT_IDENTITY = frozenset({"files"})
+
     @abstractmethod
     async def talk(self, phone: Phone) -> None:
         """Connect, await `phone.converse`, and disconnect."""
@@ -145,6 +147,3 @@ class OwnAgent(Declared, Agent):
     def weights(self, locate: Locate, *, download: bool) -> Weights:
         listeners = super().weights(locate, download=download)
         return replace(listeners, sha256=digest(listeners.sha256, self.files_digest(locate)))
-
-    def identity(self) -> dict[str, Any]:
-        return {name: value for name, value in super().identity().items() if name != "files"}

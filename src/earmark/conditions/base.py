@@ -47,6 +47,7 @@ class Rendered:
 class Condition(Kind):
     baseline: str = BASELINE  # the condition against which this one's change is taken
 
+    NOT_IDENTITY = frozenset({"baseline"})
     # Raise it when the same settings come to give other samples; kept audio is then rendered again.
     REVISION: ClassVar[int] = 1
     NEEDS_SECOND_VOICE: ClassVar[bool] = False
@@ -69,7 +70,7 @@ class Condition(Kind):
 
     def identity(self) -> dict[str, Any]:
         """The settings that decide the samples. Paths are left out: recordings count by their checksums."""
-        settings = self.model_dump(mode="json", exclude={"baseline"})
+        settings = self.identity_settings()
         declared = {} if settings.get("revision") is None else {"declared_revision": settings["revision"]}
         return settings | {"revision": self.REVISION} | declared
 

@@ -1,7 +1,7 @@
 """Outside audio that a condition draws on: the user's file or folder, or DEMAND."""
 
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from pydantic import field_validator
@@ -28,6 +28,7 @@ DRAWS = 20
 class Sourced(Condition):
     source: str  # a file, a folder, or `demand:ENVIRONMENT`
 
+    NOT_IDENTITY = frozenset({"source"})
     # For messages: what the recordings are, and the study's setting from which the presets take them.
     HOLDS: ClassVar[str] = "noise recordings"
     SETTING: ClassVar[str] = "noise.babble (for babble) or noise.music (for music)"
@@ -53,9 +54,6 @@ class Sourced(Condition):
         }:
             return found
         raise Absent(f"No {self.HOLDS} at {source}. Name a folder of WAV, FLAC, MP3 or Ogg files.")
-
-    def identity(self) -> dict[str, Any]:
-        return {name: value for name, value in super().identity().items() if name != "source"}
 
 
 def draw_recording(scene: Scene) -> tuple[str, Samples]:

@@ -72,7 +72,7 @@ class Engine(Kind):
 
     def identity(self) -> dict[str, Any]:
         """Beside the weights, every setting that can change the text. Never a path, a price or a credential."""
-        return self.model_dump(mode="json") | {"adapter_revision": self.REVISION}
+        return self.identity_settings() | {"adapter_revision": self.REVISION}
 
     def source(self) -> object:
         """The settings that say where the weights come from."""

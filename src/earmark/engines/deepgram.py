@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 MAX_FILE_BYTES = 2 * 10**9
 UNDECODABLE = 1008
 UPLOAD_INTERRUPTED = 422
-LATER_SETTINGS = {"filler_words", "locale"}
 
 
 class Deepgram(Surcharged, Hosted):
@@ -42,15 +41,12 @@ class Deepgram(Surcharged, Hosted):
     # Otherwise Deepgram may keep the audio and train on it, which also spoils it as a test set.
     mip_opt_out: bool = True
 
+    IDENTITY_IF_SET = frozenset({"filler_words", "locale"})
     OPERATIONAL = Hosted.OPERATIONAL | {"mip_opt_out"}
     SURCHARGES = Surcharged.SURCHARGES | {
         "keyterms": "Key terms are reported to add 0.0013 USD a minute.",
         "mip_opt_out": "Opting out of training is reported to add 50%.",
     }
-
-    def identity(self) -> dict[str, Any]:
-        """Settings that came after the first release are left out while unset, so stored answers keep their keys."""
-        return {name: value for name, value in super().identity().items() if value or name not in LATER_SETTINGS}
 
     def locale_of(self, language: str) -> str:
         return self.locale if self.locale and self.locale.startswith(f"{language}-") else language

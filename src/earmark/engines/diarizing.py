@@ -13,6 +13,9 @@ from earmark.turns import Turn, stored
 class Diarizing(Engine):
     diarize: bool = False
 
+    NOT_IDENTITY = frozenset({"price_includes_labels"})
+    IDENTITY_IF_SET = frozenset({"diarize"})
+
     @classmethod
     @abstractmethod
     def turns(cls, response: Any) -> list[Turn]:
@@ -25,11 +28,6 @@ class Diarizing(Engine):
 
     def collected_turns(self, response: str, *, in_pieces: bool) -> str | None:
         return self.stored_turns(response, in_pieces=in_pieces) if self.diarize else None
-
-    def identity(self) -> dict[str, Any]:
-        """Switched off, the setting is left out, so an engine that gains it keeps its stored answers."""
-        unsaid = {"price_includes_labels"} | (set() if self.diarize else {"diarize"})
-        return {name: value for name, value in super().identity().items() if name not in unsaid}
 
 
 class Surcharged(Diarizing, Service):

@@ -7,7 +7,7 @@ import re
 from abc import abstractmethod
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from filelock import FileLock
 from pydantic import AfterValidator, Field
@@ -134,7 +134,7 @@ class FromFiles(Local):
     languages: list[Annotated[str, AfterValidator(language_code)]] = Field(min_length=1)
 
     # The checksum stands for these in the identity.
-    LOCATING: ClassVar[set[str]] = {"model", "model_revision", "languages"}
+    NOT_IDENTITY = frozenset({"model", "model_revision", "languages"})
 
     @abstractmethod
     def required(self) -> list[str]:
@@ -150,9 +150,6 @@ class FromFiles(Local):
     def files(self, folder: Path) -> list[Path]:
         """Every file that decides the text."""
         return matching(folder, self.patterns())
-
-    def identity(self) -> dict[str, Any]:
-        return {name: value for name, value in super().identity().items() if name not in self.LOCATING}
 
     def source(self) -> object:
         return [self.model, self.model_revision, self.languages, self.required()]

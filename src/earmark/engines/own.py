@@ -12,11 +12,10 @@ from earmark.workspace import Locate
 class Opaque(Declared, Diarizing):
     """Its response is its transcript, or an object that holds it as `text`, and with `diarize` its `segments`."""
 
+    NOT_IDENTITY = frozenset({"files"})
+
     def weights(self, locate: Locate, *, download: bool) -> Weights:
         return Weights(self.files_digest(locate))
-
-    def identity(self) -> dict[str, Any]:
-        return {name: value for name, value in super().identity().items() if name != "files"}
 
     @classmethod
     def text(cls, response: Any) -> str:

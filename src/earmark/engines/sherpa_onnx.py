@@ -28,7 +28,7 @@ class SherpaOnnx(Streaming, FromFiles):
     tail_ms: int = Field(default=1500, ge=0, le=10_000)
 
     NEEDS: ClassVar[dict[str, str]] = {"sherpa_onnx": "sherpa-onnx"}
-    LOCATING: ClassVar[set[str]] = FromFiles.LOCATING | {"encoder", "decoder", "joiner"}
+    NOT_IDENTITY = frozenset({"encoder", "decoder", "joiner"})
 
     def required(self) -> list[str]:
         return ["tokens.txt", self.encoder, self.decoder, self.joiner]

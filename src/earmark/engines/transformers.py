@@ -26,6 +26,7 @@ class Transformers(FromFiles):
     dtype: Literal["float32", "float16", "bfloat16"] = "float32"
     longest_s: float | None = Field(default=None, gt=0)
 
+    NOT_IDENTITY = frozenset({"longest_s"})
     NEEDS: ClassVar[dict[str, str]] = {"torch": "transformers", "transformers": "transformers"}
 
     def required(self) -> list[str]:
@@ -37,9 +38,6 @@ class Transformers(FromFiles):
     def files(self, folder: Path) -> list[Path]:
         # The library loads whatever files the config or the index names, and with PEFT an adapter beside them.
         return sorted({*super().files(folder), *named_tensors(folder), *matching(folder, ["adapter_model.*"])})
-
-    def identity(self) -> dict[str, Any]:
-        return {name: value for name, value in super().identity().items() if name != "longest_s"}
 
     def weights(self, locate: Locate, *, download: bool) -> Weights:
         self._family(self.folder(locate, download=download))
