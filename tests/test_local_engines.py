@@ -19,6 +19,7 @@ from earmark.corpora import datasets, demo
 from earmark.engines import model_files, onnx_asr
 from earmark.engines.base import Request
 from earmark.errors import Absent, BadInput
+from earmark.io import file_states
 from earmark.settings import build
 
 PRESETS = "pocketsphinx wav2vec2-base-960h parakeet-tdt-0-6b-v3 gigaam-v3-rnnt gigaam-v3-e2e-rnnt nemotron-streaming"
@@ -160,9 +161,13 @@ def test_the_checksum_follows_the_files_that_decide_the_text_and_not_their_place
 
 
 def test_large_weights_are_read_once(folder, monkeypatch):
-    read, file_digest = [], model_files.file_digest
-    monkeypatch.setattr(model_files, "file_digest", lambda file: read.append(file.name) or file_digest(file))
-    assert wav2vec2(folder).weights(Path, download=False) == wav2vec2(folder).weights(Path, download=False)
+    read, file_digest = [], file_states.file_digest
+    monkeypatch.setattr(file_states, "file_digest", lambda file: read.append(file.name) or file_digest(file))
+    monkeypatch.setattr(file_states, "LARGE_BYTES", 1 << 20)
+    monkeypatch.setattr(file_states, "SETTLED_NS", 0)
+    first = wav2vec2(folder).weights(Path, download=False)
+    monkeypatch.setattr(file_states, "_known", {})  # as in a new process
+    assert wav2vec2(folder).weights(Path, download=False) == first
     assert read.count("model.safetensors") == 1
 
 

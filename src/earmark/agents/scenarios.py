@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,7 +16,8 @@ from earmark.corpora.base import Clip, Corpus
 from earmark.corpora.demo import FOLDER as DEMO_FOLDER
 from earmark.corpora.table import read_clips
 from earmark.errors import Absent, BadInput, refuse_all, unknown
-from earmark.io.digests import digest, file_digest
+from earmark.io import file_states
+from earmark.io.digests import digest
 from earmark.io.files import replacing
 from earmark.workspace import Locate
 
@@ -38,11 +38,11 @@ class Scenarios(Corpus):
         document = Document(path)
         written, sources = document.content, self._sources(document, locate)
         phrases = {"fillers": written.fillers, "ask_again": written.ask_again}
-        builder, clips = _Builder(locate(".earmark") / "built"), []
+        folder, clips = locate(".earmark") / "built", []
         alike: Counter[str] = Counter()
         for name, scenario in written.scenarios.items():
             for label, pauses_ms in _variants(name, scenario):
-                file, layout = builder.clip(sources[name], pauses_ms)
+                file, layout = _built_clip(folder, sources[name], pauses_ms)
                 values = layout | {"greeting": scenario.greeting, "patience": written.patience.model_dump()}
                 for repeat in range(1, scenario.repeats + 1):
                     alike[key := digest(file.name, values)] += 1
@@ -101,25 +101,21 @@ def _variants(name: str, scenario: Scenario) -> Iterator[tuple[str, list[int | N
         yield label, [each[index % len(each)] if each else None for each in lists]
 
 
-class _Builder:
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._digest = folder, cache(file_digest)
-
-    def clip(self, sources: list[_Source], pauses_ms: list[int | None]) -> tuple[Path, dict[str, Any]]:
-        """Its file, and the part of its script that the audio decides."""
-        steps = [[step.model_dump(exclude={"audio", "pause_ms"}), self._digest(file)] for step, file, _ in sources]
-        file = self._folder / f"call-{digest(REVISION, steps, pauses_ms)[:32]}.wav"
-        notes = file.with_suffix(".json")
-        if not (file.exists() and notes.exists()):
-            turns = []
-            for (step, source, place), pause_ms in zip(sources, pauses_ms, strict=True):
-                try:
-                    turns += [(step, speech) for speech in staging.spoken(source, step, pause_ms)]
-                except BadInput as error:
-                    raise BadInput(f"{place}: {error}") from None
-            samples, lines, room_tone = staging.laid_out(turns)
-            with replacing(file) as scratch:
-                soundfile.write(scratch, to_pcm(samples), staging.RATE_HZ, format="WAV")
-            with replacing(notes) as scratch:
-                scratch.write_text(json.dumps({"lines": [line.model_dump() for line in lines], "room_tone": room_tone}))
-        return file, json.loads(notes.read_text())
+def _built_clip(folder: Path, sources: list[_Source], pauses_ms: list[int | None]) -> tuple[Path, dict[str, Any]]:
+    """Its file, and the part of its script that the audio decides."""
+    steps = [[step.model_dump(exclude={"audio", "pause_ms"}), file_states.checksum(file)] for step, file, _ in sources]
+    file = folder / f"call-{digest(REVISION, steps, pauses_ms)[:32]}.wav"
+    notes = file.with_suffix(".json")
+    if not (file.exists() and notes.exists()):
+        turns = []
+        for (step, source, place), pause_ms in zip(sources, pauses_ms, strict=True):
+            try:
+                turns += [(step, speech) for speech in staging.spoken(source, step, pause_ms)]
+            except BadInput as error:
+                raise BadInput(f"{place}: {error}") from None
+        samples, lines, room_tone = staging.laid_out(turns)
+        with replacing(file) as scratch:
+            soundfile.write(scratch, to_pcm(samples), staging.RATE_HZ, format="WAV")
+        with replacing(notes) as scratch:
+            scratch.write_text(json.dumps({"lines": [line.model_dump() for line in lines], "room_tone": room_tone}))
+    return file, json.loads(notes.read_text())

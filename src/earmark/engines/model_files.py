@@ -14,14 +14,15 @@ from pydantic import AfterValidator, Field
 
 from earmark.engines.base import Local, Weights
 from earmark.errors import NO_ROOM, Absent, BadInput, EarmarkError
-from earmark.io.digests import digest, file_digest
-from earmark.io.downloads import cache_folder
+from earmark.io import file_states
+from earmark.io.digests import digest
+from earmark.io.files import replacing
+from earmark.io.user_cache import cache_folder
 from earmark.languages import language_code
 from earmark.workspace import Locate
 
 log = logging.getLogger(__name__)
 
-REMEMBERED_FROM_BYTES = 1 << 20
 # The interpreter, a library and its buffers.
 BASE_MEMORY_BYTES = 500 << 20
 
@@ -96,7 +97,7 @@ def checksum(files: list[Path]) -> str:
 
 def _checked_digest(file: Path) -> str:
     """The hub's cache names each file by its SHA-256, or by git's hash of it, and never checks that again."""
-    found, blob = remembered_digest(file), file.resolve()
+    found, blob = file_states.checksum(file), file.resolve()
     if blob.parent.name == "blobs" and re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", blob.name):
         own = found
         if len(blob.name) == 40:
@@ -105,24 +106,6 @@ def _checked_digest(file: Path) -> str:
         if own != blob.name:
             raise EarmarkError(f"{file} is damaged. Delete {blob}, and run again to download it.")
     return found
-
-
-def remembered_digest(file: Path) -> str:
-    state = file.stat()
-    if state.st_size < REMEMBERED_FROM_BYTES:
-        return file_digest(file)
-    # A copy can keep the time of modification, but not that of change.
-    note = cache_folder("checksums") / digest(str(file.resolve()), state.st_size, state.st_mtime_ns, state.st_ctime_ns)
-    with FileLock(f"{note}.lock"):
-        if not (note.exists() and re.fullmatch(rb"[0-9a-f]{64}", note.read_bytes())):
-            _write(note, file_digest(file))
-    return note.read_text()
-
-
-def _write(note: Path, text: str) -> None:
-    draft = note.with_suffix(".draft")
-    draft.write_text(text)
-    draft.replace(note)
 
 
 class FromFiles(Local):
@@ -180,5 +163,6 @@ class FromFiles(Local):
             # A hub that cannot be reached leaves whatever an earlier attempt had fetched.
             if all(matching(folder, [pattern]) for pattern in self.required()):
                 names = [str(file.relative_to(folder)) for file in matching(folder, patterns)]
-                _write(note, json.dumps([str(folder), names]))
+                with replacing(note) as scratch:
+                    scratch.write_text(json.dumps([str(folder), names]))
             return folder

@@ -12,8 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from earmark.errors import unknown
 from earmark.io.digests import digest, file_digest
-from earmark.io.downloads import cache_folder
 from earmark.io.files import replacing
+from earmark.io.user_cache import cache_folder
 
 
 def typed(options: dict[str, Any]) -> dict[str, Any]:

@@ -14,8 +14,9 @@ from earmark.engines.base import Weights
 from earmark.engines.model_files import downloaded, fetch, matching, own_folder
 from earmark.errors import Absent, BadInput
 from earmark.io.digests import digest
-from earmark.io.downloads import cache_folder, cached
+from earmark.io.downloads import cached
 from earmark.io.files import remove
+from earmark.io.user_cache import cache_folder
 from earmark.workspace import Locate
 
 log = logging.getLogger(__name__)

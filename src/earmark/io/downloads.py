@@ -3,7 +3,6 @@
 import gzip
 import json
 import logging
-import os
 import shutil
 import tarfile
 import zipfile
@@ -14,21 +13,16 @@ from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from earmark.errors import NO_ROOM, Absent, BadInput, EarmarkError
+from earmark.io import file_states
 from earmark.io.digests import digest, file_digest
-from earmark.io.files import remove, replacing, scratch_for
+from earmark.io.files import replacing, scratch_for
+from earmark.io.user_cache import cache_folder
 
 log = logging.getLogger(__name__)
 
 MAX_UNPACKED_BYTES = 16 << 30
-
-
-def cache_folder(name: str) -> Path:
-    folder = Path(os.environ.get("EARMARK_CACHE") or user_cache_path("earmark")) / name
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
 
 
 def cached(folder: Path, fill: Callable[[Path], None]) -> Path:
@@ -45,37 +39,32 @@ def cached(folder: Path, fill: Callable[[Path], None]) -> Path:
             fill(content)
             if folder.exists():
                 folder.rename(scratch / "damaged")
-            remove(listing)
-            _intact(content, listing)
+            _write_listing(content, listing)
             content.rename(folder)
     return folder
 
 
+def _write_listing(folder: Path, listing: Path) -> None:
+    # The second item is unused. Without it, an older Earmark that shares the cache would call the folder damaged.
+    files = {
+        path.relative_to(folder).as_posix(): [file_digest(path), ""] for path in folder.rglob("*") if path.is_file()
+    }
+    with replacing(listing) as scratch:
+        scratch.write_text(json.dumps(files))
+
+
 def _intact(folder: Path, listing: Path) -> bool:
-    """Compare the files with their listing, or make one. A file is read once for each state of it."""
-    known: dict[str, list[str]] = {}
+    """Return whether every listed file still has its checksum. A folder with no listing is listed as it is."""
+    if not listing.exists():
+        _write_listing(folder, listing)
+    file_states.recall_checksums(saved := folder.with_name(f"{folder.name}.checksums.json"))
     try:
-        listed_ns = 0
-        if listing.exists():
-            known, listed_ns = dict(json.loads(listing.read_bytes())), listing.stat().st_mtime_ns
-        names = list(known) or [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
-        found, read = {}, False
-        for name in names:
-            stat = (folder / name).stat()
-            state = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-            # The clock is coarse: a file as young as the listing can change and keep its state.
-            if name in known and known[name][1] == state and stat.st_ctime_ns < listed_ns:
-                found[name] = known[name]
-            else:
-                found[name], read = [file_digest(folder / name), state], True
-            if name in known and known[name][0] != found[name][0]:
-                return False
+        listed = dict(json.loads(listing.read_bytes()))
+        intact = all(file_states.checksum(folder / name) == entry[0] for name, entry in listed.items())
     except (FileNotFoundError, ValueError, TypeError, IndexError):
         return False
-    if read:
-        with replacing(listing) as scratch:
-            scratch.write_text(json.dumps(found))
-    return True
+    file_states.save_checksums(saved, under=folder)
+    return intact
 
 
 def extracted(source: Path, extract: Callable[[Path, Path], None]) -> Path:

@@ -1,18 +1,24 @@
 """Telling from a file's metadata that it has not changed, so that a large one need not be read again."""
 
+import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from earmark.errors import BadInput
-from earmark.io.digests import file_digest
+from earmark.io.digests import digest, file_digest
+from earmark.io.files import replacing
 from earmark.io.json_files import read_json, write_json
+from earmark.io.user_cache import cache_folder
 
 # Some file systems keep times to two seconds, so a younger file can change again and keep its state.
 SETTLED_NS = 2_000_000_000
 
-_read: dict[Path, tuple[str, str]] = {}
+# Each file of this size or more gets an entry in the user's cache. Most clips are smaller.
+LARGE_BYTES = 16 << 20
+
+_known: dict[Path, tuple[str, str]] = {}  # the state and the checksum of each file
 
 
 def state(path: Path) -> str:
@@ -25,25 +31,40 @@ def state(path: Path) -> str:
 
 
 def checksum(path: Path) -> str:
-    """The file's SHA-256. This process reads a file once for each state of it."""
-    before, settled = state(path), time.time_ns() - path.stat().st_ctime_ns > SETTLED_NS
-    if path in _read and _read[path][0] == before:
-        return _read[path][1]
-    found = file_digest(path)
-    if settled:
-        _read[path] = before, found
+    """Return the file's SHA-256. An unchanged file is read once per process, and a large one once across runs."""
+    before, now_ns, stat = state(path), time.time_ns(), path.stat()
+    if path in _known and _known[path][0] == before:
+        return _known[path][1]
+    if now_ns - stat.st_ctime_ns <= SETTLED_NS:
+        return file_digest(path)
+    found = _checksum_via_cache(path, before) if stat.st_size >= LARGE_BYTES else file_digest(path)
+    _known[path] = before, found
     return found
 
 
-def save_checksums(note: Path) -> None:
-    """Write down the checksums that this process knows, with the state of each file."""
-    write_json({"files": {str(path): list(known) for path, known in _read.items()}}, note)
+def _checksum_via_cache(path: Path, before: str) -> str:
+    """Look the checksum up in the user's cache, or compute and store it. An unusable cache costs only time."""
+    name = digest(str(path.resolve()), before)
+    with suppress(OSError, ValueError):
+        if re.fullmatch(r"[0-9a-f]{64}", found := (cache_folder("checksums") / name).read_text()):
+            return found
+    found = file_digest(path)
+    with suppress(OSError), replacing(cache_folder("checksums") / name) as scratch:
+        scratch.write_text(found)
+    return found
 
 
-def recall_checksums(note: Path) -> None:
-    """Let `checksum` use what an earlier process wrote down. A note that is lost or damaged costs only time."""
+def save_checksums(file: Path, under: Path | None = None) -> None:
+    """Save the checksums that this process knows, or those under one folder, so that small files are skipped too."""
+    files = {str(path): known for path, known in _known.items() if not under or path.is_relative_to(under)}
+    with suppress(OSError, UnicodeError):
+        write_json({"files": files}, file)
+
+
+def recall_checksums(file: Path) -> None:
+    """Load the checksums that an earlier process saved. A missing or damaged file costs only time."""
     with suppress(OSError, BadInput):
-        _read.update((Path(name), (known[0], known[1])) for name, known in read_json(note)["files"].items())
+        _known.update((Path(name), (known[0], known[1])) for name, known in read_json(file)["files"].items())
 
 
 class Watch:

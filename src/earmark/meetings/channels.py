@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from earmark import audio
-from earmark.io.digests import digest, file_digest
+from earmark.io import file_states
+from earmark.io.digests import digest
 from earmark.io.files import replacing
 from earmark.turns import PAUSE_S, Turn, restored, stored
 
@@ -39,7 +40,7 @@ def _without_crosstalk(path: Path) -> Iterator[audio.Samples]:
 
 def detected(path: Path, built: Path) -> list[Turn]:
     """Kept by the recording's checksum, since every plan reads the corpus."""
-    kept = built / f"{digest('channels', REVISION, file_digest(path))[:32]}.json"
+    kept = built / f"{digest('channels', REVISION, file_states.checksum(path))[:32]}.json"
     if not kept.exists():
         from faster_whisper.vad import VadOptions, get_speech_timestamps
 

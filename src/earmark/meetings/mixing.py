@@ -3,7 +3,6 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -18,7 +17,8 @@ from earmark.corpora.base import Clip, Corpus
 from earmark.corpora.checks import Checker
 from earmark.corpora.selection import eligible, select
 from earmark.errors import Absent, BadInput
-from earmark.io.digests import digest, file_digest, seed_from
+from earmark.io import file_states
+from earmark.io.digests import digest, seed_from
 from earmark.io.files import replacing
 from earmark.io.json_files import read_json, write_json
 from earmark.meetings.base import BUILT, Measured
@@ -68,11 +68,7 @@ class MixedMeetings(Measured):
         casts = list(self._casts(select(spoken, source.clips, self.seed)))
         self.check(str(clip.speaker) for cast in casts for clip in cast)
         Checker(set()).check(missing := [clip for cast in casts for clip in cast if not clip.audio.is_file()], missing)
-        checksum = cache(file_digest)
-        return [
-            self._meeting(number, cast, [clip.checksum(checksum(clip.audio)) for clip in cast], locate(BUILT))
-            for number, cast in enumerate(casts, start=1)
-        ]
+        return [self._meeting(number, cast, locate(BUILT)) for number, cast in enumerate(casts, start=1)]
 
     def _casts(self, pool: list[Clip]) -> Iterator[list[Clip]]:
         """No clip is used twice, which would make two meetings less than two samples."""
@@ -89,7 +85,8 @@ class MixedMeetings(Measured):
                     f"{self.speakers} speakers and {self.turns} turns, not {self.meetings}. Lower one of these."
                 ) from None
 
-    def _meeting(self, number: int, cast: list[Clip], checksums: list[str], built: Path) -> Clip:
+    def _meeting(self, number: int, cast: list[Clip], built: Path) -> Clip:
+        checksums = [clip.checksum(file_states.checksum(clip.audio)) for clip in cast]
         name, key = f"meeting-{number:03}", digest(REVISION, self.seed, self.overlap, checksums)[:32]
         sound, placing = built / f"{key}.wav", built / f"{key}.json"
         if not (sound.exists() and placing.exists()):

@@ -24,7 +24,6 @@ from earmark.corpora.files import is_named
 from earmark.corpora.folder import Folder
 from earmark.corpora.selection import eligible, ranked, second_voices
 from earmark.engines.base import Engine, Weights
-from earmark.engines.model_files import remembered_digest
 from earmark.engines.own_files import Tracer, files_under, paths_of
 from earmark.errors import Absent, BadInput, refuse_all
 from earmark.io import file_states
@@ -122,7 +121,7 @@ class Sources:
 
     def _record_files(self, key: str, sha256: str | None, files: dict[str, Path]) -> None:
         if sha256:  # a hub model is recorded with no files
-            checksums = {name: remembered_digest(file) for name, file in files.items()}
+            checksums = {name: file_states.checksum(file) for name, file in files.items()}
             self._manifest.checksums[key] = {"sha256": sha256, "files": checksums}
 
     def _stand_in(
@@ -137,7 +136,7 @@ class Sources:
                 "every file, and pull it from there."
             )
         for name, file in present.items():
-            if remembered_digest(file) != (recorded or {}).get(name):
+            if file_states.checksum(file) != (recorded or {}).get(name):
                 raise BadInput(
                     f"{why}\n{name} has changed, so what is stored for {owner} no longer holds, and it cannot run "
                     "here. Put back what is absent, or undo the change."
