@@ -33,14 +33,14 @@ def restored(column: str) -> list[Turn]:
     return [Turn(**turn) for turn in json.loads(column)]
 
 
-def of_segments(segments: Iterable[Mapping[str, Any]], text: str = "text") -> list[Turn]:
+def of_segments(segments: Iterable[Mapping[str, Any]]) -> list[Turn]:
     """From objects with `speaker`, `start` and `end`. Raises on any that lacks one."""
     turns = []
     for segment in segments:
         speaker, start_s, end_s = segment["speaker"], float(segment["start"]), float(segment["end"])
         if speaker is None or not 0 <= start_s <= end_s < math.inf:
             raise ValueError(f"A segment needs a speaker, and a start and an end in seconds: {segment}")
-        words = segment.get(text)
+        words = segment.get("text")
         turns.append(Turn(str(speaker), start_s, end_s, None if words is None else " ".join(words.split())))
     return turns
 

@@ -51,9 +51,8 @@ def calls_of(run: pl.DataFrame) -> Calls:
     rows = run.filter(pl.col("call").is_not_null() | (pl.col("status") == FAILED)).drop("response", strict=False)
     every, speakers = {}, dict(rows.select("clip_id", "speaker").rows())
     for row in rows.iter_rows(named=True):
-        every[row["clip_id"]] = unspoken.completed(
-            json.loads(row["call"] or "null"), json.loads(row.get("truth") or "{}")
-        )
+        call, truth = json.loads(row["call"] or "null"), json.loads(row.get("truth") or "{}")
+        every[row["clip_id"]] = unspoken.completed(call, truth)
     made = rows.drop_nulls("call").rows(named=True)
     calm = [row for row in made if (row.get("lag_ms") or 0) <= OVERLOADED_MS]
     sites = Counter(row.get("site") for row in calm)

@@ -3,16 +3,16 @@
 import asyncio
 import base64
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from earmark.agents.base import Agent, Talk
 from earmark.agents.phone import Phone
-from earmark.engines.faults import Fault, Transient, unbilled
+from earmark.engines.faults import Transient
 from earmark.engines.openai import OpenAiAccount, parsed, usage_of
-from earmark.engines.openai_realtime import RATE_HZ, dialled, fault_of, send_event, socket_options
+from earmark.engines.openai_realtime import RATE_HZ, dialled, fault_of, send_event, socket_options, update_session
 from earmark.money import Usage
 from earmark.workspace import Locate
 
@@ -97,15 +97,7 @@ class _Session:
         self._interrupted: set[str] = set()
 
     async def configure(self, session: dict[str, Any]) -> None:
-        # A server that has already hung up has left its reason to be read.
-        with suppress(Transient):
-            await send_event(self._socket, "session.update", session=session)
-        try:
-            while (event := await self._receive())["type"] != "session.updated":
-                pass
-        except Fault as fault:
-            raise unbilled(fault) from None
-        self._phone.note(event)
+        self._phone.note(await update_session(self._socket, session, self._receive))
 
     async def send(self, chunk: bytes) -> None:
         await send_event(self._socket, "input_audio_buffer.append", audio=base64.b64encode(chunk).decode())

@@ -64,11 +64,8 @@ class Scenarios(Corpus):
                 file = locate(root / step.audio)
             elif clip := demo.get(step.audio):
                 whole = not step.start_s and step.end_s is None
-                known = {
-                    "text": step.text or (clip.reference if whole else ""),
-                    "speaker": step.speaker or clip.speaker,
-                }
-                file, step = clip.audio, step.model_copy(update=known)
+                text = step.text or (clip.reference if whole else "")
+                file, step = clip.audio, step.model_copy(update={"text": text, "speaker": step.speaker or clip.speaker})
             else:
                 raise BadInput(f"{place}: {unknown('clip', step.audio, demo)}")
             if step.purpose == "read-back" and not step.text.strip():

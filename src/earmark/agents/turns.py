@@ -199,9 +199,8 @@ def _interrupt(own: Measured, replies: Replies, recording: Recording, duration_s
         return
     # To pause and then go on with the same reply is not to stop.
     for later in (each for each in replies.utterances if start < each[0] < end):
-        if replies.reply_during(later[0]) == replies.reply_during(start) and not replies.events(
-            "cleared", start, later[0]
-        ):
+        same_reply = replies.reply_during(later[0]) == replies.reply_during(start)
+        if same_reply and not replies.events("cleared", start, later[0]):
             utterance = later
     own.never_stopped = recording.ending == "never-stopped" and utterance == replies.utterances[-1]
     ran_out = replies.played_out(start) and utterance[1] < end

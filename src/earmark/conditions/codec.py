@@ -68,10 +68,7 @@ class Codec(Condition):
                 return self._through_ffmpeg(samples, rate_hz, "ogg", "libopus", application="voip")
             case "mp3":
                 return self._through_ffmpeg(samples, rate_hz, "mp3", "libmp3lame")
-        file = io.BytesIO()
-        soundfile.write(file, to_pcm(samples), rate_hz, format="WAV", subtype=WAV_SUBTYPES[self.codec])
-        file.seek(0)
-        return np.asarray(soundfile.read(file, dtype="float32")[0])
+        return through_wav(samples, rate_hz, WAV_SUBTYPES[self.codec])
 
     def _through_ffmpeg(self, samples: Samples, rate_hz: int, container: str, encoder: str, **options: str) -> Samples:
         import av
@@ -87,3 +84,10 @@ class Codec(Condition):
         with av.open(file, "r", format=container) as encoded:
             decoded = np.concatenate([frame.to_ndarray()[0] for frame in encoded.decode(audio=0)])
         return from_pcm(decoded) if decoded.dtype == np.int16 else decoded
+
+
+def through_wav(samples: Samples, rate_hz: int, subtype: str) -> Samples:
+    file = io.BytesIO()
+    soundfile.write(file, to_pcm(samples), rate_hz, format="WAV", subtype=subtype)
+    file.seek(0)
+    return np.asarray(soundfile.read(file, dtype="float32")[0])

@@ -20,15 +20,13 @@ DETECTED_AT_ONCE_S = 600
 def measure(pcm: Pcm, rate_hz: int) -> dict[str, float | None]:
     samples = from_pcm(pcm)
     if (level := _rms(samples)) < SILENCE_RMS:
-        return {"level_dbfs": None, "clipped_share": 0.0, "speech_share": 0.0, "snr_estimate_db": None} | dict.fromkeys(
-            ["speech_start_s", "speech_end_s"]
-        )
+        unknown = dict.fromkeys(["snr_estimate_db", "speech_start_s", "speech_end_s"])
+        return {"level_dbfs": None, "clipped_share": 0.0, "speech_share": 0.0} | unknown
+    block = DETECTED_AT_ONCE_S * rate_hz
     spans = [
         (at + start, at + end)
-        for at in range(0, len(samples), DETECTED_AT_ONCE_S * rate_hz)
-        for start, end in speech_spans(
-            samples[at : at + DETECTED_AT_ONCE_S * rate_hz], rate_hz, silence_ms=100, padding_ms=30
-        )
+        for at in range(0, len(samples), block)
+        for start, end in speech_spans(samples[at : at + block], rate_hz, silence_ms=100, padding_ms=30)
     ]
     sounds = sharpened(spans, samples, rate_hz)
     return {

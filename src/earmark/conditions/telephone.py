@@ -1,14 +1,13 @@
 """A narrow-band line: a band-pass filter, then G.711 mu-law at 8 kHz."""
 
-import io
 from typing import Self
 
 import numpy as np
-import soundfile
 from pydantic import Field, model_validator
 
-from earmark.audio import resample, to_pcm
+from earmark.audio import resample
 from earmark.conditions.base import Condition, Rendered, Scene
+from earmark.conditions.codec import through_wav
 
 LINE_HZ = 8_000
 FILTER_TAPS = 513
@@ -29,8 +28,5 @@ class Telephone(Condition):
 
         taps = signal.firwin(FILTER_TAPS, [self.low_hz, self.high_hz], pass_zero=False, fs=scene.rate_hz)
         narrow = resample(signal.oaconvolve(scene.speech, taps, mode="same"), scene.rate_hz, LINE_HZ)
-        line = io.BytesIO()
-        soundfile.write(line, to_pcm(narrow), LINE_HZ, format="WAV", subtype="ULAW")
-        line.seek(0)
-        heard = resample(soundfile.read(line, dtype="float32")[0], LINE_HZ, scene.rate_hz)
+        heard = resample(through_wav(narrow, LINE_HZ, "ULAW"), LINE_HZ, scene.rate_hz)
         return Rendered(np.pad(heard, (0, 1))[: len(scene.speech)])

@@ -56,14 +56,11 @@ class Command(Opaque, Service):
             with TemporaryDirectory(prefix="earmark-") as folder:
                 given = Path(folder, "input.wav")
                 given.write_bytes(call.wav())
-                places, timeout_s = (
-                    {INPUT: given, LANGUAGE: call.language},
-                    self.deadline_s(len(call.pcm) / call.rate_hz),
-                )
+                places = {INPUT: given, LANGUAGE: call.language}
+                timeout_s = self.deadline_s(len(call.pcm) / call.rate_hz)
                 try:
-                    return programs.run(self.command, places, locate, timeout_s, self.located(locate)).decode(
-                        "utf-8-sig"
-                    )
+                    printed = programs.run(self.command, places, locate, timeout_s, self.located(locate))
+                    return printed.decode("utf-8-sig")
                 except BadInput as error:
                     raise Fatal(str(error), billed=False) from None
                 except EarmarkError as error:

@@ -53,22 +53,18 @@ def of_status(status: int, body: object, retry_after: str | None = None) -> Faul
 def of_connection(error: BaseException) -> Transient:
     """A connection that was never made carried no audio."""
     cause: BaseException | None = error
-    while cause and type(cause).__name__ not in {
-        "ConnectError",
-        "ConnectTimeout",
-        "ConnectionRefusedError",
-        "gaierror",
-    }:
+    never_connected = {"ConnectError", "ConnectTimeout", "ConnectionRefusedError", "gaierror"}
+    while cause and type(cause).__name__ not in never_connected:
         cause = cause.__cause__ or cause.__context__
     if cause:
         return Unreachable(f"{type(cause).__name__}: {cause}", billed=False)
     return Transient(f"{type(error).__name__}: {error}")
 
 
-def unbilled(fault: Fault) -> Fault:
+def unbilled(fault: Fault, prefix: str = "") -> Fault:
     """A fault from before any audio left. What was refused then was the settings, and not the clip."""
     kind = Fatal if isinstance(fault, Rejected) else type(fault)
-    return kind(str(fault), billed=False, retry_after_s=fault.retry_after_s)
+    return kind(f"{prefix}{fault}", billed=False, retry_after_s=fault.retry_after_s)
 
 
 def _seconds(retry_after: str | None) -> float | None:

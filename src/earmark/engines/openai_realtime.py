@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import ssl
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -114,14 +114,8 @@ class OpenAiRealtime(Streaming, OpenAi):
             "transcription": self._options(call.language) | ({"delay": self.delay} if self.delay else {}),
             "turn_detection": None,
         }
-        # A server that has already hung up has left its reason to be read.
-        with suppress(Transient):
-            await send_event(socket, "session.update", session={"type": "transcription", "audio": {"input": audio}})
-        try:
-            while (await _receive(socket, call.live))["type"] != "session.updated":
-                pass
-        except Fault as fault:
-            raise unbilled(fault) from None
+        session = {"type": "transcription", "audio": {"input": audio}}
+        await update_session(socket, session, lambda: _receive(socket, call.live))
 
     async def _stream(self, socket: "AsyncRealtimeConnection", live: Live) -> None:
         async def send() -> None:
@@ -175,6 +169,19 @@ async def send_event(socket: "AsyncRealtimeConnection", kind: str, **fields: Any
         await socket.send_raw(json.dumps({"type": kind, **fields}))
     except ConnectionClosed as error:
         raise Transient(f"The stream closed while it was being sent: {error}") from None
+
+
+async def update_session(socket: "AsyncRealtimeConnection", session: Any, receive: Callable[[], Awaitable[Any]]) -> Any:
+    """Send the session's settings, and return the event that confirms them."""
+    # If the server has already hung up, its reason can still be received.
+    with suppress(Transient):
+        await send_event(socket, "session.update", session=session)
+    try:
+        while (event := await receive())["type"] != "session.updated":
+            pass
+    except Fault as fault:
+        raise unbilled(fault) from None
+    return event
 
 
 async def _receive(socket: "AsyncRealtimeConnection", live: Live) -> Any:

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from earmark.credentials import Variable, key
 from earmark.engines.connections import http_client
-from earmark.engines.faults import Fatal, Fault, JobLost, Rejected, Transient, of_connection, of_status
+from earmark.engines.faults import Fatal, Fault, JobLost, Rejected, Transient, of_connection, of_status, unbilled
 from earmark.engines.polling import Poller
 from earmark.engines.service import Ask, Call, Hosted, Url
 from earmark.engines.streaming import Draft, Streaming
@@ -118,8 +118,7 @@ class _Session:
             raise
         if not reply.is_success:
             refusal = of_status(reply.status_code, reply.text, reply.headers.get("Retry-After"))
-            kind = Fatal if isinstance(refusal, Rejected) else type(refusal)
-            raise kind(f"No token was issued. {refusal}", billed=False, retry_after_s=refusal.retry_after_s)
+            raise unbilled(refusal, "No token was issued. ")
         try:
             issued = reply.json()
             token, left_s = issued["access_token"], issued["expires_at"] / 1000 - time.time()

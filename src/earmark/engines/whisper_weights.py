@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from earmark.engines import model_files, whisper_layout
 from earmark.engines.base import Weights
-from earmark.engines.model_files import downloaded, fetch, matching, own_folder
+from earmark.engines.model_files import BASE_MEMORY_BYTES, downloaded, fetch, matching, own_folder
 from earmark.errors import Absent, BadInput
 from earmark.io.digests import digest
 from earmark.io.downloads import cached
@@ -26,8 +26,6 @@ DESCRIPTIONS = ["config.json", "generation_config.json", "preprocessor_config.js
 TENSORS = ["model.safetensors", whisper_layout.SHARDS, "model.bin"]
 # These count in the checksum only through the tensors and the feature settings that they select.
 LAYOUT = ["model.safetensors.index.json", "processor_config.json"]
-# Measured on the CPU at float32: the interpreter and buffers, plus three times the float16 file.
-BASE_MEMORY_BYTES = 500 << 20
 
 
 def converted(model: str, revision: str, locate: Locate, *, download: bool) -> tuple[Path, Weights]:
@@ -104,6 +102,7 @@ def _describe(folder: Path, checksum: str) -> Weights:
     # An English-only model lists every language too, and differs by a vocabulary one token shorter.
     if tokens.get("<|startoftranscript|>") == 50257:
         languages = ["en"]
+    # Measured on the CPU at float32, a worker needs three times the size of the float16 file.
     return Weights(checksum, BASE_MEMORY_BYTES + 3 * (folder / "model.bin").stat().st_size, languages)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from earmark import audio
+from earmark.conditions.voice import speech_spans
 from earmark.io import file_states
 from earmark.io.digests import digest
 from earmark.io.files import replacing
@@ -42,13 +43,10 @@ def detected(path: Path, built: Path) -> list[Turn]:
     """Kept by the recording's checksum, since every plan reads the corpus."""
     kept = built / f"{digest('channels', REVISION, file_states.checksum(path))[:32]}.json"
     if not kept.exists():
-        from faster_whisper.vad import VadOptions, get_speech_timestamps
-
-        options = VadOptions(min_silence_duration_ms=round(1000 * PAUSE_S), speech_pad_ms=0)
         turns = [
-            Turn(party(channel), span["start"] / audio.RATE_HZ, span["end"] / audio.RATE_HZ)
+            Turn(party(channel), start / audio.RATE_HZ, end / audio.RATE_HZ)
             for channel, samples in enumerate(_without_crosstalk(path), start=1)
-            for span in get_speech_timestamps(samples, options)
+            for start, end in speech_spans(samples, audio.RATE_HZ, silence_ms=round(1000 * PAUSE_S), padding_ms=0)
         ]
         with replacing(kept) as scratch:
             scratch.write_text(stored(turns), encoding="utf-8")

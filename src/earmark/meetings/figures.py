@@ -48,13 +48,12 @@ def figures(run: pl.DataFrame, baseline: pl.DataFrame | None, statistics: Statis
     base, truth = run.filter("in_base"), Truth.model_validate_json(run["truth"][0])
     before, after = both_answered(run.clear() if baseline is None else baseline, run, statistics.interval)
     found: dict[str, Any] = dict.fromkeys([] if run["ref_words"].count() else UNCOUNTED)
+    speech_s = float(base["speech_s"].sum())
     found |= {
         "der_collar_s": truth.collar_s,
         "der_overlap": "skipped" if truth.skip_overlap else "scored",
         "turns_origin": truth.origin,
-        "overlap_share": float(base["overlap_s"].sum()) / speech_s
-        if (speech_s := float(base["speech_s"].sum()))
-        else None,
+        "overlap_share": float(base["overlap_s"].sum()) / speech_s if speech_s else None,
     }
     # An engine that calls people A and B has named nobody, which is not naming them wrongly.
     gives_names = run["named_s"].sum() or before["named_s"].sum()
