@@ -191,7 +191,7 @@ def test_two_scenarios_that_are_alike_are_two_calls_and_changed_audio_is_built_a
 @pytest.mark.parametrize(
     ("turn", "message"),
     [
-        ("{audio: gone.wav}", "line 5: no audio at .*gone.wav. Mend the path"),
+        ("{audio: gone.wav}", "line 5: no audio at .*gone.wav. Correct the path"),
         ('{audio: "demo:01", puse_ms: 3}', "line 5: Unknown key 'puse_ms'. Did you mean 'pause_ms'"),
         ('{audio: "demo:01", pause_ms: 300}', "line 5: A pause needs its place"),
         ('{audio: "demo:01", purpose: interruption}', "line 5: after_ms goes with"),

@@ -25,9 +25,9 @@ CONTAINERS = "mov,mp3,aac,matroska,ogg,wav,flac,asf,amr,nistsphere"
 MAX_HOURS = 6
 MAX_BYTES = 4 << 30
 MIN_RATE_HZ, MAX_RATE_HZ = 1_000, 768_000
-# Codecs pad, and annotators round, so a file may end this much before it is said to.
+# A file may end this much before its stated end, since codecs pad and annotators round.
 TOLERANCE_S = 0.25
-# A WAV that was written to a pipe claims this many bytes or more, for want of knowing.
+# A WAV that was written to a pipe does not know its size, and claims this many bytes or more.
 STREAMED_BYTES = 0x7FFF_0000
 BLOCK_FRAMES = 1 << 16
 FULL_SCALE = 32_768
@@ -41,7 +41,7 @@ class Info(NamedTuple):
 
 
 def info(path: Path) -> Info:
-    """What a file's header says. Refuses a file that is past the limits or visibly cut short."""
+    """Read a file's header. Raise BadInput if the file exceeds the limits or is visibly truncated."""
     with _opened(path) as source:
         return Info(source.duration_s, source.channels)
 
@@ -54,10 +54,10 @@ def decode(
         if channel and channel > source.channels:
             raise BadInput(f"{path} has no channel {channel}, only {source.channels}. Choose another.")
         if end_s is not None and end_s <= start_s:
-            raise BadInput(f"{path}: the span ends at {end_s:g} s, no later than it starts. Mend its times.")
+            raise BadInput(f"{path}: the span ends at {end_s:g} s, no later than it starts. Correct its times.")
         if source.duration_s and max(start_s + TOLERANCE_S, end_s or 0) > source.duration_s + TOLERANCE_S:
-            raise BadInput(f"{path} ends at {source.duration_s:.2f} s, before the clip does. Mend its times.")
-        # It grows in place, where joining a list of blocks would hold a long recording twice.
+            raise BadInput(f"{path} ends at {source.duration_s:.2f} s, before the clip does. Correct its times.")
+        # A bytearray grows in place. Joining a list of blocks would hold a long recording in memory twice.
         mono, frames = bytearray(), 0
         wanted = sys.maxsize if end_s is None else round((end_s - start_s) * source.rate_hz)
         for block in _limited(path, source.blocks(round(start_s * source.rate_hz)), source.rate_hz):
@@ -78,7 +78,7 @@ class _Source(NamedTuple):
     rate_hz: int
     channels: int
     duration_s: float
-    blocks: Callable[[int], Iterator[Samples]]  # frames by channels, from this frame on
+    blocks: Callable[[int], Iterator[Samples]]  # yields (frames, channels) arrays, from the given frame on
 
 
 @contextmanager
@@ -109,7 +109,7 @@ def _by_libsndfile(path: Path, file: BinaryIO, stack: ExitStack) -> _Source | No
         sound = stack.enter_context(soundfile.SoundFile(file))
     except soundfile.LibsndfileError:
         return None
-    # It reads what there is of a cut file without an error, and tells only its log.
+    # libsndfile reads a truncated file without an error, and reports the truncation only in its log.
     for claimed, found in re.findall(r"(?:data|SSND|Data Size) +: (\d+) \(should be (\d+)\)", sound.extra_info):
         if int(found) + 1 < int(claimed) < STREAMED_BYTES:
             raise _truncated(path, f"it holds {found} of {claimed} bytes")
@@ -161,7 +161,7 @@ def _by_ffmpeg(path: Path, file: BinaryIO, stack: ExitStack) -> _Source:
 
     ticks, tick_s = stream.duration, stream.time_base
     duration_s = float(ticks * tick_s) if ticks and tick_s else (container.duration or 0) / av.time_base
-    # Only an encoder's header gives an MP3 a delay, and the same header holds its length.
+    # An MP3 has a start time only if it has an encoder's header, and that header also gives its exact length.
     exact = bool(stream.start_time) if container.format.name == "mp3" else container.format.name not in {"aac", "amr"}
     if not exact or not duration_s:
         decoded = list(_limited(path, blocks(0), rate_hz))
@@ -195,7 +195,7 @@ def rms(samples: Samples) -> float:
 
 
 def frame_powers(samples: Samples, frame: int) -> NDArray[np.float64]:
-    """The mean square of each whole frame."""
+    """Return the mean square of each whole frame."""
     frames = samples[: len(samples) // frame * frame].reshape(-1, frame)
     blocks = np.array_split(frames, 1 + len(samples) // BLOCK_FRAMES)
     return np.concatenate([np.square(block, dtype=np.float64).mean(axis=1) for block in blocks])

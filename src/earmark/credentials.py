@@ -1,4 +1,4 @@
-"""Keys come from the environment, and are struck from whatever Earmark stores or prints."""
+"""Reads keys from the environment, and redacts ("strikes") them from whatever Earmark stores or prints."""
 
 import base64
 import json
@@ -37,15 +37,15 @@ def key(variable: str) -> str:
 
 
 def known(variables: Iterable[str] = ()) -> dict[str, str]:
-    """These variables, and any other whose name says that it is secret."""
+    """Return the values of these variables, and of any other whose name marks it as a secret."""
     names = {*variables, *filter(SECRET_NAME.search, os.environ)}
     values = {name: os.environ.get(name, "").strip() for name in sorted(names)}
-    # A server that takes any key is often given a plain word, which must not be struck from transcripts.
+    # Short values are skipped: a dummy key is often a plain word, which must not be redacted from transcripts.
     return {name: value for name, value in values.items() if len(value) >= (20 if value.isalpha() else 8)}
 
 
 def struck(text: str, secrets: Iterable[str]) -> str:
-    """For plain text, such as an error. Use `struck_response` for JSON."""
+    """Redact the secrets from plain text, such as an error. Use `struck_response` for JSON."""
     for secret in sorted(secrets, key=len, reverse=True):
         for form in _forms(secret):
             text = text.replace(form, STRUCK)
@@ -53,9 +53,9 @@ def struck(text: str, secrets: Iterable[str]) -> str:
 
 
 def struck_response(response: str, secrets: Iterable[str], transcript: str | None = None) -> str:
-    """Strike inside the strings of a JSON document, so that it stays JSON and keeps its numbers.
+    """Redact the secrets inside the strings of a JSON document, so that it stays valid and keeps its numbers.
 
-    `transcript` is given for an answer. A password such as 12345678 then stays if the answer has it as speech.
+    If `transcript` is given, a secret such as 12345678 is kept when the response also has it as speech.
     """
     found = [secret for secret in secrets if any(json.dumps(form)[1:-1] in response for form in _forms(secret))]
     if not found:
@@ -68,13 +68,13 @@ def struck_response(response: str, secrets: Iterable[str], transcript: str | Non
 
 
 def _forms(secret: str) -> tuple[str, ...]:
-    """Servers echo a key as it came, or escaped for JSON, for a URL or in base64."""
+    """Return the forms in which a server may echo a key: as sent, escaped for JSON or a URL, or in base64."""
     raw = os.fsencode(secret)
     return secret, json.dumps(secret)[1:-1], quote(raw, safe=""), base64.b64encode(raw).decode()
 
 
 def _sayable(secret: str) -> bool:
-    """Whether a recognizer could write it: a phrase, a number, a word, or anything shorter than a generated key."""
+    """Return whether a recognizer could write it: a phrase, a number, a word, or anything shorter than a real key."""
     if " " in secret or not any(map(str.isalpha, secret)):
         return True
     return len(secret) < (32 if secret.isalpha() else 16)

@@ -14,7 +14,7 @@ from urllib.parse import quote
 from earmark.errors import EarmarkError
 from earmark.io.digests import digest
 
-# A shorter value is masked only where it stands alone, since it also occurs by chance within other texts.
+# A shorter value is masked only as a whole word, since it can occur by chance inside other text.
 DISTINCTIVE_CHARACTERS = 8
 PART_CHARACTERS = 12
 
@@ -31,7 +31,7 @@ class Hidden:
         return sorted({*self.values, *(name for names in self.settings.values() for name in names)})
 
     def masked(self, settings: Any) -> Any:
-        """Settings in the form that is stored. A mask ends in a digest, so it changes when the value does."""
+        """Return the settings with these values masked. A mask ends in a digest, so it changes when the value does."""
 
         def mask(text: str) -> str:
             shown = self.within(text)
@@ -40,7 +40,7 @@ class Hidden:
         return with_texts(settings, mask) if self else settings
 
     def within(self, text: str) -> str:
-        """A setting, or a text of a response, with the name of the variable in place of each value."""
+        """Replace each value in a setting, or in a response's text, with a reference to its variable."""
         if not (names := self.settings.get(text)):
             return self._replaced(text, DISTINCTIVE_CHARACTERS)
         known = {self.values[name]: _reference(name) for name in names if name in self.values}
@@ -48,7 +48,7 @@ class Hidden:
         return shown if shown != text else "".join(map(_reference, names))
 
     def in_message(self, message: str) -> str:
-        """An error may quote a value shortened, or escaped several times, so long parts of it are masked too."""
+        """Mask the values in an error message. Long parts count too, since errors shorten or escape what they quote."""
         message = self._replaced(message, 3)
         for name, value in self.values.items():
             parts = {value[at : at + PART_CHARACTERS] for at in range(len(value) - PART_CHARACTERS + 1)}
@@ -69,7 +69,7 @@ class Hidden:
 
     @cached_property
     def _forms(self) -> list[tuple[str, str]]:
-        """Each value as it is, and escaped for JSON, Python or a URL, longest first."""
+        """Return each value as it is, and escaped for JSON, Python or a URL, longest first."""
         texts = [(value, name) for name, value in self.values.items()]
         # `oc.decode` can turn one value into several texts.
         texts += [(text, names[0]) for text, names in self.settings.items() if not any(v in text for v, _ in texts)]
@@ -85,7 +85,7 @@ _of_study = Hidden()
 
 
 def hide(hidden: Hidden) -> None:
-    """Name the values of the study that this process works on."""
+    """Set the values to mask for the study that this process works on."""
     global _of_study
     _of_study = hidden
 
@@ -96,7 +96,7 @@ def hidden() -> Hidden:
 
 @contextmanager
 def masking_errors() -> Iterator[None]:
-    """Mask those values in the message of an error that leaves this block."""
+    """Mask the study's values in the message of any EarmarkError that leaves this block."""
     try:
         yield
     except EarmarkError as error:
@@ -105,7 +105,7 @@ def masking_errors() -> Iterator[None]:
 
 
 def with_texts(value: Any, change: Callable[[str], str]) -> Any:
-    """A JSON value with `change` applied to each of its texts."""
+    """Return a JSON value with `change` applied to each of its strings."""
     if isinstance(value, dict):
         return {key: with_texts(each, change) for key, each in value.items()}
     if isinstance(value, list | tuple):

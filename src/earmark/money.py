@@ -11,12 +11,12 @@ from earmark.errors import BadInput
 from earmark.settings import Settings
 
 Currency = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True, pattern=r"^[A-Za-z]{3}$")]
-# Sums of floats are off by less than this, and no price is this small.
+# This exceeds the rounding error of a sum of floats, and is below any price.
 TOLERANCE = 1e-9
 
 
 class Usage(NamedTuple):
-    """What a provider's reply says that it bills for the call."""
+    """The usage that a provider's reply reports for billing."""
 
     duration_s: float = 0
     input_tokens: float = 0
@@ -37,16 +37,16 @@ class Price(Settings):
     date: datetime.date
     source: str | None = None
     per_million_tokens: TokenPrice | None = None  # for the tokens that replies report
-    # The settings that it is for, each with one value or a list of them. None: whatever the engine has.
+    # The settings that the price applies to, each with one value or a list. None means the engine's current ones.
     covers: dict[str, Any] | None = None
 
     def of(self, duration_s: float) -> float:
-        """What one call costs."""
+        """Return the cost of one call with this much audio."""
         billed_s = math.ceil(round(duration_s / self.step_s, 9)) * self.step_s
         return max(billed_s, self.minimum_s) * self.amount / self.per_s
 
     def of_usage(self, usage: Usage) -> float:
-        """What one call costs by the provider's own count."""
+        """Return the cost of one call from the usage that the provider reported."""
         by_time = self.of(usage.duration_s) if usage.duration_s else 0.0
         if not (rates := self.per_million_tokens):
             return by_time
@@ -54,7 +54,7 @@ class Price(Settings):
 
 
 def reported(value: Any, *path: str) -> float:
-    """The number at a path in a provider's reply, or 0 if there is none."""
+    """Return the number at a path in a provider's reply, or 0 if there is none."""
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     return float(value) if isinstance(value, int | float) and 0 < value < math.inf else 0.0
@@ -66,7 +66,7 @@ class Rate(Settings):
 
 
 def exchange(source: str, target: str, rates: Mapping[str, Rate]) -> float:
-    """What one unit of `source` is worth in `target`."""
+    """Return what one unit of `source` is worth in `target`."""
     if source == target:
         return 1.0
     per_usd = {name: rate.per_usd for name, rate in rates.items()} | {"USD": 1.0}
@@ -76,6 +76,6 @@ def exchange(source: str, target: str, rates: Mapping[str, Rate]) -> float:
 
 
 def shown(amount: float, currency: str) -> str:
-    """Rounded up, so that a cap of the amount shown is enough."""
+    """Format an amount, rounded up so that a cap of the amount shown is enough."""
     decimals = max(2, 1 - math.floor(math.log10(amount or 1)))
     return f"{math.ceil(round(amount * 10**decimals, 6)) / 10**decimals:.{decimals}f} {currency}"

@@ -1,4 +1,4 @@
-"""The user's own code, which Earmark cannot see into: how it is declared, and how a program is run."""
+"""Declares and runs the user's own programs, whose changes Earmark cannot detect by itself."""
 
 import shutil
 import subprocess
@@ -31,13 +31,13 @@ Arguments = Annotated[list[str], Field(min_length=1), BeforeValidator(_no_shell_
 
 
 class Declared(Settings):
-    """Without either setting, a test before and after a change would be answered from what is stored."""
+    """Requires `revision` or `files`. Without either, stored results would be reused after the program changes."""
 
     revision: str | None = None
-    files: list[str] = Field(default_factory=list)  # whose contents decide what the code does
+    files: list[str] = Field(default_factory=list)  # scripts and weights that affect the output
 
     @model_validator(mode="after")
-    def _shows_its_changes(self) -> Self:
+    def _has_revision_or_files(self) -> Self:
         if not (self.revision or self.files):
             raise ValueError(
                 "Earmark cannot see when this program changes. "
@@ -55,7 +55,7 @@ class Declared(Settings):
         return digest(list(map(file_states.checksum, self.located(locate).values())))
 
     def command_digest(self, command: Sequence[str]) -> str:
-        """A digest, since arguments can hold paths, and an identity is published. A listed file may move."""
+        """Hash the command, since identities are published and may hold no paths. Listed files count by position."""
         return digest([self.files.index(each) if each in self.files else each for each in command])
 
 
@@ -80,7 +80,7 @@ def run(
     files: Mapping[str, Path] = {},
     stdin: bytes = b"",
 ) -> bytes:
-    """Run it in the workspace, with each placeholder filled in, and return its standard output."""
+    """Run the command in the workspace, with each placeholder filled in, and return its standard output."""
     name, *arguments = command
     for place, value in places.items():
         arguments = [each.replace(place, str(value)) for each in arguments]
@@ -92,7 +92,7 @@ def run(
             capture_output=True,
             timeout=timeout_s,
             check=True,
-            start_new_session=True,  # Ctrl-C is for Earmark, which lets a paid call end
+            start_new_session=True,  # Ctrl-C reaches only Earmark, which lets a paid call finish
         ).stdout
     except subprocess.TimeoutExpired:
         raise EarmarkError(f"{name} took over {timeout_s:g} s for one clip. Raise timeout_s.") from None

@@ -1,4 +1,4 @@
-"""Who said what and when, as engines, imports and references all give it."""
+"""Speaker turns, in the one form that engines, imports and references share."""
 
 import json
 import math
@@ -13,11 +13,11 @@ class Turn(NamedTuple):
     speaker: str
     start_s: float
     end_s: float
-    text: str | None = None  # None from a source that has no words
+    text: str | None = None  # None if the source has no words
 
 
 def in_order(turns: Iterable[Turn]) -> list[Turn]:
-    """Turns that start together keep the order in which they came."""
+    """Sort turns by their start. Turns that start together keep their order."""
     return sorted(turns, key=lambda turn: turn.start_s)
 
 
@@ -34,7 +34,7 @@ def restored(column: str) -> list[Turn]:
 
 
 def of_segments(segments: Iterable[Mapping[str, Any]]) -> list[Turn]:
-    """From objects with `speaker`, `start` and `end`. Raises on any that lacks one."""
+    """Build turns from objects with `speaker`, `start` and `end`. Raise if one of these is missing."""
     turns = []
     for segment in segments:
         speaker, start_s, end_s = segment["speaker"], float(segment["start"]), float(segment["end"])

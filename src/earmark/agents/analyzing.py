@@ -1,4 +1,4 @@
-"""The measures of a two-channel recording, with no study."""
+"""Measures a two-channel recording of a call, without a study."""
 
 from dataclasses import replace
 from pathlib import Path

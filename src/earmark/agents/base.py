@@ -24,18 +24,18 @@ from earmark.workspace import Locate
 
 log = logging.getLogger(__name__)
 
-# A codec may pad a clip by this much. More means that a condition has moved the speech.
+# A codec may pad a clip by this much. A larger change in length means that a condition has moved the speech.
 PADDING_S = 0.1
 
-# Connects, awaits `phone.converse`, and disconnects.
+# A Talk connects, awaits `phone.converse`, and disconnects.
 Talk = Callable[[Phone], Awaitable[None]]
 
 
 class Agent(Service):
-    # Calls at once share the agent and this client, and each slows the others.
+    # The default is one call at a time, since concurrent calls slow each other in the agent and in this client.
     concurrency: int = Field(default=1, ge=1, le=500)
     rate_hz: int = Field(default=16_000, ge=8_000, le=48_000, multiple_of=50)
-    silence_dbfs: float = Field(default=-50, ge=-90, le=0)  # the caller does not wait for anything quieter
+    silence_dbfs: float = Field(default=-50, ge=-90, le=0)  # the caller treats anything quieter as silence
     listener: dict[str, Any] | None = None  # the settings of a local engine
 
     MODE: ClassVar[Mode] = "streaming"
@@ -43,7 +43,7 @@ class Agent(Service):
 
     @abstractmethod
     def dialler(self, locate: Locate) -> AbstractAsyncContextManager[Talk]:
-        """Entered once for all of a run's calls, which share one event loop and must never block it."""
+        """Set up the transport once per run. All calls share one event loop, and must never block it."""
 
     @field_validator("listener")
     @classmethod
@@ -65,17 +65,17 @@ class Agent(Service):
         return ""
 
     def weights(self, locate: Locate, *, download: bool) -> Weights:
-        ears = self._ears()
-        return ears.weights(locate, download=download) if ears else Weights(None)
+        engine = self._listener_engine()
+        return engine.weights(locate, download=download) if engine else Weights(None)
 
     def identity(self) -> dict[str, Any]:
-        ears = self._ears()
-        return super().identity() | {"listener": ears.identity() if ears else None}
+        engine = self._listener_engine()
+        return super().identity() | {"listener": engine.identity() if engine else None}
 
     def check_installed(self) -> None:
         super().check_installed()
-        if ears := self._ears():
-            ears.check_installed()
+        if engine := self._listener_engine():
+            engine.check_installed()
 
     def taken_rate_hz(self, rate_hz: int) -> int:
         return self.rate_hz
@@ -87,7 +87,7 @@ class Agent(Service):
         return float(json.loads(response)["duration_s"])
 
     def lag_ms(self, response: Any, overall_ms: float) -> float:
-        """Dialling, the listener and packing the recording are on no clock."""
+        """Return the lag during the conversation. Dialling, the listener and encoding the recording are not timed."""
         return float(response["lag_ms"])
 
     def deadline_s(self, duration_s: float) -> float:
@@ -95,8 +95,8 @@ class Agent(Service):
 
     @asynccontextmanager
     async def connect(self, locate: Locate) -> AsyncIterator[Ask]:
-        ears = self._ears()
-        with Listener(ears, locate) if ears else nullcontext() as listener:
+        engine = self._listener_engine()
+        with Listener(engine, locate) if engine else nullcontext() as listener:
             try:
                 if listener:
                     await listener.check()
@@ -127,9 +127,9 @@ class Agent(Service):
             notes["listener_error"] = repr(error)
         return await asyncio.to_thread(recording.response) | notes
 
-    def _ears(self) -> Local | None:
-        ears: Local | None = build("engines", self.listener, "listener") if self.listener else None
-        return ears
+    def _listener_engine(self) -> Local | None:
+        engine: Local | None = build("engines", self.listener, "listener") if self.listener else None
+        return engine
 
 
 class OwnAgent(Declared, Agent):

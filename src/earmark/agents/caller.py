@@ -1,4 +1,4 @@
-"""What the caller says, chunk by chunk, given what has sounded so far. It reads no clock."""
+"""Decides what the caller says, chunk by chunk, from the agent's audio so far. It counts samples, not real time."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from earmark.agents.script import OPENING_S, TAIL_S, Line, Script
 from earmark.audio import Pcm
 
 CHUNK_S = 0.02
-# Sound after this much silence is a new start, and not the rest of what was being said.
+# Sound after this much silence starts a new reply, and does not continue the previous one.
 BREAK_S = 0.3
 
 
@@ -20,7 +20,7 @@ class _Reply:
     """The agent's sound since the caller fell silent."""
 
     first_s: float | None = None
-    fresh_s: float | None = None  # the first that is not the rest of an earlier reply
+    fresh_s: float | None = None  # the first sound that does not continue an earlier reply
     fresh_sound_s: float = 0
 
 
@@ -36,7 +36,7 @@ class Caller:
         self.expecting = False  # the agent has said that more of its reply is to come
 
     def chunks(self) -> Iterator[Pcm]:
-        """Ask for each once its time has passed. They end when the caller hangs up."""
+        """Yield the caller's audio until it hangs up. Request each chunk only after its time has passed."""
         last: Line | None = None
         while not self._script.greeting and self._now_s < OPENING_S:
             yield self._next()
@@ -56,7 +56,7 @@ class Caller:
             yield self._next()
 
     def _wait(self, last: Line | None, after_s: float | None) -> Generator[Pcm, None, bool]:
-        """Until it is time to speak. Returns whether the call goes on."""
+        """Yield room tone until it is time to speak. Return whether the call goes on."""
         patience, since_s, reply = self._script.patience, self._now_s, _Reply()
         owed = not last or last.purpose != "backchannel"
         while True:
@@ -76,7 +76,7 @@ class Caller:
                 return True
 
     def _note(self, reply: _Reply) -> float:
-        """Of a chunk that sounded. Returns when the agent began."""
+        """Record that the agent made a sound in the last chunk. Return when its reply began."""
         start_s = self._now_s - CHUNK_S
         if reply.first_s is None:
             reply.first_s = start_s

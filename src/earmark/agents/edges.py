@@ -1,4 +1,4 @@
-"""Where one side of a call sounds, and between which times each start and end can really lie."""
+"""The sounds in one channel of a call, with the earliest and latest possible time of each start and end."""
 
 import math
 from collections.abc import Iterable
@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 Span = tuple[float, float]
 
-# An edge with no noise near it is found to about half of this, and a time lies between two edges.
+# Every time has at least this uncertainty. It spans two edges, and each is accurate to about half of this.
 RESOLUTION_MS = 15
-# A time that may be further off than this is not stated.
+# A time with a larger uncertainty than this is not reported.
 UNCERTAIN_MS = 350
 
 
@@ -25,7 +25,7 @@ class Sound(NamedTuple):
 
 
 class Time(NamedTuple):
-    """From one edge to another. An end is infinite where the recording does not bound it."""
+    """The time from one edge to another. A bound is infinite if the recording does not give it."""
 
     ms: float
     low_ms: float
@@ -60,21 +60,21 @@ class Channel(NamedTuple):
 
     @property
     def spans(self) -> list[Span]:
-        """Of the sounds that are surely not noise."""
+        """Return the spans of the sounds that are surely not noise."""
         return [(sound.start.at_s, sound.end.at_s) for sound in self.sounds if sound.sure]
 
     def doubtful(self, start_s: float, end_s: float) -> list[Sound]:
-        """The sounds between two times that may be speech or noise."""
+        """Return the sounds between two times that may be either speech or noise."""
         return [each for each in self.sounds if not each.sure and start_s < each.end.at_s and each.start.at_s < end_s]
 
     def start(self, span: Span, since_s: float = math.inf) -> Edge:
-        """The start of the speech in a span. A doubtful sound after `since_s` may be its real start."""
+        """Return the start of the speech in a span. A doubtful sound after `since_s` may be its real start."""
         own = self._within(span)
         earliest_s = min(sound.start.earliest_s for sound in own + self.doubtful(since_s, span[0]))
         return Edge(span[0], earliest_s, min((sound.start.latest_s for sound in own if sound.sure), default=math.inf))
 
     def end(self, span: Span, until_s: float = -math.inf) -> Edge:
-        """The end of the speech in a span. A doubtful sound before `until_s` may be its real end."""
+        """Return the end of the speech in a span. A doubtful sound before `until_s` may be its real end."""
         own = self._within(span)
         latest_s = max(sound.end.latest_s for sound in own + self.doubtful(span[1], until_s))
         return Edge(span[1], max((sound.end.earliest_s for sound in own if sound.sure), default=-math.inf), latest_s)

@@ -1,4 +1,4 @@
-"""Percentiles and shares over turns, with intervals that allow for unknown values and for the turns of one call."""
+"""Percentiles and shares over turns, with intervals that allow for unknown values and correlation within calls."""
 
 import math
 from collections.abc import Sequence
@@ -11,12 +11,12 @@ from earmark.analysis.intervals import exact_interval, quantile_interval
 from earmark.analysis.latency import PERCENTILES
 
 Figures = dict[str, Any]
-# Longer than any time. Infinity itself cannot be interpolated.
+# These exceed any real time. They replace infinity, which cannot be interpolated.
 NEVER_MS, LONGEST_MS = 1e15, 1e9
 
 
 class Value(NamedTuple):
-    """One turn's measure, and the ends between which it lies."""
+    """One turn's measure, with its lower and upper bounds."""
 
     call: str
     known: float | None
@@ -25,7 +25,7 @@ class Value(NamedTuple):
 
 
 def times(name: str, values: Sequence[Value]) -> Figures:
-    """A percentile is None if it falls among the failures, or if the unknown times could move it far."""
+    """Return the percentiles. One is None if it falls among the failures, or if unknown times could move it far."""
     known = [value.known for value in values if value.known is not None]
     found: Figures = {f"{name}_n": len(known)}
     if not known:
@@ -34,7 +34,7 @@ def times(name: str, values: Sequence[Value]) -> Figures:
     soonest = [value.low if value.known is None else value.known for value in values]
     latest = [value.high if value.known is None else value.known for value in values]
     count, withheld = _independent(values, lows <= np.median(lows)), []
-    # These stand for the same distribution, as a sample of that many independent turns.
+    # Reduce the bounds to `count` quantiles, so that the interval reflects the effective sample size.
     lows, highs = (np.quantile(ends, np.linspace(0, 1, count), method="nearest") for ends in (lows, highs))
     for label, share in PERCENTILES.items():
         middle, least, most = (min(float(np.quantile(each, share)), LONGEST_MS) for each in (known, soonest, latest))
@@ -52,7 +52,7 @@ def times(name: str, values: Sequence[Value]) -> Figures:
 
 
 def share(name: str, values: Sequence[Value]) -> Figures:
-    """The share is of the known outcomes. Its interval holds whichever way the unknown ones went."""
+    """Return the share among the known outcomes, with an interval that holds whatever the unknown ones were."""
     known = [int(value.known) for value in values if value.known is not None]
     found: Figures = {f"{name}_count": sum(known) if known else None, f"{name}_n": len(known)}
     if not known:
@@ -67,7 +67,7 @@ def share(name: str, values: Sequence[Value]) -> Figures:
 
 
 def _independent(values: Sequence[Value], outcomes: Any) -> int:
-    """How many independent turns these are worth: their number over the design effect of their calls."""
+    """Return the effective sample size: the number of turns over the design effect of their calls."""
     calls, call_of = np.unique([value.call for value in values], return_inverse=True)
     if len(calls) == 1:
         return len(values)

@@ -18,7 +18,7 @@ from earmark.schemas import FAILED
 Turn = dict[str, Any]
 UNSPOKEN = ("unspoken", "lost")
 TIMES = ("first_sound_ms", "answer_ms", "end_of_turn_ms", "stop_ms")
-# By name, the shortest pause of each class in milliseconds.
+# Maps each class of pauses to its shortest pause, in milliseconds.
 PAUSES = {"under_400ms": 0, "400_to_800ms": 400, "800_to_1200ms": 800, "from_1200ms": 1200}
 SHARES = ["cut_in", *(f"cut_in_{name}" for name in PAUSES), "backchannel_stop", "ask_again", "read_back"]
 SHARES += [f"read_back_{kind}" for kind in KINDS]
@@ -40,36 +40,36 @@ SCHEMA = pl.Schema(
 
 class Calls(NamedTuple):
     every: dict[str, Call]  # by clip
-    timed: dict[str, Call]  # those whose times stand together
+    timed: dict[str, Call]  # those made on one site without overload, so that their times compare
     late: int
     site: str | None
     speakers: dict[str, str | None]
 
 
 def calls_of(run: pl.DataFrame) -> Calls:
-    """All of a run's own calls, so that no other run's failures change its figures."""
+    """Collect all of a run's calls, not only the common base, so that other runs' failures do not affect it."""
     rows = run.filter(pl.col("call").is_not_null() | (pl.col("status") == FAILED)).drop("response", strict=False)
     every, speakers = {}, dict(rows.select("clip_id", "speaker").rows())
     for row in rows.iter_rows(named=True):
         call, truth = json.loads(row["call"] or "null"), json.loads(row.get("truth") or "{}")
         every[row["clip_id"]] = unspoken.completed(call, truth)
     made = rows.drop_nulls("call").rows(named=True)
-    calm = [row for row in made if (row.get("lag_ms") or 0) <= OVERLOADED_MS]
-    sites = Counter(row.get("site") for row in calm)
+    on_time = [row for row in made if (row.get("lag_ms") or 0) <= OVERLOADED_MS]
+    sites = Counter(row.get("site") for row in on_time)
     site = min(sites, key=lambda each: (-sites[each], each or ""), default=None)
-    untimely = {row["clip_id"] for row in made} - {row["clip_id"] for row in calm if row.get("site") == site}
+    untimely = {row["clip_id"] for row in made} - {row["clip_id"] for row in on_time if row.get("site") == site}
     timed = {clip: call for clip, call in every.items() if clip not in untimely}
-    return Calls(every, timed, len(made) - len(calm), site, speakers)
+    return Calls(every, timed, len(made) - len(on_time), site, speakers)
 
 
 def awaited(turn: Turn) -> bool:
-    """Whether the caller was owed a reply, or may have been. To say nothing to noise is no fault."""
+    """Return whether the caller may have been owed a reply. Unintelligible turns and backchannels need none."""
     owed = turn["outcome"] in {"answered", "never-answered", "untimed", *UNSPOKEN}
     return owed and turn["purpose"] not in {"unintelligible", "backchannel"}
 
 
 def time_of(turn: Turn, name: str) -> Value | None:
-    """None if the turn has no such time, whether known or not."""
+    """Return one of the turn's times with its bounds, or None if that time does not apply to the turn."""
     # Calls that were measured before ranges were kept have none.
     known, (low, high) = turn[name], turn.get("ranges", {}).get(name, (None, None))
     failed = turn["never_stopped"] if name == "stop_ms" else turn["outcome"] in {"never-answered", "unspoken"}
@@ -83,7 +83,7 @@ def time_of(turn: Turn, name: str) -> Value | None:
 
 
 def cut_in_of(turn: Turn, pause: dict[str, Any]) -> Value | None:
-    """None if the pause tested nothing."""
+    """Return whether the agent cut in during a pause, or None if the pause did not test that."""
     return _outcome(turn, pause["cut_in"]) if pause["cut_in"] is not None or pause.get("untimed") else None
 
 
@@ -104,7 +104,7 @@ def figures(calls: Calls) -> Figures:
         "text_from": ", ".join(sorted({call["text_from"] for call in calls.every.values()} - {None})) or None,
         "turns": sum(turn["outcome"] not in UNSPOKEN for turn in owed),
         "turns_unspoken": sum(turn["outcome"] in UNSPOKEN for turn in owed),
-        # A call can end before its first turn, for want of a greeting.
+        # A call also counts if it ended before its first turn because the agent gave no greeting.
         "never_answered": sum(max(n, end == "never-answered") for n, end in zip(unanswered, endings, strict=True)),
         "never_stopped": endings.count("never-stopped"),
         **_waits(list(filter(awaited, timed))),
@@ -136,7 +136,7 @@ def _waits(turns: list[Turn]) -> Figures:
     whole = sum(_known(reported, "first_sound_ms"))
     return {
         **times("first_sound_ms", sounds),
-        # The answers that cannot be timed are those behind a filler, which are the slow ones.
+        # The time is withheld if over a quarter are unknown: those follow a filler, so they are the slow ones.
         **(times("answer_ms", answers) if _unknown(answers) <= len(turns) / 4 else {"answer_ms_n": 0}),
         **times("end_of_turn_ms", _values(reported, "end_of_turn_ms")),
         "end_of_turn_share": sum(_known(reported, "end_of_turn_ms")) / whole if whole else None,
@@ -158,22 +158,22 @@ def _cut_ins(turns: list[Turn]) -> Figures:
 
 
 def _overlaps(turns: list[Turn]) -> Figures:
-    broken = [turn for turn in turns if turn["purpose"] == "interruption"]
-    nods = [turn for turn in turns if turn["purpose"] == "backchannel"]
-    tested = [turn for turn in nods if turn["stopped_it"] is not None or turn["outcome"] in UNSPOKEN]
-    stops = times("stop_ms", _values(broken, "stop_ms"))
-    unplayed, written = _known(broken, "unplayed_words"), sum(_known(broken, "transcript_words"))
+    interruptions = [turn for turn in turns if turn["purpose"] == "interruption"]
+    backchannels = [turn for turn in turns if turn["purpose"] == "backchannel"]
+    tested = [turn for turn in backchannels if turn["stopped_it"] is not None or turn["outcome"] in UNSPOKEN]
+    stops = times("stop_ms", _values(interruptions, "stop_ms"))
+    unplayed, written = _known(interruptions, "unplayed_words"), sum(_known(interruptions, "transcript_words"))
     return {
-        "interruptions": len(broken),
-        "talked_through": sum(turn["outcome"] == "talked-through" for turn in broken),
+        "interruptions": len(interruptions),
+        "talked_through": sum(turn["outcome"] == "talked-through" for turn in interruptions),
         **stops,
-        "stop_unknown": len(broken) - stops["stop_ms_n"],
+        "stop_unknown": len(interruptions) - stops["stop_ms_n"],
         **share("backchannel_stop", [_outcome(turn, turn["stopped_it"]) for turn in tested]),
-        "backchannels_unknown": len(nods) - len(_known(nods, "stopped_it")),
+        "backchannels_unknown": len(backchannels) - len(_known(backchannels, "stopped_it")),
         "unplayed_words": sum(unplayed) if written else None,
         "transcript_words": written or None,
         "unplayed_share": sum(unplayed) / written if written else None,
-        "unplayed_unknown": len(broken) - len(unplayed),
+        "unplayed_unknown": len(interruptions) - len(unplayed),
     }
 
 

@@ -13,7 +13,7 @@ from earmark.workspace import Locate
 
 T = TypeVar("T")
 
-# It may take this long to load, and this many times the length of a call.
+# The listener may take LOADING_S to load, plus PER_AUDIO_S times the length of a call.
 LOADING_S, PER_AUDIO_S = 300, 5
 
 
@@ -35,14 +35,14 @@ class Listener:
         self._pool = None
 
     async def check(self) -> None:
-        await self._apart(limit_s(0), _load, self._engine, self._locate)
+        await self._in_subprocess(limit_s(0), _load, self._engine, self._locate)
 
     async def heard(self, recording: Recording, language: str) -> list[Event]:
         allowed_s = limit_s(len(recording.agent) / recording.rate_hz)
-        return await self._apart(allowed_s, _heard, recording, self._engine, language, self._locate)
+        return await self._in_subprocess(allowed_s, _heard, recording, self._engine, language, self._locate)
 
-    async def _apart(self, allowed_s: float, function: Callable[..., T], *arguments: object) -> T:
-        # Ctrl-C is for the run, which lets a call end.
+    async def _in_subprocess(self, allowed_s: float, function: Callable[..., T], *arguments: object) -> T:
+        # The listener ignores Ctrl-C, so that the run can let the current call finish.
         self._pool = self._pool or ProcessPoolExecutor(
             1, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
         )

@@ -1,4 +1,4 @@
-"""Writing down what the agent was heard to say, with a local engine."""
+"""Transcribes the agent's channel with a local engine, which is called the listener."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ _loaded: dict[str, Recognizer] = {}
 def heard(
     recording: Recording, listener: Local, language: str, locate: Locate, stretches: list[Span] | None = None
 ) -> list[Event]:
-    """An event for each stretch of the agent's sound. The listener's weights must be on this machine."""
+    """Return a "heard" event for each stretch of the agent's sound. The listener's weights must be on this machine."""
     samples, rate_hz = from_pcm(recording.agent), recording.rate_hz
     events = []
     for start, end in sounds.stretches(samples, rate_hz).spans if stretches is None else stretches:

@@ -143,7 +143,7 @@ class _Session:
         except ConnectionClosed as error:
             raise Transient(f"The call was cut short: {error}") from None
         match event:
-            # The session outlives these, and the caller hears nothing of them.
+            # The session continues after these two errors, and they do not affect the audio.
             case {"type": "error", "error": {"event_id": str(cause)}} if cause.startswith(TRUNCATION):
                 return event
             case {"type": "error", "error": {"code": "conversation_already_has_active_response"}}:

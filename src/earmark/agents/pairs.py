@@ -19,7 +19,7 @@ Values = dict[tuple[int, int], Value]  # by step, and place within it
 
 
 def _waits(call: Call) -> Values:
-    """A turn with no reply counts as all the time that the caller waited, so that failing never looks quick."""
+    """Return each turn's wait. An unanswered turn counts as the caller's whole wait, so a failure never looks fast."""
     found, patience_ms = {}, 1000 * (call["answer_s"] or Patience().answer_s)
     for turn in filter(awaited, turns_of({"": call})):
         if value := time_of(turn, "first_sound_ms"):
@@ -49,9 +49,9 @@ SCHEMA = pl.Schema(
 
 
 def difference(first: Calls, second: Calls, statistics: Statistics) -> Figures:
-    """The mean of the second minus the first. Runs that were timed on different machines have none.
+    """Return the mean of the second run minus the first. It is None if they were timed on different machines.
 
-    The mean is of the values that both runs have. The interval holds whatever the unknown ones were.
+    The mean covers the values that both runs have. The interval holds whatever the unknown ones were.
     """
     found: dict[str, Any] = dict.fromkeys(SCHEMA)
     shared = sorted(first.timed.keys() & second.timed.keys()) if first.site == second.site else []
@@ -80,7 +80,7 @@ def difference(first: Calls, second: Calls, statistics: Statistics) -> Figures:
 def _interval(
     pairs: dict[str, list[tuple[Value, Value]]], speakers: dict[str, str | None], statistics: Statistics
 ) -> Interval:
-    """From the low end of the least that the differences can be, to the high end of the most."""
+    """Return an interval that covers both the smallest and the largest differences that the bounds allow."""
     counts = np.array([len(each) for each in pairs.values()], np.int64)
     sums = [[sum(b.low - a.high for a, b in each), sum(b.high - a.low for a, b in each)] for each in pairs.values()]
     least, most = np.round(sums).astype(np.int64).T

@@ -24,7 +24,7 @@ LARGEST_FRAME_BYTES = 64 << 20
 
 class PcmAgent(Agent):
     url: Url
-    # An address says nothing of the agent behind it.
+    # This is required, since the agent behind an address can change.
     revision: str = Field(min_length=1)
     key_variable: Variable | None = None
 

@@ -30,10 +30,10 @@ class Phone:
         self._events: list[Event] = []
         self._zero: float | None = None
         self._odd_byte = b""
-        # For an agent that does not name its replies.
+        # These number the replies of an agent that gives them no ids.
         self._replies, self._turns, self._sounded, self._new_reply_due = 1, 0, False, False
         self.finished = False
-        self.lag_s = 0.0  # the latest that a chunk left
+        self.lag_s = 0.0  # the longest delay in sending a chunk
 
     async def converse(self, send: Callable[[bytes], Awaitable[object]], listen: Coroutine[Any, Any, None]) -> None:
         """Start the clock, and return when the caller hangs up. If `listen` returns, the agent has hung up."""
@@ -65,7 +65,7 @@ class Phone:
             self._sounded = self._sounded or self._playback.is_sound(pcm)
 
     def drop(self, audio: bytes, reply: str) -> None:
-        """Audio that comes after its reply was cleared."""
+        """Record audio that arrived after its reply was cleared, without playing it."""
         self._event(self._now(), "audio", reply, len(audio) // 2)
         self._event(self._now(), "cleared", reply, len(audio) // 2)
 
@@ -81,7 +81,7 @@ class Phone:
         return {reply: self._playback.length(reply) / self.rate_hz for reply in lost}
 
     def said(self, text: str, reply: str | None = None) -> None:
-        """The whole transcript of a reply, so far."""
+        """Record the whole transcript of a reply so far."""
         self._event(self._now(), "said", reply or self._current_reply(), text=text.encode(errors="replace").decode())
 
     def end_of_turn(self) -> None:
@@ -89,7 +89,7 @@ class Phone:
         self._new_reply_due = True
 
     def expect(self, more: bool) -> None:
-        """While more of a reply is to come, the caller does not take a silence for its end."""
+        """Set whether more of a reply is coming. While it is, the caller does not take a silence for the end."""
         self._caller.expecting = more
 
     def note(self, message: object) -> None:
@@ -105,7 +105,7 @@ class Phone:
         assert self._zero is not None
         chunks = self._caller.chunks()
         while True:
-            # As from a microphone, a chunk leaves once it is whole. Lateness never adds up.
+            # A chunk is sent when its last sample is due. Deadlines count from zero, so delays do not accumulate.
             due = self._zero + (len(self._sent) + 1) * self._caller.chunk / self.rate_hz
             await asyncio.sleep(due - time.monotonic())
             self.lag_s = max(self.lag_s, time.monotonic() - due)

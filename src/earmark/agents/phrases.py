@@ -1,4 +1,4 @@
-"""What an agent says to gain time, and to have something repeated. Model-written; no native speaker has checked it."""
+"""An agent's fillers and requests to repeat. The lists are model-written; no native speaker has checked them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ FILLERS = {
         een ogenblikje, even kijken, even zien, even denken, even geduld, eens kijken, wacht even, ik kijk even,
         ik zoek het op, ik zoek het even op, laat me even kijken""",
 }
-# Part of a filler beside one, as in "Okay, one moment please". With nothing after it, "Okay" is the answer.
+# These count as filler next to a filler, as in "Okay, one moment please". Alone, "Okay" is an answer.
 COURTESIES = {
     "en": "ok, okay, sure, well, so, right, alright, all right, of course, got it, certainly, please, for you",
     "ru": "так, ну, хорошо, конечно, пожалуйста, сейчас",
@@ -54,7 +54,7 @@ Words = tuple[str, ...]
 
 
 def words(text: str) -> Words:
-    """A drawn-out "ummm" is "umm"."""
+    """Split text into normalized words. A drawn-out "ummm" becomes "umm"."""
     return tuple(regex.sub(r"(\p{L})\1{2,}", r"\1\1", word.translate(PLAIN)) for word in tokens(text))
 
 
@@ -74,7 +74,7 @@ class Phrases:
         return cls(listed(FILLERS, own.get("fillers")), listed(COURTESIES, ()), listed(ASK_AGAIN, own.get("ask_again")))
 
     def filler_words(self, text: str) -> int:
-        """How many of the first words only gain time."""
+        """Return how many words at the start of the text are filler."""
         said, at, last, known = words(text), 0, 0, self.fillers | self.courtesies
         while phrase := max((each for each in known if said[at : at + len(each)] == each), key=len, default=None):
             at += len(phrase)

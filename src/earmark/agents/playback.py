@@ -1,4 +1,4 @@
-"""The caller's loudspeaker and the buffer before it. Positions are samples on the call's clock."""
+"""Simulates the caller's playback buffer. Positions are samples on the call's clock."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class _Stretch:
 
 
 class Playback:
-    """Audio sounds when it arrives, or when all before it has sounded. Nothing is held back against jitter."""
+    """Audio plays as soon as it has arrived and earlier audio has played. There is no jitter buffer."""
 
     def __init__(self, rate_hz: int, length: int, silence_dbfs: float) -> None:
         self._rate_hz, self._silence = rate_hz, FULL_SCALE * 10 ** (silence_dbfs / 20)
@@ -27,7 +27,7 @@ class Playback:
     def add(self, now: int, pcm: Pcm, reply: str) -> None:
         start = max(now, self._end)
         self._end = start + len(pcm)
-        # What would sound after the longest possible call takes no memory.
+        # Audio that would play after the longest possible call is not stored.
         room = self.samples[start : self._end]
         room[:] = pcm[: len(room)]
         last = self._stretches[-1] if self._stretches else None
@@ -37,7 +37,7 @@ class Playback:
             self._stretches.append(_Stretch(reply, start, self._end))
 
     def clear(self, now: int) -> dict[str, int]:
-        """Returns how much each reply lost."""
+        """Drop the audio that has not played yet. Return how many samples each reply lost."""
         lost: dict[str, int] = {}
         for stretch in (stretch for stretch in self._stretches if stretch.end > now):
             kept = max(stretch.start, now)
@@ -48,14 +48,14 @@ class Playback:
         return lost
 
     def length(self, reply: str) -> int:
-        """All of a reply that has sounded or is still to."""
+        """Return how many samples of a reply have played or are still queued."""
         return sum(stretch.end - stretch.start for stretch in self._stretches if stretch.reply == reply)
 
     def sounds(self, start: int, end: int) -> bool:
         return self.is_sound(self.samples[start:end])
 
     def is_sound(self, pcm: Pcm) -> bool:
-        """By level, since many agents send their silence too."""
+        """Return whether the audio is above the silence level. Many agents send their silence as audio too."""
         return bool(len(pcm) and pcm.std() > self._silence)
 
     def holds_sound(self, start: int, frame: int) -> bool:

@@ -1,4 +1,4 @@
-"""Whether a reply repeats the caller's times, prices, phones and dates, by value and in any order."""
+"""Checks whether a reply repeats the caller's times, prices, phone numbers and dates, by value and in any order."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ KINDS = ("time", "price", "phone", "date")
 
 
 def read_back(said: str, reply: str | None, language: str) -> Iterator[dict[str, str]]:
-    """Each value is right, wrong, omitted or, where the reply's words are not known, unknown."""
+    """Yield a verdict for each value: right, wrong, omitted, or unknown if the reply has no transcript."""
     lang = language_code(language)
     asked, answered = (parse(tokenizer(lang)(text), lexicon(lang)) for text in (said, reply or ""))
     values = {item: entity for item, entity in asked.entities.items() if entity.kind in KINDS and not entity.weak}

@@ -46,14 +46,14 @@ def read(path: Path, *, swap: bool = False) -> Recorded:
 
 
 def _spoken(caller: Channel, agent: Channel) -> list[Span]:
-    """A doubtful sound counts while the agent is silent, so that a quiet turn is untimed and not overlooked."""
+    """Return the caller's spans. Doubtful ones count while the agent is silent, so a quiet turn is not missed."""
     floor = sounds.joined(agent.spans, SILENT_S)
     spans = ((sound.sure, sound.start.at_s, sound.end.at_s) for sound in caller.sounds)
     return [(start, end) for sure, start, end in spans if sure or not any(a < end and start < b for a, b in floor)]
 
 
 def _prompted(caller: Channel, agent: Channel, turns: list[Turn]) -> Channel:
-    """A caller who speaks again after a long silence may have finished before it, and have been waiting since."""
+    """Widen the bounds of a turn's end if it holds a long silence, since the caller may have been waiting in it."""
     prompts, finished = list(_prompts(caller.spans, agent.spans)), []
     for start, end in (turn.sounds[0] for turn in turns):
         finished += [(paused, end) for paused, again in prompts if start < paused and again < end][:1]
@@ -65,7 +65,7 @@ def _prompted(caller: Channel, agent: Channel, turns: list[Turn]) -> Channel:
 
 
 def _turns(caller: list[Span], agent: list[Span], duration_s: float) -> Iterator[Turn]:
-    """A turn is given as one sound. Only a script can tell a pause in which the agent cut in from a turn's end."""
+    """Group the caller's spans into turns of one span each. Without a script, a pause looks like a turn's end."""
     floor = sounds.joined(agent, SILENT_S)
     turns: list[tuple[Purpose, float, float]] = []
     for start, end in caller:
@@ -81,7 +81,7 @@ def _turns(caller: list[Span], agent: list[Span], duration_s: float) -> Iterator
             turns.append(("backchannel", start, end))
         else:
             turns.append(("interruption" if held and overlaps else "speech", start, end))
-    # A last word before hanging up is owed no reply.
+    # The caller's last words before hanging up need no reply.
     asked_again = any(again > turns[-1][1] for _, again in _prompts(caller, agent))
     if duration_s - turns[-1][2] < GIVEN_UP_S and agent and agent[-1][1] < turns[-1][1] and not asked_again:
         turns.pop()
@@ -89,7 +89,7 @@ def _turns(caller: list[Span], agent: list[Span], duration_s: float) -> Iterator
 
 
 def _prompts(caller: list[Span], agent: list[Span]) -> Iterator[Span]:
-    """The long silences on both sides after which the caller spoke again."""
+    """Yield the long silences on both sides after which the caller spoke again."""
     for (_, paused), (start, _) in pairwise(caller):
         if start - paused >= PROMPT_S and not any(began < start and ended > paused for began, ended in agent):
             yield paused, start

@@ -1,4 +1,4 @@
-"""One call as the caller lived it. Times are seconds on the client's clock, from the first sample of both channels."""
+"""One call as the caller heard it. Times are seconds on the client's clock, from the first sample of both channels."""
 
 import base64
 import io
@@ -27,7 +27,7 @@ Ending = Literal["done", "never-answered", "never-stopped"]
 @dataclass(frozen=True)
 class Turn:
     purpose: Purpose
-    # First and last sound of each stretch of speech, found before noise was added. Between them are mid-turn pauses.
+    # The start and end of each stretch of speech, found before noise was added. The gaps are mid-turn pauses.
     sounds: list[tuple[float, float]]
     text: str = ""
     speaker: str | None = None
@@ -53,7 +53,7 @@ class Recording:
     ending: Ending = "done"
 
     def response(self) -> dict[str, Any]:
-        """The JSON that the journal keeps."""
+        """Return the call as the JSON value that the journal stores."""
         flac = io.BytesIO()
         soundfile.write(flac, np.column_stack([self.caller, self.agent]), self.rate_hz, format="FLAC")
         parts = {"turns": list(map(asdict, self.turns)), "events": list(map(asdict, self.events))}

@@ -29,7 +29,7 @@ class Replies:
 
     @cached_property
     def utterances(self) -> list[Span]:
-        """Stretches, joined over the pauses that the agent makes while it has the floor."""
+        """Return the stretches of sound, joined across the pauses within one turn of the agent."""
         found = self.stretches[:1]
         for before, after in zip(self.stretches, self.stretches[1:], strict=False):
             found.append(after if self._parted(before, after) else (found.pop()[0], after[1]))
@@ -42,7 +42,7 @@ class Replies:
         return next((self.reply_of[each] for each in reversed(self.stretches) if each[0] <= at_s), None)
 
     def played_out(self, at_s: float) -> bool:
-        """Whether the reply that sounds now has all arrived, and is never cleared: it ends as it would have anyway."""
+        """Return whether the reply playing at `at_s` had fully arrived and was never cleared, so it ended naturally."""
         return self._arrived_by(reply := self.reply_during(at_s), at_s) and not self._seconds("cleared", reply)
 
     def text(self, stretches: list[Span]) -> str | None:
@@ -52,7 +52,7 @@ class Replies:
         return " ".join(filter(None, texts)) or None
 
     def answer_start(self, stretches: list[Span], phrases: Phrases) -> float | None:
-        """Infinite where there were only fillers. None where the words cannot be put to the sounds."""
+        """Return when the answer starts after any fillers: infinity if it never does, None if words cannot be timed."""
         if not phrases.fillers:
             return None
         pieces = list(self._pieces(stretches, phrases))
@@ -66,7 +66,7 @@ class Replies:
         return float("inf") if self.text(stretches) else None
 
     def unplayed_words(self, at_s: float) -> tuple[int, int] | None:
-        """Of the reply that sounds now: how many words of its last transcript were never played, and of how many."""
+        """Return the unplayed and the total words in the last transcript of the reply that plays at `at_s`."""
         reply = self.reply_during(at_s)
         if not (said := words(self._said(reply) or "")):
             return None
@@ -85,7 +85,7 @@ class Replies:
         return min(len(said), max(0, round(len(said) - played))), len(said)
 
     def _pieces(self, stretches: list[Span], phrases: Phrases) -> Iterator[tuple[float, str | None]]:
-        """The words that begin at each sound, as finely as they are known."""
+        """Yield start times with the words that begin there, as finely as they are known."""
         if self.source == "heard":
             # A hum has no words, and is no answer.
             yield from ((each[0], self._heard(each)) for each in stretches if words(self._heard(each)))

@@ -75,7 +75,7 @@ class Document:
         try:
             self._values = YAML().load(read_text(path))
         except YAMLError as error:
-            raise BadInput(f"{path} is no valid YAML. Mend this:\n{error}") from None
+            raise BadInput(f"{path} is no valid YAML. Fix this:\n{error}") from None
         if not isinstance(self._values, dict):
             raise BadInput(f"{path} holds no scenarios. Write `scenarios:`, and under it a name with its `turns`.")
         try:
@@ -87,7 +87,7 @@ class Document:
             refuse_all([f"{place}: {message}" for place, message in problems])
 
     def place(self, *keys: str | int) -> str:
-        """The file, the nearest line, and the last key that is a name."""
+        """Describe a place for an error message: the file, the nearest line, and the last key if it is a name."""
         node: Any = self._values
         line = 0
         for key in keys:

@@ -21,7 +21,7 @@ from earmark.io.digests import digest
 from earmark.io.files import replacing
 from earmark.workspace import Locate
 
-# Raise it when the same scenario comes to give another clip.
+# Raise this when the same scenario starts to give a different clip.
 REVISION = 1
 DEMO = "demo:"
 
@@ -77,7 +77,7 @@ class Scenarios(Corpus):
             for name, each in document.content.scenarios.items()
         }
         files = [(file, place) for steps in sources.values() for _, file, place in steps]
-        remedy = "Mend the path, or set the corpus's root."
+        remedy = "Correct the path, or set the corpus's root."
         missing = [f"{place}: no audio at {file}. {remedy}" for file, place in files if not file.is_file()]
         if len(missing) == len(files):
             raise Absent("\n".join(missing))
@@ -90,7 +90,7 @@ _Source = tuple[Step, Path, str]
 
 
 def _variants(name: str, scenario: Scenario) -> Iterator[tuple[str, list[int | None]]]:
-    """For each call that differs, its label and the pause in each step."""
+    """Yield the label of each variant of a scenario, and the pause in each of its steps."""
     lists = [step.pause_ms for step in scenario.turns]
     longest = max(lists, key=len)
     for index in range(max(1, len(longest))):
@@ -99,7 +99,7 @@ def _variants(name: str, scenario: Scenario) -> Iterator[tuple[str, list[int | N
 
 
 def _built_clip(folder: Path, sources: list[_Source], pauses_ms: list[int | None]) -> tuple[Path, dict[str, Any]]:
-    """Its file, and the part of its script that the audio decides."""
+    """Build a call's clip unless it exists. Return its file, and the part of its script that depends on the audio."""
     steps = [[step.model_dump(exclude={"audio", "pause_ms"}), file_states.checksum(file)] for step, file, _ in sources]
     file = folder / f"call-{digest(REVISION, steps, pauses_ms)[:32]}.wav"
     notes = file.with_suffix(".json")

@@ -7,14 +7,14 @@ from earmark.settings import Settings
 
 OPENING_S = 0.5  # of room tone, before the first turn
 TAIL_S = 0.5  # after each turn in the clip, so that its echo is played with it
-# For the clock's ticks, and for a client that falls behind.
+# A call gets this much extra time, for rounding to chunks and for a client that falls behind.
 SPARE_S = 2.0
 
 
 class Patience(Settings):
-    answer_s: float = Field(default=10, gt=0, le=600)  # for the agent's first sound
-    reply_s: float = Field(default=30, gt=0, le=600)  # from that to its last
-    quiet_s: float = Field(default=2, gt=0, le=60)  # of silence ends a reply
+    answer_s: float = Field(default=10, gt=0, le=600)  # the longest wait for the agent's first sound
+    reply_s: float = Field(default=30, gt=0, le=600)  # the longest reply, from first sound to last
+    quiet_s: float = Field(default=2, gt=0, le=60)  # this much silence ends a reply
     after_filler_s: float = Field(default=5, gt=0, le=60)  # the same, while the reply is as short as a filler
     filler_s: float = Field(default=3, ge=0, le=60)  # the most sound that a filler has
 
@@ -44,10 +44,10 @@ class Script(Settings):
     room_tone: tuple[float, float]
     greeting: bool
     patience: Patience
-    repeat: int  # gives calls that are otherwise alike each its own answer
+    repeat: int  # gives repeats of one call different keys
 
     @property
     def longest_s(self) -> float:
-        """No call lasts longer, whatever the agent does."""
+        """Return the longest that the call can last, whatever the agent does."""
         spoken_s = sum(line.end_s - line.start_s for line in self.lines)
         return OPENING_S + spoken_s + (len(self.lines) + self.greeting) * self.patience.longest_s + SPARE_S

@@ -1,4 +1,4 @@
-"""Where a channel sounds, by its energy in a few bands. A speech detector would miss hums and tones, and blur edges."""
+"""Finds the sounds in a channel by their energy in bands. A speech detector misses hums and tones, and blurs edges."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -20,25 +20,25 @@ BANDS_HZ = (50, 200, 330, 460, 600, 800, 1000, 1300, 1600, 2000, 2400, 2900, 340
 REACH_S = 0.6
 PAUSE_S = 0.25  # a shorter silence ends no stretch
 SILENCE = SILENCE_RMS**2
-# Below the channel's loud level: what makes a stretch, and what still belongs to its edge.
+# A stretch must come within CORE_DB of the channel's loud level, and its edges within EDGE_DB.
 CORE_DB, EDGE_DB = 25, 35
 FAINTEST_DBFS, HISS_DBFS = -75, -45
 LONGEST_ECHO_S, ECHO_DECAY_DB_PER_S, ECHO_MARGIN_DB = 0.5, 100, 7
-# By how many dB the loud syllables stand above the noise, the seconds of speech that the noise can hide at an end.
+# Maps the dB by which loud syllables exceed the noise to the seconds of speech that noise can hide at an end.
 # Fitted on the tuning half of benchmarks/call_edges.py. Speech starts more abruptly than it ends.
 HIDDEN_S = {12: 2.7, 15: 0.7, 19: 0.45, 22: 0.26, 24: 0.15, 26: 0.11, 30: 0.05, 35: 0.0}
 START_SHARE = 0.7
-# A telephone line takes most of an "s" or an "m". The rest is sought this far below the loud level: in the
-# highest bands that are left, and in all of them.
+# A telephone line filters out most of an "s" or an "m". What is left is sought down to this far below the loud
+# level: NARROW_DB in the highest remaining bands, and THINNED_DB in all bands together.
 NARROW_DB, THINNED_DB = 55, 43
-THINNED_S = 0.15  # is allowed for such a sound where noise would cover it
+THINNED_S = 0.15  # the time allowed for such a sound where noise would cover it
 # Speech does not stay this far below its loud syllables for this long.
 LULL_DB, LULL_S = 12, 1.5
 MASKED_DB = 15  # with less than this between speech and noise, a whole turn can go unnoticed
 
 
 class _Levels(NamedTuple):
-    """What the edges of one channel are judged by. The arrays have a value for each frame."""
+    """The levels from which one channel's edges are bounded. The arrays have a value for each frame."""
 
     level: Power
     echo: Power
@@ -48,16 +48,16 @@ class _Levels(NamedTuple):
     thinned_s: float
     loud: float
     ceiling: float  # the level that the noise seldom passes
-    clear_db: float  # how far the loud syllables stand above the noise
+    clear_db: float  # how far the loud syllables are above the noise
 
 
 def stretches(samples: Samples, rate_hz: int) -> Channel:
-    """Of an agent's channel as it was played to the caller, so nothing has been filtered out of it since."""
+    """Find the sounds in an agent's channel as it was played to the caller, with no telephone filtering."""
     return _channel(_bands(samples, rate_hz), whole=True)
 
 
 def sides(caller: Samples, agent: Samples, rate_hz: int) -> tuple[Channel, Channel]:
-    """Of a recording in which each side may be heard in the other's channel."""
+    """Find the caller's and the agent's sounds in a recording where each may echo in the other's channel."""
     first, second = _bands(caller, rate_hz), _bands(agent, rate_hz)
     (share, delay), (back_share, back_delay) = _leak(second, first), _leak(first, second)
     # A quick reply to a short turn also follows the caller, but it is not much quieter.
@@ -66,7 +66,7 @@ def sides(caller: Samples, agent: Samples, rate_hz: int) -> tuple[Channel, Chann
     hearing = _without_echo(first, second, delay) if forth else _channel(first)
     heard = _without_echo(second, first, back_delay) if back else _channel(second)
     if not heard.spans:
-        # With no reply to go by, the agent is taken to be as loud as the caller.
+        # If the agent has no sounds, it is assumed to be as loud as the caller.
         noise, loud = (_loud(_smooth(side.sum(axis=1), 0.05)) for side in (second[_background(second)], first))
         heard = heard._replace(masked=noise > loud / _ratio(EDGE_DB))
     return hearing, heard
@@ -91,7 +91,7 @@ def _bands(samples: Samples, rate_hz: int) -> Power:
     size = round(WINDOW_S * rate_hz)
     window = np.hanning(size).astype(np.float32)
     offset = samples.mean() if len(samples) else 0
-    # Taking a slight offset away would turn digital silence into a signal.
+    # The DC offset is kept if there is digital silence, since subtracting it would turn silence into a signal.
     padded = np.pad(samples - offset * (np.mean(samples == 0) < 0.05), (size // 2, size)).astype(np.float32)
     starts = np.round(np.arange(0, len(samples) + 1, HOP_S * rate_hz)).astype(int)
     hz = fft.rfftfreq(size, 1 / rate_hz)
@@ -116,12 +116,12 @@ def _runs(mask: Mask) -> list[tuple[int, int]]:
 
 
 def _loud(level: Power) -> float:
-    """The level of the loud syllables, which a click does not set."""
+    """Return the level of the loud syllables, ignoring clicks."""
     return float(np.sort(level)[-min(len(level), max(_frames(0.08), len(level) // 100))])
 
 
 def _background(power: Power, *, echoes: bool = False) -> Mask:
-    """The frames in which nobody speaks."""
+    """Return a mask of the frames in which nobody speaks."""
     level = _smooth(power.sum(axis=1), 0.1)
     loud, silent = _loud(level), level < SILENCE
     if silent.sum() >= min(_frames(0.3), len(level) // 10 + 1):
@@ -142,7 +142,7 @@ def _background(power: Power, *, echoes: bool = False) -> Mask:
         # Noise that swells all the time has no quiet stretch, so its swells belong to the background.
         swells = ndimage.maximum_filter1d(level, _frames(0.5))
         return np.asarray(swells <= 2 * np.percentile(swells, 5))
-    # Chatter swells and fades, so the quietest frames alone would set too low a bar.
+    # Chatter swells and fades, so the quietest frames alone would set the threshold too low.
     speech = level > max(np.sqrt(np.percentile(level[quiet], 90) * loud), 2 * floor)
     return ~_widened(speech, 0.2)
 
@@ -218,8 +218,8 @@ def _sound(span: Span, levels: _Levels) -> Sound:
     first, last = map(_frames, span)
     before, after = (np.arange(max(0, first - _frames(1)), first)[::-1], np.arange(last + 1, last + _frames(1)))
     inside = np.arange(first, last + 1)
-    early_s, late_s = _play(inside, before, levels, START_SHARE)
-    over_s, short_s = _play(inside[::-1], after[after < len(levels.level)], levels, 1)
+    early_s, late_s = _edge_margins(inside, before, levels, START_SHARE)
+    over_s, short_s = _edge_margins(inside[::-1], after[after < len(levels.level)], levels, 1)
     # A sound that is neither as loud as speech nor far above the noise may be a clatter or a passer-by.
     sure = levels.level[inside].max() > min(levels.loud / _ratio(10), levels.ceiling * _ratio(20))
     start, end = span
@@ -230,8 +230,8 @@ def _sound(span: Span, levels: _Levels) -> Sound:
     )
 
 
-def _play(inside: Frames, outside: Frames, levels: _Levels, share: float) -> tuple[float, float]:
-    """How many seconds further out, and further in, an edge may lie. Both sets of frames lead away from it."""
+def _edge_margins(inside: Frames, outside: Frames, levels: _Levels, share: float) -> tuple[float, float]:
+    """Return how many seconds further out and further in an edge may lie. Both frame lists lead away from the edge."""
     level = levels.level[inside]
     free = outside[~levels.claimed[outside] & (levels.echo[outside] <= max(levels.ceiling, SILENCE))]
     # The noise may be louder here than in the rest of the call.
@@ -263,21 +263,21 @@ def _play(inside: Frames, outside: Frames, levels: _Levels, share: float) -> tup
 
 
 def _surprise(power: Power, quiet: Mask) -> Power:
-    """How unlike the background each frame is. Noise is seldom strong in every band, so a faint edge shows in some."""
+    """Score how unlike the background each frame is. Noise seldom fills every band, so a faint edge shows in some."""
     levels = np.log(_smooth(power, 0.015) + SILENCE / 100)
     usual, high = np.percentile(levels[quiet], [50, 84], axis=0)
     return np.asarray(np.square(((levels - usual) / np.maximum(high - usual, 0.1) - 1).clip(0)).sum(axis=1))
 
 
 def _grown(start: int, end: int, evidence: Power) -> Span:
-    """Outwards for as long as the frames, taken together, are more like sound than like the background."""
+    """Extend a span outwards while the added frames, taken together, are more like sound than background."""
     before, after = evidence[max(0, start - _frames(REACH_S)) : start][::-1], evidence[end : end + _frames(REACH_S)]
     back, on = (int(np.cumsum([0, *side]).argmax()) for side in map(_up_to_a_pause, (before, after)))
     return round((start - back) * HOP_S, 3), round((end + on - 1) * HOP_S, 3)
 
 
 def _up_to_a_pause(evidence: Power) -> Power:
-    """What lies beyond a pause is another sound."""
+    """Cut the evidence at the first pause, since what follows belongs to another sound."""
     pauses = (start for start, end in _runs(evidence < 0) if end - start >= _frames(PAUSE_S))
     return evidence[: next(pauses, None)]
 
@@ -289,7 +289,7 @@ def _strong(power: Power) -> Mask:
 
 
 def _leak(source: Power, other: Power) -> tuple[float, int]:
-    """The share of the source's strong frames that the other channel follows, and by how many frames."""
+    """Return the share of the source's strong frames that echo in the other channel, and the delay in frames."""
     strong = _strong(source)
     if not strong.any():
         return 0, 0
@@ -304,14 +304,14 @@ def _leak(source: Power, other: Power) -> tuple[float, int]:
 
 
 def _ringing(source: Power, delay: int) -> Power:
-    """The source as a room would return it: later, and dying away."""
+    """Return the source as a room would echo it: delayed, and decaying."""
     late = np.pad(ndimage.maximum_filter1d(source, _frames(0.025), axis=0), ((delay, 0), (0, 0)))[: len(source)]
     decay = np.arange(len(late))[:, None] * HOP_S * ECHO_DECAY_DB_PER_S
     return np.asarray(10 ** ((np.maximum.accumulate(10 * np.log10(late + 1e-20) + decay) - decay) / 10))
 
 
 def _coupling(source: Power, other: Power, delay: int) -> Power:
-    """By band, judged where the source is strongest in it."""
+    """Estimate the echo's gain in each band, from the frames where the source is strongest in that band."""
     ringing, heard = _ringing(source, delay), ndimage.maximum_filter1d(other, _frames(0.025), axis=0)
     strongest = np.argsort(ringing, axis=0)[-max(1, int(_strong(source).sum())) :]
     used = ringing.max(axis=0) > ringing.max() / _ratio(EDGE_DB)

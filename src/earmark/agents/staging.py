@@ -1,4 +1,4 @@
-"""A call's clip from the user's recordings. Speech is cut at its own edges, so that the script's times are exact."""
+"""Builds a call's clip from the user's recordings. Speech is trimmed to its edges, so the script's times are exact."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,7 +25,7 @@ Speech = tuple[Samples, Spans]
 
 
 def spoken(file: Path, step: Step, pause_ms: int | None) -> list[Speech]:
-    """The turns that a step makes."""
+    """Return the turns that a step produces. An unintelligible step produces two."""
     if pause_ms is not None:
         assert step.pause_at_s is not None
         first, first_spans = _speech(file, step.channel, step.start_s, step.pause_at_s)
@@ -41,7 +41,7 @@ def spoken(file: Path, step: Step, pause_ms: int | None) -> list[Speech]:
 
 
 def laid_out(turns: Sequence[tuple[Step, Speech]]) -> tuple[Samples, list[Line], tuple[float, float]]:
-    """The clip, its lines and its room tone."""
+    """Join the turns into one clip. Return its samples, its lines and the span of its room tone."""
     parts, lines, at = [], [], 0
     for step, (samples, spans) in turns:
         sounds = [(round((at + start) / RATE_HZ, 4), round((at + end) / RATE_HZ, 4)) for start, end in spans]
@@ -58,8 +58,10 @@ def _speech(file: Path, channel: int | None, start_s: float, end_s: float | None
     samples = audio.decode(file, RATE_HZ, channel, start_s, end_s)
     if len(samples) < SHORTEST_S * RATE_HZ or audio.rms(samples) < QUIETEST_RMS:
         until = "its end" if end_s is None else f"{end_s:g} s"
-        raise BadInput(f"{file} holds no speech from {start_s:g} s to {until}. Mend the times, or name another file.")
-    # The detector may not take a hum for speech.
+        raise BadInput(
+            f"{file} holds no speech from {start_s:g} s to {until}. Correct the times, or name another file."
+        )
+    # The whole span is used if the detector finds no speech, as can happen with a hum.
     rough = voice.speech_spans(samples, RATE_HZ, silence_ms=PAUSE_MS // 2, padding_ms=0) or [(0, len(samples))]
     spans: Spans = []
     for start, end in voice.sharpened(rough, samples, RATE_HZ):
@@ -71,7 +73,7 @@ def _speech(file: Path, channel: int | None, start_s: float, end_s: float | None
 
 
 def _garbled(samples: Samples, seed: int) -> Samples:
-    """Still a voice, but no words: pieces shorter than a syllable, each backwards, in another order."""
+    """Make speech unintelligible by reversing and shuffling pieces that are shorter than a syllable."""
     grains = np.array_split(samples[::-1], max(1, round(len(samples) / RATE_HZ / GRAIN_S)))
     order = np.random.default_rng(seed).permutation(len(grains))
     garbled = np.concatenate([_faded(grains[index]) for index in order])

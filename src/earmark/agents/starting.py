@@ -12,7 +12,7 @@ from earmark.workspace import Workspace
 
 
 def start(workspace: Workspace, scenarios: Path, language: str, url: str, revision: str, rate_hz: int | None) -> str:
-    """Write it and select it. Returns its name."""
+    """Write the study, select it, and return its name."""
     check_name(name := scenarios.stem, "study")
     if (workspace.conf / "study" / f"{name}.yaml").exists():
         raise BadInput(

@@ -1,4 +1,4 @@
-"""What the caller met with after each turn of one call. A measure that the recording cannot give is None."""
+"""Measures the agent's response to each turn of one call. A measure that the recording cannot give is None."""
 
 import math
 from dataclasses import asdict, dataclass, field
@@ -11,7 +11,7 @@ from earmark.agents.read_back import read_back
 from earmark.agents.recording import Purpose, Recording, Turn
 from earmark.agents.replies import SILENT_S, SLACK_S, Replies
 
-REACTION_S = 1.0  # after a backchannel's end, within which a silence is put down to it
+REACTION_S = 1.0  # a stop within this time of a backchannel's end is attributed to it
 Call = dict[str, Any]
 # "untimed": the recording does not show how long the wait was, or whether the agent cut in or replied at all.
 # "unspoken": the agent had failed at an earlier turn. "lost": the call had broken off, or ended through no fault.
@@ -29,9 +29,9 @@ class Measured:
     reply_start_s: float | None = None
     first_sound_ms: float | None = None
     uncertainty_ms: float | None = None  # of the wait, either way
-    # By a time's name, the least and the most that it can be. The most is None where nothing bounds it.
+    # Maps the name of each time to its lower and upper bounds. The upper is None if nothing bounds it.
     ranges: dict[str, tuple[float, float | None]] = field(default_factory=dict)
-    waited_ms: float | None = None  # in vain
+    waited_ms: float | None = None  # how long the caller waited when no reply came
     answer_ms: float | None = None
     only_fillers: bool = False
     end_of_turn_ms: float | None = None
@@ -51,7 +51,7 @@ class Measured:
 def measure(
     recording: Recording, agent: Channel, language: str | None, phrases: Phrases, caller: Channel | None = None
 ) -> Call:
-    """Without a channel for the caller, the times of the turns are exact, as those of a script are."""
+    """Measure each turn of a call. Without `caller`, the times of the turns are taken as exact, as in a script."""
     caller = caller or Channel.exact(span for turn in recording.turns for span in turn.sounds)
     replies, duration_s = Replies(recording, agent.spans), len(recording.agent) / recording.rate_hz
     turns = sorted((turn for turn in recording.turns if turn.sounds), key=lambda turn: turn.sounds[0])
@@ -97,7 +97,7 @@ def _wait(own: Measured, replies: Replies, until: float) -> None:
     early, first = [onset for onset in onsets if onset < end], next((each for each in onsets if each >= end), None)
     decided = [event.at_s for event in replies.events("end-of-turn", end - SLACK_S, first or end)]
     premature = [event.at_s for event in replies.events("end-of-turn", own.sounds[0][1], end - SLACK_S)]
-    # A slow reply to half a sentence can come just after the whole of it, and would pass for a quick one.
+    # A slow reply to the first half of a turn can start just after the turn ends, and would look like a fast one.
     stale = first is not None and bool(premature) and not decided and not early
     resumed = first is not None and early and replies.reply_during(first) == replies.reply_during(early[-1])
     for (_, pause), (resume, next_end) in pairwise(own.sounds):
@@ -124,7 +124,7 @@ def _answer(
 ) -> None:
     answer_s = replies.answer_start(reply, phrases)
     if answer_s is None:
-        # It begins somewhere in the reply.
+        # The answer begins at an unknown point in the reply.
         start = agent.start(reply[0], ended.at_s)._replace(latest_s=reply[-1][1])
         own.bound("answer_ms", Time.between(ended, start))
     elif answer_s < math.inf:
@@ -139,7 +139,7 @@ def _answer(
 
 
 def _check_wait(own: Measured, replies: Replies, caller: Channel, agent: Channel, until: float) -> None:
-    """Gives the wait its uncertainty, and takes back an outcome that the edges do not bear out."""
+    """Set the wait's uncertainty, and change the outcome to "untimed" if the edges are too uncertain to support it."""
     start, end = own.sounds[0][0], own.sounds[-1][1]
     onset = own.reply_start_s
     ended = caller.end(own.sounds[-1], until if onset is None else onset)
@@ -156,7 +156,7 @@ def _check_wait(own: Measured, replies: Replies, caller: Channel, agent: Channel
         wait = Time(0, 0, math.inf)
     elif own.outcome == "cut-in":
         began = agent.start((onset, onset))
-        # An agent that began after the turn's end has reported that it decided to do so earlier.
+        # A cut-in that began after the turn's end is certain, since the agent reported its early decision.
         if onset >= end or began.latest_s < ended.earliest_s:
             return
         wait = Time.between(ended, began)
@@ -175,7 +175,7 @@ def _check_wait(own: Measured, replies: Replies, caller: Channel, agent: Channel
 
 
 def _check_pauses(own: Measured, agent: Channel) -> None:
-    """A pause has no verdict if noise leaves it open whether the agent began in it, or over the words after it."""
+    """Remove a pause's verdict if noise hides whether the agent began during the pause or the words after it."""
     for found, ((_, pause), (_, next_end)) in zip(own.pauses, pairwise(own.sounds), strict=True):
         near = [each for each in agent.sounds if each.start.earliest_s < next_end and pause <= each.start.latest_s]
         sure = any(each.sure and pause <= each.start.earliest_s and each.start.latest_s < next_end for each in near)
@@ -197,7 +197,7 @@ def _interrupt(own: Measured, replies: Replies, recording: Recording, duration_s
     start, end = own.sounds[0][0], own.sounds[-1][1]
     if not (utterance := replies.talking(start)):
         return
-    # To pause and then go on with the same reply is not to stop.
+    # An agent that pauses and then continues the same reply has not stopped.
     for later in (each for each in replies.utterances if start < each[0] < end):
         same_reply = replies.reply_during(later[0]) == replies.reply_during(start)
         if same_reply and not replies.events("cleared", start, later[0]):
@@ -222,7 +222,7 @@ def _stopped_by(turn: Turn, replies: Replies, caller: Channel, agent: Channel, u
         return None
     if utterance[1] > end + REACTION_S:
         return False if until > end + REACTION_S else None
-    # It may have come to the end of its reply.
+    # The agent may simply have reached the end of its reply.
     reacted = replies.events("cleared", start, end + REACTION_S) or replies.between(utterance[1], until)
     return True if reacted and not replies.played_out(start) else None
 

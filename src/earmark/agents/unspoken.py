@@ -1,4 +1,4 @@
-"""The turns of a script that were never spoken because the call failed. They count, so that failing gains nothing."""
+"""Adds the turns that were never spoken because a call failed, so that failing does not improve the figures."""
 
 from dataclasses import asdict
 from itertools import pairwise
@@ -9,7 +9,7 @@ from earmark.agents.turns import Call, Measured
 
 
 def outline(script: Script) -> dict[str, Any]:
-    """What scoring needs to know of a script. It is stored in the clip's truth."""
+    """Return what scoring needs to know about a script. It is stored in the clip's truth."""
     lines = [
         {"purpose": line.purpose, "pauses_ms": [round(1000 * (b[0] - a[1]), -1) for a, b in pairwise(line.sounds)]}
         for line in script.lines
@@ -18,10 +18,10 @@ def outline(script: Script) -> dict[str, Any]:
 
 
 def completed(call: Call | None, truth: dict[str, Any]) -> Call:
-    """The call with a turn for each line that was not spoken. None stands for a call that broke off."""
+    """Return the call with a turn added for each line that was not spoken. `call` is None if it broke off."""
     call = call or {"ending": "broke-off", "text_from": None, "turns": []}
     turns, lines = list(call["turns"]), truth.get("lines", [])
-    # To say nothing to noise ends a call too, but is no fault.
+    # Silence after an unintelligible turn also ends a call, but is not the agent's failure.
     failed = call["ending"] != "broke-off" and not (turns and turns[-1]["outcome"] in {"silent", "untimed"})
     for step in range(max((turn["step"] + 1 for turn in turns), default=0), len(lines)):
         turn = Measured(lines[step]["purpose"], step, "", [], "unspoken" if failed else "lost")

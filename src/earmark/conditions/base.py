@@ -1,4 +1,4 @@
-"""What every condition takes and gives."""
+"""The base class of conditions, with the input (Scene) and the output (Rendered) of `render`."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -38,42 +38,42 @@ class Rendered:
     samples: Samples
     snr_db: float | None = None
     noise: str | None = None
-    # Spans of samples that the engine hears one by one, its texts then being joined. None: it hears the whole.
+    # The engine transcribes these spans of samples one by one, and the texts are joined. None means the whole clip.
     cuts: list[tuple[int, int]] | None = None
-    # Whatever else the analysis must know of this clip, as JSON values. It becomes the column `details`.
+    # Any other facts that the analysis needs about this clip, as JSON values. They become the column `details`.
     details: dict[str, Any] = field(default_factory=dict)
 
 
 class Condition(Kind):
-    baseline: str = BASELINE  # the condition against which this one's change is taken
+    baseline: str = BASELINE  # the condition that this one is compared with
 
     NOT_IDENTITY = frozenset({"baseline"})
-    # Raise it when the same settings come to give other samples; kept audio is then rendered again.
+    # Raise this when the same settings start to give different samples. Stored audio is then rendered again.
     REVISION: ClassVar[int] = 1
     NEEDS_SECOND_VOICE: ClassVar[bool] = False
     READS_REFERENCE: ClassVar[bool] = False
-    # It leaves no speech, so its clips are scored against an empty reference.
+    # True if no speech is left. The clips are then scored against an empty reference.
     SPEECHLESS: ClassVar[bool] = False
-    # It sets `cuts`, which a later step would put out of place.
+    # True if it sets `cuts`. It must then be last in a chain, since a later step could shift the audio.
     CUTS: ClassVar[bool] = False
-    # The speech is all there, at the times at which it was.
+    # True if all the speech is kept, at its original times.
     KEEPS_TIME: ClassVar[bool] = True
-    # It uses programs or models of the workspace, so it is never sent to a cluster.
+    # True if it uses the workspace's programs or models. It is then never sent to a cluster.
     NEEDS_WORKSPACE: ClassVar[bool] = False
 
     @abstractmethod
     def render(self, scene: Scene) -> Rendered: ...
 
     def recordings(self, locate: Locate, *, download: bool) -> dict[str, Path]:
-        """The outside audio that this condition mixes in, by name. Raises Absent if it is not here."""
+        """Return the files that this condition mixes in, by name. Raise Absent if they are not on this machine."""
         return {}
 
     def identity(self) -> dict[str, Any]:
-        """The settings that decide the samples. Paths are left out: recordings count by their checksums."""
+        """Return the settings that affect the samples. Paths are left out, since recordings count by checksum."""
         settings = self.identity_settings()
         declared = {} if settings.get("revision") is None else {"declared_revision": settings["revision"]}
         return settings | {"revision": self.REVISION} | declared
 
     def parts(self) -> list["Condition"]:
-        """The steps of a chain, or else this condition alone."""
+        """Return the steps of a chain, or else this condition alone."""
         return [self]

@@ -52,7 +52,7 @@ class Chain(Condition):
         result = Rendered(scene.speech)
         earlier: Counter[str] = Counter()
         for at, step in enumerate(self._parts):
-            # A step draws what it would draw alone, so that a chain pairs with its own beginning.
+            # Each step gets the random numbers it would get alone, so a chain can be compared with its first steps.
             rng = deepcopy(scene.rng)
             rng = rng.spawn(earlier[step.kind])[-1] if earlier[step.kind] else rng
             earlier[step.kind] += 1
@@ -64,7 +64,7 @@ class Chain(Condition):
             done = step.render(replace(scene, speech=result.samples, rng=rng, recordings=own))
             result = replace(
                 done,
-                samples=from_pcm(to_pcm(done.samples)),  # each step takes what would have been stored
+                samples=from_pcm(to_pcm(done.samples)),  # round to 16 bits, as stored audio is
                 snr_db=result.snr_db if done.snr_db is None else done.snr_db,
                 noise=" + ".join(filter(None, [result.noise, done.noise])) or None,
                 details=result.details | done.details,

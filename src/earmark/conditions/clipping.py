@@ -1,4 +1,4 @@
-"""An overdriven input, equally so for quiet and loud recordings."""
+"""Simulates an overdriven input. The gain is relative to the peak, so quiet and loud clips clip equally."""
 
 import numpy as np
 from pydantic import Field

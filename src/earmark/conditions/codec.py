@@ -18,13 +18,13 @@ G722_HZ, G722_DELAY = 16_000, 22
 OPUS_HZ = 48_000
 OPUS_MIN_KBPS, OPUS_MAX_KBPS = 6, 256
 _MPEG2_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
-# LAME takes the nearest bit rate that a sample rate allows without a word, so the sample rate has to give way.
+# LAME silently changes a bit rate that the sample rate does not allow, so the sample rate is chosen to fit.
 MP3_KBPS = {
     **dict.fromkeys((8_000, 11_025, 12_000), _MPEG2_KBPS[:8]),
     **dict.fromkeys((16_000, 22_050, 24_000), _MPEG2_KBPS),
     **dict.fromkeys((32_000, 44_100, 48_000), (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)),
 }
-# Silence after the clip carries its end through the codec's delay, and makes the shortest clip a valid stream.
+# This much silence is appended. It flushes the codec's delay, and makes even the shortest clip a valid stream.
 FLUSH_S = 0.25
 
 

@@ -10,7 +10,7 @@ from earmark.conditions.voice import speech_spans
 
 
 class Cut(Condition):
-    """Counts from where speech begins and ends, or it would mostly cut the silence that corpora leave around it."""
+    """Cuts are measured from the start and end of speech. Otherwise they would mostly remove silence."""
 
     start_ms: float | None = Field(default=None, ge=0, le=3_600_000)
     end_ms: float | None = Field(default=None, ge=0, le=3_600_000)

@@ -1,4 +1,4 @@
-"""Handing samples to FFmpeg's filters and encoders, through PyAV."""
+"""Passes samples to FFmpeg's filters and encoders, through PyAV."""
 
 from fractions import Fraction
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""A change of level. What goes past full scale is clipped."""
+"""Changes the level, and clips samples that exceed full scale."""
 
 from pydantic import Field
 

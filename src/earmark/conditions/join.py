@@ -6,7 +6,7 @@ from earmark.conditions.base import Condition, Rendered, Scene
 
 
 class Join(Condition):
-    """The renderer puts the clips together, since a scene is one recording, and scoring parts the text again."""
+    """`render` changes nothing: the renderer joins the clips beforehand, and scoring splits the text again."""
 
     clips: int = Field(ge=2)
     gap_s: float = Field(default=0.5, ge=0, le=60)

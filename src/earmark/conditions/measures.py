@@ -1,4 +1,4 @@
-"""What can be measured on a recording without knowing how it was made."""
+"""Measures a recording's level, clipping, speech and noise from its samples alone."""
 
 import math
 
@@ -7,13 +7,13 @@ import numpy as np
 from earmark.audio import BLOCK_FRAMES, SILENCE_RMS, Pcm, frame_powers, from_pcm
 from earmark.conditions.voice import sharpened, speech_spans
 
-# Measures are kept with the audio. Raise this when they change, and it is rendered again.
+# Measures are stored with the audio. Raise this when they change, so that the audio is rendered again.
 REVISION = 2
-# Resampling rounds a flat top off, so "at the peak" has some room.
+# Samples above this share of the peak count as at the peak, since resampling rounds off a clipped top.
 PEAK_SHARE = 0.99
 FRAME_S = 0.02
 QUIET_PERCENTILE = 10
-# The detector makes several copies of what it is given.
+# The voice detector gets this much audio at a time, since it makes several copies of its input.
 DETECTED_AT_ONCE_S = 600
 
 
@@ -31,17 +31,17 @@ def measure(pcm: Pcm, rate_hz: int) -> dict[str, float | None]:
     sounds = sharpened(spans, samples, rate_hz)
     return {
         "level_dbfs": round(20 * math.log10(level), 2),
-        # Every recording has a few samples at its peak. Rounding keeps those from passing for clipping.
+        # Every recording has a few samples at its peak. Rounding keeps those from counting as clipping.
         "clipped_share": round(_held_at_peak(samples) / len(samples), 3),
         "speech_share": round(sum(end - start for start, end in spans) / len(samples), 3),
         "speech_start_s": sounds[0][0] / rate_hz if sounds else None,
         "speech_end_s": sounds[-1][1] / rate_hz if sounds else None,
-        "snr_estimate_db": _over_the_floor(samples, round(FRAME_S * rate_hz)),
+        "snr_estimate_db": _snr_estimate_db(samples, round(FRAME_S * rate_hz)),
     }
 
 
 def _rms(samples: np.ndarray) -> float:
-    """By blocks, since the squares of a long recording would take gigabytes."""
+    """Compute the RMS in blocks, since the squares of a long recording would take gigabytes."""
     blocks = np.array_split(samples, 1 + len(samples) // BLOCK_FRAMES)
     return math.sqrt(sum(np.square(block, dtype=np.float64).sum() for block in blocks) / len(samples))
 
@@ -52,8 +52,8 @@ def _held_at_peak(samples: np.ndarray) -> int:
     return int(np.count_nonzero(at_peak[1:] & at_peak[:-1]))
 
 
-def _over_the_floor(samples: np.ndarray, frame: int) -> float | None:
-    """How far the mean power stands above that of the quiet frames. Frames of digital silence are no noise floor."""
+def _snr_estimate_db(samples: np.ndarray, frame: int) -> float | None:
+    """Estimate the SNR in dB from the mean power and that of the quiet frames. Digital silence is ignored."""
     powers = frame_powers(samples, frame)
     powers = powers[powers >= SILENCE_RMS**2]
     if not len(powers):

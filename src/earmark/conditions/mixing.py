@@ -13,31 +13,31 @@ SnrDb = Annotated[float, Field(ge=-40, le=60)]
 
 
 def level(samples: Samples) -> float:
-    """RMS without the constant offset, which no one hears."""
+    """Return the RMS without the DC offset, which is inaudible."""
     return rms(samples - samples.mean())
 
 
 def at_level(samples: Samples, target: float) -> Samples:
-    """Scaled to that level, without the constant offset. Silence stays silent."""
+    """Remove the DC offset and scale to the target level. Silence stays silent."""
     present = level(samples)
     return (samples - samples.mean()) * (target / present) if present else np.zeros_like(samples)
 
 
 def fitted(samples: Samples, length: int) -> Samples:
-    """Cut, or filled with silence, at the end."""
+    """Cut the end, or pad it with silence, to reach this length."""
     return np.pad(samples[:length], (0, max(length - len(samples), 0)))
 
 
 def mix(speech: Samples, other: Samples, snr_db: float, name: str | None = None, start: int = 0) -> Rendered:
     if level(speech) < SILENCE_RMS:
-        # Any ratio to silence is silence. Failing the clip would take a probe for invented text out of the base.
+        # A silent clip stays silent. Failing it would drop a test for invented text from the common base.
         return Rendered(speech)
     if level(other) < SILENCE_RMS:
         raise Unrenderable(f"{name or 'The second voice'} is silent for the length of this clip.")
     gain = level(speech) / level(other) / 10 ** (snr_db / 20)
     mixture = speech + np.pad(gain * (other - other.mean()), (start, len(speech) - len(other) - start))
     stored = from_pcm(to_pcm(mixture))
-    # The achieved ratio is read off the stored samples, after any turning down and rounding.
+    # The achieved ratio is measured on the stored samples, after any scaling and rounding.
     kept_speech = speech * (rms(stored) / rms(mixture))
     added = (stored - kept_speech)[start : start + len(other)]
     achieved = 20 * math.log10(level(kept_speech) / max(level(added), 1e-12))

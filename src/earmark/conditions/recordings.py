@@ -1,4 +1,4 @@
-"""Outside audio that a condition draws on: the user's file or folder, or DEMAND."""
+"""The recordings that a condition mixes in, from the user's file or folder, or from DEMAND."""
 
 from pathlib import Path
 from typing import ClassVar
@@ -29,7 +29,7 @@ class Sourced(Condition):
     source: str  # a file, a folder, or `demand:ENVIRONMENT`
 
     NOT_IDENTITY = frozenset({"source"})
-    # For messages: what the recordings are, and the study's setting from which the presets take them.
+    # Error messages use these: what the recordings are, and which study setting the presets take them from.
     HOLDS: ClassVar[str] = "noise recordings"
     SETTING: ClassVar[str] = "noise.babble (for babble) or noise.music (for music)"
 
@@ -63,8 +63,8 @@ def draw_recording(scene: Scene) -> tuple[str, Samples]:
 
 
 def draw_excerpt(scene: Scene) -> tuple[str, Samples]:
-    """As long as the clip, and looped if the recording is shorter."""
-    # A recording may hold stretches of digital silence, and those are drawn again.
+    """Draw a random excerpt as long as the clip. A shorter recording is looped."""
+    # An excerpt that falls in digital silence is drawn again.
     for _ in range(DRAWS):
         name, recording = draw_recording(scene)
         slack = len(recording) - len(scene.speech)

@@ -31,7 +31,7 @@ class Rnnoise(Condition):
         state = rnnoise.create()
         try:
             for frame in frames:
-                # The package's own wrapper casts to 16 bits, and so wraps a peak past full scale around.
+                # The C function is called directly, since the package's wrapper casts to 16 bits and overflows.
                 in_place = frame.ctypes.data_as(ctypes.POINTER(ctypes.c_float))
                 rnnoise.lib.rnnoise_process_frame(state, in_place, in_place)
         finally:

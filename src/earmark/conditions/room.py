@@ -18,9 +18,9 @@ class Room(Sourced):
 
 
 def reverberated(samples: Samples, response: Samples) -> Samples:
-    """With the level, the length and the timing of `samples`."""
+    """Convolve with the impulse response, keeping the level, the length and the timing of `samples`."""
     from scipy import signal
 
-    # Far from the source a reflection can be louder than the direct sound, so the peak itself will not do.
+    # The direct sound is the first sample at half the peak or more, since a reflection can be louder than it.
     direct = int(np.argmax(abs(response) >= abs(response).max() / 2))
     return at_level(signal.oaconvolve(samples, response)[direct : direct + len(samples)], level(samples))

@@ -11,5 +11,5 @@ class SecondVoice(Condition):
 
     def render(self, scene: Scene) -> Rendered:
         assert scene.second_voice is not None
-        # Never repeated: an engine that followed it would write it twice, which no longer looks like its text.
+        # The voice is not looped: an engine would transcribe it twice, which would no longer match its text.
         return mix(scene.speech, scene.second_voice[: len(scene.speech)], self.snr_db)

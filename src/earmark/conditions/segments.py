@@ -1,4 +1,4 @@
-"""Cutting a clip into pieces that the engine hears one by one."""
+"""Cuts a clip into pieces that the engine transcribes one by one."""
 
 import numpy as np
 from pydantic import Field
@@ -23,7 +23,7 @@ class Vad(Condition):
 
 
 class Halves(Condition):
-    """Cuts at the quietest moment of the middle fifth, since a word cut in two would be an error of our own making."""
+    """Cuts at the quietest moment of the middle fifth, since splitting a word would itself cause an error."""
 
     CUTS = True
     KEEPS_TIME = False

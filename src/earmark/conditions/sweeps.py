@@ -13,9 +13,9 @@ Settings = dict[str, Any]
 
 
 def expanded(conditions: dict[str, Settings], where: str) -> dict[str, Settings]:
-    """`noise: {snr_db: [10, -5]}` gives `noise-10db` and `noise-minus5db`.
+    """Expand each sweep: `noise: {snr_db: [10, -5]}` gives `noise-10db` and `noise-minus5db`.
 
-    A baseline that is swept too is taken at the same values.
+    If the baseline is swept too, each variant is compared with the baseline at the same values.
     """
     variants = []
     for name, settings in conditions.items():
@@ -30,7 +30,7 @@ def expanded(conditions: dict[str, Settings], where: str) -> dict[str, Settings]
 
 
 def _paired(baseline: object, suffix: str, conditions: dict[str, Settings]) -> Settings:
-    """The baseline at the values that come earliest among this condition's own."""
+    """Select the variant of a swept baseline whose suffix occurs earliest in this condition's suffix."""
     swept = _variants(conditions[baseline]) if isinstance(baseline, str) and baseline in conditions else ()
     places = {own: f"{suffix}-".find(f"{own}-") for own, _ in swept}
     shared = sorted((place, own) for own, place in places.items() if place >= 0)

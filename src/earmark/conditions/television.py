@@ -16,7 +16,7 @@ COMPRESSOR = "threshold=0.025:attack=5:release=100"
 
 class Television(Sourced):
     snr_db: SnrDb
-    music_db: float = Field(default=-6, ge=-60, le=40)  # against the programme's voice
+    music_db: float = Field(default=-6, ge=-60, le=40)  # relative to the programme's voice
     compression_ratio: float = Field(default=4, ge=1, le=20)
     rt60_s: Rt60S = 0.4
     drr_db: DrrDb = 0

@@ -1,4 +1,4 @@
-"""Where in a recording someone speaks, by the Silero detector that ships with faster-whisper."""
+"""Finds the speech in a recording, with the Silero detector that ships with faster-whisper."""
 
 import math
 
@@ -13,7 +13,7 @@ FLOOR_PERCENTILE, ABOVE_FLOOR_DB, BELOW_PEAK_DB = 5, 9, 35
 def speech_spans(
     samples: Samples, rate_hz: int, *, silence_ms: int, padding_ms: int, longest_s: float = math.inf
 ) -> list[tuple[int, int]]:
-    """Spans of samples. A pause shorter than `silence_ms` ends none."""
+    """Return the spans of speech, in samples. A pause shorter than `silence_ms` does not end a span."""
     from faster_whisper.vad import VadOptions, get_speech_timestamps
 
     options = VadOptions(min_silence_duration_ms=silence_ms, speech_pad_ms=padding_ms, max_speech_duration_s=longest_s)
@@ -22,9 +22,9 @@ def speech_spans(
 
 
 def sharpened(spans: list[tuple[int, int]], samples: Samples, rate_hz: int) -> list[tuple[int, int]]:
-    """The detector's edges are off by up to some 200 ms. These are those of the sound itself, to one frame.
+    """Move the detector's edges, which can be some 200 ms off, to those of the sound itself, within one frame.
 
-    A frame is sound if it stands clear of the recording's noise floor, and is not far below the span's loudest.
+    A frame counts as sound if it is well above the noise floor and not far below the span's loudest frame.
     """
     frame = round(FRAME_S * rate_hz)
     power = frame_powers(samples, frame)
@@ -34,7 +34,7 @@ def sharpened(spans: list[tuple[int, int]], samples: Samples, rate_hz: int) -> l
         first = max(0, start - reach)
         near = power[first : end + reach]
         sound = near > max(floor * 10 ** (ABOVE_FLOOR_DB / 10), near.max() / 10 ** (BELOW_PEAK_DB / 10))
-        # Noise passes the threshold now and then, but seldom in two frames running.
+        # Two consecutive frames must pass the threshold, since noise often passes it in one.
         held = np.flatnonzero(sound[1:] & sound[:-1])
         start, end = (first + int(held[0]), first + int(held[-1]) + 2) if len(held) else (start, end)
         edges.append((start * frame, end * frame))

@@ -1,4 +1,4 @@
-"""What every engine provides, and what one that runs in Earmark's own worker processes adds."""
+"""The base classes of all engines, and of those that run in Earmark's own worker processes."""
 
 import json
 from abc import abstractmethod
@@ -25,73 +25,73 @@ class Request:
     seed: int
 
 
-# Returns what the engine said, whole, as a JSON value.
+# A recognizer returns the engine's whole response as a JSON value.
 Recognizer = Callable[[Request], Any]
 
 
 @dataclass(frozen=True)
 class Weights:
-    sha256: str | None  # None where they are the provider's
+    sha256: str | None  # None if the provider hosts the weights
     memory_bytes: int = 0  # what one worker needs to run them
-    languages: list[str] | None = None  # None where the engine takes any
+    languages: list[str] | None = None  # None if the engine takes any language
 
 
 class Engine(Kind):
-    # These change no text, so they are in no dump, identity or key.
+    # These two do not affect the transcript, so they are left out of dumps, identities and keys.
     training_sets: list[str] = Field(default=[], exclude=True)  # as its authors declare them
     takes: int = Field(default=1, ge=1, le=20, exclude=True)
 
-    # Raise it when the same settings come to give other responses; stored ones are then no longer used.
+    # Raise this when the same settings start to give different responses. Stored responses are then no longer used.
     REVISION: ClassVar[int] = 1
-    # Raise it when `text` or `turns` changes; stored responses are then read again, with no engine call.
+    # Raise this when `text` or `turns` changes. Stored responses are then parsed again, with no engine call.
     COLLECTOR: ClassVar[int] = 2
     MODE: ClassVar[Mode] = "batch"
-    # It is a voice agent, which takes the calls of a scenario and no other clips.
+    # True for a voice agent, which accepts only the clips of a scenario corpus.
     CONVERSES: ClassVar[bool] = False
-    # The extra that installs each module which answering needs. Reading stored responses needs none of them.
+    # Maps each module that the engine needs to the extra that installs it. Parsing stored responses needs none.
     NEEDS: ClassVar[dict[str, str]] = {}
 
     @abstractmethod
     def weights(self, locate: Locate, *, download: bool) -> Weights:
-        """Raises Absent if the weights are not on this machine."""
+        """Return the checksum and the needs of the weights. Raise Absent if they are not on this machine."""
 
     @classmethod
     @abstractmethod
     def text(cls, response: Any) -> str:
-        """The transcript in a stored response. A pure function, which raises if there is none."""
+        """Return the transcript in a stored response, or raise if there is none. This must be a pure function."""
 
     @classmethod
     def collected(cls, response: str, *, in_pieces: bool) -> str:
-        """The transcript in a stored response, or in the list of them for a clip that was heard in pieces."""
+        """Return the transcript in a stored response. A clip that was cut into pieces has one response for each."""
         pieces = json.loads(response) if in_pieces else [json.loads(response)]
         return " ".join(filter(None, map(cls.text, pieces)))
 
     def collected_turns(self, response: str, *, in_pieces: bool) -> str | None:
-        """The column `turns` for a stored response. None from an engine that was not asked who spoke."""
+        """Return the `turns` column for a stored response, or None if the engine was not asked to label speakers."""
         return None
 
     def identity(self) -> dict[str, Any]:
-        """Beside the weights, every setting that can change the text. Never a path, a price or a credential."""
+        """Return every setting that can change the transcript. It must hold no path, price or credential."""
         return self.identity_settings() | {"adapter_revision": self.REVISION}
 
     def source(self) -> object:
-        """The settings that say where the weights come from."""
+        """Return the settings that say where the weights come from."""
         return self.model_dump(mode="json")
 
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
-        """The limit that audio of this length breaks, to follow "takes": "at most 25 MB". None if it breaks none."""
+        """Return the limit that audio of this length breaks, such as "at most 25 MB", or None."""
         return None
 
     def longest_call_s(self, duration_s: float, script: str | None) -> float:
-        """The most that a call with a clip can last, for which it is priced and timed before it is made."""
+        """Return the longest that a call for this clip can last. The cost estimate and the timeout use it."""
         return duration_s
 
     def lasted_s(self, response: str) -> float | None:
-        """The real length of an answered call, where it is not the clip's."""
+        """Return how long an answered call lasted, or None if that is the clip's length."""
         return None
 
     def runtime(self) -> str:
-        """The software and device that answer, stored with each answer."""
+        """Name the software and device that run the engine. This is stored with each answer."""
         return self.kind
 
     def check_installed(self) -> None:

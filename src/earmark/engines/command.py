@@ -1,4 +1,4 @@
-"""The user's own program: it reads a WAV file, and prints the transcript, or with `diarize` JSON."""
+"""An engine that runs the user's program on a WAV file. The program prints the transcript, or JSON with `diarize`."""
 
 import asyncio
 import json
@@ -26,7 +26,7 @@ class Command(Opaque, Service):
     command: Arguments
     price: Price | Literal["free"] | None = "free"
     concurrency: int = Field(default=1, ge=1, le=500)
-    # A program that hung has used its time, and is not tried again.
+    # A program that failed or timed out is not retried.
     attempts: Literal[1] = 1
 
     @model_validator(mode="after")
@@ -43,7 +43,7 @@ class Command(Opaque, Service):
         watch = Watch(map(locate, self.files))
 
         def run(call: Call) -> str:
-            """Neither an answer nor a failure is stored if a listed file changed before the program ended."""
+            """Run the program. If a listed file changes before it ends, raise Fatal so that nothing is stored."""
             if changed := watch.changed():
                 raise Fatal(programs.changed_during_run(changed), billed=False)
             try:

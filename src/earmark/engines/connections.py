@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def http_client(url: str, verify: ssl.SSLContext | bool = True, **options: Any) -> "httpx.AsyncClient":
-    """A client for requests to `url` alone."""
+    """Return an HTTP client that must be used only for requests to `url`."""
     import httpx
 
     limits = httpx.Limits(max_connections=None)
@@ -38,7 +38,7 @@ def socket_opener(url: str, **options: Any) -> Callable[[str], Awaitable["Client
             return exc
 
     options |= {
-        # Loading the roots for each stream would stall the clocks of the others.
+        # Root certificates are loaded once here. Loading them per stream would delay the other streams.
         "ssl": ssl.create_default_context() if url.startswith("https") else None,
         "proxy": None if is_loopback(url) else True,
         # At DEBUG the library logs the handshake, with the key.

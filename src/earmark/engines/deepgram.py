@@ -35,10 +35,10 @@ class Deepgram(Surcharged, Hosted):
     smart_format: bool = False
     numerals: bool = False
     filler_words: bool = False  # keep "uh" and "um", in English
-    # Such as pt-BR, for the corpora in its language. Otherwise Deepgram is told the language alone.
+    # A locale such as pt-BR applies to the corpora in its language. Without one, only the language is sent.
     locale: str | None = Field(default=None, pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]+)+$")
     keyterms: list[str] = Field(default=[])
-    # Otherwise Deepgram may keep the audio and train on it, which also spoils it as a test set.
+    # Without this, Deepgram may keep the audio and train on it, which also spoils it as a test set.
     mip_opt_out: bool = True
 
     IDENTITY_IF_SET = frozenset({"filler_words", "locale"})
@@ -59,7 +59,7 @@ class Deepgram(Surcharged, Hosted):
 
 
 def _words(channel: Any) -> list[Turn]:
-    """As the transcript writes them, which is `punctuated_word` where there is one."""
+    """Return each word as the transcript spells it, which is `punctuated_word` if that is present."""
     words = [word for best in channel["alternatives"][:1] for word in best["words"]]
     if not words and any(best["transcript"].strip() for best in channel["alternatives"][:1]):
         raise ValueError("The transcript comes without its words.")
@@ -126,7 +126,7 @@ def _of_reply(status: int, body: object, headers: dict[str, str]) -> Fault:
 
 
 class DeepgramLive(Streaming, Deepgram):
-    """Uses no SDK: its socket takes the key along a redirect, hides why it was refused, and skips messages."""
+    """This avoids the SDK, whose socket sends the key to redirects, hides why it was refused, and skips messages."""
 
     endpointing_ms: int = Field(default=10, ge=1)  # the pause that ends a segment
 

@@ -19,11 +19,11 @@ class Diarizing(Engine):
     @classmethod
     @abstractmethod
     def turns(cls, response: Any) -> list[Turn]:
-        """The turns in a response to `diarize`. A pure function under COLLECTOR, which raises if labels are missing."""
+        """Return the speaker turns in a response, or raise if it has no labels. This must be a pure function."""
 
     @classmethod
     def stored_turns(cls, response: str, *, in_pieces: bool) -> str | None:
-        """None for a clip that was heard in pieces, since the labels of one call say nothing of another's."""
+        """Return the turns as JSON, or None for a clip cut into pieces, since labels do not match across calls."""
         return None if in_pieces else stored(cls.turns(json.loads(response)))
 
     def collected_turns(self, response: str, *, in_pieces: bool) -> str | None:
@@ -31,7 +31,7 @@ class Diarizing(Engine):
 
 
 class Surcharged(Diarizing, Service):
-    """Its labels have a price of their own, so the price of its plain text would let a run pass its cap."""
+    """A service that charges extra for speaker labels, so that its plain price would let a run exceed its cap."""
 
     price_includes_labels: bool = False
 
@@ -40,7 +40,7 @@ class Surcharged(Diarizing, Service):
     }
 
     def _covers(self, price: Price) -> dict[str, Any]:
-        """Even a user's own price covers labels only where the study says so."""
+        """Count a user's own price as covering labels only if `price_includes_labels` is set."""
         covers = super()._covers(price)
         if price.covers is None:
             return covers | {"diarize": [False, self.price_includes_labels]}

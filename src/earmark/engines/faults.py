@@ -1,4 +1,4 @@
-"""How a call to a service fails. The kind decides what happens next, and `billed` what counts against the cap."""
+"""The ways a service call can fail. The class decides what happens next; `billed` says if it counts toward the cap."""
 
 import math
 from datetime import UTC, datetime
@@ -18,11 +18,11 @@ class Transient(Fault):
 
 
 class Throttled(Transient):
-    """A rate limit. Every call to the engine waits, and no clip is blamed."""
+    """The provider's rate limit was hit. All calls to the engine wait, and no clip counts as failed."""
 
 
 class Unreachable(Transient):
-    """No connection was made, so no clip is blamed."""
+    """No connection was made, so no clip counts as failed."""
 
 
 class JobLost(Transient):
@@ -38,7 +38,7 @@ class Fatal(Fault):
 
 
 def of_status(status: int, body: object, retry_after: str | None = None) -> Fault:
-    """What an HTTP status usually means. An adapter deals with its provider's exceptions first."""
+    """Return the usual fault for an HTTP status. Adapters handle their provider's special cases first."""
     message = f"HTTP {status}: {body}"
     if status == 429:
         return Throttled(message, billed=False, retry_after_s=_seconds(retry_after))
@@ -51,7 +51,7 @@ def of_status(status: int, body: object, retry_after: str | None = None) -> Faul
 
 
 def of_connection(error: BaseException) -> Transient:
-    """A connection that was never made carried no audio."""
+    """Return the fault for a network error. It is not billed if the connection was never made."""
     cause: BaseException | None = error
     never_connected = {"ConnectError", "ConnectTimeout", "ConnectionRefusedError", "gaierror"}
     while cause and type(cause).__name__ not in never_connected:
@@ -62,13 +62,13 @@ def of_connection(error: BaseException) -> Transient:
 
 
 def unbilled(fault: Fault, prefix: str = "") -> Fault:
-    """A fault from before any audio left. What was refused then was the settings, and not the clip."""
+    """Mark a fault that came before any audio was sent. A rejection becomes Fatal, since the settings caused it."""
     kind = Fatal if isinstance(fault, Rejected) else type(fault)
     return kind(f"{prefix}{fault}", billed=False, retry_after_s=fault.retry_after_s)
 
 
 def _seconds(retry_after: str | None) -> float | None:
-    """The header holds seconds or a date."""
+    """Parse a Retry-After header, which holds seconds or a date."""
     try:
         seconds = float(retry_after or "")
     except ValueError:

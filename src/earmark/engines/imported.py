@@ -1,4 +1,4 @@
-"""A system whose hypotheses were made elsewhere. It stands among a study's engines, and is never asked for anything."""
+"""A system whose hypotheses were made elsewhere. A study lists it among its engines, but never calls it."""
 
 from pydantic import Field
 
@@ -10,7 +10,7 @@ from earmark.settings import Kind
 
 class ImportedSystem(Kind):
     hypotheses: dict[str, dict[str, ImportKey]]  # by corpus, then by condition
-    # As whoever ran it declares them.
+    # Whoever ran the system declares these.
     price: Price | None = Field(default=None, exclude=True)
     mode: Mode | None = Field(default=None, exclude=True)
     hardware: str | None = Field(default=None, exclude=True)

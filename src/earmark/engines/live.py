@@ -1,4 +1,4 @@
-"""One stream: audio at the pace of speech, and every message that comes back, on one monotonic clock."""
+"""Sends audio in real time, and timestamps every message that comes back on the same monotonic clock."""
 
 import asyncio
 import time
@@ -8,17 +8,17 @@ from typing import Any
 from earmark.audio import Pcm
 from earmark.engines.faults import Transient
 
-# A sender that finds the connection closed waits this long for the receiver, which knows why.
+# If the sender finds the connection closed, it waits this long for the receiver to report the reason.
 REASON_S = 1.0
 
 
 def messages_of(response: Any) -> list[dict[str, Any]]:
-    """The JSON objects in the response of a stream."""
+    """Return the messages of a stream's response that are JSON objects."""
     return [event["message"] for event in response["events"] if isinstance(event["message"], dict)]
 
 
 class Live:
-    """The clock reads zero when the first sample is spoken. As from a microphone, a chunk leaves once it is whole."""
+    """One stream. Time zero is its first sample, and each chunk is sent when its last sample is due."""
 
     def __init__(self, pcm: Pcm, rate_hz: int) -> None:
         self._pcm, self._rate_hz = pcm, rate_hz
@@ -32,14 +32,14 @@ class Live:
         self._events.append((time.monotonic(), message))
 
     async def chunks(self, chunk_ms: int) -> AsyncIterator[bytes]:
-        """16-bit little-endian samples. Begin only once the session is ready, since this starts the clock."""
+        """Yield 16-bit little-endian chunks in real time. This starts the clock, so wait until the session is ready."""
         for due, chunk in self._schedule(chunk_ms):
             await asyncio.sleep(due - time.monotonic())
             yield chunk
         self.sent_all = True
 
     def blocking_chunks(self, chunk_ms: int) -> Iterator[bytes]:
-        """For an engine in this process. Its own work is latency; time in which it had no core is the client's lag."""
+        """Yield chunks to an engine in this process. Its CPU time is latency; time without a core is client lag."""
         for due, chunk in self._schedule(chunk_ms):
             ready, worked = max(due, time.monotonic()), time.process_time()
             time.sleep(max(0.0, due - time.monotonic()))
@@ -48,7 +48,7 @@ class Live:
         self.sent_all = True
 
     async def duplex(self, send: Coroutine[Any, Any, None], receive: Coroutine[Any, Any, None]) -> None:
-        """Run both. `receive` returns at the protocol's proper end, and raises a Fault at any other."""
+        """Run the sender and the receiver. `receive` must return at the protocol's normal end, or raise a Fault."""
         sender, receiver = asyncio.create_task(send), asyncio.create_task(receive)
         try:
             await asyncio.wait([sender, receiver], return_when=asyncio.FIRST_COMPLETED)
@@ -68,7 +68,7 @@ class Live:
         return {"events": events, "lag_ms": round(1000 * self._lag_s, 1)}
 
     def _schedule(self, chunk_ms: int) -> Iterator[tuple[float, bytes]]:
-        # Every deadline counts from zero, so that lateness never adds up.
+        # Every deadline counts from zero, so that delays do not accumulate.
         self._zero, size = time.monotonic(), self._rate_hz * chunk_ms // 1000
         for start in range(0, len(self._pcm), size):
             chunk = self._pcm[start : start + size]

@@ -1,4 +1,4 @@
-"""A model's files, by hub name or folder, and their checksum."""
+"""Finds a model's files by hub name or folder, and computes their checksum."""
 
 import hashlib
 import json
@@ -23,12 +23,12 @@ from earmark.workspace import Locate
 
 log = logging.getLogger(__name__)
 
-# The interpreter, a library and its buffers.
+# A worker needs this much for the interpreter, a library and its buffers.
 BASE_MEMORY_BYTES = 500 << 20
 
 
 def own_folder(model: str, locate: Locate) -> Path | None:
-    """None for the name of a hub model."""
+    """Return the model's local folder, or None if `model` names a hub model."""
     folder = locate(model)
     if folder.is_dir():
         return folder
@@ -53,7 +53,7 @@ def fetch(model: str, revision: str, patterns: list[str]) -> Path:
 
 
 def downloaded(model: str, revision: str) -> Path | None:
-    """The folder of a hub model in the hub client's cache, found without the network."""
+    """Return a hub model's folder in the hub client's cache, or None. This does not use the network."""
     from huggingface_hub import try_to_load_from_cache
 
     config = try_to_load_from_cache(model, "config.json", revision=revision)
@@ -61,7 +61,7 @@ def downloaded(model: str, revision: str) -> Path | None:
 
 
 def read_settings(file: Path) -> dict[str, Any]:
-    """One of a model's JSON files. It is empty if the model has no such file."""
+    """Read one of a model's JSON files. A missing file gives an empty dict."""
     if not file.exists():
         return {}
     with suppress(ValueError):
@@ -71,7 +71,7 @@ def read_settings(file: Path) -> dict[str, Any]:
 
 
 def named_tensors(folder: Path) -> list[Path]:
-    """The files that transformers loads: those that the config names, or else the single file, or else the index's."""
+    """Return the weight files that transformers loads: those in the config, else the single file, else the index's."""
     named = read_settings(folder / "config.json").get("transformers_weights")
     found = [folder / named] if named else matching(folder, ["model.safetensors", "model.safetensors.index.json"])[:1]
     if found and found[0].suffix == ".json" and found[0].exists():
@@ -87,7 +87,7 @@ def matching(folder: Path, patterns: list[str]) -> list[Path]:
 
 
 def checksum(files: list[Path]) -> str:
-    """Of names and contents, wherever they lie. A large file is read once for each state of it."""
+    """Return one checksum of the files' names and contents. Their folders do not affect it."""
     by_name: dict[str, list[str]] = {}
     for file in files:
         by_name.setdefault(file.name, []).append(_checked_digest(file))
@@ -96,7 +96,7 @@ def checksum(files: list[Path]) -> str:
 
 
 def _checked_digest(file: Path) -> str:
-    """The hub's cache names each file by its SHA-256, or by git's hash of it, and never checks that again."""
+    """Return the file's SHA-256. A file in the hub's cache is named by its hash, so check it against that name."""
     found, blob = file_states.checksum(file), file.resolve()
     if blob.parent.name == "blobs" and re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", blob.name):
         own = found
@@ -113,25 +113,25 @@ class FromFiles(Local):
 
     model: str  # a hub name or a folder
     model_revision: str = "main"
-    # Few models say which they know, and any of them answers in one that it does not.
+    # The study must list these, since few models state their languages and all give some text for any language.
     languages: list[Annotated[str, AfterValidator(language_code)]] = Field(min_length=1)
 
-    # The checksum stands for these in the identity.
+    # The identity holds the checksum of the weights in place of these.
     NOT_IDENTITY = frozenset({"model", "model_revision", "languages"})
 
     @abstractmethod
     def required(self) -> list[str]:
-        """Patterns that must each match a file."""
+        """Return the glob patterns that must each match a file."""
 
     @abstractmethod
     def optional(self) -> list[str]:
-        """Patterns of the other files that decide the text."""
+        """Return the glob patterns of other files that affect the transcript."""
 
     def patterns(self) -> list[str]:
         return self.required() + self.optional()
 
     def files(self, folder: Path) -> list[Path]:
-        """Every file that decides the text."""
+        """Return every file that affects the transcript."""
         return matching(folder, self.patterns())
 
     def source(self) -> object:
@@ -149,7 +149,7 @@ class FromFiles(Local):
         return folder
 
     def _snapshot(self, *, download: bool) -> Path:
-        """The hub's cache does not tell a finished download from a broken one, so a note does. It is not refreshed."""
+        """Return the hub model's folder. A note marks a finished download, and the model is then never updated."""
         patterns = self.patterns()
         note = cache_folder("snapshots") / digest(self.model, self.model_revision, patterns)
         with FileLock(f"{note}.lock"):
@@ -160,7 +160,7 @@ class FromFiles(Local):
             if not download:
                 raise Absent(f"{self.model} has not been downloaded.")
             folder = fetch(self.model, self.model_revision, patterns)
-            # A hub that cannot be reached leaves whatever an earlier attempt had fetched.
+            # If the hub is unreachable, its client returns what an earlier attempt fetched, which may be incomplete.
             if all(matching(folder, [pattern]) for pattern in self.required()):
                 names = [str(file.relative_to(folder)) for file in matching(folder, patterns)]
                 with replacing(note) as scratch:

@@ -16,7 +16,7 @@ from earmark.workspace import Locate
 
 
 class Nexara(Surcharged, Hosted):
-    """It has no `prompt` and no `profanity_filter`, since Nexara bills each on top of the price."""
+    """`prompt` and `profanity_filter` are not offered, since Nexara bills each on top of the price."""
 
     url: Url = "https://api.nexara.ru/v1"
     key_variable: Variable = "NEXARA_API_KEY"
@@ -71,7 +71,7 @@ class Nexara(Surcharged, Hosted):
                     )
                     reply = await transport.request("POST", "/audio/transcriptions", form=form, file=wav)
                 except NexaraValidationError as error:
-                    # It checks only the settings, so every clip would fail.
+                    # The SDK validates only the settings, so every clip would fail.
                     raise Fatal(str(error), billed=False) from None
                 except APIConnectionError as error:
                     raise of_connection(error.__cause__ or error) from None

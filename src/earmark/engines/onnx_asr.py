@@ -1,4 +1,4 @@
-"""GigaAM and NeMo models through onnx-asr, on the CPU. None of them is told the language."""
+"""Runs GigaAM and NeMo models through onnx-asr, on the CPU. These models take no language setting."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -51,7 +51,7 @@ class OnnxAsr(FromFiles):
         return ["config.json", f"{vocabulary}.txt", *(f"{graph}{suffix}.onnx" for graph in graphs)]
 
     def optional(self) -> list[str]:
-        # A graph of over 2 GB keeps its tensors beside it.
+        # A graph over 2 GB keeps its tensors in a separate file.
         return [f"{graph}?data" for graph in self.required() if graph.endswith(".onnx")]
 
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
@@ -95,7 +95,7 @@ class OnnxAsr(FromFiles):
 
 
 def _spans(samples: Samples, longest: int) -> Iterator[tuple[int, int]]:
-    """Every sample once, cut at the quietest moments. A voice detector would lose words in noise."""
+    """Split the audio at its quietest moments, dropping nothing. A voice detector would lose words in noise."""
     from scipy.ndimage import uniform_filter1d
 
     start = 0

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # These take `languages` and `keywords`; every other model takes `language`.
 SUCCESSORS = ("gpt-transcribe", "gpt-live-transcribe")
 DIARIZER = "gpt-4o-transcribe-diarize"
-# No waiting mends these, although those about money come with status 429.
+# Retrying does not fix these errors, although the billing ones come with status 429.
 FATAL_CODES = (
     "insufficient_quota",
     "credit_balance_exhausted",
@@ -32,10 +32,10 @@ FATAL_CODES = (
     "invalid_api_key",
     "model_not_found",
 )
-# An error about one of these would come for every clip.
+# An error about one of these parameters would recur for every clip.
 SETTINGS = ("model", "language", "languages", "prompt", "keywords", "response_format", "chunking_strategy")
 SHORTEST_S = 0.1
-# The gpt-4o models stop writing here, and the reply has no other sign of it.
+# The gpt-4o models stop at this many tokens, and nothing else in the reply shows the cut.
 MAX_OUTPUT_TOKENS = 2000
 # From OpenAI's model pages, read in January 2027. They apply where a price in USD gives no `per_million_tokens`.
 USD_PER_MILLION_TOKENS = {
@@ -63,7 +63,7 @@ class OpenAiAccount(Hosted):
 
 
 class OpenAi(OpenAiAccount):
-    """What files and Realtime have in common."""
+    """The settings and billing that file transcription and Realtime transcription share."""
 
     prompt: str | None = None
     keywords: list[str] = Field(default=[])
@@ -160,9 +160,9 @@ class OpenAiFiles(Surcharged, OpenAi):
 class OpenAiCompatible(OpenAiFiles):
     url: Url
     key_variable: Variable | None = None
-    # A server's model name says nothing of the weights behind it.
+    # This is required, since a server can change the weights behind a model name.
     revision: str = Field(min_length=1)
-    # Some servers drop the rest of a long recording without a word.
+    # Some servers silently drop the rest of a long recording.
     max_duration_s: float | None = Field(default=None, gt=0)
 
     OPERATIONAL = OpenAiFiles.OPERATIONAL | {"max_duration_s"}
@@ -171,7 +171,7 @@ class OpenAiCompatible(OpenAiFiles):
         return f"at most {self.max_duration_s:g} s" if duration_s > (self.max_duration_s or duration_s) else None
 
     def _headers(self, client: "AsyncOpenAI") -> dict[str, Any]:
-        """The SDK's default headers hold the environment's OpenAI organization, project and custom headers."""
+        """Remove the SDK's default headers, which hold the environment's OpenAI organization, project and others."""
         from openai import omit
 
         unwanted = {name.lower() for name in client.default_headers} - {"content-type", "authorization"}
@@ -180,7 +180,7 @@ class OpenAiCompatible(OpenAiFiles):
 
 
 def usage_of(replies: Iterable[Any]) -> Usage:
-    """The sum of the `usage` in replies or events."""
+    """Sum the `usage` fields of replies or events."""
     names = "seconds", "input_tokens", "output_tokens"
     counts = ([reported(reply, "usage", name) for name in names] for reply in replies)
     return Usage(*map(sum, zip(*counts, strict=True)))
@@ -195,14 +195,14 @@ def transcript(response: Any) -> str:
 
 
 def answer(body: Any) -> Any:
-    """The body of a 200, unless it is a failure in disguise."""
+    """Return the body of an HTTP 200 reply, or raise a Fault if it holds an error or no text."""
     if isinstance(body, dict) and isinstance(body.get("text"), str) and not body.get("error"):
         return body
     raise (Fatal if is_fatal(body) else Transient)(f"HTTP 200 without a transcript: {body}")
 
 
 def parsed(body: str | bytes) -> Any:
-    """JSON, or else the text as it came."""
+    """Parse the body as JSON, or return it as text if it is not JSON."""
     try:
         return json.loads(body)
     except ValueError:

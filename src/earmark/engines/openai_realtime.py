@@ -6,7 +6,6 @@ import math
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from earmark.engines.faults import Fatal, Fault, Rejected, Throttled, Transient, of_connection, unbilled
@@ -28,7 +27,7 @@ DELTA, COMPLETED, FAILED = (
 
 
 class Items:
-    """A session's turns, as far as its events have told of them."""
+    """Builds a session's transcript from the events received so far."""
 
     def __init__(self) -> None:
         self._texts: dict[str, str] = {}
@@ -86,7 +85,7 @@ class OpenAiRealtime(Streaming, OpenAi):
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
         if duration_s < SHORTEST_S:
             return f"at least {SHORTEST_S} s"
-        # A connection lasts an hour, which must also hold the handshake and the last text.
+        # A connection lasts at most an hour, which must include the handshake and the final transcript.
         return "at most 59 min" if duration_s > 59 * 60 else None
 
     @asynccontextmanager
@@ -135,8 +134,9 @@ class OpenAiRealtime(Streaming, OpenAi):
 
 
 def socket_options(url: str) -> Any:
-    # An import or a new TLS context during a call would hold up every other stream.
-    import_module("openai.lib._websocket")
+    # Import this and make the TLS context now. During a call, either would delay every other stream.
+    import openai.lib._websocket  # noqa: F401
+
     options: Any = {"open_timeout": None, "ping_timeout": None, "close_timeout": 1, "use_sdk_errors": False}
     if url.startswith("https"):
         options["ssl"] = ssl.create_default_context()

@@ -10,7 +10,7 @@ from earmark.workspace import Locate
 
 
 class Opaque(Declared, Diarizing):
-    """Its response is its transcript, or an object that holds it as `text`, and with `diarize` its `segments`."""
+    """A user's engine. Its response is the transcript, or an object with `text` and, for `diarize`, `segments`."""
 
     NOT_IDENTITY = frozenset({"files"})
 
@@ -29,8 +29,8 @@ class Opaque(Declared, Diarizing):
 
 
 class Own(Opaque, Local):
-    """Define `load`."""
+    """A user's engine that runs in Earmark's worker processes. Subclasses define `load`."""
 
     def max_workers(self) -> int | None:
-        """Its need for memory is unknown. `compute.workers` asks for more."""
+        """Use one worker unless `compute.workers` is set, since the engine's memory use is unknown."""
         return 1

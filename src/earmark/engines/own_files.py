@@ -1,4 +1,4 @@
-"""The user's own files behind an engine or a corpus: listed scripts and weights, a model's folder, a listing."""
+"""Finds the user's own files that an engine depends on: listed scripts and weights, or a model's folder."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,7 +15,7 @@ NAMED_ELSEWHERE = ["*config.json", "*.index.json", "*.safetensors", "adapter_mod
 
 
 class Tracer:
-    """Stands in for `locate`, and notes each path that is asked for. So it also finds the files of a plugin."""
+    """Wraps `locate` and records each path that is requested, which also reveals the files of a plugin."""
 
     def __init__(self, locate: Locate) -> None:
         self._locate = locate
@@ -27,9 +27,9 @@ class Tracer:
 
 
 def paths_of(engine: Engine, traced: Tracer, locate: Locate) -> dict[str, Path]:
-    """The files and folders that the engine names, present or not, by their paths in the study.
+    """Return the files and folders that the engine names, present or not, keyed by their paths in the study.
 
-    `traced` has been given to the engine's `weights`. The name of a hub model is no path, and is left out.
+    `traced` must already have been passed to the engine's `weights`. Hub model names are left out.
     """
     listed = {Path(name).as_posix(): locate(name) for name in engine.files} if isinstance(engine, Declared) else {}
     root = locate(".")
@@ -43,7 +43,7 @@ def _is_hub_name(name: str, path: Path) -> bool:
 
 
 def files_under(engine: Engine, paths: dict[str, Path]) -> dict[str, Path]:
-    """The files at those paths that are on this machine."""
+    """Return the files at or under those paths that exist on this machine."""
     found = {name: path for name, path in paths.items() if path.is_file()}
     for name, folder in paths.items():
         if folder.is_dir():

@@ -1,4 +1,4 @@
-"""PocketSphinx, live, with the US English model that its package holds."""
+"""Streams audio to PocketSphinx, with the US English model that its package includes."""
 
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
@@ -39,11 +39,11 @@ class Pocketsphinx(Streaming, Local):
     def load(self, locate: Locate, threads: int) -> Recognizer:
         from pocketsphinx import Decoder
 
-        # Named in full, since POCKETSPHINX_PATH would put other files in place of those with the checksum.
+        # Full paths are given, since POCKETSPHINX_PATH could otherwise select files that were not checksummed.
         parts = {name: str(_folder() / part) for name, part in PARTS.items()}
 
         def recognize(request: Request) -> Any:
-            # A decoder carries its cepstral mean and its estimate of the noise from one utterance into the next.
+            # Each clip gets a new decoder, since one keeps its cepstral mean and noise estimate between utterances.
             decoder = Decoder(**parts, samprate=RATE_HZ, loglevel="FATAL")
             live, shown = Live(to_pcm(resample(request.samples, request.rate_hz, RATE_HZ)), RATE_HZ), ""
 

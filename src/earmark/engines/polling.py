@@ -1,4 +1,4 @@
-"""A job that is submitted once, and then asked about until it is done."""
+"""Submits an asynchronous job once, and polls it until it is done."""
 
 import asyncio
 import time
@@ -12,7 +12,7 @@ FIRST_WAIT_S, LONGEST_WAIT_S = 0.2, 5.0
 
 
 class Poller:
-    """One for all of an engine's calls, since a provider limits polls by account."""
+    """All calls of an engine share one poller, since providers limit the polling rate per account."""
 
     def __init__(self, polls_per_s: float) -> None:
         self._gap_s, self._free_at, self._turn = 1 / polls_per_s, 0.0, asyncio.Lock()
@@ -20,7 +20,7 @@ class Poller:
     async def result(
         self, call: Call, submit: Callable[[Call], Awaitable[str]], poll: Callable[[Call, str], Awaitable[Any]]
     ) -> Any:
-        """`poll` returns None while the job is unfinished."""
+        """Submit the job unless an earlier attempt did, and return its result. `poll` returns None until then."""
         job = call.job
         if not job:
             job = await submit(call)
@@ -38,6 +38,6 @@ class Poller:
                 await asyncio.sleep(wait_s)
                 wait_s = min(1.5 * wait_s, LONGEST_WAIT_S)
         except Fault as fault:
-            # The submission is what costs, whatever becomes of a poll.
+            # Only the submission is billed, so a failed poll is billed only if this attempt submitted the job.
             fault.billed = not call.job
             raise

@@ -16,7 +16,7 @@ from earmark.engines.streaming import Streaming
 Error = grpc.aio.AioRpcError
 
 OPTIONS = [
-    # A retry sends the audio again, unseen by the budget.
+    # gRPC's own retries would send the audio again without counting toward the budget.
     ("grpc.enable_retries", 0),
     ("grpc.max_receive_message_length", -1),
     # Calls fail at once while a channel waits to reconnect, by default for up to two minutes.
@@ -24,7 +24,7 @@ OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.use_local_subchannel_pool", 1),
 ]
-# How grpcio words a call that never left this machine.
+# grpcio's message starts with one of these if the call never left this machine.
 UNSENT = ("failed to connect to all addresses", "DNS resolution failed", "errors resolving")
 MASK = "Internal error from Core"
 
@@ -41,7 +41,7 @@ def channel(url: str, roots: bytes | None = None) -> grpc.aio.Channel:
 
 
 def fault(error: Error, *, streaming: bool = False, answered: bool = False) -> Fault:
-    """A stream is billed once it is accepted, so only a refusal that comes before any answer is free."""
+    """Convert a gRPC error to a Fault. An accepted stream is billed, so only a refusal before any answer is free."""
     code, details = error.code().name, error.details() or ""
     message = f"gRPC {code}: {details}"
     if code in {"UNAUTHENTICATED", "PERMISSION_DENIED", "UNIMPLEMENTED", "NOT_FOUND"}:
@@ -69,7 +69,7 @@ async def stream(
     """Send the options and the audio, half-close, and read until the server ends the call. Returns the response."""
 
     async def send() -> None:
-        # This returns once there is a connection, which keeps the handshake off the clock.
+        # This returns once the connection is up, so the handshake is not timed.
         await call.write(options)
         async for chunk in live.chunks(engine.chunk_ms):
             await call.write(audio(chunk))
@@ -94,7 +94,7 @@ async def stream(
 
 
 async def _unmasked(call: "grpc.aio.StreamStreamCall[Any, Any]", error: Error) -> Error:
-    """When a write crosses the server's refusal, grpcio reports an error of its own until the true status is in."""
+    """Wait for the server's status. grpcio reports its own error first if a write races with the server's refusal."""
     for _ in range(50):
         if error.details() != MASK:
             break

@@ -26,10 +26,10 @@ if TYPE_CHECKING:
 
 LOCALES = {"en": "en-US", "kk": "kk-KZ", "ru": "ru-RU"}
 POLLS_PER_S = 4
-# A token lives 30 minutes. Counting them here needs no agreement with Sber's clock.
+# A token lasts 30 minutes. Timing it locally works even if this clock differs from Sber's.
 TOKEN_USE_S = 25 * 60
 EXPIRY_MARGIN_S = 60
-# A failed task gives its reason only in words.
+# A failed task gives its reason only as free text.
 AUDIO_FAULT = re.compile(r"decod|(invalid|unsupported|empty|bad) audio|audio (format|encoding)", re.IGNORECASE)
 
 
@@ -73,7 +73,7 @@ class Sber(Hosted):
 
 
 class _Session:
-    """HTTP, and the one token that all calls share."""
+    """Makes HTTP requests with the one access token that all calls share."""
 
     def __init__(self, engine: Sber, speech: "httpx.AsyncClient", oauth: "httpx.AsyncClient") -> None:
         self._engine, self._speech, self._oauth, self._key = engine, speech, oauth, key(engine.key_variable)
@@ -87,7 +87,7 @@ class _Session:
             return self._token
 
     def refused(self, token: str, message: str, *, billed: bool = False) -> Transient:
-        # Calls that were refused together renew the token once.
+        # If several calls are refused with the same token, it is renewed only once.
         if token == self._token:
             self._good_until = 0.0
         return Transient(message, billed=billed)
@@ -125,7 +125,7 @@ class _Session:
         except (ValueError, LookupError, TypeError):
             token = None
         if not (isinstance(token, str) and re.fullmatch(r"[!-~]+", token)):
-            # The reply is not quoted: it may hold a token that nothing would strike.
+            # The reply is not quoted, since it may hold a token that would not be redacted.
             raise Transient("The token server's reply lacks access_token or expires_at.", billed=False)
         use_s = min(left_s - EXPIRY_MARGIN_S, TOKEN_USE_S) if left_s > 0 else TOKEN_USE_S
         self._token, self._good_until = token, time.monotonic() + use_s
@@ -212,7 +212,7 @@ class SberAsync(Sber):
             upload = await session.rest(call, "POST", "data:upload", content=audio, headers=headers)
             file = _field(upload, "request_file_id")
         except Fault as fault:
-            # Only the task costs.
+            # The upload is free; only the recognition task is billed.
             fault.billed = False
             raise
         task = {"request_file_id": file, "options": self._options(call) | {"audio_encoding": "PCM_S16LE"}}
@@ -223,7 +223,7 @@ class SberAsync(Sber):
             try:
                 return await session.rest(call, "GET", path, params=query, missing=JobLost)
             except Rejected as fault:
-                # A poll holds no audio, so its refusal says nothing of the clip.
+                # A poll carries no audio, so its rejection is not the clip's fault.
                 raise Transient(str(fault)) from None
 
         task = await get("task:get", id=job)

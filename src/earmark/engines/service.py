@@ -1,4 +1,4 @@
-"""An engine that is called, can fail on the way, and may send a bill."""
+"""The base classes of engines whose calls can fail in transit and may be billed."""
 
 import io
 import ipaddress
@@ -23,7 +23,7 @@ from earmark.money import Price, Usage
 from earmark.workspace import Locate
 
 WAV_HEADER_BYTES = 44
-# A call may take `timeout_s`, and this many times the length of its audio.
+# A call times out after `timeout_s` plus this many times the length of its audio.
 TIMEOUT_PER_AUDIO_S = 2
 
 
@@ -36,7 +36,7 @@ class Call:
     language: str
     job: str | None  # an id that an earlier attempt stored: fetch its result, and send no audio
     submitted: Callable[[str], Awaitable[None]]  # stores a job's id; await it before polling
-    secrets: set[str]  # add a token that was obtained with the key, and it is struck like the key
+    secrets: set[str]  # add any token obtained with the key, so that it is redacted too
     script: str | None = None  # see `corpora.base`
 
     def wav(self) -> bytes:
@@ -49,7 +49,7 @@ class Call:
         return Live(self.pcm, self.rate_hz)
 
 
-# Makes one attempt, with no retry. Returns what the service said, whole, as a JSON value, or raises a Fault.
+# An Ask makes one attempt, with no retry. It returns the service's whole response as a JSON value, or raises a Fault.
 Ask = Callable[[Call], Awaitable[Any]]
 
 
@@ -59,7 +59,7 @@ class Service(Engine):
     attempts: int = Field(default=3, ge=1, le=10)
     timeout_s: float = Field(default=60, gt=0, le=86_400)
 
-    # Settings that change no text.
+    # These settings do not affect the transcript, so both `identity` and `source` leave them out.
     OPERATIONAL: ClassVar[frozenset[str]] = frozenset({"price", "concurrency", "attempts", "timeout_s", "key_variable"})
     # Settings that cost extra when they are on, each with advice for a user whose price does not cover it.
     SURCHARGES: ClassVar[dict[str, str]] = {}
@@ -67,7 +67,7 @@ class Service(Engine):
     @model_validator(mode="before")
     @classmethod
     def _take_a_list_price(cls, values: Any) -> Any:
-        """A preset's `list_prices` are kept out of `price`, so that an amount there is known to be the user's."""
+        """Set `price` from the preset's best-matching `list_prices` entry, and apply the user's own price on top."""
         if not isinstance(values, dict) or "list_prices" not in values:
             return values
         settings = dict(values)
@@ -97,7 +97,7 @@ class Service(Engine):
         return self
 
     def _covers(self, price: Price) -> dict[str, Any]:
-        """A price that names no settings was written for this engine as it is."""
+        """Return the settings that a price covers. A price without `covers` applies to the current settings."""
         return {name: self._as_priced(name) for name in self.SURCHARGES} if price.covers is None else price.covers
 
     def _uncovered(self, covers: dict[str, Any]) -> list[str]:
@@ -107,51 +107,51 @@ class Service(Engine):
             name
             for name, allowed in (dict.fromkeys(self.SURCHARGES, False) | covers).items()
             if self._as_priced(name) not in (allowed if isinstance(allowed, list) else [allowed])
-            # An address on this machine is taken for a tunnel to the provider, or a test server.
+            # A loopback address is assumed to be a tunnel to the provider, or a test server.
             and not (name == "url" and is_loopback(self._as_priced(name)))
         ]
 
     def _as_priced(self, name: str) -> Any:
-        """A price depends on whether a list, such as `keyterms`, has entries, and not on what they are."""
+        """Return a setting as prices see it: for a list such as `keyterms`, only whether it has entries."""
         value = getattr(self, name)
         return bool(value) if isinstance(value, list) else value
 
     @abstractmethod
     def connect(self, locate: Locate) -> AbstractAsyncContextManager[Ask]:
-        """Entered once for all of a run's calls, which share one event loop and must never block it."""
+        """Open the connection once per run. All calls share one event loop, and must never block it."""
 
     def endpoints(self) -> list[str]:
-        """Every address that gets audio or a key."""
+        """Return every address that receives audio or a key."""
         return []
 
     def key_variables(self) -> list[str]:
         return []
 
     def taken_rate_hz(self, rate_hz: int) -> int:
-        """The rate at which it is sent audio that was rendered at `rate_hz`."""
+        """Return the sample rate at which the service is sent audio that was rendered at `rate_hz`."""
         return rate_hz
 
     def locale_of(self, language: str) -> str:
-        """How the service is told a corpus's language. Raises BadInput where that would be a guess."""
+        """Return the service's code for a language. Raise BadInput if that would be a guess."""
         return language
 
     def usage(self, response: Any) -> Usage:
-        """What a response says is billed. It may be that of a failed call, so this must take any JSON value."""
+        """Return the usage that a response reports. This must accept any JSON value, since the call may have failed."""
         return Usage()
 
     def reported_cost(self, price: Price, response: Any) -> float:
-        """What a call cost by its response, in the price's currency. It is 0 if the response does not say."""
+        """Return the cost that a response reports, in the price's currency, or 0 if it reports none."""
         return price.of_usage(self.usage(response))
 
     def cut_short(self, response: Any) -> str | None:
-        """Why the transcript in a response is only part of one. None if it is whole."""
+        """Return why the transcript in a response is incomplete, or None if it is complete."""
         return None
 
     def deadline_s(self, duration_s: float) -> float:
         return self.timeout_s + TIMEOUT_PER_AUDIO_S * duration_s
 
     def lag_ms(self, response: Any, overall_ms: float) -> float:
-        """The most that the client was late while it mattered, given the most that it was during the whole call."""
+        """Return the client's worst lag in the timed part of a call. `overall_ms` is the worst in the whole call."""
         return overall_ms
 
     def needs_approval(self) -> bool:
@@ -178,14 +178,14 @@ Url = Annotated[str, AfterValidator(_url), Field(validate_default=True)]
 
 
 class Hosted(Service):
-    """A model behind an address."""
+    """A model that is served at a URL."""
 
     url: Url
     key_variable: Variable | None
     model: str
-    revision: str | None = None  # change it to ask again after the model has changed under its name
+    revision: str | None = None  # change it to transcribe again after the provider updates the model
 
-    # None where the provider states no list.
+    # This is None if the provider lists no languages.
     LANGUAGES: ClassVar[list[str] | None] = None
 
     def weights(self, locate: Locate, *, download: bool) -> Weights:

@@ -22,9 +22,9 @@ class SherpaOnnx(Streaming, FromFiles):
     encoder: str = "encoder.int8.onnx"
     decoder: str = "decoder.int8.onnx"
     joiner: str = "joiner.int8.onnx"
-    # What the model is told for a language of which it knows several kinds; the library would pick one.
+    # Maps a language to a locale, for models that know several. Otherwise the library would pick one.
     locales: dict[str, str] = Field(default_factory=dict)
-    # The library drops a last window that is not full, so this silence must outlast one. Nemotron's longest is 1.2 s.
+    # The library drops a last partial window, so this added silence must be longer. Nemotron's longest is 1.2 s.
     tail_ms: int = Field(default=1500, ge=0, le=10_000)
 
     NEEDS: ClassVar[dict[str, str]] = {"sherpa_onnx": "sherpa-onnx"}
@@ -34,7 +34,7 @@ class SherpaOnnx(Streaming, FromFiles):
         return ["tokens.txt", self.encoder, self.decoder, self.joiner]
 
     def optional(self) -> list[str]:
-        # A graph of over 2 GB keeps its tensors beside it.
+        # A graph over 2 GB keeps its tensors in a separate file.
         return ["*.data", "*.onnx_data", "*.weights"]
 
     def runtime(self) -> str:

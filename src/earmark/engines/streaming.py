@@ -1,4 +1,4 @@
-"""What a streaming engine showed, and when. Pure functions of its stored events."""
+"""Derives a streaming engine's transcript and timing from its stored events, with pure functions."""
 
 from abc import abstractmethod
 from collections import deque
@@ -24,11 +24,11 @@ class Timing(NamedTuple):
     first_text_ms: float | None
     final_text_ms: float | None
     updates: int  # changes to a text that was already shown
-    revisions: int  # those that took something back
+    revisions: int  # updates that changed or removed earlier letters
 
 
 class Streaming(Engine):
-    """Its response is that of `Live`."""
+    """An engine that takes audio in real time. Its response comes from `Live.response`."""
 
     chunk_ms: int = Field(default=40, ge=20, le=100)
 
@@ -37,7 +37,7 @@ class Streaming(Engine):
     @classmethod
     @abstractmethod
     def drafts(cls, messages: Iterable[Any]) -> Iterator[Draft]:
-        """Exactly one for each message, whether or not it changes the text."""
+        """Yield exactly one draft for each message, whether or not it changes the text."""
 
     @classmethod
     def text(cls, response: Any) -> str:
@@ -57,7 +57,7 @@ class Streaming(Engine):
         final, shown, updates, revisions = "", "", 0, 0
         events = response["events"]
         for event, draft in zip(events, cls.drafts(event["message"] for event in events), strict=True):
-            # Case and punctuation that come later take no word back.
+            # A later change of case or punctuation does not count as a revision.
             letters = "".join(filter(str.isalnum, (draft.final + draft.partial).casefold()))
             if letters and first is None:
                 first = event["at_ms"]

@@ -17,7 +17,7 @@ from earmark.engines.trial import tried
 from earmark.errors import BadInput, EarmarkError
 from earmark.workspace import Locate
 
-# The library's others need a prompt of their own, without which they translate, chat or guess the language.
+# Other encoder-decoders need their own prompt, without which they translate, chat or guess the language.
 ENCODER_DECODERS = {"moonshine", "moonshine_streaming", "speech-encoder-decoder", "speech_to_text", "speecht5"}
 
 
@@ -68,7 +68,7 @@ class Transformers(FromFiles):
         model, loading = getattr(transformers, f"AutoModelFor{family}").from_pretrained(
             folder, dtype=self.dtype, use_safetensors=True, output_loading_info=True, **safely
         )
-        # The library fills a gap with random numbers. This one tensor serves in training only.
+        # The library fills missing weights with random numbers. masked_spec_embed is used only in training.
         if missing := [name for name in loading["missing_keys"] if not name.endswith("masked_spec_embed")]:
             raise BadInput(f"{self.model} has no weights for {min(missing)}. Name a model trained to transcribe.")
         model.to(self.device)
@@ -87,7 +87,7 @@ class Transformers(FromFiles):
             with torch.inference_mode():
                 return {"text": transcribe(model, processor, samples, request.language)}
 
-        # Earmark's own errors, such as a text that runs into the decoder's limit, are about the audio.
+        # Earmark's own errors, such as hitting the decoder's limit, come from the trial audio and not the set-up.
         with suppress(EarmarkError):
             tried(recognize, self.languages[0])
         return recognize
@@ -97,7 +97,7 @@ class Transformers(FromFiles):
         return str(response["text"].strip())
 
     def _family(self, folder: Path) -> str:
-        """The end of the name of the library's class that loads the model."""
+        """Return the suffix of the `AutoModelFor...` class that loads the model."""
         config = read_settings(folder / "config.json")
         model_type, architecture = config.get("model_type"), (config.get("architectures") or [""])[0]
         if config.get("adapter_attn_dim") and len(self.languages) > 1:
@@ -127,7 +127,7 @@ def _by_ctc(model: Any, processor: Any, samples: Any, language: str) -> Any:
 def _by_transducer(model: Any, processor: Any, samples: Any, language: str) -> Any:
     options = {"language": language} if "language" in inspect.signature(processor.__call__).parameters else {}
     with warnings.catch_warnings():
-        # That length follows from the audio's, and cuts nothing off.
+        # The default `max_length` is derived from the audio's length, and cuts nothing off.
         warnings.filterwarnings("ignore", "Using the model-agnostic default `max_length`")
         output = model.generate(**_inputs(model, processor, samples, **options), return_dict_in_generate=True)
     return processor.tokenizer.decode(output.sequences[0].tolist(), skip_special_tokens=True, group_tokens=False)
@@ -137,7 +137,7 @@ def _by_whisper(model: Any, processor: Any, samples: Any, language: str) -> Any:
     multilingual = getattr(model.generation_config, "is_multilingual", True)
     if not multilingual and language != "en":
         raise BadInput("The model knows only English. Set languages to [en].")
-    # Left alone, the processor keeps the first 30 s. Past them, timestamps say where each next window starts.
+    # By default the processor keeps only 30 s. For longer audio, timestamps say where each next window starts.
     long = len(samples) > processor.feature_extractor.n_samples
     whole = {"truncation": False, "padding": "longest"} if long else {}
     inputs = _inputs(model, processor, samples, return_attention_mask=True, **whole)

@@ -1,15 +1,15 @@
-"""Built-in audio on which a local engine shows that it can decode at all."""
+"""Checks with built-in audio that a local engine can decode at all."""
 
 from earmark.audio import RATE_HZ, Samples, decode
 from earmark.corpora import demo
 from earmark.engines.base import Recognizer, Request
 
-# A streaming engine takes audio at the pace of speech, so every worker waits this long.
+# The trial is short, since a streaming engine takes audio in real time and every worker waits for it.
 AT_LOAD_S = 0.3
 
 
 def sentence() -> Samples:
-    """About three seconds of English speech, at RATE_HZ."""
+    """Return about three seconds of English speech, at RATE_HZ."""
     return decode(demo.FOLDER / "01.flac")
 
 

@@ -53,7 +53,7 @@ class FasterWhisper(Local):
         return [self.model, self.model_revision]
 
     def patterns(self) -> list[str]:
-        """Those of the files that decide the text."""
+        """Return the glob patterns of the files that affect the transcript."""
         return DESCRIPTIONS + TENSORS + LAYOUT
 
     def weights(self, locate: Locate, *, download: bool) -> Weights:
@@ -75,7 +75,7 @@ class FasterWhisper(Local):
         folder, _ = converted(self.model, self.model_revision, locate, download=False)
         try:
             model = WhisperModel(str(folder), device=self.device, compute_type=self.precision, cpu_threads=threads)
-            # Left alone, faster-whisper computes 80 mel bins for any model that has no preprocessor_config.json.
+            # By default, faster-whisper computes 80 mel bins for any model that has no preprocessor_config.json.
             features = {"feature_size": model.model.n_mels} | whisper_layout.features(folder)
             if features["feature_size"] != model.model.n_mels:
                 raise BadInput(

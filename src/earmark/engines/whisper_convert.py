@@ -18,7 +18,7 @@ TIMESTAMPS = [f"<|{step * 0.02:.2f}|>" for step in range(1501)]
 
 
 def convert(source: Path, files: list[Path], target: Path) -> None:
-    """`files` are the safetensors files in `source` that hold the model."""
+    """Convert the model in `source`, whose weights are in the safetensors `files`, into `target`."""
     try:
         tensors = _read(files)
         spec = _specify(source, tensors)
@@ -28,14 +28,14 @@ def convert(source: Path, files: list[Path], target: Path) -> None:
             f"{source} is no whole Whisper model in float32, float16 or bfloat16 ({type(error).__name__}: {error}). "
             "Save the model and its processor again with `save_pretrained`, into an empty folder."
         ) from None
-    # OpenAI's weights were trained in float16 and lose nothing in it. A fine-tuned model's may.
+    # OpenAI's weights were trained in float16, so that format is lossless for them. It may not be for a fine-tune.
     lossless = all(np.array_equal(tensor, tensor.astype(np.float16)) for tensor in tensors.values())
     spec.optimize(quantization="float16" if lossless else "float32")
     spec.save(str(target))
 
 
 def agree(files: list[Path], others: list[Path]) -> bool:
-    """Whether the other files can be read, and give none of the tensors in `files` another value."""
+    """Return whether `others` are readable and agree with `files` on every tensor that both hold."""
     try:
         tensors = _read(files)
         return all(np.array_equal(tensors.get(name, t), t) for other in others for name, t in _read([other]).items())

@@ -1,4 +1,4 @@
-"""Which files of a Whisper model's folder count, by the rules that transformers loads it with."""
+"""Selects the files and feature settings of a Whisper model's folder, by the same rules as transformers."""
 
 import json
 from pathlib import Path
@@ -8,13 +8,13 @@ from earmark.engines.model_files import matching, named_tensors, read_settings
 from earmark.errors import BadInput
 
 SHARDS = "model-*.safetensors"
-# What faster-whisper reads of a feature extractor's settings, with its defaults.
+# faster-whisper reads these settings of the feature extractor, with these defaults.
 FEATURES = {"feature_size": 80, "sampling_rate": 16_000, "hop_length": 160, "chunk_length": 30, "n_fft": 400}
 PREPROCESSOR = "preprocessor_config.json"
 
 
 def tensor_files(folder: Path) -> list[Path]:
-    """The safetensors files that hold the model. Any others were left by an earlier save."""
+    """Return the safetensors files that hold the model. Any others are left over from an earlier save."""
     if named := named_tensors(folder):
         return named
     shards = matching(folder, [SHARDS])
@@ -28,7 +28,7 @@ def tensor_files(folder: Path) -> list[Path]:
 
 
 def features(folder: Path) -> dict[str, Any]:
-    """The settings of the feature extractor that the folder states. transformers 5 nests them in the processor's."""
+    """Return the feature extractor's settings in the folder. transformers 5 nests them in the processor's config."""
     processor = read_settings(folder / "processor_config.json")
     stated = processor.get("feature_extractor") or processor.get("audio_processor")
     bins = read_settings(folder / "config.json").get("num_mel_bins")
@@ -36,7 +36,7 @@ def features(folder: Path) -> dict[str, Any]:
 
 
 def unread_features(folder: Path) -> dict[str, Any] | None:
-    """All of the feature extractor's settings, if faster-whisper would take others from this folder."""
+    """Return the correct feature settings if faster-whisper would read different ones from this folder, else None."""
     right = FEATURES | features(folder)
     return None if right == FEATURES | _known(read_settings(folder / PREPROCESSOR)) else right
 

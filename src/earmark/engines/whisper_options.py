@@ -17,12 +17,12 @@ from earmark.io.user_cache import cache_folder
 
 
 def typed(options: dict[str, Any]) -> dict[str, Any]:
-    """The values as faster-whisper's annotations type them, so that `1` and `1.0` make the same key."""
+    """Coerce the values to faster-whisper's annotated types, so that `1` and `1.0` give the same key."""
     return {name: _typed(name, value) for name, value in options.items()}
 
 
 def defaults() -> dict[str, Any]:
-    """Kept for each state of the code that decides them, since importing it is the slowest part of a plan."""
+    """Return faster-whisper's defaults. They are cached per version of the code, since importing it is slow."""
     package = find_spec("faster_whisper")
     assert package
     code = digest(file_digest(Path(str(package.origin)).with_name("transcribe.py")), file_digest(Path(__file__)))

@@ -22,14 +22,14 @@ from earmark.workspace import Locate
 log = logging.getLogger(__name__)
 
 DESCRIPTIONS = ["config.json", "generation_config.json", "preprocessor_config.json", "tokenizer.json", "vocabulary.*"]
-# Some repositories hold a second copy, model.fp32-*.safetensors, which these patterns leave alone.
+# Some repositories hold a second copy, model.fp32-*.safetensors, which these patterns do not match.
 TENSORS = ["model.safetensors", whisper_layout.SHARDS, "model.bin"]
-# These count in the checksum only through the tensors and the feature settings that they select.
+# These are not checksummed themselves. They only select the tensors and feature settings that are.
 LAYOUT = ["model.safetensors.index.json", "processor_config.json"]
 
 
 def converted(model: str, revision: str, locate: Locate, *, download: bool) -> tuple[Path, Weights]:
-    """The folder that faster-whisper can load, and its description. A cached hub model is never refreshed."""
+    """Return a folder that faster-whisper can load, and its Weights. A cached hub model is never updated."""
     if source := own_folder(model, locate):
         used, present = _checksums(source)
         if (source / "model.bin").exists():
@@ -49,9 +49,9 @@ def converted(model: str, revision: str, locate: Locate, *, download: bool) -> t
 
 
 def _drop_if_misread(target: Path, model: str, revision: str) -> Path | None:
-    """Earmark 0.1.0 merged stale shards in, and missed some feature settings. This checks each hub model once.
+    """Remove a hub model's conversion if Earmark 0.1.0 misread it, and return the downloaded folder to convert.
 
-    If it removes the conversion, it returns the downloaded folder to convert again.
+    That release merged stale shards in, and missed some feature settings. Each model is checked once.
     """
     note = target.with_name(f"{target.name}.checked")
     with FileLock(f"{target}.lock"):
@@ -78,9 +78,9 @@ def _tensors(folder: Path) -> list[Path]:
 
 
 def _checksums(folder: Path) -> tuple[str, str]:
-    """The checksum of what is used, and that of all the files with a model's names. They are the same in most folders.
+    """Return the checksum of the files that are used, and that of all files that match the patterns.
 
-    Earmark 0.1.0 keyed answers by the second, so the first differs from it only where that release misread the folder.
+    Earmark 0.1.0 keyed answers by the second. The two differ only for folders that it misread.
     """
     tensors, descriptions = _tensors(folder), matching(folder, DESCRIPTIONS)
     if not (folder / "tokenizer.json").exists():

@@ -50,7 +50,7 @@ def _drafts(messages: Iterable[Any]) -> Iterator[Draft]:
 
 
 def _turns(messages: Iterable[Any]) -> list[Turn]:
-    """A turn for each final. Speakers come as channels, which may each count their finals from zero."""
+    """Return one turn for each final. Each speaker is a channel, and may number its finals from zero."""
     finals: dict[tuple[str, int], Turn] = {}
     for message in messages:
         refinement = message.get("final_refinement")
@@ -63,7 +63,7 @@ def _turns(messages: Iterable[Any]) -> list[Turn]:
             finals[place] = finals[place]._replace(text=text)
             continue
         best = update["alternatives"][0]
-        # A final's own times take in the silence around its words.
+        # Word times are preferred, since a final's own times include the silence around its words.
         timed = best.get("words") or [best]
         start_ms, end_ms = int(timed[0].get("start_time_ms", 0)), int(timed[-1]["end_time_ms"])
         finals[place] = Turn(speaker, start_ms / 1000, end_ms / 1000, text)
@@ -89,7 +89,7 @@ class Yandex(Hosted):
         return self
 
     def identity(self) -> dict[str, Any]:
-        """The first release sent pt-PT without saying so. It is left out, so that those answers keep their keys."""
+        """Leave out the locale pt-PT, which the first release sent implicitly, so that its answers keep their keys."""
         return {name: value for name, value in super().identity().items() if name != "locale" or value == "pt-BR"}
 
     def locale_of(self, language: str) -> str:
@@ -161,7 +161,7 @@ class YandexAsync(Diarizing, Yandex):
         return [self.url, self.operations_url]
 
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
-        # At any rate this comes before the limit of four hours.
+        # At every sample rate, audio reaches this limit before the limit of four hours.
         return "at most 60 MB" if 2 * duration_s * self.taken_rate_hz(rate_hz) > 60 * 10**6 else None
 
     @classmethod
@@ -229,7 +229,7 @@ class _Jobs:
                 if "not ready" in (error.details() or "").lower():
                     return None
                 raise JobLost(str(fault)) from None
-            # A poll holds no audio, so its refusal says nothing of the clip.
+            # A poll carries no audio, so its rejection is not the clip's fault.
             raise (Transient(str(fault)) if isinstance(fault, Rejected) else fault) from None
         if not messages:
             raise Transient("The job is done, and its result holds no message.")

@@ -1,4 +1,4 @@
-"""The user's cache, and public archives fetched into it."""
+"""Downloads and unpacks archives into the user's cache, and checks that cached folders are intact."""
 
 import gzip
 import json
@@ -26,7 +26,7 @@ MAX_UNPACKED_BYTES = 16 << 30
 
 
 def cached(folder: Path, fill: Callable[[Path], None]) -> Path:
-    """`folder`, as `fill` made it. It appears only when whole, and is made again once a file in it is damaged."""
+    """Return `folder`, calling `fill` to build it if it is absent or damaged. It appears only when complete."""
     listing = folder.with_name(f"{folder.name}.files.json")
     with FileLock(f"{folder}.lock"):
         if folder.exists():
@@ -68,14 +68,14 @@ def _intact(folder: Path, listing: Path) -> bool:
 
 
 def extracted(source: Path, extract: Callable[[Path, Path], None]) -> Path:
-    """The folder in the cache that `extract(source, folder)` fills, once for each state of the source."""
+    """Return the cache folder that `extract(source, folder)` fills. It is filled again if the source changes."""
     state = source.stat()
     folder = cache_folder("extracted") / digest(str(source.resolve()), state.st_size, state.st_mtime_ns)[:16]
     return cached(folder, lambda content: extract(source, content))
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """Write a zip's or a tar's plain files. With no link ever made, a name alone decides where a file goes."""
+    """Unpack the plain files of a zip or tar. Links are refused, so checking names keeps all files in the folder."""
     total = 0
     try:
         for name, size, content in _members(archive):
@@ -110,7 +110,7 @@ class Archive:
     remedy: str
 
     def unpacked(self, *, download: bool) -> Path:
-        """The archive's folder in the cache. It appears only once checked and wholly unpacked."""
+        """Return the archive's folder in the cache. It appears only once verified and fully unpacked."""
         name = self.url.rpartition("/")[2]
 
         def fill(content: Path) -> None:

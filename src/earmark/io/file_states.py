@@ -1,4 +1,4 @@
-"""Telling from a file's metadata that it has not changed, so that a large one need not be read again."""
+"""Uses a file's metadata to tell that it is unchanged, so that it need not be read again."""
 
 import re
 import time
@@ -22,7 +22,7 @@ _known: dict[Path, tuple[str, str]] = {}  # the state and the checksum of each f
 
 
 def state(path: Path) -> str:
-    """A text that changes with every write. No program can set ctime, so putting the old content back changes it."""
+    """Return a string that changes with every write, even one that restores the content, since it includes ctime."""
     try:
         found = path.stat()
     except (FileNotFoundError, NotADirectoryError):
@@ -78,5 +78,5 @@ class Watch:
 
 
 def _state_with_links(file: Path) -> tuple[str, list[int]]:
-    """A link such as `current -> v1` can point elsewhere for a while without touching the file."""
+    """Return the file's state and the ctime of each link in its path, since `current -> v1` can be repointed."""
     return state(file), [each.lstat().st_ctime_ns for each in (file, *file.parents) if each.is_symlink()]

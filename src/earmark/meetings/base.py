@@ -1,4 +1,4 @@
-"""What the corpora of meetings have in common."""
+"""The base class of meeting corpora."""
 
 from collections.abc import Iterable
 from importlib.util import find_spec
@@ -10,7 +10,7 @@ from earmark.meetings.truth import Rules, Truth
 from earmark.schemas import speaker_key
 
 BUILT = ".earmark/built"
-# Annotators round, and engines run on a little. A time further past the end belongs to another unit or recording.
+# Times may pass the end by this much, from rounding. A later one is in another unit or from another recording.
 SPARE_S = 1.0
 
 
@@ -21,7 +21,7 @@ class Measured(Rules, Corpus):
         return Truth(**self.model_dump(include=set(Rules.model_fields)), **known)
 
     def check(self, speakers: Iterable[str]) -> None:
-        """What would otherwise come out only after the engines have run."""
+        """Check for missing libraries and unknown enrolled speakers now, before any engine has run."""
         if not (find_spec("meeteval") and find_spec("pyannote") and find_spec("pyannote.metrics")):
             raise BadInput("Measuring meetings needs meeteval and pyannote. Run `pip install 'earmark[meetings]'`.")
         known = {speaker_key(name): name for name in speakers}

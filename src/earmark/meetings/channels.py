@@ -23,14 +23,14 @@ def party(channel: object) -> str:
 
 
 def _without_crosstalk(path: Path) -> Iterator[audio.Samples]:
-    """Each channel, silenced where it only follows another. One is decoded at a time, since meetings are long."""
+    """Yield each channel with its crosstalk silenced. Only one is in memory at a time, since meetings are long."""
     from scipy.ndimage import maximum_filter1d
 
     channels, frame = range(1, audio.info(path).channels + 1), round(FRAME_S * audio.RATE_HZ)
     powers = np.array([audio.frame_powers(audio.decode(path, channel=each), frame) for each in channels])
     levels = maximum_filter1d(powers, round(SMOOTHED_S / FRAME_S), axis=1)
     loud = np.percentile(levels, 99, axis=1, keepdims=True)
-    # The party on a channel that is never loud may not speak at all.
+    # A channel that is never loud is not scaled up fully, since its party may not speak at all.
     levels = levels / np.maximum(loud, loud.max() / 10 + audio.SILENCE_RMS**2)
     for channel, level in zip(channels, levels, strict=True):
         samples = audio.decode(path, channel=channel)
@@ -40,7 +40,7 @@ def _without_crosstalk(path: Path) -> Iterator[audio.Samples]:
 
 
 def detected(path: Path, built: Path) -> list[Turn]:
-    """Kept by the recording's checksum, since every plan reads the corpus."""
+    """Detect each channel's turns. They are cached by the recording's checksum, since every plan reads the corpus."""
     kept = built / f"{digest('channels', REVISION, file_states.checksum(path))[:32]}.json"
     if not kept.exists():
         turns = [

@@ -21,13 +21,13 @@ from earmark.workspace import Locate
 
 log = logging.getLogger(__name__)
 
-# The lines of one recording, by what they tell: "speech", "words" or "uem".
-Told = dict[str, list[Line]]
+# The reference lines of one recording, keyed by their role: "speech", "words" or "uem".
+LinesByRole = dict[str, list[Line]]
 
 
 @dataclass(frozen=True)
 class Meeting(Clip):
-    """What is not scored is silenced: an engine that gives no times could not be spared its words there."""
+    """A clip whose unscored parts are silenced, since words there could not be removed from a text without times."""
 
     silenced: tuple[Span, ...] = ()
 
@@ -73,13 +73,13 @@ class Meetings(Measured, Layout):
             return [Clip(name, file, "", None, str(file)) for name, file in zip(names, files, strict=True)]
         if not references:
             raise BadInput(f"{path} holds no RTTM, STM or SegLST file. Add one, or set `parties: channels`.")
-        clips = [self._meeting(told, recordings.get(name, []), root) for name, told in sorted(references.items())]
+        clips = [self._meeting(by_role, recordings.get(name, []), root) for name, by_role in sorted(references.items())]
         if spare := sorted(set(files) - {clip.audio for clip in clips}):
             log.warning("%d recordings have no reference and are left out, such as %s.", len(spare), spare[0])
         return clips
 
-    def _meeting(self, told: Told, files: list[Path], root: Path) -> Clip:
-        lines = [*told.get("speech", []), *told.get("words", [])]
+    def _meeting(self, by_role: LinesByRole, files: list[Path], root: Path) -> Clip:
+        lines = [*by_role.get("speech", []), *by_role.get("words", [])]
         name = unicodedata.normalize("NFC", lines[0].recording)
         clip = Meeting(name, files[0] if files else root / f"{name}.wav", "", None, lines[0].where)
         try:
@@ -91,15 +91,15 @@ class Meetings(Measured, Layout):
             duration_s = audio.info(clip.audio).duration_s
         except BadInput as error:
             return replace(clip, fault=str(error))
-        if late := next((line for line in told.get("uem", lines) if line.turn.end_s > duration_s + SPARE_S), None):
+        if late := next((line for line in by_role.get("uem", lines) if line.turn.end_s > duration_s + SPARE_S), None):
             fault = f"it ends at {late.turn.end_s:g} s, and {clip.audio} at {duration_s:.2f} s. Give times in seconds."
             return replace(clip, where=late.where, fault=fault)
         unscored = [line.turn[1:3] for line in lines if line.ignored]
-        unscored += gaps((line.turn[1:3] for line in told["uem"]), duration_s) if "uem" in told else []
+        unscored += gaps((line.turn[1:3] for line in by_role["uem"]), duration_s) if "uem" in by_role else []
         uem = gaps(unscored, duration_s)
         if not uem:
-            return replace(clip, fault="none of it is to be scored. Mend its UEM.")
-        speech, words = self._turns(told.get("speech") or told["words"]), self._turns(told.get("words", []))
+            return replace(clip, fault="none of it is to be scored. Correct its UEM.")
+        speech, words = self._turns(by_role.get("speech") or by_role["words"]), self._turns(by_role.get("words", []))
         # A UEM's end is often the recording's, rounded.
         partial = any(end_s - start_s > 0.01 for start_s, end_s in gaps(uem, duration_s))
         words = said_within(words, uem) if partial else words
@@ -107,14 +107,14 @@ class Meetings(Measured, Layout):
             origin="annotated",
             duration_s=duration_s,
             speech=[turn._replace(text=None) for turn in speech],
-            words=words if "words" in told else None,
+            words=words if "words" in by_role else None,
             uem=uem if partial else None,
         )
         clip = replace(clip, reference=text_of(words), truth=truth.model_dump_json())
         return replace(clip, end_s=uem[-1][1], silenced=tuple(gaps(uem, uem[-1][1]))) if partial else clip
 
     def _turns(self, lines: list[Line]) -> list[Turn]:
-        """Sorted in full, so that the order of a file's lines changes no score."""
+        """Return the spoken turns, fully sorted so that the order of a file's lines changes no score."""
         named = (
             line.turn._replace(speaker=channels.party(line.channel)) if self.parties == "channels" else line.turn
             for line in lines
@@ -135,7 +135,7 @@ class Meetings(Measured, Layout):
 
 
 def _recordings(root: Path) -> dict[str, list[Path]]:
-    """By name. AMI's `ES2003a.Mix-Headset.wav` is also `ES2003a`, unless another file is."""
+    """Return the audio files by name. AMI's `ES2003a.Mix-Headset.wav` is also `ES2003a`, unless another file is."""
     exact, short = defaultdict(list), defaultdict(list)
     for file in audio_under(root):
         exact[folded(file.stem)].append(file)
@@ -143,10 +143,10 @@ def _recordings(root: Path) -> dict[str, list[Path]]:
     return dict(short | exact)
 
 
-def _references(path: Path) -> dict[str, Told]:
-    """Of a folder, or of one file and those beside it with its name."""
+def _references(path: Path) -> dict[str, LinesByRole]:
+    """Read the references in a folder, or in one file and its siblings of the same name, keyed by recording."""
     files = visible(path, "**/*") if path.is_dir() else visible(path.parent, "*")
-    found: dict[str, Told] = defaultdict(dict)
+    found: dict[str, LinesByRole] = defaultdict(dict)
     for file in files:
         if (path.is_file() and formats.name_of(file) != formats.name_of(path)) or not (kind := formats.format_of(file)):
             continue
@@ -157,14 +157,16 @@ def _references(path: Path) -> dict[str, Told]:
         role = "uem" if kind == "uem" else "speech" if timed_only else "words"
         for line in lines:
             own[folded(line.recording)].append(line)
-        for name, told in own.items():
-            if (earlier := found[name].setdefault(role, told)) is not told:
+        for name, listed in own.items():
+            if (earlier := found[name].setdefault(role, listed)) is not listed:
                 raise BadInput(
-                    f"{told[0].where}: {told[0].recording} is also at {earlier[0].where}. "
+                    f"{listed[0].where}: {listed[0].recording} is also at {earlier[0].where}. "
                     "Keep one reference, and move hypotheses out of the corpus's folder."
                 )
-    meetings = {name: told for name, told in found.items() if told.keys() != {"uem"}}
-    if len(meetings) < len(found) and (bare := [name for name, told in meetings.items() if "uem" not in told]):
-        stray = next(told["uem"][0] for name, told in found.items() if name not in meetings)
-        raise BadInput(f"{stray.where}: no reference names {stray.recording}, and {bare[0]} has no UEM. Mend the name.")
+    meetings = {name: by_role for name, by_role in found.items() if by_role.keys() != {"uem"}}
+    if len(meetings) < len(found) and (bare := [name for name, by_role in meetings.items() if "uem" not in by_role]):
+        stray = next(by_role["uem"][0] for name, by_role in found.items() if name not in meetings)
+        raise BadInput(
+            f"{stray.where}: no reference names {stray.recording}, and {bare[0]} has no UEM. Correct the name."
+        )
     return meetings

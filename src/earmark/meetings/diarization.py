@@ -50,7 +50,7 @@ def _evaluated(truth: Truth) -> list[Span]:
 
 
 def _compared(reference: Annotation, hypothesis: Annotation, truth: Truth) -> dict[str, float]:
-    """The collars are cut here, since joining a speaker's turns hides ends that md-eval gives one."""
+    """Compare the scored spans. Collars are cut here, since merging turns hides boundaries that md-eval collars."""
     unscored = [(at - truth.collar_s, at + truth.collar_s) for turn in truth.speech for at in turn[1:3]]
     unscored += gaps(_evaluated(truth), truth.duration_s) + (overlaps(truth.speech) if truth.skip_overlap else [])
     scored = _timeline(gaps(unscored, truth.duration_s))
@@ -62,7 +62,7 @@ def _timeline(spans: Iterable[Span]) -> Timeline:
 
 
 def _annotation(turns: Iterable[Turn], label: Callable[[str], str]) -> Annotation:
-    """Each speaker's turns are joined first, or pyannote would count twice where they overlap each other."""
+    """Build an annotation with each speaker's turns merged, since pyannote counts a self-overlap twice."""
     spans: dict[str, list[Span]] = {}
     for turn in turns:
         spans.setdefault(label(turn.speaker), []).append(turn[1:3])

@@ -18,7 +18,7 @@ def _ms(seconds: pl.Expr) -> pl.Expr:
     return (1000 * seconds).round().cast(pl.Int64)
 
 
-# What is counted, and of what. The tests take whole numbers.
+# Each ratio has a numerator and a denominator. Both are integers, as the statistical tests require.
 RATIOS = {
     "der": (_ms(pl.col("missed_s") + pl.col("false_alarm_s") + pl.col("confusion_s")), _ms(pl.col("scored_s"))),
     "cpwer": (pl.col("cp_errors"), pl.col("cp_words")),
@@ -40,7 +40,7 @@ SCHEMA = pl.Schema(
         "overlap_share": pl.Float64,
     }
 )
-# Where no words are compared, the WER's own sums would read as no errors, or as all words deleted.
+# These are blanked if no words are compared, since they would read as no errors or as all words deleted.
 UNCOUNTED = ["errors", "substitutions", "deletions", "insertions", "errors_own", "wer_failures_as_deletions"]
 
 
@@ -55,7 +55,7 @@ def figures(run: pl.DataFrame, baseline: pl.DataFrame | None, statistics: Statis
         "turns_origin": truth.origin,
         "overlap_share": float(base["overlap_s"].sum()) / speech_s if speech_s else None,
     }
-    # An engine that calls people A and B has named nobody, which is not naming them wrongly.
+    # An engine that only uses labels such as A and B gets no naming figures, rather than wrong ones.
     gives_names = run["named_s"].sum() or before["named_s"].sum()
     found["mistimed"] = _mistimed(run)
     names = [
@@ -77,7 +77,7 @@ def figures(run: pl.DataFrame, baseline: pl.DataFrame | None, statistics: Statis
 
 
 def _mistimed(run: pl.DataFrame) -> int:
-    """The meetings in which most of the engine's turns start after the end, as when times are in milliseconds."""
+    """Count the meetings in which most of the engine's turns start after the end, as when times are in milliseconds."""
     count = 0
     for stored, turns in run.select("truth", "turns").drop_nulls().rows():
         end_s = Truth.model_validate_json(stored).duration_s + SPARE_S
@@ -87,15 +87,15 @@ def _mistimed(run: pl.DataFrame) -> int:
 
 
 def _counts(rows: pl.DataFrame, name: str) -> pl.DataFrame | None:
-    """None unless every meeting has them: a figure on other meetings would not compare."""
+    """Return a ratio's counts by meeting, or None if any meeting lacks them, since a subset would not compare."""
     counts = rows.select("truth", count=RATIOS[name][0], total=RATIOS[name][1])
     return counts if counts["total"].sum() and not counts["count"].has_nulls() else None
 
 
-def _unseen(name: str, counts: pl.DataFrame) -> float:
-    """How far a rate can be off although every meeting gives the same one. It is 0 where they differ.
+def _margin(name: str, counts: pl.DataFrame) -> float:
+    """Return a margin for a rate that is the same in every meeting, or 0 if it varies.
 
-    Milliseconds are no independent trials, so a rate in time takes the reference's turns for them.
+    Milliseconds are not independent trials, so a rate in time counts the reference's turns as its trials.
     """
     if (counts["count"] / counts["total"]).drop_nans().n_unique() > 1:
         return 0
@@ -107,10 +107,10 @@ def _ratio(name: str, counts: pl.DataFrame, statistics: Statistics) -> dict[str,
     count, total = counts["count"].to_numpy(), counts["total"].to_numpy()
     found = {name: (ratio := int(count.sum()) / int(total.sum()))}
     if (total > 0).sum() >= FEWEST_SPEAKERS:
-        told = (count > 0) | (total > 0)
-        low, high, *_ = wer_interval(count[told], total[told], [None] * told.sum(), statistics.interval)
-        unseen = _unseen(name, counts)
-        low, high = max(0, min(low, ratio - unseen)), max(high, ratio + unseen)
+        counted = (count > 0) | (total > 0)
+        low, high, *_ = wer_interval(count[counted], total[counted], [None] * counted.sum(), statistics.interval)
+        margin = _margin(name, counts)
+        low, high = max(0, min(low, ratio - margin)), max(high, ratio + margin)
         found |= {f"{name}_low": low, f"{name}_high": min(high, 1.0) if name in SHARES else high}
     return found
 
@@ -120,8 +120,8 @@ def _change(name: str, counts: pl.DataFrame, earlier: pl.DataFrame, statistics: 
     change = paired(extra["count"].to_numpy(), extra["total"].to_numpy(), [None] * len(extra), statistics)
     found = {"delta": change.delta, "verdict": "too few meetings"}
     if (extra["total"] > 0).sum() >= FEWEST_SPEAKERS:
-        unseen = _unseen(name, extra)
-        low, high = min(change.low, change.delta - unseen), max(change.high, change.delta + unseen)
+        margin = _margin(name, extra)
+        low, high = min(change.low, change.delta - margin), max(change.high, change.delta + margin)
         found |= {"delta_low": low, "delta_high": high, "p_value": change.p_value}
         found["verdict"] = "no clear difference" if low <= 0 <= high else change.verdict
     return {f"{name}_{key}": value for key, value in found.items()}

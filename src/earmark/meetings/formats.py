@@ -29,7 +29,7 @@ class Line(NamedTuple):
 
     @property
     def spoken(self) -> bool:
-        """A segment with an empty text marks a silence, or that the recording was heard at all."""
+        """Return whether this is speech. An empty text marks a silence, or only that the recording was processed."""
         return self.turn.text != "" and not self.ignored
 
 
@@ -53,7 +53,7 @@ def read(path: Path, side: Side) -> list[Line]:
         ]
     else:
         lines = list({"rttm": _rttm, "uem": _uem, "seglst": _seglst}[str(kind)](path))
-    # Converted from RTTM, every segment has an empty text and is speech all the same.
+    # In a file converted from RTTM, every segment has an empty text but is still speech.
     if not any(line.spoken for line in lines):
         lines = [line if line.ignored else line._replace(turn=line.turn._replace(text=None)) for line in lines]
     return [line._replace(recording=without_audio_suffix(line.recording)) for line in lines]

@@ -29,7 +29,7 @@ from earmark.workspace import Locate
 
 log = logging.getLogger(__name__)
 
-# Raise it when the same clips come to give other audio.
+# Raise this when the same clips start to give different audio.
 REVISION = 1
 LEVEL = 10 ** (-26 / 20)
 FRAME = RATE_HZ // 100
@@ -71,7 +71,7 @@ class MixedMeetings(Measured):
         return [self._meeting(number, cast, locate(BUILT)) for number, cast in enumerate(casts, start=1)]
 
     def _casts(self, pool: list[Clip]) -> Iterator[list[Clip]]:
-        """No clip is used twice, which would make two meetings less than two samples."""
+        """Yield the clips of each meeting. No clip is reused, so that the meetings stay independent samples."""
         left: dict[str | None, list[Clip]] = defaultdict(list)
         for clip in sorted(pool, key=lambda clip: digest(self.seed, clip.clip_id)):
             left[clip.speaker].append(clip)
@@ -113,7 +113,7 @@ class MixedMeetings(Measured):
 
 
 def placed(lengths: list[int], overlap: float, rng: np.random.Generator) -> list[int]:
-    """Where each turn starts. A neighbour covers at most half of a turn, so that three never speak at once."""
+    """Return where each turn starts. A neighbour covers at most half of a turn, so three never speak at once."""
     wanted = round(sum(lengths) * overlap / (1 + overlap))
     room = [min(pair) // 2 for pair in pairwise(lengths)]
     pauses = rng.integers(*PAUSE, len(room))
@@ -124,7 +124,7 @@ def placed(lengths: list[int], overlap: float, rng: np.random.Generator) -> list
 
 
 def _trimmed(clip: Clip) -> Samples:
-    """From its first sound to its last, at the level of every other turn."""
+    """Return the clip trimmed to its first and last sound, and scaled to the common level."""
     samples = clip.samples(RATE_HZ)
     if len(samples) < FRAME or level(samples) < SILENCE_RMS:
         raise BadInput(f"{clip.where}: {clip.audio} is silent. List '{clip.clip_id}' in the source's `exclude`.")

@@ -1,4 +1,4 @@
-"""What is known of one meeting, with the settings by which it is scored. It is stored with each hypothesis."""
+"""The reference of one meeting, with the settings by which it is scored. It is stored with each hypothesis."""
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
@@ -38,13 +38,13 @@ def merged(spans: Iterable[Span]) -> list[Span]:
 
 
 def gaps(spans: Iterable[Span], end_s: float) -> list[Span]:
-    """What the spans leave of a recording."""
+    """Return the parts of a recording that the spans do not cover."""
     edges = [0, *(min(edge, end_s) for span in merged(spans) for edge in span), end_s]
     return merged(zip(edges[::2], edges[1::2], strict=True))
 
 
 def overlaps(turns: Iterable[Turn]) -> list[Span]:
-    """Where two or more people speak. Nobody overlaps with themselves."""
+    """Return the spans in which two or more different people speak."""
     spans: dict[str, list[Span]] = {}
     for turn in turns:
         spans.setdefault(turn.speaker, []).append((turn.start_s, turn.end_s))
@@ -62,7 +62,7 @@ def within(time_s: float, spans: Iterable[Span]) -> bool:
 
 
 def timed_words(turn: Turn) -> Iterator[tuple[str, float]]:
-    """Each written word with its middle, the turn's time being shared out by the words' lengths."""
+    """Yield each word with the time of its middle. The turn's duration is divided by the words' lengths."""
     words = (turn.text or "").split()
     letters = sum(map(len, words))
     for word, reached in zip(words, accumulate(map(len, words)), strict=True):
@@ -70,7 +70,7 @@ def timed_words(turn: Turn) -> Iterator[tuple[str, float]]:
 
 
 def said_within(turns: Iterable[Turn], uem: list[Span]) -> list[Turn]:
-    """Without the words whose middles lie outside. A turn that keeps only some is shortened to the spans with them."""
+    """Drop the words whose middles lie outside the UEM, and shorten each turn to the spans that hold its words."""
     kept = []
     for turn in turns:
         words = list(timed_words(turn))

@@ -1,10 +1,10 @@
-"""Errors in words: cpWER, and the WER parted by whether two people speak."""
+"""Errors in words: cpWER, and the WER split into overlapped and single-speaker speech."""
 
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
-# Its public cpWER takes words that are already normalized, and v3 normalizes a pair of texts, never one side.
+# meeteval's public cpWER needs normalized words, but v3 normalizes a pair of texts, never one side alone.
 from meeteval.wer.wer.cp import _minimum_permutation_assignment
 
 from earmark.meetings.truth import Truth, overlaps, timed_words, within
@@ -38,7 +38,7 @@ def _by_speaker(turns: list[Turn]) -> dict[str, str]:
 
 
 def parted(truth: Truth, hypothesis: str, scorer: Methodology) -> Parted:
-    """An error goes to its reference word, and an insertion to the word before it."""
+    """Split the errors by whether their reference word is in overlap. An insertion goes to the word before it."""
     spans, turns = overlaps(truth.speech), in_order(truth.words or [])
     written = [
         (token, within(middle_s, spans))
@@ -47,7 +47,7 @@ def parted(truth: Truth, hypothesis: str, scorer: Methodology) -> Parted:
         for token in tokens(word)
     ]
     reference = text_of(turns)
-    # How v3 reads the reference depends on the hypothesis. Read alone, it has the same words for every engine.
+    # Words are counted on the reference normalized alone, since v3's normalization depends on the hypothesis.
     counted = _marks(scorer.normalized(reference, "")[0], written)
     pairs = scorer.aligned(reference, hypothesis)
     marks = _marks([said for said, _ in pairs if said], written) or [False]
@@ -57,7 +57,7 @@ def parted(truth: Truth, hypothesis: str, scorer: Methodology) -> Parted:
 
 
 def _marks(normalized: list[str], written: list[tuple[str, bool]]) -> list[bool]:
-    """For each normalized word, whether the written word that it came from is in overlap."""
+    """Return, for each normalized word, whether the written word that it came from is in overlap."""
     if not written:
         return [False] * len(normalized)
     marks = []
