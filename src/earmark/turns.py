@@ -1,4 +1,4 @@
-"""Who said what and when, as engines, imports and references all give it."""
+"""Speaker turns, in the one form that engines, imports and references share."""
 
 import json
 import math
@@ -13,11 +13,11 @@ class Turn(NamedTuple):
     speaker: str
     start_s: float
     end_s: float
-    text: str | None = None  # None from a source that has no words
+    text: str | None = None  # None if the source has no words
 
 
 def in_order(turns: Iterable[Turn]) -> list[Turn]:
-    """Turns that start together keep the order in which they came."""
+    """Sort turns by their start. Turns that start together keep their order."""
     return sorted(turns, key=lambda turn: turn.start_s)
 
 
@@ -33,14 +33,14 @@ def restored(column: str) -> list[Turn]:
     return [Turn(**turn) for turn in json.loads(column)]
 
 
-def of_segments(segments: Iterable[Mapping[str, Any]], text: str = "text") -> list[Turn]:
-    """From objects with `speaker`, `start` and `end`. Raises on any that lacks one."""
+def of_segments(segments: Iterable[Mapping[str, Any]]) -> list[Turn]:
+    """Build turns from objects with `speaker`, `start` and `end`. Raise if one of these is missing."""
     turns = []
     for segment in segments:
         speaker, start_s, end_s = segment["speaker"], float(segment["start"]), float(segment["end"])
         if speaker is None or not 0 <= start_s <= end_s < math.inf:
             raise ValueError(f"A segment needs a speaker, and a start and an end in seconds: {segment}")
-        words = segment.get(text)
+        words = segment.get("text")
         turns.append(Turn(str(speaker), start_s, end_s, None if words is None else " ".join(words.split())))
     return turns
 

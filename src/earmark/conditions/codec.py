@@ -18,13 +18,13 @@ G722_HZ, G722_DELAY = 16_000, 22
 OPUS_HZ = 48_000
 OPUS_MIN_KBPS, OPUS_MAX_KBPS = 6, 256
 _MPEG2_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
-# LAME takes the nearest bit rate that a sample rate allows without a word, so the sample rate has to give way.
+# LAME silently changes a bit rate that the sample rate does not allow, so the sample rate is chosen to fit.
 MP3_KBPS = {
     **dict.fromkeys((8_000, 11_025, 12_000), _MPEG2_KBPS[:8]),
     **dict.fromkeys((16_000, 22_050, 24_000), _MPEG2_KBPS),
     **dict.fromkeys((32_000, 44_100, 48_000), (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)),
 }
-# Silence after the clip carries its end through the codec's delay, and makes the shortest clip a valid stream.
+# This much silence is appended. It flushes the codec's delay, and makes even the shortest clip a valid stream.
 FLUSH_S = 0.25
 
 
@@ -68,10 +68,7 @@ class Codec(Condition):
                 return self._through_ffmpeg(samples, rate_hz, "ogg", "libopus", application="voip")
             case "mp3":
                 return self._through_ffmpeg(samples, rate_hz, "mp3", "libmp3lame")
-        file = io.BytesIO()
-        soundfile.write(file, to_pcm(samples), rate_hz, format="WAV", subtype=WAV_SUBTYPES[self.codec])
-        file.seek(0)
-        return np.asarray(soundfile.read(file, dtype="float32")[0])
+        return through_wav(samples, rate_hz, WAV_SUBTYPES[self.codec])
 
     def _through_ffmpeg(self, samples: Samples, rate_hz: int, container: str, encoder: str, **options: str) -> Samples:
         import av
@@ -87,3 +84,10 @@ class Codec(Condition):
         with av.open(file, "r", format=container) as encoded:
             decoded = np.concatenate([frame.to_ndarray()[0] for frame in encoded.decode(audio=0)])
         return from_pcm(decoded) if decoded.dtype == np.int16 else decoded
+
+
+def through_wav(samples: Samples, rate_hz: int, subtype: str) -> Samples:
+    file = io.BytesIO()
+    soundfile.write(file, to_pcm(samples), rate_hz, format="WAV", subtype=subtype)
+    file.seek(0)
+    return np.asarray(soundfile.read(file, dtype="float32")[0])

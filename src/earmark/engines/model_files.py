@@ -1,4 +1,4 @@
-"""A model's files, by hub name or folder, and their checksum."""
+"""Finds a model's files by hub name or folder, and computes their checksum."""
 
 import hashlib
 import json
@@ -7,27 +7,28 @@ import re
 from abc import abstractmethod
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from filelock import FileLock
 from pydantic import AfterValidator, Field
 
 from earmark.engines.base import Local, Weights
 from earmark.errors import NO_ROOM, Absent, BadInput, EarmarkError
-from earmark.io.digests import digest, file_digest
-from earmark.io.downloads import cache_folder
+from earmark.io import file_states
+from earmark.io.digests import digest
+from earmark.io.files import replacing
+from earmark.io.user_cache import cache_folder
 from earmark.languages import language_code
 from earmark.workspace import Locate
 
 log = logging.getLogger(__name__)
 
-REMEMBERED_FROM_BYTES = 1 << 20
-# The interpreter, a library and its buffers.
+# A worker needs this much for the interpreter, a library and its buffers.
 BASE_MEMORY_BYTES = 500 << 20
 
 
 def own_folder(model: str, locate: Locate) -> Path | None:
-    """None for the name of a hub model."""
+    """Return the model's local folder, or None if `model` names a hub model."""
     folder = locate(model)
     if folder.is_dir():
         return folder
@@ -52,7 +53,7 @@ def fetch(model: str, revision: str, patterns: list[str]) -> Path:
 
 
 def downloaded(model: str, revision: str) -> Path | None:
-    """The folder of a hub model in the hub client's cache, found without the network."""
+    """Return a hub model's folder in the hub client's cache, or None. This does not use the network."""
     from huggingface_hub import try_to_load_from_cache
 
     config = try_to_load_from_cache(model, "config.json", revision=revision)
@@ -60,7 +61,7 @@ def downloaded(model: str, revision: str) -> Path | None:
 
 
 def read_settings(file: Path) -> dict[str, Any]:
-    """One of a model's JSON files. It is empty if the model has no such file."""
+    """Read one of a model's JSON files. A missing file gives an empty dict."""
     if not file.exists():
         return {}
     with suppress(ValueError):
@@ -70,7 +71,7 @@ def read_settings(file: Path) -> dict[str, Any]:
 
 
 def named_tensors(folder: Path) -> list[Path]:
-    """The files that transformers loads: those that the config names, or else the single file, or else the index's."""
+    """Return the weight files that transformers loads: those in the config, else the single file, else the index's."""
     named = read_settings(folder / "config.json").get("transformers_weights")
     found = [folder / named] if named else matching(folder, ["model.safetensors", "model.safetensors.index.json"])[:1]
     if found and found[0].suffix == ".json" and found[0].exists():
@@ -86,7 +87,7 @@ def matching(folder: Path, patterns: list[str]) -> list[Path]:
 
 
 def checksum(files: list[Path]) -> str:
-    """Of names and contents, wherever they lie. A large file is read once for each state of it."""
+    """Return one checksum of the files' names and contents. Their folders do not affect it."""
     by_name: dict[str, list[str]] = {}
     for file in files:
         by_name.setdefault(file.name, []).append(_checked_digest(file))
@@ -95,8 +96,8 @@ def checksum(files: list[Path]) -> str:
 
 
 def _checked_digest(file: Path) -> str:
-    """The hub's cache names each file by its SHA-256, or by git's hash of it, and never checks that again."""
-    found, blob = remembered_digest(file), file.resolve()
+    """Return the file's SHA-256. A file in the hub's cache is named by its hash, so check it against that name."""
+    found, blob = file_states.checksum(file), file.resolve()
     if blob.parent.name == "blobs" and re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", blob.name):
         own = found
         if len(blob.name) == 40:
@@ -107,52 +108,31 @@ def _checked_digest(file: Path) -> str:
     return found
 
 
-def remembered_digest(file: Path) -> str:
-    state = file.stat()
-    if state.st_size < REMEMBERED_FROM_BYTES:
-        return file_digest(file)
-    # A copy can keep the time of modification, but not that of change.
-    note = cache_folder("checksums") / digest(str(file.resolve()), state.st_size, state.st_mtime_ns, state.st_ctime_ns)
-    with FileLock(f"{note}.lock"):
-        if not (note.exists() and re.fullmatch(rb"[0-9a-f]{64}", note.read_bytes())):
-            _write(note, file_digest(file))
-    return note.read_text()
-
-
-def _write(note: Path, text: str) -> None:
-    draft = note.with_suffix(".draft")
-    draft.write_text(text)
-    draft.replace(note)
-
-
 class FromFiles(Local):
     """An engine whose library loads a model's files as they were published."""
 
     model: str  # a hub name or a folder
     model_revision: str = "main"
-    # Few models say which they know, and any of them answers in one that it does not.
+    # The study must list these, since few models state their languages and all give some text for any language.
     languages: list[Annotated[str, AfterValidator(language_code)]] = Field(min_length=1)
 
-    # The checksum stands for these in the identity.
-    LOCATING: ClassVar[set[str]] = {"model", "model_revision", "languages"}
+    # The identity holds the checksum of the weights in place of these.
+    NOT_IDENTITY = frozenset({"model", "model_revision", "languages"})
 
     @abstractmethod
     def required(self) -> list[str]:
-        """Patterns that must each match a file."""
+        """Return the glob patterns that must each match a file."""
 
     @abstractmethod
     def optional(self) -> list[str]:
-        """Patterns of the other files that decide the text."""
+        """Return the glob patterns of other files that affect the transcript."""
 
     def patterns(self) -> list[str]:
         return self.required() + self.optional()
 
     def files(self, folder: Path) -> list[Path]:
-        """Every file that decides the text."""
+        """Return every file that affects the transcript."""
         return matching(folder, self.patterns())
-
-    def identity(self) -> dict[str, Any]:
-        return {name: value for name, value in super().identity().items() if name not in self.LOCATING}
 
     def source(self) -> object:
         return [self.model, self.model_revision, self.languages, self.required()]
@@ -169,7 +149,7 @@ class FromFiles(Local):
         return folder
 
     def _snapshot(self, *, download: bool) -> Path:
-        """The hub's cache does not tell a finished download from a broken one, so a note does. It is not refreshed."""
+        """Return the hub model's folder. A note marks a finished download, and the model is then never updated."""
         patterns = self.patterns()
         note = cache_folder("snapshots") / digest(self.model, self.model_revision, patterns)
         with FileLock(f"{note}.lock"):
@@ -180,8 +160,9 @@ class FromFiles(Local):
             if not download:
                 raise Absent(f"{self.model} has not been downloaded.")
             folder = fetch(self.model, self.model_revision, patterns)
-            # A hub that cannot be reached leaves whatever an earlier attempt had fetched.
+            # If the hub is unreachable, its client returns what an earlier attempt fetched, which may be incomplete.
             if all(matching(folder, [pattern]) for pattern in self.required()):
                 names = [str(file.relative_to(folder)) for file in matching(folder, patterns)]
-                _write(note, json.dumps([str(folder), names]))
+                with replacing(note) as scratch:
+                    scratch.write_text(json.dumps([str(folder), names]))
             return folder

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from earmark import audio
-from earmark.io.digests import digest, file_digest
+from earmark.conditions.voice import speech_spans
+from earmark.io import file_states
+from earmark.io.digests import digest
 from earmark.io.files import replacing
 from earmark.turns import PAUSE_S, Turn, restored, stored
 
@@ -21,14 +23,14 @@ def party(channel: object) -> str:
 
 
 def _without_crosstalk(path: Path) -> Iterator[audio.Samples]:
-    """Each channel, silenced where it only follows another. One is decoded at a time, since meetings are long."""
+    """Yield each channel with its crosstalk silenced. Only one is in memory at a time, since meetings are long."""
     from scipy.ndimage import maximum_filter1d
 
     channels, frame = range(1, audio.info(path).channels + 1), round(FRAME_S * audio.RATE_HZ)
     powers = np.array([audio.frame_powers(audio.decode(path, channel=each), frame) for each in channels])
     levels = maximum_filter1d(powers, round(SMOOTHED_S / FRAME_S), axis=1)
     loud = np.percentile(levels, 99, axis=1, keepdims=True)
-    # The party on a channel that is never loud may not speak at all.
+    # A channel that is never loud is not scaled up fully, since its party may not speak at all.
     levels = levels / np.maximum(loud, loud.max() / 10 + audio.SILENCE_RMS**2)
     for channel, level in zip(channels, levels, strict=True):
         samples = audio.decode(path, channel=channel)
@@ -38,16 +40,13 @@ def _without_crosstalk(path: Path) -> Iterator[audio.Samples]:
 
 
 def detected(path: Path, built: Path) -> list[Turn]:
-    """Kept by the recording's checksum, since every plan reads the corpus."""
-    kept = built / f"{digest('channels', REVISION, file_digest(path))[:32]}.json"
+    """Detect each channel's turns. They are cached by the recording's checksum, since every plan reads the corpus."""
+    kept = built / f"{digest('channels', REVISION, file_states.checksum(path))[:32]}.json"
     if not kept.exists():
-        from faster_whisper.vad import VadOptions, get_speech_timestamps
-
-        options = VadOptions(min_silence_duration_ms=round(1000 * PAUSE_S), speech_pad_ms=0)
         turns = [
-            Turn(party(channel), span["start"] / audio.RATE_HZ, span["end"] / audio.RATE_HZ)
+            Turn(party(channel), start / audio.RATE_HZ, end / audio.RATE_HZ)
             for channel, samples in enumerate(_without_crosstalk(path), start=1)
-            for span in get_speech_timestamps(samples, options)
+            for start, end in speech_spans(samples, audio.RATE_HZ, silence_ms=round(1000 * PAUSE_S), padding_ms=0)
         ]
         with replacing(kept) as scratch:
             scratch.write_text(stored(turns), encoding="utf-8")
