@@ -15,8 +15,9 @@ from earmark.analysis import power
 from earmark.analysis.comparison import Statistics, paired
 from earmark.analysis.intervals import wer_interval
 from earmark.analysis.ranking import ranking
+from earmark.results.result import Result
 from earmark.schemas import MATERIAL
-from earmark.scoring.summary import score_runs
+from earmark.scoring.table import score_table
 from earmark.views.findings import findings
 
 DESIGNS = [(24, 24), (100, 20), (488, 40), (120, 6), (500, 10)]
@@ -90,8 +91,8 @@ def names_a_condition(rng, clips, speakers, engines):
                 | {"hypothesis": "b " * errors[at] + "a " * (words[at] - errors[at])}
                 for at in range(clips)
             ]
-    summary, scored = score_runs(pl.DataFrame(rows, schema=MATERIAL), "exact", Statistics())
-    (found,) = findings({"corpora": {"c": {}}, "statistics": {}}, ranking(summary, scored, Statistics()), scored)
+    summary, scored = score_table(pl.DataFrame(rows, schema=MATERIAL), "exact", Statistics())
+    (found,) = findings(Result.of_clips(scored, summary))
     return "noise-" in " ".join([*found.choice, *found.breaks]), summary["may_be_chance"].count() > 0
 
 

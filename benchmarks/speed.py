@@ -23,7 +23,7 @@ import earmark
 from earmark.analysis.comparison import Statistics
 from earmark.config import scaffold
 from earmark.schemas import MATERIAL
-from earmark.scoring.summary import score_runs
+from earmark.scoring.table import score_table
 
 DATA = Path(__file__).parents[2] / "shared/data"
 TEXTS = DATA / "text/librispeech-clean-raw"
@@ -87,7 +87,7 @@ def rescore():
         for run in table.partition_by("engine"):
             jiwer.wer(*(list(map(normalize, run[side])) for side in ("reference", "hypothesis")))
 
-    ours_s = seconds(lambda: score_runs(table, "v3", Statistics()))[0]
+    ours_s = seconds(lambda: score_table(table, "v3", Statistics()))[0]
     report("v3, 27 systems", ours_s, "Whisper's normalizer and jiwer", seconds(baseline)[0])
 
 

@@ -145,6 +145,8 @@ def bench(tmp_path, monkeypatch, earmark, empty_store):
     bench = Bench(tmp_path / "work space [1]", earmark)
     scaffold.init(bench.root)
     shutil.copy(empty_store, bench.root)
+    with (bench.root / "conf/config.yaml").open("a") as config:
+        config.write("executor: inline\n")  # starting a worker takes longer than most tests
     bench.record(SENTENCES)
     (bench.root / "model.txt").write_text("one 1\n")
     (bench.root / "conf/study/calls.yaml").write_text(STUDY)

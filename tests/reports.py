@@ -1,12 +1,14 @@
 """Small scored results, and their reports."""
 
+from dataclasses import replace
+
 import polars as pl
-from earmark.results.sources import undescribed
 
 from earmark.analysis.comparison import Statistics
+from earmark.io.parquet import Table
+from earmark.results.result import Result
 from earmark.schemas import MATERIAL
-from earmark.scoring.summary import score_runs
-from earmark.views.report.corpus import Subject
+from earmark.scoring.table import score_table
 from earmark.views.report.document import Document
 
 SAID = "we packed the red boxes and sent them north today"
@@ -22,14 +24,23 @@ def answers(engine, wrong, condition="clean", clips=8, **columns):
     return [common | {"clip_id": f"c{at}", "speaker": f"s{at}"} | columns for at in range(clips)]
 
 
+def score_runs(*arguments):
+    summary, table = score_table(*arguments)
+    return summary, table.read()
+
+
+def result_of(summary, clips, **study):
+    result = Result.of_clips(Table(clips), summary)
+    return replace(result, study=result.study | study)
+
+
 def scored(rows, **study):
     table = pl.concat([MATERIAL.to_frame(), pl.DataFrame(rows, infer_schema_length=None)], how="diagonal_relaxed")
-    summary, clips = score_runs(table, "v1", Statistics())
-    return undescribed(clips) | study, summary, clips
+    return result_of(*score_runs(table, "v1", Statistics()), **study)
 
 
 def document(rows, **study):
-    return Document(Subject(*scored(rows, **study)))
+    return Document(scored(rows, **study))
 
 
 def hostile():

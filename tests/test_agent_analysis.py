@@ -9,10 +9,11 @@ import polars as pl
 import pytest
 import soundfile
 from click.testing import CliRunner
+from reports import result_of, score_runs
 from rich.console import Console
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-from earmark.agents import listening, scoring, terminal, wording
+from earmark.agents import listening, measurement, wording
 from earmark.agents.analyzing import analyze
 from earmark.agents.recording import Event, Recording, Turn
 from earmark.analysis.comparison import Statistics
@@ -21,10 +22,9 @@ from earmark.cli import earmark
 from earmark.engines.base import Local
 from earmark.errors import BadInput
 from earmark.schemas import MATERIAL
-from earmark.scoring.summary import score_runs
 from earmark.views.report import folder
-from earmark.views.report.corpus import Subject
 from earmark.views.report.document import Document
+from earmark.views.terminal import study_tables
 
 RATE = 16_000
 DEMO = Path(scoring.__file__).parents[1] / "presets/demo"
@@ -57,7 +57,7 @@ def call(turns, replies, events=(), ending="done", seconds=8):
 
 
 def measured(*arguments, lang="en", own=None, **options):
-    return scoring.measure(call(*arguments, **options), lang, own)["turns"]
+    return measurement.measure(call(*arguments, **options), lang, own)["turns"]
 
 
 def said(reply, text, at_s=0):
@@ -100,7 +100,7 @@ def test_a_filler_within_one_transcript_is_told_apart_only_by_when_it_was_writte
 def test_a_hiss_on_the_line_is_no_reply():
     mute = call(ASKS, {}, ending="never-answered")
     mute.agent[2 * RATE :] = np.random.default_rng(0).normal(0, 50, 6 * RATE)
-    assert scoring.measure(mute, "en")["turns"][0]["outcome"] == "never-answered"
+    assert measurement.measure(mute, "en")["turns"][0]["outcome"] == "never-answered"
 
 
 PAUSING = [Turn("speech", [(0.2, 0.6), (0.9, 1.3), (2.2, 3.0)])]
@@ -210,7 +210,9 @@ def scored(calls):
     ]
     rows = pl.concat([MATERIAL.to_frame(), pl.DataFrame(rows)], how="diagonal_relaxed")
     nothing = dict.fromkeys(["error", "mode", "reply_ms"], pl.lit(None, pl.String)) | {"reply_ms": pl.lit(None, float)}
-    return score_runs(rows.with_columns(**nothing, key=pl.col("engine") + pl.col("clip_id")), "v1", Statistics())
+    key = pl.col("engine") + pl.col("clip_id")
+    summary, clips = score_runs(rows.with_columns(**nothing, key=key), "v1", Statistics())
+    return summary, clips.join(rows.select("corpus", "condition", "response", key=key), ["corpus", "condition", "key"])
 
 
 def waiting(seconds):
@@ -260,7 +262,7 @@ def subject():
         "corpora": {"calls": {}},
         "conditions": {"clean": {}},
     }
-    return Subject(study | {"engines": {"eager": {}, "patient": {}}}, *scored(calls))
+    return result_of(*scored(calls), **study)
 
 
 FINDING = "Against eager, patient replies later and cuts in less, for these speakers only."
@@ -268,7 +270,7 @@ FINDING = "Against eager, patient replies later and cuts in less, for these spea
 
 def test_the_terminal_pairs_cutting_in_with_waiting(subject):
     console = Console(width=300, record=True)
-    console.print(*terminal.tables(subject.study, subject.summary, subject.clips))
+    console.print(*study_tables(subject))
     shown = " ".join(console.export_text().split())
     assert "7 7/14, 50% [23, 77] 0 0" in shown
     assert "7 -50 [-73, -27] 14 replies later and cuts in less" in shown
@@ -307,7 +309,7 @@ def test_a_study_of_calls_and_clips_keeps_each_in_its_own_sections(subject):
     words = {"corpus": "read", "measurement": None, "response": None, "reference": "a b", "hypothesis": "a c"}
     summary, clips = scored([("eager", 0, waiting(0.4), {}), ("eager", 0, waiting(0.4), words)])
     study = subject.study | {"corpora": {"calls": {}, "read": {}}}
-    page = Document(Subject(study, summary, clips)).html("earmark report")
+    page = Document(result_of(summary, clips, **study)).html("earmark report")
     assert all(part in page for part in ("eager has a WER of 50.0%", "All 1 answer", "makes a finished caller wait"))
 
 
@@ -387,7 +389,7 @@ def test_a_file_without_two_sides_is_refused(spoken, tmp_path, gains, message):
 
 
 def test_a_silence_of_300_ms_parts_two_sounds():
-    assert len(scoring.measure(call(ASKS, {"a": [(2, 3), (3.3, 5)]}), "en")["agent"]) == 2
+    assert len(measurement.measure(call(ASKS, {"a": [(2, 3), (3.3, 5)]}), "en")["agent"]) == 2
 
 
 def test_an_agent_that_pauses_and_goes_on_has_talked_through():
@@ -488,7 +490,7 @@ def test_a_reply_after_a_prompt_does_not_look_quick_or_leave_the_median_flatteri
 def test_a_live_agent_s_own_background_leaves_its_wait_untimed():
     live = call(ASKS, {"a": [(2, 4)]}, seconds=6)
     live.agent[:] = 32767 * (fading(2, 4, 0.4)[::-1] + chatter(0.025))
-    (turn,) = scoring.measure(live, "en")["turns"]
+    (turn,) = measurement.measure(live, "en")["turns"]
     assert (turn["outcome"], turn["first_sound_ms"]) == ("untimed", None)
 
 

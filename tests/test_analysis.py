@@ -6,13 +6,13 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reports import score_runs
 from scipy import stats
 
 import earmark
 from earmark.analysis.comparison import Statistics, paired
 from earmark.analysis.intervals import holm, ratio_interval, share_high, wer_interval
 from earmark.schemas import MATERIAL
-from earmark.scoring.summary import score_runs
 from earmark.views.terminal import percent
 
 

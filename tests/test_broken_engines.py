@@ -21,12 +21,13 @@ def stored(bench):
 @pytest.fixture
 def bench(bench):
     bench.edit("conf/study/calls.yaml", "kind: tones", "kind: troubled-tones")
+    bench.edit("conf/config.yaml", "executor: inline", "executor: pool")
     bench.edit("params.yaml", "overrides: []", "overrides: [conditions=clean, compute.workers=1]")
     return bench
 
 
 @pytest.mark.parametrize(
-    ("how", "clips", "reason", "calls"), [("raises", 6, "libcublas.so.12", 5), ("dies", 1, "process died", 6)]
+    ("how", "clips", "reason", "calls"), [("raises", 6, "libcublas.so.12", 5), ("dies", 1, "process died", 9)]
 )
 def test_an_engine_that_fails_on_any_audio_stops_the_run_and_stores_nothing(bench, earmark, how, clips, reason, calls):
     bench.record([f"{word} cat" for word in "red green blue one two three".split()[:clips]])

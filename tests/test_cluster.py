@@ -19,8 +19,8 @@ from test_pipeline import wait_until
 
 from earmark.config.execution import Dask
 from earmark.pipeline import render
-from earmark.runners import station
-from earmark.runners.connection import connected
+from earmark.runners import cluster
+from earmark.runners.cluster import connected
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
 OF_THE_MACHINE = ["machine", "compute_s", "rtf", "run_key", "answered_from", "answered_to"]
@@ -70,6 +70,7 @@ class Team:
 @pytest.fixture
 def bench(bench):
     bench.edit("conf/study/calls.yaml", "kind: tones", "kind: troubled-tones")
+    bench.edit("conf/config.yaml", "executor: inline", "executor: pool")
     return bench
 
 
@@ -180,7 +181,7 @@ def test_unfit_workers_are_refused_and_answer_nothing(bench, team, earmark, monk
     team.worker("other", model="cat kat\n")
     assert "Its weights are not those of the study. Copy" in earmark("stage", "transcribe", status=1)
     with monkeypatch.context() as patch:
-        patch.setattr(station, "software", lambda: {"earmark": "9.9"})
+        patch.setattr(cluster, "software", lambda: {"earmark": "9.9"})
         assert "not 9.9. Install the client's versions" in earmark("stage", "transcribe", status=1)
     (team.folder / "other/model.txt").unlink()
     assert "starts at the worker's working directory" in earmark("stage", "transcribe", status=1)

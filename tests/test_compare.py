@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 import soundfile
+from reports import result_of, score_runs
 from tones import ToneReader, speak
 
 from earmark.analysis import power, ranking, slices, words
@@ -13,7 +14,6 @@ from earmark.analysis.comparison import Statistics
 from earmark.errors import BadInput
 from earmark.methodologies import resolve
 from earmark.schemas import MATERIAL
-from earmark.scoring.summary import score_runs
 from earmark.views.findings import findings
 
 SAID = "a b c d e f g h i j"
@@ -37,7 +37,7 @@ def scored(engines, corpus="calls", **columns):
 
 
 def found(summary, clips, unranked=()):
-    return findings(STUDY, ranking.ranking(summary, clips, Statistics(), unranked), clips)[0]
+    return findings(result_of(summary, clips, **STUDY, engines={name: {"take": 2} for name in unranked}))[0]
 
 
 def test_engines_that_the_data_cannot_part_share_a_tie_group_and_half_an_answer_has_no_rank():

@@ -2,16 +2,13 @@ import random
 
 import polars as pl
 import pytest
-from earmark.results.sources import undescribed
-from reports import answers
+from reports import answers, result_of, score_runs
 
 from earmark import methodologies
 from earmark.analysis import words
 from earmark.analysis.comparison import Statistics
 from earmark.schemas import MATERIAL
-from earmark.scoring.summary import score_runs
 from earmark.views.report import explorer
-from earmark.views.report.corpus import Subject
 from earmark.views.report.selection import FULL
 
 V3 = methodologies.resolve("v3")
@@ -20,13 +17,13 @@ V3 = methodologies.resolve("v3")
 def subject(reference, hypothesis):
     rows = pl.DataFrame(answers("a", 0, reference=reference, hypothesis=hypothesis))
     summary, clips = score_runs(pl.concat([MATERIAL.to_frame(), rows], how="diagonal_relaxed"), "v3", Statistics())
-    return Subject(undescribed(clips), summary, clips)
+    return result_of(summary, clips)
 
 
 def test_the_explorer_and_the_confusions_show_the_deletion_and_insertion_that_were_counted():
     report = subject("well then", "then go")
     assert report.clips.select("substitutions", "deletions", "insertions").row(0) == (0, 1, 1)
-    shown = explorer.context(report, FULL, None)["data"]["recordings"][0]["answers"][0]["pieces"]
+    shown = explorer.context(report, report.clips, FULL, None)["data"]["recordings"][0]["answers"][0]["pieces"]
     assert shown == [("well", ""), "then", ("", "go")]
     assert words.confusions(report.clips, V3, 5).select("said", "written").rows() == [("", "go"), ("well", "")]
 

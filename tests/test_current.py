@@ -20,13 +20,16 @@ from earmark.engines.command import Command
 from earmark.errors import Absent, BadInput, EarmarkError
 from earmark.io.digests import file_digest
 from earmark.io.json_files import read_json, write_json
+from earmark.io.parquet import read_table, write_table
 from earmark.pipeline import current, plan
 from earmark.programs import Declared
 from earmark.results import history
+from earmark.results.opening import open_result
+from earmark.results.result import Result
 from earmark.runners.tasks import Task
 from earmark.runners.watching import WatchedRecognition
-from earmark.store import snapshots
-from earmark.store.journal import Journal, open_journal
+from earmark.store.answers import with_responses
+from earmark.store.journal import Attempt, Journal, open_journal
 from earmark.views import mlflow_runs
 from earmark.workspace import Workspace
 
@@ -34,7 +37,7 @@ AUDIO = [f"calls/{index}.wav" for index in range(6)]
 
 
 def gate():
-    current.check_up_to_date(Workspace.find())
+    current.check_for_gate(open_result(), open_result())
 
 
 def planned():
@@ -69,7 +72,7 @@ def test_without_a_listed_file_a_run_warns_and_the_gate_refuses(scripted, earmar
     lack = "The files of the engine asr could not be checked. Put back model.bin"
     assert lack in scripted.shell("earmark", "stage", "plan")
     assert lack in earmark("compare", "data/scores", "--margin", "1", status=2)
-    assert current.check_not_outdated(Workspace.find()).unchecked
+    assert current.checked_plan(Workspace.find()).unchecked
 
 
 @pytest.mark.parametrize(
@@ -312,27 +315,35 @@ def theirs(scripted, tmp_path, monkeypatch):
     (scripted.root / "asr.sh").write_text('echo call >> "$TONES_CALLS"\necho "$SAID"\n')
     monkeypatch.setenv("SAID", "boom")
     scripted.stages()
+    with_old_responses(scripted.root / "data/scores/clips.parquet")
     shutil.move(scripted.root / "data/scores", tmp_path / "theirs")
     scripted.remove("data", ".earmark")
     monkeypatch.setenv("SAID", "red cat one")
     scripted.stages()
-    history.keep(scripted.root / ".earmark", history.Result(scripted.root / "data/scores"), {})
+    history.keep(Workspace.find(), Result.read(scripted.root / "data/scores"))
     scripted.earmark("rescore", tmp_path / "theirs", "--methodology", "v1")
     scripted.calls()
     return scripted
 
 
+def with_old_responses(path):
+    """Format 1 kept each response in the table of scores."""
+    write_table(with_responses(read_table(path), Workspace.find()), path)
+
+
 def unmark(bench):
-    """The first release did not mark an outside result."""
+    """Format 1 did not mark an outside result, and kept its responses."""
     for file in bench.root.glob(".earmark/results/*/study.json"):
-        write_json({key: value for key, value in read_json(file).items() if key != "outside"}, file)
+        if (study := read_json(file)).pop("outside", None):
+            write_json(study, file)
+            write_table(read_table(bench.root.parent / "theirs/clips.parquet"), file.with_name("clips.parquet"))
 
 
 @pytest.mark.parametrize("marked", [True, False])
-def test_an_outside_result_never_reaches_the_journal_and_our_history_still_refills_it(theirs, marked):
+def test_an_outside_result_never_reaches_the_journal_and_our_own_answers_refill_it(theirs, marked):
     if not marked:
         unmark(theirs)
-    history.snapshot(theirs.root / ".earmark", theirs.root / "data/history")
+    history.share(Workspace.find())
     for lost in ([], [".earmark", "data/hypotheses"]):
         theirs.remove(*lost)
         theirs.stages()
@@ -343,7 +354,7 @@ def test_an_outside_result_never_reaches_the_journal_and_our_history_still_refil
 def test_outside_answers_that_the_first_release_absorbed_give_way_to_our_own(theirs, tmp_path):
     unmark(theirs)
     with open_journal(theirs.root / ".earmark") as journal:
-        snapshots.absorb(journal, tmp_path / "theirs/clips.parquet")
+        journal.add(map(Attempt._make, read_table(tmp_path / "theirs/clips.parquet").select(Attempt._fields).rows()))
     theirs.stages("transcribe", "score")
     assert set(theirs.table("clips")["hypothesis"]) == {"boom"}
     theirs.stages()

@@ -8,7 +8,7 @@ import pytest
 from reports import SAID, answers, scored
 
 from earmark.analysis.comparison import shown_verdict
-from earmark.views.report.corpus import Subject
+from earmark.views.findings import findings
 from earmark.views.report.document import Document
 
 EASY, HARD = 30, 10
@@ -25,7 +25,11 @@ def run(engine, errors, condition="clean", price=None):
 
 
 def subject(*runs):
-    return Subject(*scored([row for each in runs for row in each]))
+    return scored([row for each in runs for row in each])
+
+
+def finding(result):
+    return findings(result)[0]
 
 
 def figures(result, engine):
@@ -40,7 +44,7 @@ def test_an_engine_that_refuses_the_hard_clips_hides_no_regression_of_another():
     assert (loud["honest"]["delta"], loud["honest"]["verdict"]) == (0.225, "clearly worse")
     assert (loud["shy"]["wer"], loud["shy"]["delta"], loud["shy"]["delta_clips"]) == (None, 0, EASY)
     assert shown_verdict(loud["shy"]) == "no clear difference (without 10 unanswered clips)"
-    failures, change = both.corpora[0].found.breaks
+    failures, change = finding(both).breaks
     assert failures == "shy failed on, or has no answer for, 25.0% of the clips under loud."
     assert change.startswith("honest breaks most under loud: its WER rises by 22.5 points")
 
@@ -51,7 +55,7 @@ def test_a_change_is_paired_on_its_own_two_runs_even_where_the_base_is_smaller()
 
 
 def test_the_finding_does_not_call_an_engine_robust_under_a_condition_that_it_fails():
-    found = subject(run("e", [1] * 40), run("e", [1] * EASY + [None] * HARD, "loud")).corpora[0].found
+    found = finding(subject(run("e", [1] * 40), run("e", [1] * EASY + [None] * HARD, "loud")))
     assert found.breaks == ["e failed on, or has no answer for, 25.0% of the clips under loud."]
 
 
@@ -59,7 +63,7 @@ def test_an_engine_that_refuses_the_hardest_quarter_is_not_the_pick():
     result = subject(
         run("honest", [1] * EASY + [4] * HARD, price=0.01), run("shy", [0] * EASY + [None] * HARD, price=0.01)
     )
-    found = result.corpora[0].found
+    found = finding(result)
     assert figures(result, "honest")[0][0] == 0.175
     assert found.pick != "shy"
     assert "shy has a WER of 0.0% on its own answers, and of 25.0% with its unanswered" in " ".join(found.caveats)
@@ -67,22 +71,20 @@ def test_an_engine_that_refuses_the_hardest_quarter_is_not_the_pick():
 
 def test_a_pick_that_flips_once_failures_count_is_not_given():
     """The clips that it lacks are like the others, so they move nobody's figure and it is ranked."""
-    found = (
-        subject(run("honest", [1] * 40, price=0.01), run("shy", [0] * 32 + [None] * 8, price=0.001)).corpora[0].found
-    )
+    found = finding(subject(run("honest", [1] * 40, price=0.01), run("shy", [0] * 32 + [None] * 8, price=0.001)))
     assert found.pick is None
     assert found.choice[0] == "No pick: the choice depends on the clips that went unanswered."
     assert "shy has 20.0% and honest has 10.0%" in found.choice[1]
 
 
 def test_an_engine_is_not_picked_because_a_better_one_was_set_apart():
-    found = subject(run("poor", [5] * 38 + [40] * 2), run("good", [0] * 38 + [None] * 2)).corpora[0].found
+    found = finding(subject(run("poor", [5] * 38 + [40] * 2), run("good", [0] * 38 + [None] * 2)))
     assert found.pick is None
     assert "poor has 67.5% and good has 5.0%" in found.choice[1]
 
 
 def test_a_pick_that_holds_once_failures_count_is_given():
-    found = subject(run("poor", [5] * 40, price=0.01), run("good", [1] * 39 + [None], price=0.02)).corpora[0].found
+    found = finding(subject(run("poor", [5] * 40, price=0.01), run("good", [1] * 39 + [None], price=0.02)))
     assert (found.pick, found.choice[1]) == (
         "good",
         "Pick good, at 2.00 USD an audio hour: nothing else here is as accurate.",
@@ -176,15 +178,15 @@ def test_an_engine_that_refuses_the_clips_with_wrong_prices_raises_nobodys_entit
 def test_a_cheap_engine_that_is_close_only_without_its_failures_is_not_offered():
     shy = run("shy", [1] * 20 + [0] * 140 + [None] * 40, price=0.001)
     for price in (0.01, None):
-        found = subject(run("best", [0] * 200, price=price), shy).corpora[0].found
+        found = finding(subject(run("best", [0] * 200, price=price), shy))
         assert found.pick == "best"
         assert "take shy" not in " ".join(found.choice)
 
 
 def test_an_engine_that_answers_nothing_changes_neither_the_pick_nor_a_verdict():
     sound = run("a", [1] * 6), run("a", [8] * 6, "loud"), run("b", [5] * 6)
-    alone = subject(*sound).corpora[0].found
-    beside = subject(*sound, run("dead", [1] + [None] * 5), run("dead", [1] + [None] * 5, "loud")).corpora[0].found
+    alone = finding(subject(*sound))
+    beside = finding(subject(*sound, run("dead", [1] + [None] * 5), run("dead", [1] + [None] * 5, "loud")))
     assert (beside.pick, beside.choice, beside.breaks[1:]) == ("a", alone.choice, alone.breaks)
     assert alone.breaks[0].startswith("a breaks most under loud")
 

@@ -22,13 +22,13 @@ import pytest
 from test_money import approve, paid  # noqa: F401 (a fixture)
 from test_pipeline import wait_until
 
-from earmark import schemas
 from earmark.engines import model_files, whisper_weights
 from earmark.errors import Absent, BadInput, EarmarkError
+from earmark.io import json_files, parquet
 from earmark.io.downloads import Archive
 from earmark.pipeline import transcribe
 from earmark.results import history
-from earmark.runners.tasks import attempt
+from earmark.results.result import Result
 from earmark.store import shards
 from earmark.workspace import Workspace
 
@@ -40,14 +40,7 @@ AFTER = [("tones", "clean", 5, 1, 15)]
 
 
 @pytest.fixture
-def quick(bench, monkeypatch):
-    """One condition, and the engine in this process, since workers take longer to start than all else to run."""
-
-    def execute(role, tasks, *_):
-        _, recognize = role(1)
-        yield from (attempt(role.engine, task.key, recognize(task), 1) for task in tasks)
-
-    monkeypatch.setattr(transcribe, "execute", execute)
+def quick(bench):
     bench.edit("conf/study/calls.yaml", "[clean, second-voice-0db]", "[clean]")
     return bench
 
@@ -63,9 +56,9 @@ def done(quick):
 def keep():
     """What `report` stores, without its views."""
     workspace = Workspace.find()
-    history.refill(workspace.state, workspace.history)
-    history.keep(workspace.state, history.Result(workspace.scores), {})
-    history.snapshot(workspace.state, workspace.history)
+    history.refill(workspace)
+    history.keep(workspace, Result.read(workspace.scores))
+    history.share(workspace)
 
 
 def figures(bench):
@@ -178,9 +171,9 @@ def test_a_kill_while_a_result_is_kept_leaves_both_copies_whole(done, tmp_path):
     change(done)
     done.stages()
     for _ in killed_at_each_step(done, keep, tmp_path / "saved"):
-        assert all(result.summary["clips"][0] == len(result.clips) for result in history.kept(done.root / ".earmark"))
+        assert all(result.summary["clips"][0] == len(result.clips) for result in history.kept(Workspace.find()))
         keep()
-        assert [len(result.clips) for result in history.kept(done.root / ".earmark")] == [6, 5]
+        assert [len(result.clips) for result in history.kept(Workspace.find())] == [6, 5]
         assert len(list(done.root.glob("data/history/*/origin.json"))) == 2
         assert not scratch(done.root)
 
@@ -188,7 +181,7 @@ def test_a_kill_while_a_result_is_kept_leaves_both_copies_whole(done, tmp_path):
 def test_the_scratch_file_of_a_living_process_is_left_alone(tmp_path):
     living = tmp_path / f".a.json.{os.getppid()}.partial"
     living.touch()
-    schemas.write_json({}, tmp_path / "a.json")
+    json_files.write_json({}, tmp_path / "a.json")
     assert scratch(tmp_path) == [living.name]
 
 
@@ -258,11 +251,11 @@ def test_ctrl_c_with_a_local_engine_keeps_its_answers(quick):
 
 def test_no_flipped_bit_or_cut_makes_a_table_or_record_read_as_something_else(tmp_path):
     table, record = pl.DataFrame({"text": ["red cat", "один"], "errors": [3, 4]}), {"wer": 0.25, "text": "кот"}
-    schemas.write_table(table, tmp_path / "a.parquet")
-    schemas.write_json(record, tmp_path / "a.json")
+    parquet.write_table(table, tmp_path / "a.parquet")
+    json_files.write_json(record, tmp_path / "a.json")
     for path, same in (
-        (tmp_path / "a.parquet", lambda path: schemas.read_table(path).equals(table)),
-        (tmp_path / "a.json", lambda path: schemas.read_json(path).items() >= record.items()),
+        (tmp_path / "a.parquet", lambda path: parquet.read_table(path).equals(table)),
+        (tmp_path / "a.json", lambda path: json_files.read_json(path).items() >= record.items()),
     ):
         whole, rng = path.read_bytes(), random.Random(0)
         assert same(path)
@@ -331,12 +324,12 @@ def test_a_damaged_journal_is_never_scored_and_data_refills_it(done):
 def test_a_newer_format_is_refused_and_left_as_it_is_in_each_kind_of_store(done, monkeypatch):
     def newer(path):
         with monkeypatch.context() as patch:
-            patch.setattr(schemas, "FORMAT_VERSION", 99)
-            patch.setitem(schemas.METADATA, "earmark_format", "99")
+            patch.setattr(json_files, "FORMAT_VERSION", 99)
+            patch.setitem(parquet.METADATA, "earmark_format", "99")
             if path.suffix == ".json":
-                schemas.write_json(schemas.read_json(path), path)
+                json_files.write_json(json_files.read_json(path), path)
             elif path.suffix == ".parquet":
-                schemas.write_table(schemas.read_table(path), path)
+                parquet.write_table(parquet.read_table(path), path)
             elif path.suffix == ".zip":
                 with zipfile.ZipFile(path, "a") as shard:
                     shard.comment = b"99"

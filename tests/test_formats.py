@@ -8,6 +8,8 @@ from conftest import Bench
 
 from earmark.io.versions import FORMAT_VERSION
 from earmark.results import history
+from earmark.results.result import Result
+from earmark.workspace import Workspace
 
 FIXTURES = Path(__file__).parent / "formats"
 VERSIONS = range(1, FORMAT_VERSION + 1)
@@ -44,8 +46,8 @@ def test_every_format_version_has_a_small_fixture():
 
 
 def test_its_stored_results_open(old):
-    (kept,) = history.kept(old.root / ".earmark")
-    for result in (kept, history.Result(old.root / "data/scores")):
+    (kept,) = history.kept(Workspace.find())
+    for result in (kept, Result.read(old.root / "data/scores")):
         check(result.summary, "v2")
         assert result.clips.filter(hypothesis="")["engine"].to_list() == ["paid"]
     assert "tones" in old.earmark("compare", "old", "tones")

@@ -4,17 +4,16 @@ from pathlib import Path
 import polars as pl
 import pytest
 from meeteval.wer.wer.cp import cp_word_error_rate
+from reports import score_runs
 
 from earmark import methodologies
 from earmark.analysis.comparison import Statistics
 from earmark.errors import BadInput
-from earmark.meetings import diarization, importing, words
+from earmark.meetings import diarization, importing, wording, words
 from earmark.meetings.corpus import Meetings
 from earmark.meetings.truth import Truth
 from earmark.schemas import MATERIAL
-from earmark.scoring.summary import score_runs
 from earmark.turns import Turn, stored, text_of
-from earmark.views import meetings
 
 V3, EXACT = methodologies.load("v3", "en"), methodologies.load("exact", "en")
 # Ann and Bob both speak from 3 to 4 s: 8 s of speaker time in 7 s of speech.
@@ -207,14 +206,14 @@ def test_meetings_that_agree_give_no_interval_without_width():
 
 def test_a_verdict_that_does_not_survive_the_correction_is_marked():
     material = rows("e", [PERFECT] * 6) + rows("e", [PERFECT[:1]] * 6, condition="noisy")
-    der = next(meetings.parts(scored(material + rows("e", [PERFECT] * 6, condition="quiet"))[0]))
-    assert der.columns["verdict"](der.runs[1]) == "clearly worse (may be chance)"
+    der = next(wording.blocks(scored(material + rows("e", [PERFECT] * 6, condition="quiet"))[0]))
+    assert der.columns["verdict"](der.rows[1]) == "clearly worse (may be chance)"
 
 
 def test_turns_in_milliseconds_give_no_der():
     summary, _ = scored(rows("e", [[Turn("x", 0, 4000), Turn("y", 3000, 7000)]]))
     assert summary["der"].to_list() == [None]
-    assert "No DER for e: most turns start after" in " ".join(meetings.notes(summary))
+    assert "No DER for e: most turns start after" in " ".join(wording.notes(summary))
 
 
 def test_an_imported_transcript_without_words_is_silence_if_the_system_writes_words(tmp_path):

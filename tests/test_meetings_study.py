@@ -7,10 +7,11 @@ import pytest
 import soundfile
 
 from earmark.config.study import load_study
-from earmark.results import mending
+from earmark.results import rescoring
 from earmark.results.result import Result
-from earmark.views.report.corpus import Subject
+from earmark.store.answers import with_responses
 from earmark.views.report.document import Document
+from earmark.workspace import Workspace
 
 STUDY = """# @package _global_
 defaults:
@@ -42,19 +43,21 @@ def test_a_command_and_imports_are_scored_and_reported_side_by_side(room, earmar
     (room.root / "right.stm").write_text("".join(file.read_text() for file in (room.root / "room").glob("*.stm")))
     assert "theirs under clean: 2 of 2 clips" in earmark("import", "theirs", "right.stm")
     room.stages()
-    summary, clips, study = room.table("summary"), room.table("clips"), Result(room.root / "data/scores").study
+    summary, clips, study = room.table("summary"), room.table("clips"), Result.read(room.root / "data/scores").study
     assert summary.select("engine", "wer", "cpwer", "der").rows() == [
         ("ours", 0, 0.5, 1 / 6),
         ("theirs", None, None, 3.5 / 6),
         ("right", 0, 0, 0),
     ]
-    page = Document(Subject(study, summary, clips)).markdown("earmark report")
+    page = Document(Result.read(room.root / "data/scores")).markdown("earmark report")
     assert "Diarization error rate (collar 0.25 s on each side, overlap scored)" in page
     assert "| theirs | clean | 58.3 | 58.3 | 0.0 | 0.0 |" in page
     assert "Meetings are the unit of uncertainty" in page
     assert "no clip with words" in earmark("compare", "theirs", "right", status=2)
     misread = clips.filter(engine="ours").with_columns(turns=pl.lit("[]"))
-    assert mending.recollected(misread, study["engines"])["turns"].equals(clips.filter(engine="ours")["turns"])
+    assert rescoring.recollected(with_responses(misread, Workspace.find()), study["engines"])["turns"].equals(
+        clips.filter(engine="ours")["turns"]
+    )
 
 
 @pytest.mark.parametrize(

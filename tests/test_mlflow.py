@@ -7,9 +7,9 @@ from urllib.request import ProxyHandler, build_opener
 import polars as pl
 import psutil
 from conftest import Bench
+from reports import score_runs
 
 from earmark.analysis.comparison import Statistics
-from earmark.scoring.summary import score_runs
 
 EVERY_STAGE = ("plan", "prepare", "transcribe", "score", "report")
 

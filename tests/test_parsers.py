@@ -25,11 +25,12 @@ from earmark.config import params
 from earmark.corpora import layouts
 from earmark.errors import BadInput
 from earmark.exchange import transcripts
+from earmark.io.parquet import Table
 from earmark.results import sides
-from earmark.results.sources import NoSuchRevision, Source
+from earmark.results.opening import NoSuchRevision
+from earmark.results.result import Result
 from earmark.schemas import CLIPS
 from earmark.settings import BUILT_IN, build
-from earmark.workspace import Workspace
 
 FUZZ = int(os.environ.get("EARMARK_FUZZ", 0))
 searching = settings(max_examples=FUZZ or 25, derandomize=not FUZZ, phases=[Phase.generate])
@@ -251,27 +252,26 @@ def read_side(written, engine="tones", condition="clean"):
     """In a workspace whose last run, like its one revision `v1.0`, has two engines under two conditions."""
     clips = pl.DataFrame({"engine": [engine, engine, "OTHER", "OTHER"], "condition": [condition, "NOISY"] * 2})
 
-    def from_revision(_, revision):
-        if revision != "v1.0":
+    def open_result(revision="current"):
+        if revision not in {"current", "v1.0"}:
             raise NoSuchRevision(revision)
-        return Source(revision, {}, clips)
+        return Result({}, Table(clips), clips, label=revision)
 
     with folder_of({}) as folder, pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        (folder / "data/scores").mkdir(parents=True)
-        (folder / "data/scores/clips.parquet").touch()
-        patch.setattr(sides.sources, "current", lambda _: Source("current", {}, clips))
-        patch.setattr(sides.sources, "from_revision", from_revision)
-        return sides.side(
-            written, Workspace(folder, folder), sides.Transcripts(None, None, methodologies.resolve("v1"))
-        )
+        for name in ("conf", "data/scores"):
+            (folder / name).mkdir(parents=True)
+        for name in ("params.yaml", "data/scores/clips.parquet"):
+            (folder / name).touch()
+        patch.setattr(sides, "open_result", open_result)
+        return sides.side(written, sides.Transcripts(None, None, methodologies.resolve("v1")))
 
 
 @searching
 @given(*[st.text("aя1_-", min_size=1, max_size=5)] * 2, st.sampled_from(["", "@v1.0"]))
 def test_a_side_names_its_engine_condition_and_source(engine, condition, source):
     side = read_side(f"{engine}/{condition}{source}", engine, condition)
-    assert (side.clips.rows(), side.source.label) == ([(engine, condition)], source[1:] or "current")
+    assert (side.clips["engine", "condition"].rows(), side.label) == ([(engine, condition)], source[1:] or "current")
 
 
 @settings(searching, max_examples=4 * searching.max_examples)

@@ -81,7 +81,10 @@ def test_every_preset_keeps_its_identity(pinned_bench, group):
 
 
 def test_every_condition_keeps_its_recipes_and_samples(pinned_bench):
-    assert rendered(pinned_bench, PINNED["rendered"]) == PINNED["rendered"]
+    found, pinned = rendered(pinned_bench, PINNED["rendered"]), dict(PINNED["rendered"])
+    # RNNoise's samples depend on the make of the CPU, so only its recipes are pinned.
+    assert [clip[:2] for clip in found.pop("rnnoise")] == [clip[:2] for clip in pinned.pop("rnnoise")]
+    assert found == pinned
 
 
 def test_a_study_keeps_its_keys(pinned_bench):

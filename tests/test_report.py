@@ -47,7 +47,7 @@ def test_declared_figures_are_marked_and_neither_ranked_nor_charted():
     report = document([*answers("a", 1), *answers("b", 2)], declared=declared)
     assert "| Theirs | 0.25 † | A vendor |" in section(report.markdown(COMMAND), "Declared by others")
     assert report.html(COMMAND).count("Theirs") == 1
-    assert b"Theirs" not in b"".join(spreadsheets(report.subject)["runs.csv"])
+    assert b"Theirs" not in b"".join(spreadsheets(report)["runs.csv"])
 
 
 def test_times_from_different_machines_or_of_different_measures_share_no_chart():
@@ -92,7 +92,7 @@ def test_names_and_transcripts_stay_text_in_markdown_and_spreadsheets():
     assert r"| \$x^2\$ \| [a]\(b)" in markdown
     tables = {
         name: list(csv.DictReader(io.StringIO(b"".join(content).decode("utf-8-sig"))))
-        for name, content in spreadsheets(report.subject).items()
+        for name, content in spreadsheets(report).items()
     }
     assert not [cell for rows in tables.values() for row in rows for cell in row.values() if cell.startswith("=")]
     assert {row["hypothesis"] for row in tables["clips.csv"]} == {f"'{FORMULA}", MARKUP, SAID, ""}
@@ -100,7 +100,7 @@ def test_names_and_transcripts_stay_text_in_markdown_and_spreadsheets():
 
 def test_a_negative_number_stays_a_number_in_a_spreadsheet():
     report = document([*answers("a", 2), *answers("a", 1, "denoised")])
-    assert b",-0.1," in b"".join(spreadsheets(report.subject)["runs.csv"])
+    assert b",-0.1," in b"".join(spreadsheets(report)["runs.csv"])
 
 
 def test_the_explorer_holds_a_stated_selection_with_the_worst_clip_and_every_engine_s_answer_to_it():
@@ -115,7 +115,9 @@ def test_the_explorer_holds_a_stated_selection_with_the_worst_clip_and_every_eng
 def test_words_are_not_aligned_by_rules_that_did_not_give_the_scores():
     rows, other = answers("a", 1), {"name": "v2", "base": "v2", "rules": [], "aliases": []}
     own, foreign = (
-        explorer.context(report.subject, FULL, None)["data"]["recordings"][0]["answers"][0]["pieces"]
+        explorer.context(report.result, report.result.clips, FULL, None)["data"]["recordings"][0]["answers"][0][
+            "pieces"
+        ]
         for report in (document(rows), document(rows, methodology=other))
     )
     assert (own, foreign) == ([("we", "uh"), SAID.removeprefix("we ")], None)
@@ -123,7 +125,7 @@ def test_words_are_not_aligned_by_rules_that_did_not_give_the_scores():
 
 def test_a_bare_file_of_scores_is_reported_without_a_workspace_or_its_path(earmark, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_table(scored([*answers("a", 1), *answers("b", 2)])[2], tmp_path / "old.parquet")
+    write_table(scored([*answers("a", 1), *answers("b", 2)]).clips, tmp_path / "old.parquet")
     earmark("report", tmp_path / "old.parquet", "--output", "out")
     html = (tmp_path / "out/report.html").read_text()
     assert "earmark report old.parquet" in html

@@ -1,25 +1,26 @@
 """Working in parts gives what working on the whole does, and the plan says what the rest will take."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 from conftest import SENTENCES
 from polars.testing import assert_frame_equal
+from reports import score_runs
 
 from earmark import audio
 from earmark.analysis.comparison import Statistics
 from earmark.billing.forecast import forecast
 from earmark.billing.quote import quote
 from earmark.errors import Damaged
+from earmark.io import parquet
 from earmark.io.parquet import read_table
 from earmark.pipeline import batches, transcribe
-from earmark.pipeline.score import with_run_keys
 from earmark.results.result import Result
-from earmark.scoring.summary import score_runs
-from earmark.store import large
+from earmark.scoring.clips import STORED
 from earmark.store.journal import Journal, open_journal
-from earmark.views.report.columns import shown_clips
-from earmark.views.report.corpus import Subject
+from earmark.views.report.columns import narrowed
 from earmark.views.report.document import Document
 from earmark.views.report.spreadsheets import spreadsheets
 from earmark.workspace import Workspace
@@ -32,33 +33,37 @@ def test_parts_batches_and_fewer_columns_change_no_table_and_no_report(bench, mo
         study.write("  fewer: {kind: table, path: calls/clips.tsv, language: en, clips: 3}\n")
     bench.stages()
     whole = {name: bench.table(name) for name in ("clips", "summary", "predictors")}
-    for module, name in ((large, "PART_ROWS"), (transcribe, "PART_ROWS"), (batches, "BATCH_ROWS")):
+    for module, name in ((parquet, "PART_ROWS"), (transcribe, "PART_ROWS"), (batches, "BATCH_ROWS")):
         monkeypatch.setattr(module, name, 4)
     bench.stages("transcribe", "score")
     for name, table in whole.items():
         assert_frame_equal(bench.table(name), table, check_exact=name != "predictors")
 
-    result = Result(bench.root / "data/scores")
+    result = Result.read(bench.root / "data/scores")
     summary, clips = score_runs(result.clips.drop("in_base"), "v2", Statistics())
-    assert_frame_equal(with_run_keys(summary, clips.select(result.clips.columns), result.study), result.summary)
+    again = replace(result, table=parquet.Table(clips.select(result.clips.columns)), known_summary=summary)
+    assert_frame_equal(again.with_run_keys().summary, result.summary)
+    assert dict(result.table.read().schema) == dict(STORED)
 
-    def report(clips):
-        subject = Subject(result.study, result.summary, clips)
-        return Document(subject).html("", bench.root / "data/rendered"), list(map(list, spreadsheets(subject).values()))
+    def report(result):
+        document = Document(result)
+        return document.html("", bench.root / "data/rendered"), list(map(list, spreadsheets(document).values()))
 
-    assert "response" not in shown_clips(result).columns
-    assert report(shown_clips(result)) == report(result.clips)
+    assert len(narrowed(result).table.columns) < len(STORED) / 2
+    narrow = report(result)
+    monkeypatch.setattr("earmark.views.report.document.narrowed", lambda result: result)
+    assert narrow == report(result)
 
 
 def test_a_table_written_in_parts_is_checked_like_any_other(tmp_path, monkeypatch):
-    monkeypatch.setattr(large, "PART_ROWS", 2)
+    monkeypatch.setattr(parquet, "PART_ROWS", 2)
     table, path = pl.DataFrame({"text": ["ёж", None, "", "b", "c"]}), tmp_path / "[1].parquet"
-    large.write_parts(table.iter_slices(1), path)
+    parquet.write_parts(table.iter_slices(1), path)
     assert_frame_equal(read_table(path), table)
-    assert [len(part) for part in large.Table(path).parts()] == [2, 2, 1]
+    assert [len(part) for part in parquet.Table(path).parts()] == [2, 2, 1]
     path.write_bytes(path.read_bytes().replace("ёж".encode(), "уж".encode(), 1))
     with pytest.raises(Damaged):
-        large.Table(path)
+        read_table(path)
 
 
 @pytest.mark.parametrize("gain", [0.1, 3])

@@ -84,6 +84,6 @@ def test_an_answer_that_reaches_the_journal_after_an_idle_plan_reruns_transcribe
     assert planned.read_text() == before
     key = pl.read_parquet((bench.root / "data/hypotheses/hypotheses.parquet").read_bytes())["key"][0]
     with open_journal(bench.root / ".earmark") as journal:
-        journal.append([journal.answer(key)._replace(attempt="pulled", finished_at="2000-01-01")])
+        journal.append(journal.answer(key)._replace(attempt="pulled", finished_at="2000-01-01"))
     bench.stages("plan")
     assert planned.read_text() != before

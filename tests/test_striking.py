@@ -92,7 +92,7 @@ def test_a_journal_that_the_first_release_damaged_transcribes_again(bench):
         # The earliest answer stands.
         for name, row, damage in (("a", first, ("{", '{"p": 0.[key], ')), ("b", second, ("green", "[key]"))):
             old = Attempt(*row)._replace(attempt=name, finished_at="2026")
-            journal.append([old._replace(response=old.response.replace(*damage, 1))])
+            journal.append(old._replace(response=old.response.replace(*damage, 1)))
     found = hypotheses().head(2)
     assert found["hypothesis"].to_list() == ["red cat 1", "green dog two"]
     assert found["attempt"].to_list() == ["a", second[0]]

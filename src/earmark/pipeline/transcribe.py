@@ -11,6 +11,7 @@ from functools import partial
 import polars as pl
 
 from earmark import credentials, environment
+from earmark.audio import Pcm, pcm_digest
 from earmark.billing.budget import Budget
 from earmark.billing.quote import EngineQuote, Quote, quote
 from earmark.config import consent
@@ -24,12 +25,14 @@ from earmark.io.files import alone
 from earmark.io.json_files import write_json
 from earmark.io.parquet import PART_ROWS, read_table, write_parts
 from earmark.io.progress import bar
+from earmark.pipeline.render import Renderer
 from earmark.runners.dispatch import Dispatcher
-from earmark.runners.executor import execute, worker_count
+from earmark.runners.local import execute, worker_count
 from earmark.runners.masking import masked_attempt
-from earmark.runners.tasks import rechecked, tasks
+from earmark.runners.tasks import Task, rechecked
 from earmark.runners.watching import EngineFiles, WatchedRecognition
 from earmark.schemas import ANSWERED, CLIPS, FAILED, HYPOTHESES, TIMING, completed
+from earmark.store import shards
 from earmark.store.answers import Answers, open_answers
 from earmark.store.forgotten import OWN, SECOND_VOICE
 from earmark.store.journal import Attempt, Journal
@@ -89,7 +92,7 @@ def _ask(
 ) -> None:
     files = EngineFiles(part.name, part.engine, workspace.locate, part.planned["weights"]["sha256"])
     engine, weights = part.engine, files.weights
-    asked = files.while_unchanged(tasks(workspace, rows, plan["rate_hz"], part.planned["take"]))
+    asked = files.while_unchanged(_tasks(workspace, rows, plan["rate_hz"], part.planned["take"]))
     if environment.hidden():
         journal.masked = partial(masked_attempt, engine, set(rows.drop_nulls("cuts")["key"]))
     with bar(part.name, len(rows)) as shown:
@@ -103,6 +106,25 @@ def _ask(
             for attempt in files.while_unchanged(attempts):
                 journal.append(attempt)
                 shown.update()
+
+
+def _tasks(workspace: Workspace, wanted: pl.DataFrame, rate_hz: int, take: int) -> Iterator[Task]:
+    for (shard,), rows in wanted.group_by("shard", maintain_order=True):
+        stored = shards.read(workspace.audio / shard, rows["recipe"]) if shard else _rendered_again(workspace, rows)
+        for row, pcm in zip(rows.iter_rows(named=True), stored, strict=True):
+            if pcm_digest(pcm, rate_hz) != row["audio_sha256"]:
+                raise EarmarkError(
+                    f"The audio of {row['clip_id']} under {row['condition']} does not match its checksum. "
+                    "Run `dvc pull`, or delete data/rendered to render it afresh."
+                )
+            cuts = json.loads(row["cuts"] or "null")
+            yield Task(row["key"], pcm, rate_hz, row["language"], cuts, take, row["script"])
+
+
+def _rendered_again(workspace: Workspace, rows: pl.DataFrame) -> Iterator[Pcm]:
+    """Render audio of which `prepare` had only the checksums."""
+    renderer = Renderer(workspace)
+    return (renderer.render(recipe, download=True)[0] for recipe in rows["recipe"])
 
 
 def _table(

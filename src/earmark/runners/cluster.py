@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import threading
 import time
 import uuid
 from collections.abc import Collection, Iterator

@@ -4,26 +4,21 @@ import json
 import platform
 import re
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Self
 
-import polars as pl
 from joblib import cpu_count
 
 from earmark import environment
-from earmark.audio import Pcm, pcm_digest
+from earmark.audio import Pcm
 from earmark.credentials import STRUCK, struck, struck_response
 from earmark.engines.base import Engine
 from earmark.engines.service import Service
-from earmark.errors import EarmarkError
 from earmark.io.digests import digest
-from earmark.pipeline.render import Renderer
 from earmark.schemas import ANSWERED, FAILED, now
-from earmark.store import shards
 from earmark.store.journal import Attempt
-from earmark.workspace import Workspace
 
 ERROR_CHARACTERS = 1_000
 KEY_IN_TRANSCRIPT = "The transcript held the value of a secret variable, so it is not scored."
@@ -127,22 +122,3 @@ def attempt(engine: Engine, key: str, outcome: Outcome, sharers: int | None) -> 
 @cache
 def _hardware() -> str:
     return f"{platform.system()} {platform.machine()}, {cpu_count()} cores"
-
-
-def tasks(workspace: Workspace, wanted: pl.DataFrame, rate_hz: int, take: int) -> Iterator[Task]:
-    for (shard,), rows in wanted.group_by("shard", maintain_order=True):
-        stored = shards.read(workspace.audio / shard, rows["recipe"]) if shard else _rendered_again(workspace, rows)
-        for row, pcm in zip(rows.iter_rows(named=True), stored, strict=True):
-            if pcm_digest(pcm, rate_hz) != row["audio_sha256"]:
-                raise EarmarkError(
-                    f"The audio of {row['clip_id']} under {row['condition']} does not match its checksum. "
-                    "Run `dvc pull`, or delete data/rendered to render it afresh."
-                )
-            cuts = json.loads(row["cuts"] or "null")
-            yield Task(row["key"], pcm, rate_hz, row["language"], cuts, take, row["script"])
-
-
-def _rendered_again(workspace: Workspace, rows: pl.DataFrame) -> Iterator[Pcm]:
-    """Audio of which `prepare` had only the checksums."""
-    renderer = Renderer(workspace)
-    return (renderer.render(recipe, download=True)[0] for recipe in rows["recipe"])

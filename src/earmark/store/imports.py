@@ -31,7 +31,7 @@ def key_of(table: pl.DataFrame) -> str:
 
 
 def other_audio(table: pl.DataFrame, checksums: pl.DataFrame) -> list[str]:
-    """Return the clips whose audio is not what it was at the import. `checksums` has two columns, the id and the checksum."""
+    """Return the clips whose audio has changed since the import. `checksums` holds ids, then checksums."""
     if HEARD not in table.columns:
         return []
     now = checksums.select("clip_id", now=pl.nth(1))
