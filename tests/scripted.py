@@ -21,16 +21,17 @@ def study(bench, engine=ENGINE, condition=None, corpus=CORPUS, more=""):
     )
 
 
+def without_dvc(*_, **__):
+    stages.plan_stage.callback()
+    stages.prepare_stage.callback()
+
+
 @pytest.fixture(name="scripted")
 def scripted_bench(bench, monkeypatch):
     """`earmark plan` and `earmark approve` run their stages without DVC."""
     for name, text in {"asr.sh": ASR, "copy.sh": COPY, "model.bin": "weights", "filter.bin": "taps"}.items():
         (bench.root / name).write_text(text)
     study(bench)
-
-    def without_dvc(*_, **__):
-        stages.plan_stage.callback()
-        stages.prepare_stage.callback()
 
     monkeypatch.setattr(money, "dvc_repro", without_dvc)
     return bench

@@ -27,7 +27,7 @@ from earmark.views.report.document import Document
 from earmark.views.terminal import study_tables
 
 RATE = 16_000
-DEMO = Path(scoring.__file__).parents[1] / "presets/demo"
+DEMO = Path(wording.__file__).parents[1] / "presets/demo"
 CHROMIUM = shutil.which("chromium")
 
 

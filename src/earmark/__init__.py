@@ -1,5 +1,6 @@
 """Earmark: which speech recognizer to use, where it breaks, what it costs, and how sure that is."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from earmark.errors import BadInput, EarmarkError
@@ -7,6 +8,9 @@ from earmark.errors import BadInput, EarmarkError
 if TYPE_CHECKING:
     from earmark.analysis.comparison import Comparison
     from earmark.api import Score, compare, score
+
+# ONNX Runtime, which finds the speech in every recording, would otherwise send usage data to its maker.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = ["BadInput", "Comparison", "EarmarkError", "Score", "compare", "score"]
 

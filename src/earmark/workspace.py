@@ -13,7 +13,14 @@ from earmark.errors import BadInput
 RETRY_FAILED = "EARMARK_RETRY_FAILED"
 
 PRESETS = Path(__file__).parent / "presets"
-STAGES = ["plan", "prepare", "transcribe", "score", "report"]
+# Each stage, with the folders under data/ that it writes and DVC stores.
+STAGES = {
+    "plan": ["manifest", "plan"],
+    "prepare": ["rendered", "renders"],
+    "transcribe": ["hypotheses"],
+    "score": ["scores"],
+    "report": ["history", "report"],
+}
 
 Locate = Callable[[str | Path], Path]
 

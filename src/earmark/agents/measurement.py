@@ -16,7 +16,7 @@ from earmark.methodologies import Definition
 from earmark.schemas import Description, Row
 from earmark.scoring.clips import score_clips
 from earmark.scoring.measurement import Block
-from earmark.views.report.sections import Context, OwnReport
+from earmark.views.report.sections import Context, OwnReport, Subject
 from earmark.views.report.selection import Limits
 
 # A call has no transcript to flag, and its empty reference would pass for a clip without speech.
@@ -32,7 +32,7 @@ class Calls(OwnReport):
     TITLE = "What the caller meets"
     SCHEMA = pl.Schema(figures.SCHEMA | pairs.SCHEMA)
     READS_RESPONSES = True
-    NAME, SUBJECT, SECTIONS = "calls", "Voice agent", report.SECTIONS
+    NAME, SUBJECT, SECTIONS = "calls", Subject("Voice agent", "agent", "scenario"), report.SECTIONS
 
     def score_clips(self, rows: pl.DataFrame, definition: Definition, terms: tuple[str, ...]) -> pl.DataFrame:
         """Add the column `call`, which holds each turn's measures as JSON."""

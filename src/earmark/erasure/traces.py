@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -16,10 +17,12 @@ from earmark.io.parquet import Table, check_table
 from earmark.results import history
 from earmark.results.result import CLIPS, PREDICTORS, STUDY, SUMMARY, Result
 from earmark.store.answers import Answers
-from earmark.store.forgotten import IDENTIFYING, Forgotten
+from earmark.store.forgotten import IDENTIFYING, Forgotten, Source
 from earmark.store.journal import Use
+from earmark.store.manifest import PINS
 
 COMPARED = [*IDENTIFYING, "overlapped", "key"]
+JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"')
 SHARD_MEMBER = re.compile(r"([0-9a-f]{32})\.flac")
 
 
@@ -78,16 +81,16 @@ class Traces:
         others: set[Path] = set()
         for listing in cache.folder.glob("??/*.dir"):
             files = {each["relpath"]: cache.path(each["md5"]) for each in json.loads(listing.read_bytes())}
-            others |= set(self._further_files({name: path for name, path in files.items() if path.exists()}, tables))
+            others |= set(self._further_files({name: path for name, path in files.items() if path.exists()}))
         return [*audio, *(others - tables), *tables]
 
-    def _further_files(self, files: dict[str, Path], tables: set[Path]) -> Iterator[Path]:
+    def _further_files(self, files: dict[str, Path]) -> Iterator[Path]:
         """Yield those files of a versioned folder that name a forgotten clip or study, and are no table of clips."""
         if "report.md" in files and "clips.csv" in files:
             title = files["report.md"].read_text(encoding="utf-8").partition("\n")[0].replace("\\", "")
             if title.partition(" study: ")[2] in {each.study for each in self.mentions}:
                 yield from files.values()
-        elif "checksums.json" in files and tables & set(files.values()):
+        elif "checksums.json" in files and self._pins_a_clip(json.loads(files["checksums.json"].read_bytes())):
             yield files["checksums.json"]
         for name in (name for name in files if Path(name).name == STUDY and name.replace(STUDY, CLIPS) in files):
             if history.study_of(json.loads(files[name].read_bytes()).get("name", "")) in self._old_studies:
@@ -107,6 +110,11 @@ class Traces:
                 if file.read(4) == b"PAR1" and check_table(path):
                     found[path] = Table(path)
         return found
+
+    def _pins_a_clip(self, manifest: dict[str, Any]) -> bool:
+        pinned = ((key.partition(".")[0], pins) for name in PINS for key, pins in manifest.get(name, {}).items())
+        texts = ((corpus, text) for corpus, pins in pinned for text in JSON_TEXT.findall(json.dumps(pins)))
+        return any(self.gone.has(Source(corpus, json.loads(text), None, None)) for corpus, text in texts)
 
     def _is_heard(self, use: Use) -> bool:
         return bool(self._forgotten.hashes) and any(map(self._forgotten.has, clips_of(use)))

@@ -19,6 +19,7 @@ SETTLED_NS = 2_000_000_000
 LARGE_BYTES = 16 << 20
 
 _known: dict[Path, tuple[str, str]] = {}  # the state and the checksum of each file
+_recalled: dict[str, str] = {}  # what an earlier process saved, by a digest of the path and the state
 
 
 def state(path: Path) -> str:
@@ -37,7 +38,8 @@ def checksum(path: Path) -> str:
         return _known[path][1]
     if now_ns - stat.st_ctime_ns <= SETTLED_NS:
         return file_digest(path)
-    found = _checksum_via_cache(path, before) if stat.st_size >= LARGE_BYTES else file_digest(path)
+    found = _recalled.get(digest(str(path), before)) if _recalled else None
+    found = found or (_checksum_via_cache(path, before) if stat.st_size >= LARGE_BYTES else file_digest(path))
     _known[path] = before, found
     return found
 
@@ -56,7 +58,8 @@ def _checksum_via_cache(path: Path, before: str) -> str:
 
 def save_checksums(file: Path, under: Path | None = None) -> None:
     """Save the checksums that this process knows, or those under one folder, so that small files are skipped too."""
-    files = {str(path): known for path, known in _known.items() if not under or path.is_relative_to(under)}
+    # Paths are saved only as digests, since a file may be named after a person who is later forgotten.
+    files = {digest(str(p), old): found for p, (old, found) in _known.items() if not under or p.is_relative_to(under)}
     with suppress(OSError, UnicodeError):
         write_json({"files": files}, file)
 
@@ -64,7 +67,7 @@ def save_checksums(file: Path, under: Path | None = None) -> None:
 def recall_checksums(file: Path) -> None:
     """Load the checksums that an earlier process saved. A missing or damaged file costs only time."""
     with suppress(OSError, BadInput):
-        _known.update((Path(name), (known[0], known[1])) for name, known in read_json(file)["files"].items())
+        _recalled.update(read_json(file)["files"])
 
 
 class Watch:

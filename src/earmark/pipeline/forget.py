@@ -24,9 +24,8 @@ from earmark.store import shards
 from earmark.store.answers import Answers
 from earmark.store.forgotten import Forgotten, Source
 from earmark.store.manifest import Manifest
-from earmark.store.pointers import drop_records, record_outputs
+from earmark.store.pointers import record_as_not_run, record_outputs
 from earmark.views import mlflow_erasure
-from earmark.workspace import STAGES
 
 Kind = Literal["speaker", "clip", "study"]
 
@@ -101,7 +100,7 @@ class Forgetting:
             if (workspace.scores / CLIPS).exists():
                 report(workspace, Result.read(workspace.scores))
         finally:
-            record_outputs(workspace.root, STAGES)
+            record_outputs(workspace.root)
 
     def remains(self) -> Iterator[str]:
         yield REMOTES
@@ -177,6 +176,6 @@ class Forgetting:
         if scores.exists() and read_json(scores)["name"] == self._name:
             upkeep.drop_outputs(workspace)
         if plan.exists() and read_json(plan)["study"]["name"] == self._name:
-            drop_records(workspace.root, ["prepare", "transcribe"])
+            record_as_not_run(workspace.root, ["prepare", "transcribe"])
             for path in (*workspace.plan.glob("*"), workspace.audio, workspace.renders, workspace.hypotheses.parent):
                 remove(path)

@@ -199,7 +199,7 @@ def write(plan: Plan, workspace: Workspace) -> None:
         for key in plan.import_keys:
             answers.journal.share(key, plan.transcribe["study"])
         upkeep.refresh(answers)
-        upkeep.drop_outputs_of_deleted_study(workspace)
+        upkeep.prepare_for_early_stop(workspace)
         file_states.save_checksums(workspace.state / CHECKSUMS)
         last = (
             planned.transcribe_plan(workspace, masked=True) if (workspace.plan / "transcribe.json").exists() else None

@@ -12,8 +12,8 @@ from earmark.results.result import CLIPS, STUDY, Result, read_study
 from earmark.store.answers import Answers
 from earmark.store.forgotten import Forgotten
 from earmark.store.manifest import Manifest
-from earmark.store.pointers import drop_records
-from earmark.workspace import Workspace
+from earmark.store.pointers import locked_stages, record_as_not_run
+from earmark.workspace import STAGES, Workspace
 
 
 def refresh(answers: Answers) -> None:
@@ -62,15 +62,17 @@ def erase(answers: Answers, forgotten: Forgotten, traces: Traces) -> None:
     journal.note(f"erased {forgotten.id}")
 
 
-def drop_outputs_of_deleted_study(workspace: Workspace) -> None:
-    """If the next run stops early, a push would otherwise still hold the deleted study's last outputs."""
+def prepare_for_early_stop(workspace: Workspace) -> None:
+    """Make dvc.lock fit for a push and a pull even if this run stops early. It must hold no deleted study's outputs."""
     if (file := workspace.scores / STUDY).exists() and not workspace.has_study(read_study(file)["name"]):
         drop_outputs(workspace)
+    recorded = locked_stages(workspace.root)
+    record_as_not_run(workspace.root, [name for name in STAGES if name != "plan" and name not in recorded])
 
 
 def drop_outputs(workspace: Workspace) -> None:
     data = workspace.scores.parent
-    drop_records(workspace.root, ["transcribe", "score", "report"])
+    record_as_not_run(workspace.root, ["transcribe", "score", "report"])
     for path in (
         workspace.hypotheses.parent,
         workspace.report,
@@ -92,4 +94,4 @@ def _erase_from_scores(workspace: Workspace, forgotten: Forgotten) -> None:
             left.save(workspace.scores)
     except BadInput:  # they are incomplete, or none of their clips is left
         remove(workspace.scores)
-        drop_records(workspace.root, ["score"])
+        record_as_not_run(workspace.root, ["score"])

@@ -31,6 +31,8 @@ def upgrade_store(workspace: Workspace, journal: Journal) -> None:
     upgrade_pipeline(workspace)
     _upgrade_answers(workspace, journal)
     upgrade_imports(workspace, journal)
+    for cached in (workspace.state / "reported.json", workspace.report / "checksums.json"):
+        cached.unlink(missing_ok=True)
 
 
 def upgrade_pipeline(workspace: Workspace) -> None:

@@ -76,4 +76,4 @@ def named(name: str | None) -> Measurement | None:
 
 def measurement_of(rows: pl.DataFrame) -> Measurement | None:
     """Return the measurement of one corpus's rows, if it has one."""
-    return named(rows.get_column("measurement", default=[None]).first())
+    return named(rows["measurement"][0]) if "measurement" in rows and len(rows) else None

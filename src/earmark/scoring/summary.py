@@ -46,7 +46,7 @@ class Summary:
         if own := measurement_of(corpus):
             self._schema |= own.SCHEMA
         runs = dict.fromkeys(corpus.select("engine", "condition").unique(maintain_order=True).rows())
-        if corpus.get_column("in_base", default=[None]).count():
+        if "in_base" in corpus.columns:
             # Runs taken out of a wider study keep its base.
             earlier = corpus.filter("in_base")
             base, apart = set(earlier["clip_id"]), runs.keys() - set(earlier.select("engine", "condition").rows())

@@ -117,8 +117,9 @@ class Answers:
         if absent := [file for file in absent if self.workspace.has_study(file.parent.name)]:
             place = f"{len(absent)} files such as {absent[0].relative_to(self.workspace.home).as_posix()}"
             return UNPULLED.format(place=place, records="their .dvc files")
-        stage = locked_stages(self.workspace.root).get("transcribe")
-        if not stage or any(each["path"] == FORMAT_2_DEPENDENCY for each in stage.get("deps", [])):
+        stage = locked_stages(self.workspace.root).get("transcribe", {})
+        needs = {each["path"] for each in stage.get("deps", [])}
+        if not needs or FORMAT_2_DEPENDENCY in needs:
             return None
         if not self.journal.has_note(pulled := f"pulled {stage['outs'][0]['md5']}"):
             if differs_from_lock(self.workspace.root, "transcribe", "data/hypotheses"):

@@ -2,14 +2,16 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
-from earmark.io.files import replacing
+from earmark.io.files import replacing, scratch_for
 from earmark.tables import read_yaml
+from earmark.workspace import STAGES
 
 POINTER = "outs:\n- md5: {md5}\n  size: {size}\n  hash: md5\n  path: {name}\n"
 
@@ -30,12 +32,15 @@ class Cache:
     def path(self, md5: str) -> Path:
         return self.folder / md5[:2] / md5[2:]
 
+    def add(self, file: Path, md5: str) -> None:
+        if self._exists:
+            self._objects.add(str(file), self._objects.fs, md5)
+
     def track(self, file: Path) -> None:
         """Do what `dvc add` does for a file that git ignores. That command cannot run while a stage does."""
-        if self._exists:
-            self._objects.add(str(file), self._objects.fs, md5_of(file))
+        self.add(file, md5 := md5_of(file))
         with replacing(pointer_of(file)) as scratch:
-            scratch.write_bytes(POINTER.format(md5=md5_of(file), size=file.stat().st_size, name=file.name).encode())
+            scratch.write_bytes(POINTER.format(md5=md5, size=file.stat().st_size, name=file.name).encode())
 
     def discard(self, file: Path) -> None:
         """Remove a file, its pointer and its copy in the cache."""
@@ -74,14 +79,15 @@ def differs_from_lock(root: Path, stage: str, folder: str) -> bool:
     return any(out["path"] == folder and out["md5"] != found for out in outputs)
 
 
-def record_outputs(root: Path, stages: Collection[str]) -> None:
-    """Record these stages' outputs in dvc.lock and the cache.
+def record_outputs(root: Path) -> None:
+    """Record the stages' outputs in dvc.lock and the cache.
 
     Unlike `dvc commit`, this leaves the recorded dependencies as they are, so an outdated stage stays outdated.
     """
-    if (locked := locked_stages(root).keys() & set(stages)) and (root / ".dvc").is_dir():
+    if (locked := locked_stages(root).keys() & STAGES.keys()) and (root / ".dvc").is_dir():
         from dvc.repo import Repo
 
+        logging.getLogger("dvc").setLevel(logging.ERROR)
         with Repo(str(root)) as repo, repo.lock:
             for stage in (repo.stage.load_one(str(root / "dvc.yaml"), name) for name in sorted(locked)):
                 stage.save_outs(allow_missing=True)
@@ -89,11 +95,21 @@ def record_outputs(root: Path, stages: Collection[str]) -> None:
                 stage.dump(update_pipeline=False)
 
 
-def drop_records(root: Path, stages: Collection[str]) -> None:
-    """Take stages out of dvc.lock, so that they count as not run and `dvc push` leaves their outputs out."""
-    if locked := locked_stages(root).keys() & set(stages):
-        lock = read_yaml(root / "dvc.lock", "rt")
-        for name in locked:
-            del lock["stages"][name]
-        with replacing(root / "dvc.lock") as scratch:
-            YAML().dump(lock, scratch)
+def record_as_not_run(root: Path, stages: Collection[str]) -> None:
+    """Record these stages in dvc.lock with empty outputs and no dependencies, so that they run and push nothing.
+
+    A stage with no record at all would make `dvc pull` fail.
+    """
+    if not (stages and (root / ".dvc").is_dir()):
+        return
+    lock = read_yaml(root / "dvc.lock", "rt") if (root / "dvc.lock").exists() else {"schema": "2.0", "stages": {}}
+    with scratch_for(root / ".dvc/tmp/empty") as listing:
+        listing.write_bytes(b"[]")
+        Cache(root).add(listing, empty := f"{md5_of(listing)}.dir")
+    for name in stages:
+        outputs = [
+            {"path": f"data/{each}", "hash": "md5", "md5": empty, "size": 0, "nfiles": 0} for each in STAGES[name]
+        ]
+        lock["stages"][name] = {"cmd": f"earmark stage {name}", "outs": outputs}
+    with replacing(root / "dvc.lock") as scratch:
+        YAML().dump(lock, scratch)

@@ -18,12 +18,12 @@ from earmark.store.answers import with_responses
 from earmark.views.report import explorer
 from earmark.views.report.columns import narrowed
 from earmark.views.report.corpus import corpora, counted
-from earmark.views.report.sections import SECTIONS, Context, OwnReport
+from earmark.views.report.sections import SECTIONS, Context, OwnReport, Subject
 from earmark.views.report.selection import FULL, Limits
 from earmark.views.terminal import percent
 from earmark.workspace import Workspace
 
-SUBJECT = "Speech recognition"
+SUBJECT = Subject("Speech recognition", "engine", "clip", has_wer=True)
 TEMPLATES = Path(__file__).with_name("templates")
 # Brackets stay as they are, for the intervals, unless what follows would make a link of them.
 MARKDOWN = re.compile(r"[\\`*|~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|:(?=//)|(?<=www)\.|^[-+](?= )")

@@ -6,7 +6,7 @@ there is nothing to show.
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import polars as pl
 
@@ -52,11 +52,20 @@ OF_WER = {
 SECTIONS: Sections = {name: (title, context, f"sections/{name}.j2") for name, (title, context) in OF_WER.items()}
 
 
+class Subject(NamedTuple):
+    """What a report calls its study, its engines and its clips."""
+
+    study: str
+    engine: str
+    clip: str
+    has_wer: bool = False
+
+
 class OwnReport(Measurement):
     """A measurement whose sections replace those on WER, and whose appendix replaces the list of clips."""
 
     NAME: ClassVar[str]  # its folder of templates, which holds timelines.html.j2, .js and .css for the appendix
-    SUBJECT: ClassVar[str]  # as in "Speech recognition study"
+    SUBJECT: ClassVar[Subject]
     SECTIONS: ClassVar[Sections]
 
     @abstractmethod

@@ -1,0 +1,168 @@
+"""`earmark forget` leaves no trace in any file, and costs nobody else an answer."""
+
+import json
+import shutil
+
+import pytest
+from office import PEOPLE, holding, office_fixture  # noqa: F401 (a fixture)
+from test_faults import Killed, dead_pid, failing
+
+from earmark.results import history
+from earmark.workspace import Workspace
+
+pytestmark = pytest.mark.slow
+
+PAIRS = "conditions:\n  pairs: {kind: join, clips: 2, gap_s: 0}\n"
+
+
+def traces(folder):
+    return holding(folder, "Casimir", "clip2x", voice="Casimir")
+
+
+@pytest.mark.parametrize(("option", "listed"), [("--speaker=casimir", True), ("--clip=clip2x", False)])
+def test_a_forgotten_person_is_in_no_file_and_nobody_else_is_asked_again(office, option, listed):
+    office.study("calls", conditions="clean, second-voice-0db", more=PAIRS)
+    office.bought()
+    office.commit()
+    before = office.provider.calls()
+    assert sum("Casimir" in names and len(names) == 2 for names in before) >= 3
+    if listed:
+        office.earmark("rescore", "--methodology", "v1")
+    else:
+        office.corpus("../audio", [name for name in PEOPLE[:6] if name != "Casimir"])
+        office.bought()
+        before += office.provider.calls()
+    spent = office.earmark("plan").partition("This workspace has spent")[2].partition("\n")[0]
+    assert {path.split("/")[0] for path in traces(office.root)} >= {".dvc", ".earmark", "data", "mlruns"}
+
+    said = office.earmark("forget", option, "--yes")
+    assert "1 clips of calls: clip2x" in said
+    assert "dvc gc --workspace --cloud" in said
+    assert traces(office.root) == []
+    assert office.run()["clips"] <= 5
+    assert holding(office.root / "data/report", "saidAdaeze")
+    office.shell("dvc", "checkout")
+
+    assert f"This workspace has spent{spent}" in office.earmark("plan")
+    office.buy()
+    after = office.provider.calls()
+    assert all(len(names) > 1 or names == ["Fiorella"] for names in after)
+    assert all("Casimir" not in names for names in after)
+    assert (office.run()["clips"], traces(office.root)) == (5, [])
+
+
+def test_it_shows_what_will_go_and_erases_nothing_without_a_yes(office, monkeypatch):
+    office.bought()
+    monkeypatch.setattr("click.confirm", lambda _: False)
+    assert "Nothing was erased" in office.earmark("forget", "--speaker", "Casimir", status=1)
+    assert "Did you mean 'casimir'?" in office.earmark("forget", "--speaker", "Kasimir", "--yes", status=2)
+    assert "Nothing is stored" in office.earmark("forget", "--study", "cals", "--yes", status=2)
+    assert "Give one of" in office.earmark("forget", status=2)
+    assert (office.run()["clips"], (office.root / "data/forgotten").exists()) == (6, False)
+
+
+def test_no_pull_or_old_revision_brings_them_back_here_or_at_a_colleague(office, tmp_path, monkeypatch):
+    office.bought()
+    office.share()
+    other = office.clone("colleague")
+    monkeypatch.chdir(other.root)
+    other.shell("dvc", "pull")
+    other.study("later", ["theirs"])
+    other.bought("study=later")
+    other.share()
+
+    monkeypatch.chdir(office.root)
+    office.earmark("forget", "--speaker", "Casimir", "--yes")
+    office.commit()
+    office.shell("dvc", "pull")
+    assert traces(office.root) == []
+    assert json.loads(office.earmark("compare", "HEAD~1", "HEAD~1", "--json"))["pairs"][0]["clips"] == 5
+
+    office.shell("git", "pull", "--no-rebase", "--strategy-option", "theirs", "origin", "main")
+    office.shell("git", "checkout", "origin/main", "--", "dvc.lock")
+    office.shell("dvc", "pull")
+    assert traces(office.root)
+    office.provider.calls()
+    office.earmark("run")
+    assert (traces(office.root), office.run()["clips"]) == ([], 5)
+    office.share()
+
+    monkeypatch.chdir(other.root)
+    other.shell("git", "pull", "origin", "main")
+    other.shell("dvc", "pull")
+    other.earmark("run")
+    assert (traces(other.root), office.provider.calls()) == ([], [])
+    other.shell("dvc", "gc", "--workspace", "--cloud", "--force")
+    assert traces(tmp_path / "dvc-remote") == []
+
+
+@pytest.mark.parametrize("selected", ["private", "calls"])
+def test_a_forgotten_study_takes_along_only_what_no_other_study_uses(office, tmp_path, selected):
+    office.corpus("../private", PEOPLE[5:])
+    office.study("private", folder="../private")
+    for name in sorted(["private", "calls"], key=selected.__eq__):
+        office.bought(f"study={name}")
+        office.commit()
+    assert len(office.provider.calls()) == 8
+    office.earmark("forget", "--study", "private", "--yes")
+    assert holding(office.root, "Gwilym", "Hypatia", "clip6x", voice="Gwilym") == []
+    assert [result.study["name"] for result in history.kept(Workspace.find())] == ["calls"]
+    office.share()
+    office.shell("git", "clean", "-fdx")
+    office.shell("dvc", "pull")
+    office.earmark("run", "study=calls")
+    assert (office.provider.calls(), office.run()["clips"]) == ([], 6)
+
+    office.buy("study=private")
+    office.earmark("run")
+    assert (sorted(office.provider.calls()), office.run()["clips"]) == ([["Gwilym"], ["Hypatia"]], 3)
+
+
+def test_imported_transcripts_are_erased_and_stay_out_when_imported_again(bench, tmp_path):
+    rows = "".join(f"c{at}\tsaid{name}\theard{name}\t{name}\n" for at, name in enumerate(PEOPLE))
+    (tmp_path / "vendor.tsv").write_text("id\treference\thypothesis\tspeaker\n" + rows)
+    bench.earmark("import", tmp_path / "vendor.tsv", "--lang", "en")
+    bench.finish()
+    bench.earmark("forget", "--speaker", "Casimir", "--yes")
+    assert (holding(bench.root, "Casimir"), bench.run()["clips"]) == ([], 7)
+    bench.earmark("import", tmp_path / "vendor.tsv", "--system", "again", "--replace")
+    bench.finish()
+    assert (holding(bench.root, "Casimir"), bench.table("summary")["clips"].to_list()) == ([], [7, 7])
+
+
+def test_a_server_loses_the_runs_that_hold_them(office, tmp_path, monkeypatch):
+    from mlflow import MlflowClient
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/server.db")
+    MlflowClient(uri).create_experiment("calls", (tmp_path / "server").as_uri())
+    office.bought()
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    assert "Set MLFLOW_TRACKING_URI" in office.earmark("forget", "--speaker", "Casimir", "--yes")
+    assert traces(tmp_path / "server")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    office.earmark("forget", "--speaker", "Casimir", "--yes")
+    assert traces(tmp_path / "server") == []
+    assert [run.data.metrics["clips"] for run in office.mlflow(uri)[1]] == [5]
+
+
+def test_the_same_command_finishes_the_work_after_a_kill(office, tmp_path, monkeypatch):
+    office.bought()
+    office.provider.calls()
+    monkeypatch.setattr("earmark.views.mlflow_erasure.erase", lambda *_: None)
+    monkeypatch.setattr("earmark.pipeline.forget.report", lambda *_: None)
+    office.remove("mlruns")
+    saved, pid = shutil.copytree(office.root, tmp_path / "saved"), dead_pid()
+    for step in range(1, 100, 2):
+        try:
+            with failing(step, Killed, pid):
+                office.earmark("forget", "--speaker", "Casimir", "--yes")
+        except Killed:
+            office.earmark("forget", "--speaker", "Casimir", "--yes")
+            assert traces(office.root) == [], step
+            office.stages()
+            assert (office.run()["clips"], office.provider.calls()) == (5, []), step
+        else:
+            assert step > 10
+            return
+        office.remove(".dvc", ".earmark", "data")
+        shutil.copytree(saved, office.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git"))
