@@ -13,7 +13,10 @@ from tones import speak
 
 from earmark import cli
 from earmark.config import scaffold
+from earmark.io.parquet import read_table
+from earmark.store.answers import with_responses
 from earmark.store.mlflow_store import Store
+from earmark.workspace import Workspace
 
 REPOSITORY = Path(__file__).parent.parent
 
@@ -123,6 +126,9 @@ class Bench:
 
     def table(self, name):
         return pl.read_parquet((self.root / f"data/scores/{name}.parquet").read_bytes())
+
+    def with_responses(self, name="scores/clips"):
+        return with_responses(read_table(self.root / f"data/{name}.parquet"), Workspace(self.root, self.root))
 
     def mlflow(self, uri=None):
         from mlflow import MlflowClient

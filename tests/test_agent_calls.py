@@ -427,7 +427,7 @@ def test_a_call_is_approved_at_its_longest_counted_at_its_real_length_and_made_o
         journal.ledger.grant(plan, 46)
     assert not desk
     bench.stages("transcribe", "score", "plan", "transcribe")
-    answers = pl.read_parquet((bench.root / "data/hypotheses/hypotheses.parquet").read_bytes())
+    answers = bench.with_responses("hypotheses/hypotheses")
     lasted_s = [len(Recording.of(json.loads(response)).caller) / RATE_HZ for response in answers["response"]]
     assert (len(desk), answers["duration_s"].to_list()) == (2, lasted_s)
     truth = json.loads(pl.read_parquet((bench.root / "data/scores/clips.parquet").read_bytes())["truth"][0])
@@ -438,7 +438,7 @@ def test_a_call_is_approved_at_its_longest_counted_at_its_real_length_and_made_o
     bench.stages("report")
     client, (run,) = bench.mlflow(uri)
     sent = pl.read_parquet(Path(client.download_artifacts(run.info.run_id, "clips.parquet", tmp_path)).read_bytes())
-    assert (run.data.metrics["never_answered"], sent["response"].null_count(), sent["call"].null_count()) == (0, 2, 0)
+    assert (run.data.metrics["never_answered"], "response" in sent, sent["call"].null_count()) == (0, False, 0)
     assert "is a corpus of agents" in bench.earmark("publish", "public", status=2)
 
 

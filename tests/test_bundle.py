@@ -172,7 +172,7 @@ def test_a_bundle_fails_on_any_changed_byte_or_file_and_on_an_edit_with_mended_c
     first, second, *_ = (out / "audio/calls/clean").iterdir()
     assert f"{first.name} is not the audio" in after(first.relative_to(out), second.read_bytes())
 
-    (out / "study.json").write_text((out / "study.json").read_text().replace('"format": 1', '"format": 99'))
+    (out / "study.json").write_text((out / "study.json").read_text().replace('"format": 2', '"format": 99'))
     checksums.write(out)
     assert "Upgrade Earmark" in licensed.earmark("verify", out, status=2)
 
@@ -229,7 +229,7 @@ def test_noisy_audio_needs_the_noise_s_licence_and_private_fields_stay_behind(li
     assert "Add {source: acme-shop.wav, licence: …, origin: …}" in said
     assert sorted(path.name for path in (out / "audio/calls").iterdir()) == ["clean", "second-voice-0db"]
     ours, content = licensed.table("clips"), everything_in(out)
-    private = ["speaker", "site", "key", "attempt", "recipe", "response", "error", "noise", "source_sha256"]
+    private = ["speaker", "site", "key", "attempt", "recipe", "error", "noise", "source_sha256"]
     values = [*(ours[name].drop_nulls() for name in private), licensed.table("summary")["base_id"].drop_nulls()]
     assert [value for column in values for value in [*column, "acme", "model.txt"] if value in content] == []
 

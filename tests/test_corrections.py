@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from reports import SAID
-from test_failures import run, subject
+from test_failures import finding, run, subject
 
 from earmark.analysis.comparison import Statistics, paired, shown_verdict
 from earmark.analysis.ranking import ranking, reversals
@@ -18,12 +18,12 @@ BORDERLINE = [4] * 6 + [1] * 14
 
 def test_a_verdict_that_is_one_of_many_is_marked_and_not_in_the_finding():
     alone = subject(run("e", [1] * 20), run("e", BORDERLINE, "loud"))
-    assert alone.corpora[0].found.breaks[0].startswith("e breaks most under loud")
+    assert finding(alone).breaks[0].startswith("e breaks most under loud")
     quiet = [run("e", [1] * 20, f"quiet-{at}") for at in range(7)]
     among = subject(run("e", [1] * 20), run("e", BORDERLINE, "loud"), *quiet)
     row = among.summary.row(1, named=True)
     assert (row["verdict"], shown_verdict(row)) == ("clearly worse", "clearly worse (may be chance)")
-    (sentence,) = among.corpora[0].found.breaks
+    (sentence,) = finding(among).breaks
     assert "loud" not in sentence
     assert "cannot show that any one condition makes e clearly worse" in sentence
     assert "clearly worse (may be chance)" in Document(among).markdown("earmark report")
@@ -37,9 +37,9 @@ def test_a_gap_that_is_one_of_many_parts_no_tie_group():
 
 def test_another_leader_under_one_of_many_conditions_is_not_named():
     runs = [run("a", [1] * 20), run("b", [1] * 20), run("a", BORDERLINE, "loud"), run("b", [1] * 20, "loud")]
-    assert "Under loud, b is ahead of a" in subject(*runs).corpora[0].found.breaks[-1]
+    assert "Under loud, b is ahead of a" in finding(subject(*runs)).breaks[-1]
     runs += [run(engine, [1] * 20, "quiet") for engine in "ab"]
-    assert "loud" not in " ".join(subject(*runs).corpora[0].found.breaks)
+    assert "loud" not in " ".join(finding(subject(*runs)).breaks)
 
 
 def test_tie_groups_read_in_order_and_an_engine_shown_to_be_worse_is_never_picked():
@@ -51,7 +51,7 @@ def test_tie_groups_read_in_order_and_an_engine_shown_to_be_worse_is_never_picke
         ("erratic", 1),
         ("bad", 2),
     ]
-    found = result.corpora[0].found
+    found = finding(result)
     assert found.pick == "best"
     assert found.choice[0].endswith("the data cannot tell it from erratic.")
 
@@ -78,12 +78,12 @@ def test_the_slices_of_a_pair_are_corrected(earmark, tmp_path):
 
 
 def test_an_engine_that_beats_every_other_is_the_pick_with_six_speakers():
-    assert subject(run("a", [1] * 6), run("b", [5] * 6), run("c", [9] * 6)).corpora[0].found.pick == "a"
+    assert finding(subject(run("a", [1] * 6), run("b", [5] * 6), run("c", [9] * 6))).pick == "a"
 
 
 def test_an_engine_far_behind_on_few_speakers_is_not_said_to_be_as_good():
     runs = run("a", [1] * 6, price=0.01), run("b", [1] * 5 + [2], price=0.02), run("c", [9] * 6, price=0.001)
-    said = " ".join(subject(*runs).corpora[0].found.choice)
+    said = " ".join(finding(subject(*runs)).choice)
     assert "cannot tell it from b. With 3 engines compared, the data cannot confirm its lead over c." in said
     assert "may be as good" not in said
 
@@ -111,4 +111,4 @@ def test_equal_engines_seldom_clearly_change_places_between_corpora():
 
 
 def test_of_two_engines_with_the_same_wer_the_name_does_not_decide_the_pick():
-    assert subject(run("a", [0, 2] * 6, price=0.02), run("b", [2, 0] * 6, price=0.01)).corpora[0].found.pick == "b"
+    assert finding(subject(run("a", [0, 2] * 6, price=0.02), run("b", [2, 0] * 6, price=0.01))).pick == "b"

@@ -102,7 +102,7 @@ def failing(step, error, pid=None):
 
     def counted(original):
         def move(source, target):
-            if next(steps) != step:
+            if threading.current_thread() is not threading.main_thread() or step not in {next(steps), "every"}:
                 return original(source, target)
             if pid:
                 original(source, source.with_name(source.name.replace(f".{os.getpid()}.", f".{pid}.")))
@@ -186,10 +186,10 @@ def test_the_scratch_file_of_a_living_process_is_left_alone(tmp_path):
 
 
 def test_a_full_disk_in_any_stage_says_so_and_the_next_run_completes(done):
-    """ENOSPC is injected where a stage puts its first file in place."""
+    """ENOSPC is injected wherever a stage puts a file in place."""
     change(done)
     for stage in [*STAGES, "report"]:
-        with failing(0, OSError(errno.ENOSPC, "No space left on device")):
+        with failing("every", OSError(errno.ENOSPC, "No space left on device")):
             assert "Free some disk space" in done.earmark("stage", stage, status=1)
         assert not scratch(done.root)
         keep() if stage == "report" else done.stages(stage)

@@ -34,17 +34,18 @@ def test_a_run_carries_its_provenance_and_artifacts_that_alone_rescore_it(bench,
         assert again[name] == run.data.metrics[name]
 
 
-def test_each_run_holds_the_report_of_its_latest_result_and_no_audio(bench, tmp_path):
+def test_each_run_names_the_one_that_holds_the_report_of_its_latest_result_without_audio(bench, tmp_path):
     def reports():
         client, runs = bench.mlflow()
-        paths = (client.download_artifacts(run.info.run_id, "report.html", str(tmp_path)) for run in runs)
-        return [Path(path).read_text() for path in paths]
+        (holder,) = (run.info.run_id for run in runs if "report.html" in str(client.list_artifacts(run.info.run_id)))
+        assert all(holder in run.data.tags["report"] for run in runs)
+        return [Path(client.download_artifacts(holder, "report.html", str(tmp_path))).read_text()]
 
     bench.stages(*EVERY_STAGE)
-    assert ["1 engine, 2 conditions" in html and "data:audio" not in html for html in reports()] == [True] * 2
+    assert ["1 engine, 2 conditions" in html and "data:audio" not in html for html in reports()] == [True]
     bench.edit("conf/study/calls.yaml", "[clean,", "[clean, telephone,")
     assert "1 new runs" in bench.stages(*EVERY_STAGE)
-    assert ["1 engine, 3 conditions" in html and "data:audio" not in html for html in reports()] == [True] * 3
+    assert ["1 engine, 3 conditions" in html and "data:audio" not in html for html in reports()] == [True]
 
     run = named(bench.mlflow()[1], "tones · telephone · calls · v2")
     bench.earmark("report", "--run", run.info.run_id, "--output", tmp_path / "one")

@@ -12,8 +12,10 @@ from types import SimpleNamespace
 import pytest
 
 from earmark.errors import EarmarkError
+from earmark.results import history
 from earmark.store.mlflow_store import Store
 from earmark.views import mlflow_runs, mlflow_server
+from earmark.workspace import Workspace
 
 RUN_ID = "0" * 32
 
@@ -40,8 +42,9 @@ def sql(database, statement):
 
 
 def refusal(home):
-    with pytest.raises(EarmarkError) as raised:
-        mlflow_runs.sync(SimpleNamespace(home=home, state=home), [SimpleNamespace(study={"name": "calls"})])
+    with pytest.raises(EarmarkError) as raised, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(history, "kept", lambda _: [SimpleNamespace(study={"name": "calls"})])
+        mlflow_runs.sync(Workspace(home, home), "calls")
     return str(raised.value)
 
 

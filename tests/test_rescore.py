@@ -111,7 +111,7 @@ def test_a_derived_methodology_and_the_term_list_reach_the_pipeline(bench):
     ("arguments", "message"),
     [
         (["--revision", "nowhere"], "git knows no revision"),
-        (["--revision", "HEAD"], "are not at hand"),
+        (["--revision", "HEAD"], "are not on this machine"),
         (["--run", "0" * 32], "no Earmark run"),
         (["data/hypotheses/hypotheses.parquet"], "lacks the column 'reference'"),
         (["--ref", "calls/clips.tsv"], "Correct them there"),

@@ -13,7 +13,7 @@ from earmark.engines import whisper_options
 from earmark.store.journal import open_journal
 from earmark.workspace import Workspace
 
-HEAVY = "{'mlflow', 'polars', 'faster_whisper', 'ctranslate2', 'onnxruntime', 'earmark.methodologies.v3'}"
+HEAVY = "{'mlflow', 'matplotlib', 'faster_whisper', 'ctranslate2', 'onnxruntime', 'earmark.methodologies.v3'}"
 IMPORTS = f"""import sys
 from earmark.cli import earmark
 earmark(sys.argv[1:], standalone_mode=False)
@@ -37,7 +37,7 @@ def test_an_idle_report_prints_the_same_and_loads_nothing_until_something_change
     bench.stages("report")
     assert client.get_experiment_by_name("calls").lifecycle_stage == "active"
 
-    (bench.root / ".earmark/reported.json").write_text('["cut sho')
+    (bench.root / ".earmark/reported.txt").write_text('["cut sho')
     assert bench.stages("report") == idle
 
     bench.edit("params.yaml", "methodology: v2", "methodology: v1")

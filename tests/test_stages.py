@@ -93,7 +93,7 @@ def test_cost_is_unknown_until_the_machine_has_a_price(bench):
 
 def test_a_clip_that_kills_its_worker_fails_alone(bench):
     bench.record([*SENTENCES[:3], "red crash", *SENTENCES[3:]])
-    bench.edit("params.yaml", "overrides: []", "overrides: ['conditions=[clean]', compute.workers=2]")
+    bench.edit("params.yaml", "overrides: []", "overrides: ['conditions=[clean]', compute.workers=2, executor=pool]")
     bench.stages()
     assert bench.table("clips").filter(status="failed")["clip_id"].to_list() == ["3"]
     assert bench.run()["clips"] == 6

@@ -110,7 +110,7 @@ def test_halves_are_cut_in_the_pause_and_their_texts_joined(bench):
     bench.record(["red red cat cat", "dog dog sun sun"])
     with_conditions(bench, "halves: {kind: halves}").stages()
     assert bench.calls() == 2 + 4
-    for response, text in bench.table("clips").filter(condition="halves").select("response", "hypothesis").rows():
+    for response, text in bench.with_responses().filter(condition="halves").select("response", "hypothesis").rows():
         first, second = (piece["words"] for piece in json.loads(response))
         assert text.split() == first + second
         assert first[0] != second[-1]

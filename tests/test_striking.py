@@ -3,7 +3,6 @@
 import base64
 import json
 
-import polars as pl
 import pytest
 from providers import KEY
 from providers.calling import engine
@@ -27,7 +26,7 @@ def test_an_unrelated_password_changes_no_transcript(bench, monkeypatch):
     command = "{kind: command, command: [sh, asr.sh, '{input}'], revision: 1}"
     bench.edit("conf/study/calls.yaml", "{kind: tones, model: model.txt}", command)
     bench.stages("plan", "prepare", "transcribe")
-    hypotheses = pl.read_parquet((bench.root / "data/hypotheses/hypotheses.parquet").read_bytes())
+    hypotheses = bench.with_responses("hypotheses/hypotheses")
     assert set(hypotheses["hypothesis"]) == {"my account is 12345678"}
 
 
@@ -85,7 +84,7 @@ def test_what_the_first_release_struck_wrongly_is_repaired_or_fails(response, st
 def test_a_journal_that_the_first_release_damaged_transcribes_again(bench):
     def hypotheses():
         bench.stages("plan", "prepare", "transcribe")
-        return pl.read_parquet((bench.root / "data/hypotheses/hypotheses.parquet").read_bytes())
+        return bench.with_responses("hypotheses/hypotheses")
 
     first, second = hypotheses().head(2).select(Attempt._fields).rows()
     with open_journal(bench.root / ".earmark") as journal:

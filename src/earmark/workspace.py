@@ -26,11 +26,39 @@ Locate = Callable[[str | Path], Path]
 
 
 @dataclass(frozen=True)
+class _Place:
+    path: str
+    shared: bool = False  # whether a DVC experiment uses the main workspace's, and not its own
+
+    def __get__(self, workspace: "Workspace", owner: type) -> Path:
+        return (workspace.home if self.shared else workspace.root) / self.path
+
+
+@dataclass(frozen=True)
 class Workspace:
     root: Path  # holds conf/, params.yaml and the DVC outputs
     # Holds the journal and MLflow's store, and the sources that are not in git.
     # It differs from `root` under `dvc exp run --temp` and `--queue`, which work in a copy.
     home: Path
+
+    params = _Place("params.yaml")
+    conf = _Place("conf")
+    methodologies = _Place("conf/methodology")
+    terms = _Place("conf/terms.txt")
+    manifest = _Place("data/manifest")
+    plan = _Place("data/plan")
+    audio = _Place("data/rendered")
+    renders = _Place("data/renders/current.parquet")
+    known_renders = _Place("data/renders/known.parquet")
+    hypotheses = _Place("data/hypotheses/hypotheses.parquet")
+    answered_plan = _Place("data/hypotheses/basis.json")
+    scores = _Place("data/scores")
+    report = _Place("data/report")
+    history = _Place("data/history")
+    results = _Place(".earmark/results", shared=True)
+    answers = _Place("data/answers", shared=True)
+    forgotten = _Place("data/forgotten", shared=True)
+    state = _Place(".earmark", shared=True)
 
     @classmethod
     def find(cls) -> Self:
@@ -60,75 +88,3 @@ class Workspace:
         if not (self.plan / "score.json").exists():
             raise BadInput("The study's plan in data/plan is absent or unfinished. Run `dvc repro` or `dvc pull`.")
         return self
-
-    @property
-    def params(self) -> Path:
-        return self.root / "params.yaml"
-
-    @property
-    def conf(self) -> Path:
-        return self.root / "conf"
-
-    @property
-    def methodologies(self) -> Path:
-        return self.conf / "methodology"
-
-    @property
-    def terms(self) -> Path:
-        return self.conf / "terms.txt"
-
-    @property
-    def manifest(self) -> Path:
-        return self.root / "data/manifest"
-
-    @property
-    def plan(self) -> Path:
-        return self.root / "data/plan"
-
-    @property
-    def audio(self) -> Path:
-        return self.root / "data/rendered"
-
-    @property
-    def renders(self) -> Path:
-        return self.root / "data/renders/current.parquet"
-
-    @property
-    def known_renders(self) -> Path:
-        return self.root / "data/renders/known.parquet"
-
-    @property
-    def hypotheses(self) -> Path:
-        return self.root / "data/hypotheses/hypotheses.parquet"
-
-    @property
-    def answered_plan(self) -> Path:
-        return self.root / "data/hypotheses/basis.json"
-
-    @property
-    def scores(self) -> Path:
-        return self.root / "data/scores"
-
-    @property
-    def report(self) -> Path:
-        return self.root / "data/report"
-
-    @property
-    def history(self) -> Path:
-        return self.root / "data/history"
-
-    @property
-    def results(self) -> Path:
-        return self.state / "results"
-
-    @property
-    def answers(self) -> Path:
-        return self.home / "data/answers"
-
-    @property
-    def forgotten(self) -> Path:
-        return self.home / "data/forgotten"
-
-    @property
-    def state(self) -> Path:
-        return self.home / ".earmark"

@@ -29,6 +29,7 @@ from earmark.views import mlflow_erasure
 
 Kind = Literal["speaker", "clip", "study"]
 
+UNFINISHED = "forgetting"
 REMOTES = """\
 Commit data/ and dvc.lock, and push with git and DVC. data/forgotten holds only hashes, and makes every clone erase \
 the same at its next run.
@@ -52,7 +53,7 @@ class Forgetting:
             raise BadInput(warning)
         self._manifest = Manifest(workspace)
         # dvc.lock is about to record data/, which must not undo a colleague's commit.
-        if not earlier or upkeep.is_erased(answers, earlier):
+        if not answers.journal.has_note(UNFINISHED):
             self._manifest.check_current()
         upgrade.upgrade_store(workspace, answers.journal)
         upgrade.upgrade_manifest(workspace, self._manifest)
@@ -84,6 +85,7 @@ class Forgetting:
 
     def carry_out(self) -> None:
         workspace = self._workspace
+        self._answers.journal.note(UNFINISHED)
         if self._new:
             self._new.save(workspace)
         Forgotten.read(workspace)
@@ -101,6 +103,7 @@ class Forgetting:
                 report(workspace, Result.read(workspace.scores))
         finally:
             record_outputs(workspace.root)
+        self._answers.journal.note(UNFINISHED, done=False)
 
     def remains(self) -> Iterator[str]:
         yield REMOTES

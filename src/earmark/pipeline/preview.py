@@ -21,11 +21,11 @@ class Preview(Workspace):
     scratch: Path
 
     @property
-    def plan(self) -> Path:
+    def plan(self) -> Path:  # type: ignore[override]
         return self.scratch / "plan"
 
     @property
-    def renders(self) -> Path:
+    def renders(self) -> Path:  # type: ignore[override]
         return self.scratch / "renders.parquet"
 
 

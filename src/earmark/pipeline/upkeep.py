@@ -1,5 +1,6 @@
 """Keeping the store in order: upgrading it, erasing what is forgotten, and sealing what a push should hold."""
 
+import os
 from contextlib import suppress
 
 from earmark.erasure.catalogue import mentions
@@ -12,7 +13,7 @@ from earmark.results.result import CLIPS, STUDY, Result, read_study
 from earmark.store.answers import Answers
 from earmark.store.forgotten import Forgotten
 from earmark.store.manifest import Manifest
-from earmark.store.pointers import locked_stages, record_as_not_run
+from earmark.store.pointers import differs_from_lock, locked_stages, record_as_not_run, record_outputs
 from earmark.workspace import STAGES, Workspace
 
 
@@ -22,13 +23,14 @@ def refresh(answers: Answers) -> None:
     upgrade.upgrade_store(workspace, journal)
     if forgotten := Forgotten.read(workspace):
         traces = Traces(answers, forgotten, mentions(workspace, journal, Manifest(workspace)))
-        if traces.mentions or traces.uses or not is_erased(answers, forgotten):
+        if traces.mentions or traces.uses or not journal.has_note(f"erased {forgotten.id}"):
+            # During a stage, DVC itself records the outputs.
+            recorded = "DVC_STAGE" not in os.environ and not differs_from_lock(workspace.root, "plan", "data/manifest")
             erase(answers, forgotten, traces)
+            if recorded:
+                history.share(workspace)
+                record_outputs(workspace.root)
     answers.seal()
-
-
-def is_erased(answers: Answers, forgotten: Forgotten) -> bool:
-    return answers.journal.has_note(f"erased {forgotten.id}")
 
 
 def erase(answers: Answers, forgotten: Forgotten, traces: Traces) -> None:

@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from earmark.analysis.comparison import VERSION
 from earmark.config import params
 from earmark.config.study import load_study
 from earmark.errors import BadInput, EarmarkError
@@ -35,7 +36,11 @@ def publish(workspace: Workspace, target: Path) -> tuple[Result, Rights]:
     source = open_result()
     for corpus, name in source.clips.select("corpus", "measurement").drop_nulls().head(1).rows():
         raise BadInput(f"A bundle holds WER alone, and {corpus} is a corpus of {name}. Share the report instead.")
-    plan = checked_plan(workspace, every_figure=True)
+    if source.version != VERSION:
+        raise BadInput("The scores in data/ were made by an earlier Earmark. Run `earmark run` first.")
+    plan = checked_plan(workspace)
+    if (plan.score["prices"], params.read_terms(workspace.terms)) != (source.study["prices"], source.study["terms"]):
+        raise BadInput("The prices or terms have changed since the study was scored. Run `earmark run` first.")
     chosen = params.load(workspace.params)
     study = load_study(workspace.conf, chosen.study, chosen.overrides)
     rights = rights_of(study, workspace.locate)

@@ -102,7 +102,7 @@ def record_as_not_run(root: Path, stages: Collection[str]) -> None:
     """
     if not (stages and (root / ".dvc").is_dir()):
         return
-    lock = read_yaml(root / "dvc.lock", "rt") if (root / "dvc.lock").exists() else {"schema": "2.0", "stages": {}}
+    lock: Any = read_yaml(root / "dvc.lock", "rt") if (root / "dvc.lock").exists() else {"schema": "2.0", "stages": {}}
     with scratch_for(root / ".dvc/tmp/empty") as listing:
         listing.write_bytes(b"[]")
         Cache(root).add(listing, empty := f"{md5_of(listing)}.dir")
