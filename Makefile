@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint lock
+.PHONY: run quick test lint lock
 
 run: .venv/core
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
+
+quick: .venv/installed
+	$(BIN)/pytest -m "not slow" --numprocesses auto --maxprocesses 4 --dist worksteal
 
 test: .venv/installed
 	$(BIN)/python -m compileall -q src

@@ -1,6 +1,8 @@
 """What pyproject.toml declares, against what the source imports."""
 
 import ast
+import os
+import subprocess
 import sys
 import tomllib
 
@@ -50,3 +52,17 @@ def test_every_import_is_declared_and_an_engines_imports_by_its_own_extra():
 def test_a_release_with_a_known_fault_is_not_admitted(name, faulty, sound):
     (admitted,) = (each.specifier for each in map(Requirement, PROJECT["dependencies"]) if each.name == name)
     assert list(admitted.filter([faulty, sound])) == [sound]
+
+
+def test_onnx_runtime_is_loaded_with_its_telemetry_off():
+    code = "import earmark.conditions.voice, os; print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "1\n"
+
+
+def test_only_the_registry_imports_by_name():
+    files = (REPOSITORY / "src").rglob("*.py")
+    dynamic = [
+        f.name for f in files if any(w in f.read_text("utf-8") for w in ("import_module", "resolve_name", "__import__"))
+    ]
+    assert dynamic == ["settings.py"]

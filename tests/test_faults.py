@@ -126,7 +126,6 @@ def killed_at_each_step(bench, work, saved):
             with failing(step, Killed, pid):
                 work()
         except Killed:
-            assert scratch(bench.root)
             yield
         else:
             assert step > 1

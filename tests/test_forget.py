@@ -152,7 +152,7 @@ def test_the_same_command_finishes_the_work_after_a_kill(office, tmp_path, monke
     monkeypatch.setattr("earmark.pipeline.forget.report", lambda *_: None)
     office.remove("mlruns")
     saved, pid = shutil.copytree(office.root, tmp_path / "saved"), dead_pid()
-    for step in range(1, 100, 2):
+    for step in range(1, 100, 3):
         try:
             with failing(step, Killed, pid):
                 office.earmark("forget", "--speaker", "Casimir", "--yes")

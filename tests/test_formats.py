@@ -1,10 +1,12 @@
 """A workspace of each format version opens and scores to the same figures. `scripts/make_fixture.py` made them."""
 
+import shutil
 import tarfile
 from pathlib import Path
 
 import pytest
 from conftest import Bench
+from test_faults import killed_at_each_step
 
 from earmark.io.versions import FORMAT_VERSION
 from earmark.results import history
@@ -61,10 +63,28 @@ def test_its_hypotheses_score_to_the_same_figures_under_each_methodology(old):
 
 
 @pytest.mark.parametrize(
-    "lost", [[".earmark"], ["data/hypotheses", "data/history", ".earmark/results"]], ids=["snapshot", "journal"]
+    "lost",
+    [[".earmark"], ["data/hypotheses", "data/history", "data/answers", ".earmark/results"]],
+    ids=["data", "journal"],
 )
-def test_its_snapshot_alone_or_its_journal_alone_answers_the_whole_study(old, lost):
-    old.remove(*lost)
+def test_its_data_alone_or_its_journal_alone_answers_the_whole_study(old, lost):
+    old.remove(*(name for name in lost if (old.root / name).exists()))
     old.stages()
     check(old.table("summary"), "v2")
     assert old.calls() == 0
+
+
+@pytest.mark.parametrize("old", [1], indirect=True)
+def test_a_kill_at_any_step_of_the_upgrade_loses_no_answer_and_no_import(old, tmp_path):
+    old.remove(".earmark")
+    (old.root / ".earmark").mkdir()
+    pipeline = shutil.copy(old.root / "dvc.yaml", tmp_path)
+    for _ in killed_at_each_step(old, lambda: old.stages("plan"), tmp_path / "saved"):
+        old.stages("plan")
+        assert "data/plan/imported.parquet" in (old.root / "dvc.yaml").read_text()
+        old.remove(".earmark", "data/history", "data/hypotheses", "dvc.lock")
+        old.stages()
+        check(old.table("summary"), "v2")
+        assert old.calls() == 0
+        shutil.copy(pipeline, old.root)
+        (old.root / "dvc.lock").touch()

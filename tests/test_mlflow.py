@@ -142,3 +142,12 @@ def test_an_unusable_tracking_uri_loses_no_scores(bench, earmark, monkeypatch):
     assert "The scores are safe" in earmark("stage", "report", status=1)
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     assert "2 new runs" in bench.stages("report")
+
+
+def test_a_measurement_from_a_package_reaches_the_terminal_the_report_and_mlflow(bench):
+    bench.record(["red cat", "blue dog"])
+    bench.edit("conf/study/calls.yaml", "kind: table", "kind: lettered")
+    bench.edit("params.yaml", "overrides: []", "overrides: [conditions=clean]")
+    assert "Digits count too." in bench.stages(*EVERY_STAGE)
+    assert "| tones | 13 |" in (bench.root / "data/report/report.md").read_text().partition("## Letters written")[2]
+    assert bench.mlflow()[1][0].data.metrics["letters"] == 13

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import closing
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
@@ -42,8 +43,8 @@ def sql(database, statement):
 
 
 def refusal(home):
-    with pytest.raises(EarmarkError) as raised, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(history, "kept", lambda _: [SimpleNamespace(study={"name": "calls"})])
+    kept = mock.patch.object(history, "kept", return_value=[SimpleNamespace(study={"name": "calls"})])
+    with kept, pytest.raises(EarmarkError) as raised:
         mlflow_runs.sync(Workspace(home, home), "calls")
     return str(raised.value)
 

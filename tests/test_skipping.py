@@ -13,7 +13,7 @@ from earmark.engines import whisper_options
 from earmark.store.journal import open_journal
 from earmark.workspace import Workspace
 
-HEAVY = "{'mlflow', 'matplotlib', 'faster_whisper', 'ctranslate2', 'onnxruntime', 'earmark.methodologies.v3'}"
+HEAVY = "{'mlflow', 'matplotlib', 'faster_whisper', 'ctranslate2', 'onnxruntime', 'earmark.methodologies.v3.scorer'}"
 IMPORTS = f"""import sys
 from earmark.cli import earmark
 earmark(sys.argv[1:], standalone_mode=False)

@@ -15,7 +15,7 @@ from earmark.publishing import card, checksums, recordings
 from earmark.results import bundled
 from earmark.results.result import Result
 from earmark.schemas import ANSWERED, RUN, Description
-from earmark.scoring.clips import SCORED, WER, score_clips
+from earmark.scoring.clips import LATER, SCORED, WER, score_clips
 from earmark.scoring.table import summarize
 
 FILES = {"study.json", "summary.parquet", "clips.parquet", recordings.INDEX, card.CARD}
@@ -41,7 +41,11 @@ def verify(folder: Path) -> list[str]:
         # A bundle is checked by the rules that it was published under.
         _fail([f"summary.parquet has statistics of version {version}. Upgrade Earmark."] if version > VERSION else [])
         summary, _ = summarize([clips], bundle.statistics.at_version(version))
-        faults = [*_counts(clips, definition, study), *_bases(clips, version), *recordings.faults(folder, clips)]
+        faults = [
+            *_counts(clips, definition, study, bundle.table.columns),
+            *_bases(clips, version),
+            *recordings.faults(folder, clips),
+        ]
         faults += differences("summary.parquet", stated, summary, RUN)
         if f"\n{card.figures(study, stated)}\n## " not in (folder / card.CARD).read_text(encoding="utf-8"):
             faults.append(f"{card.CARD} does not show the figures of summary.parquet.")
@@ -87,8 +91,8 @@ def _signatures(clips: pl.DataFrame, definition: Definition) -> Iterator[str]:
             )
 
 
-def _counts(clips: pl.DataFrame, definition: Definition, study: Description) -> Iterator[str]:
-    keys = [*RUN, "clip_id"]
+def _counts(clips: pl.DataFrame, definition: Definition, study: Description, stored: list[str]) -> Iterator[str]:
+    keys, stated = [*RUN, "clip_id"], [name for name in SCORED if name in stored or name not in LATER]
     if clips.select(keys).is_duplicated().any():
         yield "clips.parquet has a clip twice in one run."
     with_texts = [name for name, corpus in study["corpora"].items() if corpus["texts"]]
@@ -101,7 +105,7 @@ def _counts(clips: pl.DataFrame, definition: Definition, study: Description) -> 
         yield "clips.parquet has an answered clip with no score."
     for texts in clips.filter(~bundled.WITHHELD).partition_by("detectors"):
         recounted = score_clips(texts, definition, tuple(study["terms"]), detectors_version=texts["detectors"][0])
-        yield from differences("clips.parquet", texts.select(*keys, *SCORED), recounted, keys)
+        yield from differences("clips.parquet", texts.select(*keys, *stated), recounted, keys)
     bare = clips.filter(bundled.WITHHELD)
     summed = bare.with_columns(WER, errors=pl.col("substitutions") + pl.col("deletions") + pl.col("insertions"))
     yield from differences("clips.parquet", bare.select(*keys, "errors", "wer"), summed, keys)

@@ -12,7 +12,7 @@ from earmark.io.git import git
 from earmark.io.parquet import Table, read_table
 from earmark.results.result import CLIPS, STUDY, SUMMARY, Origin, Result, read_study
 from earmark.schemas import MATERIAL
-from earmark.scoring.clips import EVENTS, SCORED
+from earmark.scoring.clips import LATER, SCORED
 from earmark.store.forgotten import Forgotten
 from earmark.store.mlflow_store import Store, explained
 from earmark.workspace import Workspace
@@ -58,8 +58,8 @@ def _from_file(path: Path) -> Result:
             f"{path} is no Parquet file of scored clips. For transcripts, use `earmark score` or `earmark import`."
         )
     table, label = Table(path), f"file-{file_digest(path)[:8]}"
-    # A bundle has no `noise`, and version 1 of the detectors counted no events.
-    for name in (name for name in (*MATERIAL, *SCORED, "in_base") if name not in {*table.columns, "noise", *EVENTS}):
+    # A bundle has no `noise`.
+    for name in (name for name in (*MATERIAL, *SCORED, "in_base") if name not in {*table.columns, "noise", *LATER}):
         raise BadInput(
             f"{path} is no table of scored clips: it lacks the column '{name}'. Give data/scores/clips.parquet "
             "or a run's clips.parquet; for other transcripts use `earmark score` or `earmark import`."

@@ -25,6 +25,8 @@ SCORES = pl.Schema(
     | {**COUNTS, "wer": pl.Float64, **FURTHER, **FLAGS, **EVENTS, **TALLY, "detectors": pl.Int64, "entities": pl.Int64}
 )
 SCORED = SCORES.names()
+# Results and bundles of an earlier release lack these columns, and get them as nulls.
+LATER = [*EVENTS]
 # Every column of data/scores/clips.parquet, apart from those of a measurement.
 STORED = pl.Schema(
     MATERIAL
