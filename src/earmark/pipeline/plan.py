@@ -158,7 +158,7 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
             "conditions": {name: _for_scoring(condition) for name, condition in study.conditions.items()},
             "study": _description(study, engines, conditions | labels | conditions),
         },
-        import_keys=imported.keys,
+        import_keys=list(imported.tables),
         needs_approval=any(isinstance(e, Service) and e.needs_approval() for e in study.engines.values()),
         unchecked=sources.unchecked,
         programs=consent.programs_of(study, workspace),
@@ -196,8 +196,7 @@ def write(plan: Plan, workspace: Workspace) -> None:
             log.warning(warning)
         if not consent.is_withheld():
             consent.give(workspace, plan.programs)
-        for key in plan.import_keys:
-            answers.journal.share(key, plan.transcribe["study"])
+        answers.journal.share(plan.import_keys, plan.transcribe["study"])
         upkeep.refresh(answers)
         upkeep.prepare_for_early_stop(workspace)
         file_states.save_checksums(workspace.state / CHECKSUMS)

@@ -3,8 +3,9 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -136,10 +137,10 @@ class Journal:
     def studies(self) -> list[str]:
         return [study for (study,) in self._rows("SELECT DISTINCT study FROM uses")]
 
-    def share(self, prefix: str, study: str) -> None:
-        """Let a study use all keys that start with a prefix."""
+    def share(self, prefixes: Collection[str], study: str) -> None:
+        """Let a study use all keys that start with these prefixes."""
         found = "SELECT ?2, key, clips, ?3 FROM uses WHERE study = ?4 AND key BETWEEN ?1 AND ?1 || 'g'"
-        for other in set(self.studies()) - {study}:
+        for other, prefix in product(set(self.studies()) - {study} if prefixes else (), prefixes):
             self._rows(f"INSERT OR IGNORE INTO uses {found}", prefix, study, now(), other)
 
     def untraced(self) -> int:

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 class Imported:
     def __init__(self, workspace: Workspace, manifest: Manifest, study: Study) -> None:
         self._workspace, self._forgotten, self._study = workspace, manifest.forgotten, study
-        self.keys: list[str] = []  # of the tables that have been read
+        self.tables: dict[str, pl.DataFrame] = {}  # those that have been read, by key
 
     def references(self, name: str, corpus: ImportedReferences) -> list[Entry]:
         table = self._table(corpus.references, f"references of {name}")
@@ -88,8 +88,9 @@ class Imported:
         return pl.concat([HYPOTHESES.to_frame(), rows], how="diagonal")
 
     def _table(self, key: str, what: str) -> pl.DataFrame:
-        self.keys.append(key)
-        return imported_table(self._workspace, key, what)
+        if key not in self.tables:
+            self.tables[key] = imported_table(self._workspace, key, what)
+        return self.tables[key]
 
 
 def imported_table(workspace: Workspace, key: str, what: str) -> pl.DataFrame:
