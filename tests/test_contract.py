@@ -37,7 +37,9 @@ class Line:
     def ask(self, clips=1):
         pcm = (8000 * np.sin(2 * np.pi * PITCH_HZ * np.arange(round(DURATION_S * 16_000)) / 16_000)).astype(np.int16)
         budget = Budget(self.journal.ledger, Quote("", "USD", {}, []), retry_failed=False)
-        budget.intend = lambda _engine, key, piece, _s: self.journal.ledger.intend((None, key, piece, 1, "USD", 1))
+        budget.open_call = lambda _engine, key, piece, _s: self.journal.ledger.open_call(
+            (None, key, piece, 1, "USD", 1)
+        )
         tasks = (Task(f"clip{index}", pcm, 16_000, "ru", None) for index in range(clips))
         dispatch.Dispatcher("engine", self.engine, self.journal, budget).run(None, tasks, lambda: None)
         return self.journal.standing(["clip0"]).row(0, named=True)

@@ -87,11 +87,11 @@ class Score:
 
     @property
     def note(self) -> str | None:
-        """What a reader of these figures must be told, such as that the language has no grammar."""
+        """A caveat for readers of these figures, such as that the language has no grammar."""
         return self.methodology.note
 
     def entities(self, terms: Iterable[str] = ()) -> dict[str, float | None]:
-        """Entity accuracy, the recall of these terms, and the WER of clips with numbers, named as in a summary."""
+        """Return entity accuracy, the recall of `terms` and the WER of clips with numbers, named as in a summary."""
         lang, wanted = self.methodology.lang, _texts(sorted(terms) if isinstance(terms, Set) else terms, "terms")
         pairs = zip(self.references, self.hypotheses, strict=True)
         raw = table(self._raw.counts, COUNTS)
@@ -137,7 +137,7 @@ def score(
 def compare(
     baseline: Score, candidate: Score, *, interval: Choice = "sign-flip", clear_change: float = 0.02
 ) -> Comparison:
-    """The paired change in WER, candidate minus baseline."""
+    """Return the paired change in WER, candidate minus baseline."""
     if baseline.signature != candidate.signature:
         raise BadInput(f"{baseline.signature} and {candidate.signature} do not compare. Score both the same way.")
     if baseline.references != candidate.references:
@@ -157,7 +157,7 @@ def _errors_and_words(result: Score) -> tuple[Integers, Integers]:
 
 
 def _column(values: Any, what: str) -> tuple[Any, ...]:
-    """The values for each clip. Iterating over a table would give the names of its columns."""
+    """Return a sequence or a one-column table as a tuple. Iterating over a table would give its columns' names."""
     if hasattr(values, "columns"):
         if len(values.columns) != 1:
             raise BadInput(f"{what} is a table of {len(values.columns)} columns. Give one of them, as table['name'].")

@@ -1,4 +1,4 @@
-"""The failures that a user can mend. The command line prints them without a traceback."""
+"""The errors that a user can fix. The command line prints them without a traceback."""
 
 import errno
 import re
@@ -24,7 +24,7 @@ class BadInput(EarmarkError, ValueError):
 
 
 class Absent(BadInput):
-    """Audio or weights are not on this machine; their recorded checksums may stand in for them."""
+    """Audio or weights are not on this machine. A caller may use their recorded checksums instead."""
 
 
 class Damaged(BadInput):
@@ -39,7 +39,7 @@ class Damaged(BadInput):
 
 
 def explained(error: Exception) -> str:
-    """The message, with a remedy where it is the system's and has none."""
+    """Return the error's message, with a remedy added for a full disk or a missing output of the pipeline."""
     if isinstance(error, OSError) and error.errno in NO_ROOM:
         return f"{error}. {FREE_SPACE}"
     if isinstance(error, FileNotFoundError) and "data" in Path(str(error.filename)).parts[-3:-1]:
@@ -56,12 +56,12 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> str:
 
 
 def refuse_all(problems: Sequence[str]) -> None:
-    """Raise every problem at once, so that mending a file takes one round."""
+    """Raise one error that lists the problems, if there are any, so that the user can fix them all at once."""
     if problems:
         rest = len(problems) - LISTED_PROBLEMS
         raise BadInput("\n".join(problems[:LISTED_PROBLEMS]) + (f"\n… and {rest} more." if rest > 0 else ""))
 
 
 def printable(text: str) -> str:
-    """Text in which a user's control characters are spelled out, so that a terminal does not obey them."""
+    """Return the text with its control characters escaped, so that a terminal does not interpret them."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda match: ascii(match[0])[1:-1], text)

@@ -93,9 +93,8 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, Mapping) else ():
-            if key not in cls.model_fields:
-                raise ValueError(unknown("key", str(key), cls.model_fields))
+        if isinstance(values, Mapping) and (keys := [key for key in values if key not in cls.model_fields]):
+            raise ValueError(unknown("key", str(keys[0]), cls.model_fields))
         return values
 
     @classmethod

@@ -16,7 +16,8 @@ from earmark.methodologies import Definition
 from earmark.schemas import Description, Row
 from earmark.scoring.clips import score_clips
 from earmark.scoring.measurement import Block
-from earmark.views.report.sections import Context, OwnReport, Subject
+from earmark.views.report.corpus import Context
+from earmark.views.report.sections import OwnReport, Subject
 from earmark.views.report.selection import Limits
 
 # A call has no transcript to flag, and its empty reference would pass for a clip without speech.

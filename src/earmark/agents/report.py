@@ -1,4 +1,4 @@
-"""The sections of a corpus of calls. They take the place of those on WER."""
+"""The report's sections for a corpus of calls. They replace the sections on WER."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from earmark.agents import wording
 from earmark.schemas import Row
 from earmark.views.report.canvas import MUTED, WIDE, axes, chart, fitted
-from earmark.views.report.corpus import Corpus
+from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.plots import LINES
-from earmark.views.report.sections import Context, Sections, measures, method
+from earmark.views.report.sections import Sections, measures, method
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,7 +54,7 @@ def _trade(figure: "Figure", width: int, runs: Sequence[Row]) -> None:
 
 
 def further_measures(corpus: Corpus) -> Context | None:
-    """The finding has shown the first table and the notes."""
+    """Return the tables after the first. The section "Finding" already shows that one, and the notes."""
     _, *blocks = wording.blocks(corpus.study, corpus.runs, corpus.clips)
     return {"blocks": [measures.drawn(corpus, block) for block in blocks], "notes": []} if blocks else None
 

@@ -1,7 +1,6 @@
-"""Calls as timelines, with their sound as far as a budget goes."""
+"""The report's timelines of calls, with audio for as many as fit the size budget."""
 
 import json
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,15 +8,16 @@ import polars as pl
 from earmark.agents.recording import Recording
 from earmark.analysis.latency import OVERLOADED_MS
 from earmark.schemas import Row
+from earmark.views.report.corpus import Context
 from earmark.views.report.selection import Limits
 from earmark.views.report.sound import BUDGET_MB, PADDING_S, mp3_uri
 
 KBPS = 48
-HYPOTHESES_PER_CALL = 15  # what a timeline weighs in the limits
+HYPOTHESES_PER_CALL = 15  # one timeline counts as this many hypotheses towards the report's limit
 FAULTS = {"never-answered": "never answered", "cut-in": "cut in", "talked-through": "talked through"}
 
 
-def context(clips: pl.DataFrame, limits: Limits, *, audible: bool) -> dict[str, Any]:
+def context(clips: pl.DataFrame, limits: Limits, *, audible: bool) -> Context:
     """List the calls by scenario, so that two agents' calls are adjacent. Scenarios with faults come first."""
     rows = [row | json.loads(row["call"]) for row in clips.drop_nulls("call").iter_rows(named=True)]
     faulty = {(row["corpus"], row["clip_id"]) for row in rows if _faults(row)}
@@ -27,7 +27,7 @@ def context(clips: pl.DataFrame, limits: Limits, *, audible: bool) -> dict[str, 
         fits = audible and row.get("response") and row["duration_s"] + PADDING_S <= left_s
         left_s -= row["duration_s"] + PADDING_S if fits else 0
         shown = {name: row[name] for name in ("engine", "condition", "clip_id", "duration_s", "agent", "turns")}
-        shown["late"] = (row.get("lag_ms") or 0) > OVERLOADED_MS
+        shown["late"] = (row["lag_ms"] or 0) > OVERLOADED_MS
         calls.append(shown | {"faults": _faults(row), "sound": _sound(row["response"]) if fits else None})
     sounds = sum(bool(call["sound"]) for call in calls)
     return {"shown": calls, "total": len(rows), "sounds": sounds, "budget_mb": BUDGET_MB, "kbps": KBPS}

@@ -1,4 +1,4 @@
-"""The figures of calls as tables and sentences, the same for the terminal and the report."""
+"""The tables and sentences on calls that the terminal and the report share."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,7 +16,7 @@ from earmark.analysis.intervals import ALPHA, holm
 from earmark.analysis.latency import OVERLOADED_MS, PERCENTILES
 from earmark.schemas import Columns, Description, Row
 from earmark.scoring.measurement import Block
-from earmark.views.terminal import milliseconds
+from earmark.views.terminal import fields, milliseconds
 
 Table = partial(Block, words={"agent", "call", "reply", "caller", "value"})
 MOST_REPLIES = 30
@@ -96,7 +96,7 @@ def blocks(study: Description, runs: pl.DataFrame, clips: pl.DataFrame) -> list[
     }
     rule = "On the same steps of the same calls. A turn with no reply counts as all the time that the caller waited."
     changed = corrected([row | {"against": row["baseline"]} for row in rows if row["baseline"]])
-    against = LABEL | {"against": itemgetter("against")} | paired
+    against = LABEL | fields("against") | paired
     found = [
         trade,
         Table("One agent minus another", rule, rivals(study, clips), against),
@@ -230,7 +230,7 @@ def _replies(clips: pl.DataFrame) -> Iterator[Block]:
         distinct = {(row["engine"], row["verdict"], row["reply"], row.get("value")): row for row in rows}
         shown = sorted(distinct.values(), key=lambda row: row["verdict"] == "asked again")[:MOST_REPLIES]
         rule = f"{len(shown)} of {len(rows)}; a reply that an agent repeats is shown once."
-        yield Table(title, rule, shown, LABEL | {name: itemgetter(name) for name in names})
+        yield Table(title, rule, shown, LABEL | fields(*names))
 
 
 def untimed(rows: list[Row]) -> Iterator[str]:

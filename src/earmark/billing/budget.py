@@ -1,4 +1,4 @@
-"""One approval allows one run of one plan, up to a cap."""
+"""Enforcing the cap on spending. One approval allows one run of one plan."""
 
 import logging
 from collections import defaultdict
@@ -8,7 +8,7 @@ from earmark import money
 from earmark.billing.quote import Quote, price_of
 from earmark.engines.base import Engine
 from earmark.errors import EarmarkError
-from earmark.store.ledger import Approval, Billing, Intent, Ledger
+from earmark.store.ledger import Approval, Billing, Ledger, NewCall
 
 log = logging.getLogger(__name__)
 
@@ -28,13 +28,13 @@ class _Account:
     """One engine's calls in this run, in the currency of the cap."""
 
     left: float = 0.0  # the estimate for the audio that has no reply yet
-    expected: float = 0.0  # what the calls with a reply were written down at
+    expected: float = 0.0  # the estimates of the calls that have a reply
     excess: float = 0.0  # how much more the provider reported for them
-    highest_excess: float = 0.0  # of any one call, as a share of what it was written down at
+    highest_excess: float = 0.0  # the largest excess of one call, as a share of its estimate
 
 
 class Budget:
-    """Made under the workspace's lock and used from one thread, so that its running total is the ledger's."""
+    """Tracks a run's spending. Use it under the workspace's lock and from one thread, so that it matches the ledger."""
 
     def __init__(self, ledger: Ledger, quote: Quote, *, retry_failed: bool) -> None:
         self._ledger, self._quote = ledger, quote
@@ -47,17 +47,17 @@ class Budget:
         if self._charged:
             log.info("Resuming. %s", self.account())
 
-    def intend(self, engine: Engine, key: str, piece: str, duration_s: float) -> int:
-        """Write down a call that is about to be made. Raises if it could pass the cap."""
+    def open_call(self, engine: Engine, key: str, piece: str, duration_s: float) -> int:
+        """Record a call before it is made, and return its number. Raise if it could exceed the cap."""
         amount, currency, charge = self._priced(engine, duration_s)
         approval, cap = (self._approval.approval, self._approval.cap) if self._approval else (None, 0)
         # Once a provider has billed more than expected, leave room for it to do so with every call in flight.
         margin = self._accounts[id(engine)].highest_excess * (sum(self._open.values()) + charge)
         if self._charged + charge + margin > cap + money.TOLERANCE:
-            if margin:  # a resumed run would not know of it
+            if margin:  # end the approval, since a resumed run would not know the margin
                 self._ledger.use_up(self._quote.plan)
             raise EarmarkError(f"The next call could pass the cap, so the run stops. {HOW}")
-        call = self._ledger.intend(Intent(approval, key, piece, amount, currency, charge))
+        call = self._ledger.open_call(NewCall(approval, key, piece, amount, currency, charge))
         self._charged, self._open[call] = self._charged + charge, charge
         return call
 
@@ -76,12 +76,12 @@ class Budget:
             account.highest_excess = max(account.highest_excess, charge / expected - 1)
 
     def check_price(self, engine: Engine) -> None:
-        """Raise, and end the approval, if what the provider reports shows that the cap cannot pay for the rest."""
+        """Raise, and end the approval, if the provider's reported costs show that the rest would exceed the cap."""
         account = self._accounts[id(engine)]
         if not (self._approval and account.excess):
             return
         factor, currency = 1 + account.excess / account.expected, self._quote.currency
-        # The calls in flight are in both the running total and the rest.
+        # Subtract the calls in flight, which are in both the running total and the rest.
         spent, rest = self._charged - sum(self._open.values()), factor * account.left
         if rest > money.TOLERANCE and spent + rest > self._approval.cap + money.TOLERANCE:
             self._ledger.use_up(self._quote.plan)
@@ -98,7 +98,7 @@ class Budget:
             self._charged -= charge
 
     def finish(self) -> None:
-        """A run that needed no approval leaves it open, unless it is the one that a kill cut short at its very end."""
+        """Mark the approval as used. If this run needed none, do so only if a killed run has spent from it."""
         latest = self._ledger.approval()
         if self._approval or (latest and self._ledger.charged(latest.approval)[0]):
             self._ledger.use_up(self._quote.plan)
@@ -113,7 +113,7 @@ class Budget:
         return f"{spent}{doubt if possibly else ''}."
 
     def _priced(self, engine: Engine, duration_s: float) -> tuple[float, str, float]:
-        """The amount, its currency, and the same in the currency of the cap."""
+        """Return a call's price, its currency, and the price in the currency of the cap."""
         if not (price := price_of(engine)):
             return 0.0, self._quote.currency, 0.0
         amount = price.of(duration_s)
@@ -128,10 +128,10 @@ class Budget:
         cost = money.shown(quote.estimate(retry_failed=retry_failed), quote.currency)
         if not approval:
             reason = "Nobody has approved that."
+        elif approval.used_at:
+            reason = "The last approval has been used."
         else:
-            reason = (
-                "The last approval has been used." if approval.used_at else "The last approval is for another plan."
-            )
+            reason = "The last approval is for another plan."
         raise EarmarkError(
             f"This run would send audio to {names}, for about {cost}. {reason} No audio was sent.\n{HOW}"
         )

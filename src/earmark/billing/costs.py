@@ -38,7 +38,7 @@ def with_costs(rows: pl.DataFrame, plan: Prices, rate_hz: int) -> pl.DataFrame:
         [listed(*row) for row in rows.select("engine", "status", "duration_s", "cuts").iter_rows()], dtype=pl.Float64
     )
     bills = rows["bill"]
-    # An answer that serves several rows, as for two conditions with the same audio, was paid for once.
+    # Count an answer's bill once, even if several rows share it, as two conditions with the same audio do.
     once = pl.col("key").is_first_distinct()
     rows = rows.with_columns(
         cost=pl.when(paid).then(costs).otherwise(pl.col("compute_s") / 3600 * pl.lit(plan["hourly_rate"], pl.Float64)),

@@ -1,4 +1,4 @@
-"""How long the rest of a study would take and how much disk it would need, by what its engines have done so far."""
+"""Estimating the time and disk space that the rest of a study needs, from its engines' earlier answers."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -16,14 +16,14 @@ from earmark.store.keys import hypothesis_key
 from earmark.workspace import Workspace
 
 SAMPLE = 500
-# The space that an answer takes in the journal beside its response, and that a hypothesis takes in all the tables.
+# The bytes that an answer takes in the journal apart from its response, and that a hypothesis takes in all tables.
 JOURNAL_BYTES, TABLE_BYTES = 700, 2_000
 # data/answers and DVC's cache each hold a response at about a fifth of its size.
 RESPONSE_COPIES = 0.4
 
 
 class Need(NamedTuple):
-    """A value is None if the engine has no earlier answers to estimate it from."""
+    """The estimated time and disk space. A value is None if there are no earlier answers to estimate it from."""
 
     time_s: float | None
     disk_bytes: float | None
@@ -31,12 +31,12 @@ class Need(NamedTuple):
 
 @dataclass(frozen=True)
 class Forecast:
-    engines: dict[str, Need]  # those that have something left to answer
+    engines: dict[str, Need]  # only the engines that have clips left to answer
     audio_bytes: int  # already rendered
 
     @property
     def total(self) -> Need:
-        """Engines run one after another."""
+        """The sum over all engines, since they run one after another."""
         columns = ([need[at] for need in self.engines.values()] for at in range(len(Need._fields)))
         return Need(*(None if None in parts else sum(filter(None, parts)) for parts in columns))
 

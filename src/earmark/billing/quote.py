@@ -1,4 +1,4 @@
-"""What the journal already answers of the planned study, what is left, and what that would cost."""
+"""Finding the answers that the planned study still needs, and what they would cost."""
 
 import json
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class EngineQuote:
     engine: Engine
     planned: PlannedEngine
     rows: pl.DataFrame  # every rendered recording, with its key
-    # These have a row for each key, and its `cost` in the study's currency, at its call's longest `duration_s`.
+    # `left` and `failed` have a row for each key, with its call's longest `duration_s` and the `cost` of that.
     left: pl.DataFrame
     failed: pl.DataFrame
     cached: int
@@ -56,13 +56,13 @@ class Quote:
         return float(sum(part.wanted(retry_failed=retry_failed)["cost"].sum() for part in self.engines))
 
     def gated(self, *, retry_failed: bool) -> list[EngineQuote]:
-        """Return the engines that would be asked for something, and may not be without an approval."""
+        """Return the engines that have clips to answer and need an approval."""
         return [part for part in self.engines if part.gated and len(part.wanted(retry_failed=retry_failed))]
 
 
 @environment.masking_errors()
 def quote(workspace: Workspace, journal: Journal) -> Quote:
-    """Quote the study as `prepare` left it. Refuse audio that an engine would refuse."""
+    """Return the quote for the rendered audio. Raise if a clip is outside an engine's limits."""
     plan, renders = transcribe_plan(workspace), read_table(workspace.renders)
     rates = {name: Rate.parse(rate, "rates") for name, rate in plan["rates"].items()}
     parts: list[EngineQuote] = []
@@ -98,7 +98,7 @@ def _engine_quote(
     distinct = distinct.with_columns(duration_s=pl.Series(longest_s, dtype=pl.Float64))
     states = distinct.join(journal.states(distinct["key"]), on="key", how="left", maintain_order="left")
     wanted = states.filter(pl.col("status").ne_missing(ANSWERED))
-    for twin in earlier:  # the same engine under another name asks for them
+    for twin in earlier:  # skip the keys that the same engine, under an earlier name, already asks for
         wanted = wanted.join(twin.rows.select("key"), on="key", how="anti", maintain_order="left")
     rate = exchange(price.currency, plan["currency"], rates) if price else 0
     costs = [

@@ -35,7 +35,7 @@ class _Changes:
         self._clips_then = {(corpus, clip): rest for corpus, clip, *rest in earlier}
         planned = read_table(workspace.plan / "clips.parquet").select(audio).rows()
         self._clips_now = {(corpus, clip): rest for corpus, clip, *rest in planned}
-        # A clip whose id has changed is no new clip.
+        # A clip with a new id and known audio does not count as new.
         self._heard = {checksum for checksum, _ in self._clips_then.values()}
 
     def of(self, part: EngineQuote) -> Iterator[str]:
@@ -61,7 +61,7 @@ class _Changes:
         return f"a change to the {changed} of the condition {name}" if changed else None
 
     def _of_clips(self, clips: list[tuple[str, str]]) -> str:
-        """Several clips share a key when they are joined."""
+        """Return the reason for a key whose engine and condition are unchanged. Joined clips share one key."""
         for clip in clips:
             (checksum, language), earlier = self._clips_now[clip], self._clips_then.get(clip)
             if earlier and earlier[1] != language:

@@ -45,7 +45,7 @@ class _Plain(logging.Formatter):
 
 
 def main() -> None:
-    # Importing and scoring make millions of objects that live on, and collecting often only walks them.
+    # Collect garbage rarely: importing and scoring make millions of long-lived objects, and each pass visits them.
     gc.set_threshold(50_000, 20, 20)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks

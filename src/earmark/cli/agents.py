@@ -5,13 +5,56 @@ from pathlib import Path
 
 import click
 
-from earmark.cli import calling
-from earmark.cli.scoring import FILE
+from earmark.cli.importing import FILE
+from earmark.cli.studies import choices_argument, choose
+from earmark.errors import BadInput
+from earmark.io.dvc import dvc_repro
+from earmark.workspace import Workspace
 
 
-@click.group(commands=[calling.run])
+@click.group()
 def agent() -> None:
     """Measure what a caller feels from a voice agent."""
+
+
+@agent.command()
+@choices_argument
+@click.option("--scenarios", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="A YAML file.")
+@click.option("--lang", help="The scenarios' language, such as en or ro.")
+@click.option("--url", help="An agent that speaks plain PCM, such as http://127.0.0.1:8765.")
+@click.option("--revision", help="Names this version of the agent. Change it whenever the agent changes.")
+@click.option("--rate-hz", type=int, help="Of the agent's audio, both ways.  [default: 16000]")
+def run(
+    choices: tuple[str, ...],
+    scenarios: Path | None,
+    lang: str | None,
+    url: str | None,
+    revision: str | None,
+    rate_hz: int | None,
+) -> None:
+    """Play the caller in each call of a study, at real pace, and measure the agent.
+
+    With --scenarios, --lang, --url and --revision it first writes that study, named after the file.
+    Otherwise it takes a study as `earmark run` does.
+    """
+    from earmark.agents.starting import start
+    from earmark.config import params
+    from earmark.config.study import load_study
+    from earmark.pipeline import new_study
+
+    workspace = Workspace.find()
+    if scenarios and lang and url and revision:
+        with new_study.making(workspace, scenarios.stem):
+            name = start(workspace, scenarios, lang, url, revision, rate_hz)
+        click.echo(f"Wrote conf/study/{name}.yaml.")
+    elif scenarios or lang or url or revision or rate_hz:
+        raise BadInput("A new study needs all of --scenarios, --lang, --url and --revision. Give the rest.")
+    chosen = params.changed(workspace.params, choices)
+    study = load_study(workspace.conf, chosen.study, chosen.overrides)
+    if not any(corpus.MEASUREMENT == "agents" for corpus in study.corpora.values()):
+        raise BadInput(f"The study {study.name} has no scenarios. Name another with study=NAME, or give --scenarios.")
+    choose(workspace, choices)
+    dvc_repro(workspace.root)
 
 
 @agent.command()

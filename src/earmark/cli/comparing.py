@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from earmark.cli.importing import column_option
-from earmark.cli.scoring import FILE, METHODOLOGIES, find_definition
+from earmark.cli.importing import FILE, column_option
+from earmark.cli.scoring import METHODOLOGIES, find_definition
 from earmark.errors import BadInput, printable, unknown
 from earmark.workspace import Workspace
 
@@ -45,14 +45,14 @@ def _side_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _lone_bundle(names: tuple[str, ...]) -> Path | None:
-    """A bundle that is named alone is ranked, since its clips have random labels and pair with nothing."""
+    """Return the bundle, if the only name is one. It is ranked, since its random labels pair with no other clips."""
     from earmark.results.bundled import is_bundle
 
     return Path(names[0]) if len(names) == 1 and is_bundle(Path(names[0])) else None
 
 
 def _sides(names: tuple[str, ...], methodology: str | None, **files: Any) -> list["Side"]:
-    """If no candidate is named, it is the last run of the workspace."""
+    """Open the named sides. If no candidate is named, it is the workspace's last run."""
     from earmark.results.opening import open_result
     from earmark.results.sides import Transcripts, side
 
@@ -69,7 +69,7 @@ def _sides(names: tuple[str, ...], methodology: str | None, **files: Any) -> lis
 
 
 def _notice(sides: list["Side"], as_json: bool) -> dict[str, str]:
-    """Say so if a side is the last run and the study has changed since. Return the same as an entry for JSON."""
+    """Warn if a side is the last run and the study has changed since. Return the warning as an entry for JSON."""
     from earmark.results.opening import CURRENT
 
     if any(result.label == CURRENT for _, result in sides):
@@ -107,10 +107,8 @@ def compare(
     if (bundle or not names) and margin is not None:
         raise BadInput("A gate needs a baseline. Name one, as in `earmark compare main --margin 0.5`.")
     sides = _sides(names, **files)
-    statistics, notice = (
-        statistics_of([result for _, result in sides]),
-        _notice(sides, as_json) if margin is None else {},
-    )
+    statistics = statistics_of([result for _, result in sides])
+    notice = _notice(sides, as_json) if margin is None else {}
     if bundle or not names:
         _rank(sides[0][1], corpus, by, as_json, notice)
         return

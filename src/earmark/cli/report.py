@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from earmark.cli.scoring import FILE
+from earmark.cli.importing import FILE
 from earmark.errors import printable
 from earmark.workspace import Workspace
 

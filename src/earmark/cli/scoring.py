@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from earmark.cli.importing import column_option
+from earmark.cli.importing import FILE, column_option
 from earmark.cli.studies import own_turn
 from earmark.errors import BadInput
 from earmark.workspace import Workspace
@@ -17,12 +17,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-FILE = click.Path(exists=True, path_type=Path)
 METHODOLOGIES = "exact, v1, v2, v3, whisper-english, whisper-basic, or your own YAML."
 
 
 def find_definition(methodology: str) -> "Definition":
-    """A name may also be that of a file in the conf/methodology of the workspace that we are in."""
+    """Resolve a methodology's name or path. Inside a workspace, a name can also be a file in conf/methodology."""
     from earmark import methodologies
 
     workspace = None if methodology.endswith((".yaml", ".yml")) else Workspace.here()

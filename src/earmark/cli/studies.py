@@ -42,7 +42,7 @@ def init(folder: Path) -> None:
 
 
 class _Making(click.Command):
-    """A command that makes a study. Wrong arguments count as a failure to make it."""
+    """A command that makes a study. It records a usage error as a failure to make that study."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
@@ -101,12 +101,12 @@ choices_argument = click.argument("choices", metavar="[study=NAME] [KEY=VALUE]..
 
 
 def own_turn(workspace: Workspace) -> AbstractContextManager[object]:
-    """Hold this from changing params.yaml until DVC ends, so that no command changes the study under another."""
+    """Lock the workspace. Hold the lock from changing params.yaml until DVC ends, so that the study cannot change."""
     return alone(workspace.state / "run.lock", "under way")
 
 
 def choose(workspace: Workspace, choices: tuple[str, ...]) -> "Plan":
-    """Check the study that these choices make, and only then record them."""
+    """Check the study that these choices give, then save them in params.yaml, and return the plan."""
     from earmark.config import params
     from earmark.pipeline import new_study, plan
     from earmark.results.upgrade import upgrade_pipeline

@@ -19,7 +19,7 @@ from earmark.workspace import STAGES, Workspace
 if TYPE_CHECKING:
     from earmark.config.study import Study
 
-# The environment variable by which `earmark plan` and `earmark rescore` tell their stages that they give no consent.
+# `earmark plan` and `earmark rescore` set this variable, so that their stages run only approved programs.
 WITHHELD = "EARMARK_NO_CONSENT"
 
 
@@ -28,7 +28,7 @@ class Program:
     role: str  # engine, condition or stage
     name: str
     shown: str  # the command, without values from the environment
-    sha256: str  # of the command and its files
+    sha256: str  # the digest of the command and its files
 
 
 def programs_of(study: "Study", workspace: Workspace) -> list[Program]:
@@ -49,7 +49,7 @@ def _programs(workspace: Workspace, role: str, name: str, parts: Iterable[object
 
 
 def stage_programs(workspace: Workspace) -> list[Program]:
-    """The commands that dvc.yaml has in place of Earmark's own stages."""
+    """Return the commands in dvc.yaml that replace Earmark's own stages."""
     file = workspace.root / "dvc.yaml"
     pipeline = read_yaml(file) if file.exists() else None
     stages = pipeline.get("stages") if isinstance(pipeline, dict) else None
@@ -62,7 +62,7 @@ def stage_programs(workspace: Workspace) -> list[Program]:
 
 
 def _digest(command: list[str], part: object, workspace: Workspace) -> str:
-    """A script counts even if it is only an argument, and is not listed under `files`."""
+    """Return a digest of the command, its `files`, and any file that an argument names by a relative path."""
     arguments = [each.rpartition("=")[2] for each in command]
     names = [*getattr(part, "files", []), *(name for name in arguments if not Path(name).is_absolute())]
     return digest(command, [_checksum(name, workspace) for name in names])
@@ -85,7 +85,7 @@ def give(workspace: Workspace, programs: Iterable[Program]) -> None:
 
 
 def lacking(workspace: Workspace, programs: Iterable[Program]) -> list[Program]:
-    """Those that have not been run or approved here."""
+    """Return the programs that have not been run or approved here."""
     any_given = os.path.lexists(_anchor(workspace))
     return [program for program in programs if not (any_given and _record(workspace, program).exists())]
 
@@ -95,7 +95,7 @@ def _anchor(workspace: Workspace) -> Path:
 
 
 def _record(workspace: Workspace, program: Program) -> Path:
-    """The name holds the anchor's inode and ctime, which no copy, archive or git checkout can reproduce."""
+    """Return the file that records consent. Its name depends on the anchor's inode and ctime, so a copy is invalid."""
     anchor = _anchor(workspace).lstat()
     place = platform.node(), str(workspace.home), anchor.st_ino, anchor.st_ctime_ns
     return _anchor(workspace).with_name(digest(place, program.sha256))
@@ -116,7 +116,7 @@ def is_withheld() -> bool:
 
 
 def before_running(workspace: Workspace, role: str, name: str, parts: Iterable[object]) -> None:
-    """The check that a stage makes before it starts an engine, or the steps of a condition."""
+    """Raise if consent is withheld and this engine or condition runs a program that is not approved."""
     if is_withheld():
         require(workspace, _programs(workspace, role, name, parts))
 

@@ -1,4 +1,4 @@
-"""Where rendering and local engines run. None of it is in a recipe, a key or an identity."""
+"""Settings for where rendering and local engines run. They affect no recipe, key or identity."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -9,7 +9,7 @@ from earmark.io.json_files import read_json
 from earmark.settings import Settings
 
 Executor = Literal["pool", "dask", "inline"]
-# Whisper takes as long over any shorter clip.
+# A shorter clip is allowed the time of one this long, because Whisper pads its input to 30 s.
 SHORTEST_S = 30
 
 

@@ -17,12 +17,12 @@ from earmark.schemas import GROUPS
 
 Place = tuple[str | int, ...]
 
-# Settings that hold a path or an address, or one of a few choices that Earmark must store and show as it is.
+# These settings are never masked: they hold a path, an address or one of a few choices that Earmark needs.
 OPEN = re.compile(r"path|root|source|files|(\w+_)?url|scheduler|kind|language|baseline|currency|executor|date")
 NOISES = {"street", "restaurant", "babble", "music", "rooms"}
-# Settings that only describe something to a reader. The study gets their masks in place of their values.
+# These settings are only shown to readers, so their values are replaced by masks in the study itself.
 DESCRIPTIONS = {"origin", "terms", "hardware"}
-# Settings that are both published and acted on, so that neither the value nor a mask will do.
+# These settings cannot come from a variable: they are published, and Earmark also needs their real values.
 DECLARATIONS = {"dataset", "licence", "training_sets", "publishable"}
 
 
@@ -57,7 +57,7 @@ class Reads:
             elif names and isinstance(value, str):
                 self._texts[*place, key] = value, names
         if not place:
-            # Until the settings are validated, a value in the place of a kind or a language can be anything.
+            # Mask every value for now. Before validation, even a `kind` or a `language` could hold a secret.
             environment.hide(Hidden(self._values, dict(self._texts.values())))
 
     def hidden(self) -> Hidden:
@@ -93,7 +93,7 @@ def recording() -> Iterator[Reads]:
 
 
 def _keys(place: Place) -> list[str]:
-    """The names on the way to a setting, without the name that the user gave its engine, condition or corpus."""
+    """Return the keys that lead to a setting, without the user's name for its engine, condition or corpus."""
     return [key for key in (place[2:] if place[0] in GROUPS else place) if isinstance(key, str)]
 
 
@@ -121,7 +121,7 @@ def _is_number(text: str) -> bool:
 
 
 def _is_path_or_address(value: str) -> bool:
-    """Only a bare host counts, since a webhook keeps its secret in its path. A `url` is stored whatever it holds."""
+    """Return whether the value is an existing path or a URL with no path. A webhook's path can hold a secret."""
     with suppress(OSError):  # a text that is too long to be a path
         if os.sep in value and Path(value).exists():
             return True

@@ -4,7 +4,7 @@ from earmark.schemas import GROUPS
 
 
 def group_of(override: str) -> str | None:
-    """The group whose members an override chooses, as `engines=a,b`, `+engines=a`, `~engines=a` and `~engines.a` do."""
+    """Return the group that an override like `engines=a,b`, `+engines=a`, `~engines=a` or `~engines.a` selects in."""
     key, equals, _ = override.partition("=")
     group, dot, entry = key.lstrip("+~").partition(".")
     removes_entry = key.startswith("~") and dot and "." not in entry and not equals
@@ -12,6 +12,6 @@ def group_of(override: str) -> str | None:
 
 
 def names_in(override: str) -> list[str]:
-    """The members that such an override names."""
+    """Return the names of the members that an override of a group lists."""
     key, equals, names = override.partition("=")
     return [name.strip(" '\"") for name in names.strip("[]").split(",")] if equals else [key.partition(".")[2]]

@@ -34,7 +34,7 @@ def read_terms(path: Path) -> list[str]:
 
 
 def changed(path: Path, choices: Sequence[str]) -> Params:
-    """Return the params after `KEY=VALUE` choices. Naming a study drops the overrides that were meant for the last."""
+    """Return the params with `KEY=VALUE` choices applied. Naming a study drops the earlier overrides."""
     values = _document(path)
     if any(choice.startswith("study=") for choice in choices):
         values["overrides"] = []
@@ -59,12 +59,12 @@ def changed(path: Path, choices: Sequence[str]) -> Params:
 
 
 def _with(overrides: list[str], choice: str) -> list[str]:
-    """A choice replaces the earlier one for its key. Additions to a group and removals from it add up."""
+    """Add a choice to the overrides, replacing any with the same key. A group's `+` and `~` choices accumulate."""
     group = group_of(choice)
     if not group:
         return [*(old for old in overrides if group_of(old) or _key(old) != _key(choice)), choice]
     if not choice.startswith(("+", "~")):
-        # A removal stays while it hides an earlier setting of that entry.
+        # Keep a removal if it cancels an earlier override of the removed entry's settings.
         kept = [old for old in overrides if group_of(old) != group or _hides_a_setting(old, overrides)]
         return [*kept, choice]
     same_way = takewhile(lambda old: old[0] == choice[0], (old for old in overrides[::-1] if group_of(old) == group))
@@ -93,7 +93,7 @@ def save(params: Params, path: Path) -> None:
 
 
 def _on_one_line(values: list[str]) -> CommentedSeq:
-    """ruamel writes invalid YAML when a commented list of several lines becomes empty."""
+    """Return the list in flow style. ruamel writes invalid YAML when a block list with comments becomes empty."""
     sequence = CommentedSeq(values)
     sequence.fa.set_flow_style()
     return sequence

@@ -24,7 +24,7 @@ class PreparePlan(TypedDict):
     rate_hz: int
     corpora: dict[str, Values]
     conditions: dict[str, PlannedCondition]
-    variables: list[str]  # those whose values are masked in this plan
+    variables: list[str]  # the environment variables whose values are masked in this plan
     forgotten: str  # changes with every `earmark forget`, which renames the files of rendered audio
 
 
@@ -66,7 +66,7 @@ class ScorePlan(TypedDict):
 
 
 def plan_id(recipes: pl.DataFrame, engines: Mapping[str, PlannedEngine]) -> str:
-    """Return a digest of the planned audio and engines. Hypotheses answer a plan if they were made under its id."""
+    """Return a digest of the planned audio and engines. Hypotheses are current if they were made under the same id."""
     audio = recipes.select("corpus", "condition", "clip_id", "language", "script", "recipe").rows()
     return digest(
         audio, {name: [each["identity"], each["collector"], each.get("take")] for name, each in engines.items()}
@@ -98,7 +98,7 @@ def _unmasked(workspace: Workspace, plan: dict[str, Any]) -> dict[str, Any]:
     chosen = params.load(workspace.params)
     study = load_study(workspace.conf, chosen.study, chosen.overrides)
 
-    def put_back(holder: dict[str, Any], key: str, clear: dict[str, Any] | None) -> None:
+    def put_back(holder: dict[str, Any], key: str, clear: Values | None) -> None:
         if clear is None or study.hidden.masked(clear) != holder[key]:
             raise EarmarkError(
                 f"The study, or the value of {' or '.join(variables)}, has changed since it was planned. "

@@ -12,7 +12,7 @@ TEMPLATE = Path(__file__).parent.parent / "template"
 
 
 def template_files() -> dict[Path, bytes]:
-    """The template's names are disguised so that git and DVC do not act on them inside the package."""
+    """Return a new workspace's files. They are packaged as `dot-*` and `*.in`, so that git and DVC ignore them."""
     return {
         Path(file.relative_to(TEMPLATE).as_posix().replace("dot-", ".").removesuffix(".in")): file.read_bytes()
         for file in sorted(TEMPLATE.rglob("*.in"))
@@ -22,7 +22,7 @@ def template_files() -> dict[Path, bytes]:
 def init(folder: Path) -> bool:
     """Write a workspace, and return whether its first commit was made. Inside a repository it joins that one."""
     files = template_files()
-    # The pipeline would overwrite whatever stands in the place of its outputs.
+    # Refuse existing files at the pipeline's outputs too, since it would overwrite them.
     outputs = sorted(set(re.findall(r"- (data/[\w.]+)", files[Path("dvc.yaml")].decode())))
     ours = [*(name.as_posix() for name in files if name.name != ".gitignore"), *outputs]
     if taken := [name for name in ours if (folder / name).exists()]:
@@ -39,6 +39,6 @@ def init(folder: Path) -> bool:
 
 
 def written(path: Path, workspace: Workspace) -> str:
-    """A relative path stays relative, so that the study works in a colleague's clone."""
+    """Return a path as a study's file should hold it: relative where possible, so that it works in another clone."""
     inside = path.absolute().is_relative_to(workspace.root)
     return (Path(os.path.relpath(path, workspace.root)) if inside or not path.is_absolute() else path).as_posix()

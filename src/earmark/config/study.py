@@ -27,7 +27,7 @@ from earmark.engines.imported import ImportedSystem
 from earmark.environment import Hidden
 from earmark.errors import BadInput, unknown
 from earmark.money import Currency, Rate
-from earmark.schemas import BASELINE, GROUPS
+from earmark.schemas import BASELINE, GROUPS, Values
 from earmark.settings import Settings, build
 from earmark.workspace import PRESETS
 
@@ -42,9 +42,9 @@ class Compute(Settings):
 
 
 class Credit(Settings):
-    """Whose sound a condition adds. It stands apart from the condition's settings, so it changes no audio."""
+    """The origin and licence of a sound that a condition adds. It is no part of the condition's identity."""
 
-    source: str  # as a condition names its recordings; for a program, a voice or a kind of your own, the condition
+    source: str  # the condition's `source`; for a command, respeak or a plugin's kind, the condition's name
     licence: str
     origin: str
 
@@ -77,9 +77,9 @@ class _Composed(Settings):
     rates: dict[Currency, Rate]
     declared: list[Declared]
     publishable: list[str] = Field(default=[])
-    engines: dict[str, dict[str, Any]] = Field(min_length=1)
-    conditions: dict[str, dict[str, Any]] = Field(min_length=1)
-    corpora: dict[str, dict[str, Any]] = Field(min_length=1)
+    engines: dict[str, Values] = Field(min_length=1)
+    conditions: dict[str, Values] = Field(min_length=1)
+    corpora: dict[str, Values] = Field(min_length=1)
 
 
 @dataclass(frozen=True)
@@ -97,10 +97,10 @@ class Study:
     conditions: dict[str, Condition]
     corpora: dict[str, Corpus]
     variables: list[str]  # every environment variable that its settings read
-    hidden: Hidden  # the values of those that must not be stored
+    hidden: Hidden  # the variables' values that must not be stored
 
     def takes(self, name: str) -> list[str]:
-        """The names under which an engine's takes stand beside each other."""
+        """Return the name of each of an engine's takes, starting with the engine's own."""
         return [name, *(f"{name}-take-{take}" for take in range(2, getattr(self.engines[name], "takes", 1) + 1))]
 
 
@@ -159,7 +159,7 @@ def load_study(conf: Path, name: str, overrides: Sequence[str] = ()) -> Study:
 
 
 def _refuse_keys(values: Any, where: str) -> None:
-    """The resolved config is written to files that are versioned and shared."""
+    """Raise if the config contains an API key, since it is written to files that are versioned and shared."""
     text = json.dumps(values, default=str)
     named = re.findall(r'"key_variable": "(\w+)"', text)
     for variable, secret in credentials.known(named).items():
@@ -182,7 +182,7 @@ def check_preset(conf: Path, group: str, name: str) -> None:
 
 @cache
 def preset_models() -> set[str]:
-    """The public models that Earmark's own presets name."""
+    """Return the public models that Earmark's own presets name."""
     presets = (file.read_text(encoding="utf-8") for file in (PRESETS / "engines").glob("*.yaml"))
     return {name for text in presets for name in re.findall(r"^  model: (\S+)", text, re.MULTILINE)}
 
@@ -197,7 +197,7 @@ def _compose(conf: Path, name: str, overrides: Sequence[str], where: str, read: 
             deletions = [each for each in overrides if each.startswith("~") and not group_of(each)]
             config = compose("config", [f"study='{name}'", *deletions])
             OmegaConf.set_struct(config, False)
-            # Hydra's grammar has no place for a bare path with spaces or Cyrillic; OmegaConf's has.
+            # Apply values with OmegaConf, since Hydra's grammar rejects an unquoted path with spaces or Cyrillic.
             config.merge_with_dotlist(_choose(conf, config, name, [o for o in overrides if o not in deletions]))
             _fill_in_steps(conf, config, name)
         values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
@@ -213,9 +213,9 @@ def _compose(conf: Path, name: str, overrides: Sequence[str], where: str, read: 
 
 
 def _choose(conf: Path, config: DictConfig, study: str, overrides: Sequence[str]) -> list[str]:
-    """Apply those that choose a group's members, in order, and return the others.
+    """Apply the overrides that choose a group's members, in order, and return the other overrides.
 
-    A name is that of one of the study's own entries, or of a preset.
+    A member's name is that of an entry in the study, or of a preset.
     """
     chosen: dict[str, dict[str, Any]] = {}
     seen: set[tuple[str, str]] = set()
@@ -253,7 +253,7 @@ def _entry(conf: Path, config: DictConfig, study: str, group: str, name: str) ->
 
 
 def _fill_in_steps(conf: Path, config: DictConfig, study: str) -> None:
-    """A chain may name its steps, as conditions of the study or as presets."""
+    """Replace each name among a chain's steps with the settings of that condition of the study, or of that preset."""
 
     def fill(condition: object, within: list[str]) -> None:
         steps = condition.get("steps") if isinstance(condition, DictConfig) else None
@@ -266,5 +266,6 @@ def _fill_in_steps(conf: Path, config: DictConfig, study: str) -> None:
                 fill(steps[index], [*within, step] if isinstance(step, str) else within)
 
     conditions = config.get("conditions")
-    for name, condition in conditions.items() if isinstance(conditions, DictConfig) else ():
-        fill(condition, [str(name)])
+    if isinstance(conditions, DictConfig):
+        for name, condition in conditions.items():
+            fill(condition, [str(name)])

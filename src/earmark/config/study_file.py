@@ -1,4 +1,4 @@
-"""Naming imported tables in a study's file, which keeps its comments."""
+"""Editing a study's file for `earmark import`, without losing its comments."""
 
 import io
 import re
@@ -21,7 +21,7 @@ defaults:
   - _self_
 """
 
-# A setting's place in a study's file, and its new value.
+# Maps the keys that lead to a setting to its new value.
 Edits = dict[tuple[str, ...], str]
 
 
@@ -34,7 +34,7 @@ def _preset(study: str) -> Path:
 
 
 def write(workspace: Workspace, chosen: Params, edits: Edits) -> None:
-    """Set these values and keep the rest of the file, comments included. A file that no longer composes is put back."""
+    """Apply the edits to the study's file. Restore the file if the study no longer loads."""
     path = path_of(workspace, chosen.study)
     before = path.read_bytes() if path.exists() else None
     yaml = YAML()
@@ -62,6 +62,6 @@ def write(workspace: Workspace, chosen: Params, edits: Edits) -> None:
 
 
 def _quoted(text: str) -> Any:
-    """Hydra reads YAML 1.1, where `no` is false, and `007` and `12e3` are numbers."""
+    """Quote a text that Hydra could misread. In its YAML 1.1, `no` is false, and `007` and `12e3` are numbers."""
     plain = text[0].isalpha() and text.lower() not in {"yes", "no", "on", "off"} and not re.fullmatch(r"\w{16}", text)
     return text if plain else DoubleQuotedScalarString(text)

@@ -41,7 +41,7 @@ class Clip:
         return decode(self.audio, rate_hz, self.channel, self.start_s, self.end_s)
 
     def checksum(self, file_sha256: str) -> str:
-        """The file's checksum, joined with the part of it that this clip is."""
+        """Return the clip's checksum: that of its file, combined with its channel and time span if it has any."""
         part = self.channel, self.start_s, self.end_s
         return digest(file_sha256, part) if any(part) else file_sha256
 
@@ -67,16 +67,16 @@ class Corpus(Kind):
 
     @classmethod
     def recognize(cls, path: Path, language: str) -> dict[str, Any] | None:
-        """The settings that read `path`, if it has this layout. `path` is among them."""
+        """Return the corpus's settings, including `path`, if `path` has this layout."""
         return None
 
     @abstractmethod
     def read(self, locate: Locate, *, download: bool) -> list[Clip]:
-        """Every clip of the source. Raises Absent if the source is not here."""
+        """Return every clip of the source. Raise Absent if the source is not on this machine."""
 
 
 class Layout(Corpus):
-    """A corpus that lies at a path."""
+    """A corpus that is read from a local path."""
 
     path: str
     root: str | None = None
@@ -84,7 +84,7 @@ class Layout(Corpus):
 
     @abstractmethod
     def clips_at(self, path: Path, beside: Locate) -> list[Clip]:
-        """`beside` finds a file in the corpus's root."""
+        """Return the clips at `path`. `beside` resolves a file's name against the corpus's root."""
 
     def read(self, locate: Locate, *, download: bool) -> list[Clip]:
         path = locate(self.path)
@@ -96,14 +96,14 @@ class Layout(Corpus):
 
 
 def listing(path: Path, *patterns: str) -> Path | None:
-    """`path` if it is a file, or else the one file in it that fits the earliest pattern."""
+    """Return `path` if it is a file, or else the one file in it that matches the earliest pattern."""
     if path.is_file():
         return path
     return next(filter(None, (only(visible(path, pattern), path) for pattern in patterns)), None)
 
 
 def visible(folder: Path, pattern: str) -> list[Path]:
-    """Without the files that macOS, Office and git leave about."""
+    """Return the matching files, without the hidden and temporary ones of macOS, Office and git."""
     found = folder.glob(pattern)
     return sorted(f for f in found if not any(p.startswith((".", "~$")) for p in f.relative_to(folder).parts))
 

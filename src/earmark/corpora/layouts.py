@@ -9,9 +9,9 @@ from earmark.corpora import datasets
 from earmark.errors import BadInput
 from earmark.settings import BUILT_IN, class_of, kinds_of
 
-# These two take almost anything, so they are asked last.
+# These layouts match almost anything, so they are tried last.
 GENERAL = ["table", "folder"]
-# These are not even loaded for a path that holds no such file.
+# These layouts are imported only if the path holds a file with one of these endings.
 ONLY_WITH = {"meetings": (".rttm", ".stm", ".seglst.json"), "mixed-meetings": ()}
 NO_CORPUS = {
     ".rttm": "says who speaks when, and holds no words. Give a table of audio and text",
@@ -25,18 +25,18 @@ NO_CORPUS = {
 
 
 def recognize(path: Path, language: str) -> dict[str, Any]:
-    """The settings of the corpus at a path: its `kind`, the `path` that this kind takes, and what is known of it."""
+    """Return the settings of the corpus at a path: its `kind`, its `path`, and what is known about the data set."""
     if not path.exists():
         raise BadInput(f"Nothing at {path}. Give a table of audio and text, or a corpus's folder.")
     kinds = kinds_of("corpora")
-    # A package's own layout may refine one of ours, so it is asked first.
+    # Try plugins' layouts first, since one may be a special case of a built-in layout.
     for kind in sorted(kinds, key=lambda kind: (kind in BUILT_IN["corpora"], kind in GENERAL, kind == GENERAL[-1])):
         if kind in GENERAL and path.is_file() and (reason := NO_CORPUS.get(tables.suffix_of(path))):
             raise BadInput(f"{path} {reason}.")
         if kind in ONLY_WITH and not _holds(path, ONLY_WITH[kind]):
             continue
         if found := class_of("corpora", kind).recognize(path, language):
-            # A user's own folder may well be called `golos`, so a name counts only with a toolkit's layout.
+            # Infer the data set from the path only for a specific layout, since a user's folder may be called `golos`.
             named = None if kind in GENERAL else datasets.named_in(found["path"])
             about = datasets.described(found.get("dataset") or named)
             return {"kind": kind, "path": found["path"], "language": language} | about | dict(found)

@@ -12,12 +12,12 @@ from pathlib import Path
 from earmark.errors import EarmarkError
 
 CALLER = "EARMARK_CALLER_PID"
-# Set once this process has had its Ctrl-C.
+# This is set once the process has received Ctrl-C.
 INTERRUPTED = threading.Event()
 
 
 def dvc_repro(folder: Path, *arguments: str, stdout: int | None = None) -> None:
-    """The stages call `earmark`, so this installation's goes first on the path: no venv need be active."""
+    """Run `dvc repro` with this installation's scripts first on PATH, so that the stages need no active venv."""
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     environment = os.environ | {"PATH": path, CALLER: str(os.getpid())}
     # Without -P, a dvc.py in the workspace would run in place of DVC.
@@ -27,7 +27,7 @@ def dvc_repro(folder: Path, *arguments: str, stdout: int | None = None) -> None:
 
 
 def stop_with_callers() -> None:
-    """Interrupt this stage when DVC, or the command that started DVC, is killed. Left alone it would go on spending."""
+    """Interrupt this stage if DVC, or the command that started DVC, is killed, so that it stops spending money."""
     import psutil
 
     def alive(pid: int) -> bool:

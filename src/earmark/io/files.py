@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def scratch_for(path: Path) -> Iterator[Path]:
-    """Yield a free name beside `path`, for a file or a folder. What killed processes left under such names goes."""
+    """Yield a temporary path beside `path`, for a file or a folder. First remove any that killed processes left."""
     path.parent.mkdir(parents=True, exist_ok=True)
     for left in path.parent.glob(f".*{glob.escape(path.name)}.*.partial"):
         import psutil
@@ -46,7 +46,7 @@ def remove(path: Path) -> None:
 
 
 def alone(lock_file: Path, doing: str) -> AbstractContextManager[object]:
-    """Hold a lock of the workspace. The system frees it if its holder is killed."""
+    """Acquire a lock, waiting for it if necessary. The operating system releases it if its holder is killed."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(lock_file)

@@ -9,9 +9,9 @@ import polars as pl
 from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS, holm
 from earmark.schemas import Columns, Row
 from earmark.scoring.measurement import Block
-from earmark.views.terminal import percent, rate
+from earmark.views.terminal import fields, percent, rate
 
-LABEL: Columns = {"engine": itemgetter("engine"), "condition": itemgetter("condition")}
+LABEL = fields("engine", "condition")
 CHARTED = {"der": "DER", "cpwer": "cpWER"}
 ORIGINS = {
     "mixed": "The meetings are mixed from separate clips: their turns are exact, and nobody in them answers anybody.",
@@ -40,7 +40,7 @@ def _change(name: str, runs: pl.DataFrame) -> Columns:
 
 
 def blocks(runs: pl.DataFrame) -> Iterator[Block]:
-    """Yield the measures that some run has."""
+    """Yield a table for each measure that at least one run has."""
     first = runs.row(0, named=True)
     collar = f"collar {first['der_collar_s']:g} s on each side" if first["der_collar_s"] else "no collar"
     setting = f"{collar}, overlap {first['der_overlap']}"

@@ -1,4 +1,4 @@
-"""The stored hypotheses with their clips and costs, a few whole runs at a time."""
+"""Reading the stored hypotheses with their clips and costs, a few whole runs at a time."""
 
 from collections.abc import Iterator
 

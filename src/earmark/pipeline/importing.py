@@ -1,4 +1,4 @@
-"""`earmark import`: keep the transcripts that someone has, and name them in a study."""
+"""`earmark import`: storing transcripts that were made elsewhere, and adding them to a study's file."""
 
 import json
 import logging
@@ -12,6 +12,7 @@ import polars as pl
 
 from earmark import methodologies
 from earmark.config import params, study_file
+from earmark.config.overrides import names_in
 from earmark.config.params import Params
 from earmark.config.study import NAME, Study, check_name, check_preset, load_study
 from earmark.corpora.imported import ImportedReferences
@@ -51,7 +52,7 @@ class Options:
 
 
 def run(workspace: Workspace, options: Options) -> list[str]:
-    """Check everything, then write. Return what was done, a line for each part."""
+    """Check the whole import, then write it. Return lines that say what was done."""
     if measured := _measured_target(workspace, options):
         chosen, study, measurement = measured
         importer = _Importer(workspace, options, chosen, study)
@@ -75,7 +76,7 @@ def run(workspace: Workspace, options: Options) -> list[str]:
 
 
 def _measured_target(workspace: Workspace, options: Options) -> tuple[Params, Study | None, Measurement] | None:
-    """Return what `_target` does, with the corpus's measurement, if that measurement reads the files."""
+    """Return the params, the study and its corpus's measurement, if that measurement can import the files."""
     try:
         chosen, study = _target(workspace, options, has_references=False)
     except BadInput:
@@ -93,7 +94,7 @@ def _measured_target(workspace: Workspace, options: Options) -> tuple[Params, St
 
 
 def _target(workspace: Workspace, options: Options, *, has_references: bool) -> tuple[Params, Study | None]:
-    """Return the params that select the study to import into, and that study unless it is to be made."""
+    """Return the params that select the study to import into, and that study, or None if it is new."""
     current = params.load(workspace.params)
     standalone = has_references and options.lang is not None
     name = options.study or current.study
@@ -118,7 +119,7 @@ def _is_imported(workspace: Workspace, chosen: Params) -> bool:
 
 
 class _Importer:
-    """Works out what an import changes, and writes nothing."""
+    """Collects the tables and edits of an import, without writing anything."""
 
     def __init__(self, workspace: Workspace, options: Options, chosen: Params, study: Study | None) -> None:
         self._workspace, self._options, self._chosen, self._study = workspace, options, chosen, study
@@ -252,7 +253,7 @@ class _Importer:
         selected: Mapping[str, str | None],
         turns: Mapping[str, Mapping[str, list[Turn]]] | None = None,
     ) -> None:
-        """`selected` has the checksum of each selected clip's audio, if it has any."""
+        """Add each system's table. `selected` maps each selected clip to its audio's checksum, if it has audio."""
         options = self._options
         if options.system and len(systems) != 1:
             raise BadInput(f"--system names one system, and the files hold {len(systems)}. Drop it, or import one.")
@@ -342,7 +343,7 @@ def _showing(chosen: Params, names: Iterable[str]) -> Params:
     overrides = list(chosen.overrides)
     for index, override in enumerate(overrides):
         if override.startswith("engines="):
-            listed = [name.strip(" '\"") for name in override.partition("=")[2].strip("[]").split(",")]
+            listed = names_in(override)
             if added := [name for name in names if name not in listed]:
                 overrides[index] = f"engines=[{','.join([*listed, *added])}]"
                 log.info("The override in params.yaml is now %s.", overrides[index])

@@ -10,11 +10,12 @@ from typing import Any
 import polars as pl
 from omegaconf import OmegaConf
 
-from earmark.config import params
+from earmark.config import params, study_file
 from earmark.config.scaffold import written
 from earmark.config.study import check_name, check_preset, load_study
 from earmark.corpora.checks import BadRows
 from earmark.corpora.layouts import recognize
+from earmark.environment import with_texts
 from earmark.errors import BadInput
 from earmark.io.digests import file_digest
 from earmark.io.json_files import read_json, write_json
@@ -38,9 +39,9 @@ def draft_study(
     choices: Mapping[str, Any],
     seed: int | None,
 ) -> dict[str, Any]:
-    """`choices` are settings of the corpus, and go before those that are recognized."""
+    """Return the content of the study's file. `choices` override the corpus's recognized settings."""
     check_name(name, "study")
-    if (workspace.conf / "study" / f"{name}.yaml").exists():
+    if study_file.path_of(workspace, name).exists():
         raise BadInput(f"conf/study/{name}.yaml exists. Edit it, or choose another name.")
     for group, presets in (("engines", engines), ("conditions", conditions)):
         for preset in presets:
@@ -57,13 +58,15 @@ def draft_study(
 
 
 def start_study(workspace: Workspace, name: str, study: dict[str, Any], *, exclude_bad: bool) -> pl.DataFrame:
-    """Write the study and select it, if its clips pass their checks. Returns them."""
-    path, settings = workspace.conf / "study" / f"{name}.yaml", study["corpora"][name]
+    """Write the study and select it, if its clips pass their checks. Return the clips."""
+    path, settings = study_file.path_of(workspace, name), study["corpora"][name]
     path.parent.mkdir(exist_ok=True)
     try:
-        # Other clips take the places of the excluded ones, and are checked in their turn.
+        # Repeat, since excluding clips selects others, which must be checked too.
         while True:
-            path.write_text("# @package _global_\n" + OmegaConf.to_yaml(_literal(study)), encoding="utf-8")
+            # Escape `${`, which OmegaConf would read as an interpolation.
+            literal = with_texts(study, lambda text: text.replace("${", r"\${"))
+            path.write_text("# @package _global_\n" + OmegaConf.to_yaml(literal), encoding="utf-8")
             chosen, loaded = params.changed(workspace.params, [f"study={name}"]), load_study(workspace.conf, name)
             sources = Sources(workspace.locate, Manifest(workspace), download=False)
             try:
@@ -84,7 +87,7 @@ def start_study(workspace: Workspace, name: str, study: dict[str, Any], *, exclu
 
 @contextmanager
 def making(workspace: Workspace, name: str | None) -> Iterator[None]:
-    """Note it if the study of this name is not made, so that a plain run does not start another in its place."""
+    """Record a failure to make this study, so that a plain `earmark run` does not run the previous one instead."""
     try:
         yield
     except BaseException:
@@ -93,7 +96,7 @@ def making(workspace: Workspace, name: str | None) -> Iterator[None]:
 
 
 def note_failure(name: str | None, workspace: Workspace | None = None) -> None:
-    with suppress(BadInput, OSError):  # the reason for the failure matters more
+    with suppress(BadInput, OSError):  # do not hide the original error
         workspace = workspace or Workspace.find()
         if params.load(workspace.params).study != name:
             write_json({"study": name, "params": file_digest(workspace.params)}, workspace.state / FAILURE)
@@ -115,12 +118,3 @@ def check_no_failure(workspace: Workspace) -> None:
 
 def forget_failure(workspace: Workspace) -> None:
     (workspace.state / FAILURE).unlink(missing_ok=True)
-
-
-def _literal(value: Any) -> Any:
-    """OmegaConf would read `${` in a name as an interpolation."""
-    if isinstance(value, dict):
-        return {key: _literal(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_literal, value))
-    return value.replace("${", r"\${") if isinstance(value, str) else value

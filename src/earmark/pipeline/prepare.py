@@ -4,7 +4,6 @@ import logging
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from itertools import repeat
-from typing import Any
 
 import polars as pl
 
@@ -16,13 +15,13 @@ from earmark.io.parquet import read_table, write_table
 from earmark.io.progress import progress
 from earmark.pipeline.render import Renderer
 from earmark.pipeline.render_on_cluster import ClusterRenderer
-from earmark.schemas import AUDIO, RENDERS
+from earmark.schemas import AUDIO, RENDERS, Row
 from earmark.store import shards
 from earmark.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-# Kept for every recipe ever rendered, so that a clone without the sources can go back to an earlier study.
+# These columns are kept for every recipe ever rendered, so that a clone without the audio can rerun an old study.
 REMEMBERED = ["recipe", *AUDIO, "error"]
 
 
@@ -53,7 +52,7 @@ def render(workspace: Workspace, skipped: Collection[str] = ()) -> pl.DataFrame:
     lacking = recipes.filter(~pl.col("recipe").is_in(list(stored)))
     to_render = lacking.filter(~pl.col("condition").is_in(list(skipped))).unique("recipe", maintain_order=True)
     renderer = Renderer(workspace)
-    without_audio: dict[str, dict[str, Any]] = {}
+    without_audio: dict[str, Row] = {}
 
     def rendered(rows: pl.DataFrame, label: str) -> Iterator[shards.Member]:
         wanted = ((recipe, recipe not in remembered) for recipe in rows["recipe"])
@@ -70,7 +69,7 @@ def render(workspace: Workspace, skipped: Collection[str] = ()) -> pl.DataFrame:
             except Absent:
                 if recipe not in remembered:
                     raise
-                # Its checksum is enough to find the answers that were given to it.
+                # The source is absent, but the recorded checksum is enough to find the stored answers.
                 without_audio[recipe] = remembered[recipe]
 
     with ExitStack() as stack:

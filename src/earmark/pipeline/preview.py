@@ -16,7 +16,7 @@ from earmark.workspace import Workspace
 
 @dataclass(frozen=True)
 class Preview(Workspace):
-    """Its plan and its table of renders are temporary, so that DVC never records the unfinished work."""
+    """A workspace whose plan and table of renders are temporary, so that DVC never records them."""
 
     scratch: Path
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -21,13 +20,14 @@ from earmark.io.digests import file_digest, seed_from
 from earmark.io.file_states import Watch
 from earmark.io.parquet import read_table
 from earmark.programs import Declared, changed_during_run
+from earmark.schemas import Row
 from earmark.settings import build
 from earmark.workspace import Workspace
 
 KEPT_RECORDINGS = 16
 
 
-def rendered(condition: Condition, scene: Scene) -> tuple[audio.Pcm, dict[str, Any]]:
+def rendered(condition: Condition, scene: Scene) -> tuple[audio.Pcm, Row]:
     result = condition.render(scene)
     pcm = audio.to_pcm(result.samples)
     # Free the floats first, since measuring a long recording needs the memory.
@@ -62,7 +62,7 @@ class Renderer:
         # Many clips can be spans of one long file.
         self._file_digest = lru_cache(maxsize=64)(file_digest)
 
-    def render(self, recipe: str, *, download: bool) -> tuple[audio.Pcm, dict[str, Any]]:
+    def render(self, recipe: str, *, download: bool) -> tuple[audio.Pcm, Row]:
         """Return the samples and their measures. Raises Absent or Unrenderable."""
         watch = self._watch(self._recipes[recipe][0]["condition"])
         try:
@@ -86,7 +86,7 @@ class Renderer:
         return self._conditions[self._recipes[recipe][0]["condition"]]
 
     def checksums(self, recipe: str) -> dict[str, str]:
-        """Return the checksums of the recordings that its condition draws on."""
+        """Return the checksums of the recordings that the recipe's condition mixes in."""
         return dict(self._plan["conditions"][self._recipes[recipe][0]["condition"]]["recordings"])
 
     def scene(self, recipe: str, *, download: bool) -> Scene:

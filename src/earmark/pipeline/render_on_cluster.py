@@ -1,4 +1,4 @@
-"""Rendering on Dask workers. This machine decodes the sources; a worker asks for each noise that it comes to need."""
+"""Rendering on Dask workers. This machine decodes the sources, and sends a noise recording when a worker asks."""
 
 import json
 import logging
@@ -20,23 +20,24 @@ from earmark.programs import Declared
 from earmark.runners.cluster import started
 from earmark.runners.process import Died, Hung
 from earmark.runners.workers import Workers
+from earmark.schemas import Values
 from earmark.settings import build
 from earmark.store import shards
 
 log = logging.getLogger(__name__)
 
-# A batch is put back in order, so that the shards are those which one process would write.
+# Each batch's results are put back in order, so that the shards equal those of a single process.
 BATCH_CLIPS, BATCH_SAMPLES = 512, 64 << 20
 
 
 @dataclass(frozen=True)
 class RenderTask:
     recipe: str
-    settings: dict[str, Any]  # of the condition
-    identity: dict[str, Any]
+    settings: Values  # the condition's settings
+    identity: Values
     scene: Scene  # without its recordings
-    checksums: dict[str, str]  # of those, by name
-    enclosed: dict[str, Samples] = field(default_factory=dict)  # by checksum
+    checksums: dict[str, str]  # the checksum of each recording, by name
+    enclosed: dict[str, Samples] = field(default_factory=dict)  # the recordings that the worker asked for, by checksum
 
 
 class Lacking(Exception):
@@ -44,14 +45,14 @@ class Lacking(Exception):
 
 
 class ClusterRenderer:
-    """A clip that a worker cannot render is left to this machine, so its errors are the same as with no cluster."""
+    """Renders on a cluster. A clip that fails there is rendered locally, so errors are the same as with no cluster."""
 
     def __init__(self, renderer: Renderer, execution: Execution, stack: ExitStack) -> None:
         self._renderer, self._execution, self._stack = renderer, execution, stack
         self._warned: set[str] = set()
 
     def members(self, wanted: Iterable[tuple[str, bool]]) -> Iterator[shards.Member | None]:
-        """Yield a member for each recipe and its `download`, in order."""
+        """Yield a shard member for each (recipe, download), in order, or None if the caller must render it."""
         pending = iter(wanted)
         while batch := self._batch(pending):
             yield from self._rendered(batch)
@@ -134,5 +135,5 @@ def _render(kept: dict[str, Samples], task: RenderTask) -> shards.Member | Excep
         return shards.member(task.recipe, scene.rate_hz, *rendered(condition, scene))
     except (Lacking, Unrenderable) as reason:
         return reason
-    except Exception as error:  # the client meets it again, if it is no fault of this worker
+    except Exception as error:  # the client renders the clip again, and raises if the error recurs
         return str(error)

@@ -8,9 +8,8 @@ import polars as pl
 
 from earmark.analysis.comparison import shown_verdict
 from earmark.errors import printable
-from earmark.money import shown
 from earmark.schemas import Description
-from earmark.views.terminal import with_interval
+from earmark.views.terminal import hourly, with_interval
 
 CARD = "README.md"
 TITLES = ["Corpus", "Condition", "Engine", "Clips", "Coverage %", "WER % [95%]", "Unit", "Change [95%]", "Verdict"]
@@ -49,37 +48,31 @@ def card(study: Description, summary: pl.DataFrame) -> str:
 
 
 def figures(study: Description, summary: pl.DataFrame) -> str:
-    """Verification looks for these very lines, so changing them changes the format."""
+    """Return the card's table of figures. `verify` looks for these exact lines, so any change breaks old bundles."""
     lines = [f"| {' | '.join(TITLES)} |", "|---" * len(TITLES) + "|"]
     for run in summary.sort("corpus", "condition", "wer", "engine", nulls_last=True).iter_rows(named=True):
-        hourly = run["cost_per_audio_hour"]
         cells = [
             *(_text(run[name]) for name in ("corpus", "condition")),
             _text(run["engine"]) + (" (trained on this data set)" if run["trained_on"] else ""),
-            *(
-                str(run["clips"]),
-                f"{int(1000 * run['coverage']) / 10:g}",
-                with_interval(run, "wer"),
-                run["unit"] or "-",
-            ),
+            str(run["clips"]),
+            f"{int(1000 * run['coverage']) / 10:g}",
+            with_interval(run, "wer"),
+            run["unit"] or "-",
             with_interval(run, "delta", signed=True)
             + (f" against {_text(run['baseline'])}" if run["baseline"] else ""),
             shown_verdict(run) or "-",
-            "unknown" if hourly is None else _text(shown(hourly, run["currency"])),
+            _text(hourly(run) or "unknown"),
             _text(run["signature"]),
         ]
         lines.append(f"| {' | '.join(cells)} |")
     method = f"{_text(study['methodology']['name'])}, with {study['statistics']['interval']} intervals"
     said = f"The methodology is {method}. WER is on the clips that all compared runs answered."
-    return "\n".join(["## Figures\n", said, "", *lines, *(f"\n{_text(n)}" for n in _notes(summary)), ""])
-
-
-def _notes(summary: pl.DataFrame) -> list[str]:
-    return summary["note"].drop_nulls().unique().sort().to_list()
+    notes = summary["note"].drop_nulls().unique().sort()
+    return "\n".join(["## Figures\n", said, "", *lines, *(f"\n{_text(note)}" for note in notes), ""])
 
 
 def _header(study: Description) -> str:
-    """JSON is YAML in which every text is quoted."""
+    """Return the card's YAML front matter. Values are written as JSON, which is valid YAML and quotes every string."""
     fields = {
         "pretty_name": study["name"],
         "language": sorted({corpus["language"] for corpus in study["corpora"].values()}),
@@ -114,6 +107,6 @@ def _terms(licence: str) -> str:
 
 
 def _text(written: str) -> str:
-    """On one line, with nothing that Markdown or HTML would obey."""
+    """Return a text on one line, with the characters of Markdown and HTML escaped."""
     line = printable(" ".join(written.split()))
     return re.sub(r"[\\`*_\[\]<>|&~$!#{}]|:(?=//)", lambda found: f"&#{ord(found[0])};", line)

@@ -20,7 +20,7 @@ def write(folder: Path) -> None:
 
 
 def faults(folder: Path) -> list[str]:
-    """Only files found in the folder are opened, whatever the list names."""
+    """Return every mismatch with SHA256SUMS. Only files inside the folder are opened, whatever paths the list names."""
     if (folder / CHECKSUMS).is_symlink() or not (folder / CHECKSUMS).is_file():
         return [f"{CHECKSUMS} is missing. Name a folder that `earmark publish` made."]
     *lines, rest = (folder / CHECKSUMS).read_bytes().decode(errors="replace").split("\n")

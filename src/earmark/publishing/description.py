@@ -14,7 +14,7 @@ from earmark.publishing.rights import Rights
 from earmark.schemas import Description, Values
 from earmark.settings import BUILT_IN
 
-# Allowed where the value is a number, a truth value or a list of numbers.
+# These settings are published if their value is a number, a boolean or a list of numbers.
 NUMBERS = """
     take revision adapter_revision chunk_ms tail_ms endpointing_ms longest_s temperature punctuate smart_format numerals
     filler_words
@@ -26,15 +26,15 @@ NUMBERS = """
     packet_ms burst_packets conceal overdrive_db start_ms end_ms factor keep_pitch leading_s trailing_s level_dbfs
     silence_ms padding_ms clips gap_s margin_ms entities
 """.split()
-# The built-in kinds take these from fixed choices.
+# These settings are published, because the built-in kinds allow only fixed choices for them.
 CHOICES = "kind mode device compute_type dtype quantization long_audio delay codec times check locale".split()
-# A reader must know that an engine had help, though not what it was told.
+# Only the names of these settings are published: a reader must know of a hint, but its text may be private.
 HINTS = "prompt initial_prompt prefix hotwords keywords keyterms".split()
 PRICE = "amount currency per_s step_s minimum_s date".split()
 
 
 def public_study(stored: Description, study: Study, rights: Rights, rows: pl.DataFrame) -> Description:
-    """Licences are read from the study as it is now, so that one which was withdrawn publishes nothing."""
+    """Return the study's public description. Licences come from the current study, so a withdrawn one is respected."""
     prices, methodology = stored["prices"], stored["methodology"]
     aliases = methodology["aliases"] if rights.texts else []
     return {
@@ -79,7 +79,7 @@ def _engine(identity: Values) -> Values:
         return {"kind": "own"} | _numbers(_only(identity, ["take"]))
     options = identity.get("options", {})
     public = _only(identity, CHOICES) | _numbers(identity) | ({"options": _numbers(options)} if options else {})
-    # Any other model's name may be a path, or that of a customer's own model.
+    # Only the presets' models are named. Any other name may be a path, or a customer's private model.
     if identity.get("model") in preset_models():
         public["model"] = identity["model"]
     if identity["kind"] != "command" and identity.get("weights_sha256"):
@@ -96,7 +96,7 @@ def _condition(identity: Values) -> Values:
 
 
 def _corpus(corpus: Corpus, licence: Licence | None) -> Values:
-    """What an owner wrote about a corpus is as private as the corpus."""
+    """Return a corpus's public description. The owner's `origin` and `terms` are published only with its texts."""
     known = corpus.dataset if corpus.dataset in KNOWN else None
     public = {"language": corpus.language, "synthetic": corpus.synthetic, "dataset": known, "texts": bool(licence)}
     if licence:
@@ -105,6 +105,6 @@ def _corpus(corpus: Corpus, licence: Licence | None) -> Values:
 
 
 def _spoken(terms: list[str], rows: pl.DataFrame) -> list[str]:
-    """The terms that a published reference holds. The rest may name customers and products."""
+    """Return the terms that occur in a published reference. The others may name customers and products."""
     holding = rows.filter(pl.col("term_total") > 0).select("reference", "language").drop_nulls().unique().rows()
     return [term for term in terms if any(entities.judge(text, "", lang, (term,)).term_total for text, lang in holding)]

@@ -1,4 +1,4 @@
-"""The last check before a bundle is written: texts, names and credits are the user's, and may hold anything."""
+"""Checking a bundle for keys, paths and ids before it is written. The user's texts and names may contain any."""
 
 import json
 import re
@@ -15,14 +15,14 @@ from earmark.errors import EarmarkError
 from earmark.schemas import Description
 from earmark.workspace import Workspace
 
-# A shorter id, or one with no digit, cannot be told from a word or a number that was said.
+# Only ids of this form are searched for, since a shorter or plainer one could be a spoken word or number.
 TELLING_ID = re.compile(r"(?=.*\d)(?=.*\D).{8,}")
 
 
 def refuse_leaks(
     described: Description, rows: pl.DataFrame, original: pl.DataFrame, study: Study, workspace: Workspace
 ) -> None:
-    """Every other file is made from these two."""
+    """Raise if `described` or `rows` contains something private. The bundle's other text is derived from these two."""
     places = {f"{name} in study.json": "\n".join(_strings(value)) for name, value in described.items()}
     for column in rows.select(pl.col(pl.String)):
         places[f"the column {column.name}"] = "\n".join(column.drop_nulls().unique())

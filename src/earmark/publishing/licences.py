@@ -1,4 +1,4 @@
-"""The licences that allow redistribution, however people type them, and the licence of a mixture."""
+"""Recognizing licences that allow redistribution, in their usual spellings, and finding one for mixed audio."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -30,11 +30,11 @@ class Licence(NamedTuple):
     share_alike: bool = False
     non_commercial: bool = False
     no_derivatives: bool = False
-    own: bool = False  # its terms are unknown, beyond its owner's word that they allow sharing
+    own: bool = False  # listed under `publishable`; Earmark does not know its terms
 
 
 def recognized(written: str | None, publishable: Iterable[str] = ()) -> Licence | None:
-    """The whole text must name a licence: `CC-BY-4.0, internal use only` names none."""
+    """Return the licence that the whole text names, or None. `CC-BY-4.0, internal use only` names none."""
     text = " ".join((written or "").split())
     listed = _listed(text)
     declared = text.casefold() in {" ".join(each.split()).casefold() for each in publishable}
@@ -61,7 +61,7 @@ def _listed(text: str) -> Licence | None:
 
 
 def of_mixture(parts: Sequence[Licence]) -> str | None:
-    """None where no licence meets the terms of all parts."""
+    """Return the licence for a mixture of these parts, or None if no licence meets all their terms."""
     if not (alike := [part for part in parts if part.share_alike]):
         return " AND ".join(dict.fromkeys(part.name for part in parts))
     # Share-alike allows a later version of itself, from 2.0 on, and no further restriction.

@@ -57,7 +57,8 @@ def publish(workspace: Workspace, target: Path) -> tuple[Result, Rights]:
         )
         for name, clips in corpora.items()
     )
-    rows = _in_order_of_labels(rows)
+    # Sort by the random labels, so that the rows do not reveal the original order.
+    rows = pl.concat(run.sort("clip_id") for run in rows.partition_by(RUN))
     described = public_study(source.study, study, rights, rows)
     refuse_leaks(described, rows, source.clips, study, workspace)
     bundle = Result(described, Table(rows))
@@ -95,10 +96,6 @@ def _recordings(workspace: Workspace, plan: Plan, rights: Rights, clip_labels: d
             why = Withheld("it was not at hand", "Get it with `dvc pull`, or render it with `earmark run`.")
             rights.withheld.append((f"The audio of {corpus} under {condition}", why))
     return pl.DataFrame(found, schema=dict.fromkeys([*recordings.CLIP, "recipe", "shard"], pl.String), orient="row")
-
-
-def _in_order_of_labels(rows: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat(run.sort("clip_id") for run in rows.partition_by(RUN))
 
 
 def _check_figures(ours: pl.DataFrame, public: pl.DataFrame, rights: Rights) -> None:

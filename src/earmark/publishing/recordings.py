@@ -17,9 +17,9 @@ SCHEMA = pl.Schema({**dict.fromkeys([*CLIP, "file", "audio_sha256"], pl.String),
 
 
 def write(wanted: pl.DataFrame, rendered: Path, rate_hz: int, folder: Path) -> None:
-    """`wanted` has labelled clips with their `recipe` and `shard`."""
+    """Write the audio files and their index. `wanted` has a row for each labelled clip, with `recipe` and `shard`."""
     index = []
-    # In the order of the labels, or the files' times would give the original order.
+    # Write in the order of the labels, so that the files' timestamps do not reveal the original order.
     for corpus, condition, label, recipe, shard in wanted.sort(CLIP).select(*CLIP, "recipe", "shard").rows():
         (pcm,) = shards.read(rendered / shard, [recipe])
         name = f"audio/{corpus}/{condition}/{label}.flac"

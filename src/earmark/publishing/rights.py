@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from earmark.conditions.base import Condition
 from earmark.conditions.recordings import DEMAND_LICENCE, DEMAND_ORIGIN, Sourced
@@ -10,15 +9,16 @@ from earmark.config.study import Credit, Study
 from earmark.corpora.base import Corpus
 from earmark.corpora.imported import ImportedReferences
 from earmark.publishing.licences import Licence, of_mixture, recognized
+from earmark.schemas import Values
 from earmark.settings import BUILT_IN
 from earmark.workspace import Locate
 
-# Kinds whose sound Earmark cannot see into.
+# Earmark cannot tell what sound these kinds of condition add, so they need a credit.
 OPAQUE = {"command", "respeak"}
 
 
 class Withheld(Exception):
-    """The reason is fit for the bundle. The remedy may hold names and paths, and is for the owner alone."""
+    """Why something is left out. The reason is published; the remedy may hold paths, and only the owner sees it."""
 
     def __init__(self, reason: str, remedy: str = "") -> None:
         self.reason, self.remedy = reason, remedy
@@ -27,8 +27,8 @@ class Withheld(Exception):
 @dataclass
 class Rights:
     texts: dict[str, Licence] = field(default_factory=dict)  # by corpus
-    audio: dict[tuple[str, str], dict[str, Any]] = field(default_factory=dict)  # by corpus and condition
-    withheld: list[tuple[str, Withheld]] = field(default_factory=list)  # each with what it is about
+    audio: dict[tuple[str, str], Values] = field(default_factory=dict)  # by corpus and condition
+    withheld: list[tuple[str, Withheld]] = field(default_factory=list)  # what is withheld, and why
 
 
 def rights_of(study: Study, locate: Locate) -> Rights:
@@ -39,7 +39,9 @@ def rights_of(study: Study, locate: Locate) -> Rights:
         except Withheld as why:
             rights.withheld.append((f"The texts and audio of {name}", why))
             continue
-        for label, condition in () if isinstance(corpus, ImportedReferences) else study.conditions.items():
+        if isinstance(corpus, ImportedReferences):
+            continue
+        for label, condition in study.conditions.items():
             try:
                 rights.audio[name, label] = _of_audio(speech, list(_credits(label, condition, study, locate)), study)
             except Withheld as why:
@@ -93,7 +95,7 @@ def _credits(label: str, condition: Condition, study: Study, locate: Locate) -> 
             yield credit
 
 
-def _of_audio(speech: Licence, credits: list[Credit], study: Study) -> dict[str, Any]:
+def _of_audio(speech: Licence, credits: list[Credit], study: Study) -> Values:
     added = [_allowing(credit.licence, "the licence of the added sound", study) for credit in credits]
     if not (licence := of_mixture([speech, *added]) if added else speech.name):
         names = " and ".join(dict.fromkeys(part.name for part in (speech, *added)))

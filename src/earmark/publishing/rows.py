@@ -2,14 +2,13 @@
 
 import json
 import secrets
-from collections.abc import Collection, Iterable
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import polars as pl
 
 from earmark.analysis.latency import END_POINTS
 from earmark.probes.known_errors import COLUMN
-from earmark.schemas import MEASURES, RUN
+from earmark.schemas import MEASURES, RUN, Row, Values
 from earmark.scoring.clips import SCORED
 from earmark.settings import BUILT_IN
 
@@ -21,7 +20,7 @@ COPIED = [
     *SCORED,
 ]
 TEXTS = ["reference", "hypothesis", "second_voice_text"]
-# With no vowels or digits, a label spells no name and no id by chance.
+# Labels have no vowels or digits, so that they cannot spell a name or an id by chance.
 LETTERS = "bcdfghjklmnpqrstvwxz"
 LABEL_LETTERS = 12
 
@@ -37,18 +36,18 @@ def labels(prefix: str, names: Iterable[str | None]) -> Labels:
 
 
 def public_rows(
-    clips: pl.DataFrame, engines: dict[str, Any], clip_labels: Labels, *, texts: bool, heard: Collection[str]
+    clips: pl.DataFrame, engines: dict[str, Values], clip_labels: Labels, *, texts: bool, heard: Collection[str]
 ) -> pl.DataFrame:
-    """The rows of one corpus, still in their original order. `heard` names the conditions whose audio is published."""
+    """Return one corpus's public rows, in their original order. `heard` names the conditions with published audio."""
 
-    def labelled(column: str, found: Labels) -> pl.Expr:
+    def labelled(column: str, found: Mapping[str, str | None]) -> pl.Expr:
         return pl.col(column).replace_strict(found, default=None, return_dtype=pl.String)
 
-    def rewritten(column: str, public: Any) -> pl.Expr:
+    def rewritten(column: str, public: Callable[[Row], str | None]) -> pl.Expr:
         return labelled(column, {cell: public(json.loads(cell)) for cell in clips[column].drop_nulls().unique()})
 
     licensed = pl.when(pl.lit(texts))
-    # Latency is taken from one machine, and a tie goes to the first in this order.
+    # Number the machines in sorted order, because latency uses one machine and breaks ties by that order.
     sites = {site: f"machine-{at:02}" for at, site in enumerate(clips["site"].drop_nulls().unique().sort(), 1)}
     timed = clips.drop_nulls("lag_ms")["key"]
     return clips.select(
@@ -64,24 +63,24 @@ def public_rows(
         call=labelled("key", labels("call", timed)),
         site=labelled("site", sites),
         machine=_machine(engines),
-        # The time of day would give the order in which the clips were sent.
+        # Keep only the date, since the time would reveal the order in which the clips were sent.
         finished_at=pl.col("finished_at").str.slice(0, len("2000-01-01")),
     )
 
 
-def _columns(cells: dict[str, Any]) -> str | None:
+def _columns(cells: Row) -> str | None:
     return json.dumps({COLUMN: cells[COLUMN]}, ensure_ascii=False) if cells.get(COLUMN) else None
 
 
-def _details(details: dict[str, Any]) -> str | None:
-    """The probe's figures need only how many numbers were muted."""
+def _details(details: Row) -> str | None:
+    """Return the public part of `details`: how many numbers were muted, or that the clip was not probed."""
     if "muted" in details:
         return json.dumps({"muted": [{} for _ in details["muted"]]})
     return json.dumps({"not_probed": "the reason is withheld"}) if "not_probed" in details else None
 
 
-def _machine(engines: dict[str, Any]) -> pl.Expr:
-    """Only what Earmark wrote itself. An imported system's hardware, and an own engine's runtime, are free text."""
+def _machine(engines: dict[str, Values]) -> pl.Expr:
+    """Return `machine` without its free text: an imported system's hardware, and the runtime of a plugin's engine."""
     imported = [name for name, engine in engines.items() if engine["kind"] == "imported"]
     own = [name for name, engine in engines.items() if engine["kind"] not in BUILT_IN["engines"]]
     hardware = pl.col("machine").str.split(";").list.first()

@@ -24,18 +24,14 @@ TOLERANCE = 1e-9
 
 
 def verify(folder: Path) -> list[str]:
-    """Return what was checked, and what could not be. Raise with all that is wrong."""
+    """Return lines that say what was and was not checked. Raise an error that lists the faults, if there are any."""
     _fail(checksums.faults(folder))
     names = {name for name in checksums.files_in(folder) if not name.startswith("audio/")}
     _fail([f"{name} is {'missing' if name in FILES else 'no part of a bundle'}." for name in sorted(names ^ FILES)])
     try:
         bundle = Result.read(folder)
-        study, clips, stated, version = (
-            bundle.study,
-            bundle.clips,
-            read_table(folder / "summary.parquet"),
-            bundle.version,
-        )
+        study, clips, version = bundle.study, bundle.clips, bundle.version
+        stated = read_table(folder / "summary.parquet")
         definition = Definition.restored(study["methodology"])
         _fail([] if study["bundle"]["aliases_withheld"] else list(_signatures(clips, definition)))
         # A bundle is checked by the rules that it was published under.
@@ -126,7 +122,10 @@ def _bases(clips: pl.DataFrame, version: int) -> Iterator[str]:
 
 
 def _first_base(answered: dict[Run, set[str]], compared: Collection[Run]) -> tuple[set[str], set[Run]]:
-    """Version 1 looked only at the size of the base. The original ids broke ties, so any such choice passes."""
+    """Return the common base and the runs set apart, by version 1 of the statistics, which used only the base's size.
+
+    That version broke ties by the original clip ids, which a bundle lacks, so ties go to the runs in `compared`.
+    """
     runs = sorted(answered, key=lambda run: (-len(answered[run]), run not in compared))
     fullest = base = answered[runs[0]]
     apart = set()

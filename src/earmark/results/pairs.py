@@ -16,7 +16,7 @@ from earmark.results.result import Result
 from earmark.schemas import RUN, Row
 
 Gate = Literal["no worse", "regression", "too little data to tell"]
-Side = tuple[str, Result]  # with its name as the user wrote it
+Side = tuple[str, Result]  # the name that the user wrote, and its result
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Pair:
     baseline: pl.DataFrame
     candidate: pl.DataFrame
     unshared: int  # clips that only one of them was given
-    lacking: int  # those of them that the baseline was given
+    lacking: int  # clips that only the baseline was given
 
     @cached_property
     def base(self) -> pl.DataFrame:
@@ -51,9 +51,10 @@ class Pair:
         return corrected([{"by": by, "value": value} | _changed(part, statistics) for by, value, part in parts])
 
     def gate(self, margin: float, statistics: Statistics) -> Row:
-        """A clip that one side failed counts as wholly deleted there, but only ever against the candidate.
+        """Decide whether the candidate is within the margin.
 
-        Otherwise a candidate could pass by failing on hard clips, or by writing nonsense where the baseline failed.
+        A failed clip counts as wholly deleted, but only where that counts against the candidate. Otherwise it could
+        pass by failing on hard clips, or by writing nonsense where the baseline failed.
         """
         worse_than_none = pl.col("errors") > pl.col("ref_words")
         clips = self._beside.filter(pl.col("baseline_errors").is_not_null() | worse_than_none)
@@ -62,7 +63,7 @@ class Pair:
             pl.coalesce("errors", pl.max_horizontal("ref_words", "baseline_errors")),
             pl.coalesce("baseline_errors", "ref_words"),
         )
-        change = _compared(counted, statistics)
+        change = paired(*_counts(counted), statistics)
         unchanged = self.same("attempt") and self.baseline["hypothesis"].equals(self.candidate["hypothesis"])
         outcome: Gate = "too little data to tell"
         # A few words cannot show that a change is under the margin, however well they agree.
@@ -75,7 +76,7 @@ class Pair:
         return {"outcome": outcome, "margin": margin} | counts | self._novelty() | _finite(change)
 
     def _novelty(self) -> Row:
-        """Count the candidate's answers that are not the baseline's own. Imported texts do not say."""
+        """Count the candidate's new answers and changed texts. For imported texts, the first count is unknown."""
         answered = self.candidate["hypothesis"].is_not_null()
         before, after = self.baseline.filter(answered), self.candidate.filter(answered)
         known = before["attempt"].count() and not after["attempt"].has_nulls()
@@ -189,17 +190,13 @@ def _objections(before: pl.DataFrame, after: pl.DataFrame, pair: Pair, of_a_cond
         yield "they are different engines under different conditions. Keep one of the two the same."
     if clips := differing("source_sha256" if of_a_condition else "audio_sha256"):
         yield f"they are of different material: the audio differs in {clips}. Run both engines in one study."
-    if not (pair.base["ref_words"].sum() and before["ref_words"].count()):  # a diarizer's are null
+    if not (pair.base["ref_words"].sum() and before["ref_words"].count()):  # null for a diarizer
         yield "no clip with words was answered by both."
 
 
 def _counts(clips: pl.DataFrame) -> tuple[Integers, Integers, list[str | None]]:
     extra = clips["errors"] - clips["baseline_errors"]
     return extra.to_numpy(), clips["ref_words"].to_numpy(), clips["speaker"].to_list()
-
-
-def _compared(clips: pl.DataFrame, statistics: Statistics) -> Comparison:
-    return paired(*_counts(clips), statistics)
 
 
 def _finite(change: Comparison) -> Row:
@@ -213,7 +210,7 @@ def _changed(clips: pl.DataFrame, statistics: Statistics) -> Row:
     if not words:
         return sizes
     rates = {"baseline_wer": int(clips["baseline_errors"].sum()) / words, "wer": int(clips["errors"].sum()) / words}
-    return sizes | rates | _finite(_compared(clips, statistics))
+    return sizes | rates | _finite(paired(*_counts(clips), statistics))
 
 
 def _described(run: pl.DataFrame) -> Row:

@@ -33,23 +33,23 @@ T = TypeVar("T")
 
 BACK_OFF_S, LONGEST_BACK_OFF_S = 1.0, 60.0
 LONGEST_RETRY_AFTER_S = 900
-# With no answer to any clip in between.
+# The run stops after this many throttled calls, or failed clips, with no answer in between.
 THROTTLES_IN_A_ROW, FAILED_CLIPS_IN_A_ROW = 8, 10
 HEARTBEAT_S = 0.01
 CHECK = "Check the key, the account's funds, the address and the model."
 
 
 class _Stopping(Exception):
-    """Unwinds a clip that is left for the next run."""
+    """Raised to abandon a clip when the run stops. The next run asks for it again."""
 
 
 class Dispatcher:
-    """When the run must stop, it starts no further call and lets those in flight end, since they are paid for."""
+    """Runs one service's tasks. When it must stop, it lets the calls in flight finish, since they are paid for."""
 
     def __init__(self, name: str, engine: Service, journal: Journal, budget: Budget) -> None:
         self._name, self._engine, self._journal, self._budget = name, engine, journal, budget
         self._secrets = set(credentials.known(engine.key_variables()).values())
-        # The disk is touched only on this thread, so that it holds up no stream.
+        # All disk access happens on this thread, so that it never delays a stream.
         self._disk_thread = ThreadPoolExecutor(1)
         self._stop, self._reason = asyncio.Event(), ""
         self._first_call_ended = asyncio.Event()
@@ -83,7 +83,7 @@ class Dispatcher:
         heartbeat = asyncio.create_task(self._heartbeat())
         try:
             async with self._engine.connect(locate) as ask:
-                # The first call goes alone, so that a price which its reply disproves is paid for only once.
+                # Make the first call alone, so that a wrong price shows in its reply before more calls are paid for.
                 alone = bool(price_of(self._engine)) and type(self._engine).usage is not Service.usage
                 await asyncio.gather(*(work(ask, waits=alone and n > 0) for n in range(self._engine.concurrency)))
         except (Fault, OSError) as error:
@@ -115,7 +115,7 @@ class Dispatcher:
             self._halt(f"{self._failed_clips} clips in a row failed, so the run stops. The last: {whole.error}")
 
     async def _answer(self, ask: Ask, task: Task, piece: str, pcm: Pcm) -> Attempt:
-        """An answer, or the failure that remains after every retry. It is in the journal by then."""
+        """Call the service with retries, store the answer or the final failure in the journal, and return it."""
         duration_s = self._engine.longest_call_s(len(pcm) / task.rate_hz, task.script)
         rate_hz = self._engine.taken_rate_hz(task.rate_hz)
         if rate_hz != task.rate_hz:
@@ -127,7 +127,7 @@ class Dispatcher:
             answers = self._answers
             paid = await self._on_disk_thread(self._journal.ledger.job, task.key, piece)
             call, job = paid or (
-                await self._on_disk_thread(self._budget.intend, self._engine, task.key, piece, duration_s),
+                await self._on_disk_thread(self._budget.open_call, self._engine, task.key, piece, duration_s),
                 None,
             )
             outcome, fault, job = await self._call(ask, call, job, pcm, rate_hz, task)
@@ -154,7 +154,7 @@ class Dispatcher:
     async def _call(
         self, ask: Ask, number: int, job: str | None, pcm: Pcm, rate_hz: int, task: Task
     ) -> tuple[Outcome, Fault | None, str | None]:
-        """One attempt. Also returns the id of its job, if it has one by the end."""
+        """Make one call. Return its outcome, its fault if any, and the id of the provider's job if it has one."""
         resumed = job is not None
 
         async def submitted(new_job: str) -> None:
@@ -181,11 +181,11 @@ class Dispatcher:
         if not fault:
             fault = Fault(outcome.error) if outcome.error else None
             lag_ms = lag_ms if fault else self._engine.lag_ms(response, lag_ms)
-        # The wait for a job that an earlier attempt submitted is no latency.
+        # Record no latency for a job that an earlier attempt submitted.
         return replace(outcome, lag_ms=None if resumed else lag_ms), fault, job
 
     def _store(self, key: str, piece: str, outcome: Outcome, call: int | None = None, duration_s: float = 0) -> Attempt:
-        """An answer and the settling of its call are one transaction."""
+        """Store an attempt and settle its call, in one transaction."""
         sharers = None if self._engine.endpoints() else self._engine.concurrency
         with self._journal.transaction():
             if call:
@@ -196,7 +196,7 @@ class Dispatcher:
         return made
 
     def _reprice(self, call: int, outcome: Outcome, duration_s: float) -> bool:
-        """Hold a call's response against the ledger. Returns whether the response says that the call is billed."""
+        """Update a call's cost in the ledger from its response. Return whether the response reports billed usage."""
         if not (outcome.response and (price := price_of(self._engine))):
             return False
         response = json.loads(outcome.response)
@@ -256,5 +256,5 @@ def _as_fault(error: Exception, deadline_s: float) -> Fault:
         return error
     if isinstance(error, TimeoutError):
         return Transient(f"No answer within {deadline_s:.0f} s.")
-    # What nobody foresaw would happen again, and be paid for again: it is not retried, and its job is kept.
+    # Do not retry an unexpected error, since it would recur and be billed again. The provider's job is kept.
     return Fault(f"{type(error).__name__}: {error}")

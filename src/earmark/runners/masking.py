@@ -11,7 +11,7 @@ from earmark.store.journal import Attempt
 
 
 def masked_attempt(engine: Engine, in_pieces: set[str], attempt: Attempt) -> Attempt:
-    """`in_pieces` holds the keys of clips that are heard in pieces. What the engine heard is never changed."""
+    """Return the attempt with values masked, except in its transcript. `in_pieces` has the keys of segmented clips."""
     hidden = environment.hidden()
     attempt = attempt._replace(error=attempt.error and hidden.in_message(attempt.error))
     if not attempt.response:
@@ -28,7 +28,7 @@ def masked_attempt(engine: Engine, in_pieces: set[str], attempt: Attempt) -> Att
     response = original = json.loads(attempt.response)
     said = reading(attempt.response)
     holding = {text for text in _texts(original) if hidden.within(text) != text}
-    # No collector reads an agent's words, so only a setting that is repeated whole is known not to be speech.
+    # For a voice agent, mask only strings that equal a setting. No collector shows which others are its speech.
     for text in sorted(holding & hidden.settings.keys() if engine.CONVERSES else holding):
         tried = environment.with_texts(response, partial(_replaced, text, hidden.within(text)))
         if reading(json.dumps(tried)) == said:

@@ -1,11 +1,10 @@
-"""What a worker process does for a local engine, in the pool and on a cluster alike."""
+"""Loading and running a local engine in a worker process, on this machine or on a cluster."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from earmark import credentials
 from earmark.audio import Pcm, from_pcm, pcm_digest
@@ -14,6 +13,7 @@ from earmark.engines.streaming import Streaming
 from earmark.errors import Absent, EarmarkError
 from earmark.io.digests import digest, seed_from
 from earmark.runners.tasks import Outcome, Task, answered, attempt
+from earmark.schemas import Row, Values
 from earmark.workspace import Locate
 
 ELSEWHERE = "A relative path starts at the worker's working directory."
@@ -24,16 +24,16 @@ REMEDY = "Fix its installation, model or settings, and run again."
 class Recognition:
     engine: Local
     locate: Locate | None  # None on a machine that has no workspace
-    identity: dict[str, Any]  # as planned, with the checksum of the weights
+    identity: Values  # as planned, with the checksum of the weights
 
-    def __call__(self, threads: int) -> tuple[dict[str, Any], Callable[[Task], Outcome]]:
-        """Returns the `machine` and `site` of its answers."""
+    def __call__(self, threads: int) -> tuple[Row, Callable[[Task], Outcome]]:
+        """Load the engine. Return the `machine` and `site` for its answers, and the function that runs a task."""
         try:
             if not self.locate:
                 self._check()
-            recognizer = self.engine.load(self.locate or _in_working_directory, threads)
+            recognizer = self.engine.load(self.locate or in_working_directory, threads)
             here = attempt(self.engine, "", Outcome(), None)
-        except Exception as error:  # an engine that cannot load is the run's fault, and no clip's
+        except Exception as error:  # a failure to load stops the run, and is not stored for any clip
             reason = f"The engine cannot load: {error}" + (f" {ELSEWHERE}" if self._is_elsewhere(error) else "")
             if not isinstance(error, EarmarkError):
                 reason += f"\n{REMEDY}"
@@ -45,7 +45,7 @@ class Recognition:
 
     def _check(self) -> None:
         self.engine.check_installed()
-        found = self.engine.weights(_in_working_directory, download=True).sha256
+        found = self.engine.weights(in_working_directory, download=True).sha256
         if found != self.identity["weights_sha256"]:
             raise EarmarkError(
                 "Its weights are not those of the study. Copy the study's model and files to this worker; "
@@ -55,7 +55,7 @@ class Recognition:
             raise EarmarkError("It has other defaults or another revision here. Install the client's version of it.")
 
 
-def _in_working_directory(written: str | Path) -> Path:
+def in_working_directory(written: str | Path) -> Path:
     return Path(written).expanduser().absolute()
 
 

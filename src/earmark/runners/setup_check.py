@@ -1,7 +1,7 @@
-"""Telling a clip that fails from a broken set-up, in which every clip would fail.
+"""Distinguishing clips that fail from a broken set-up of an engine, in which every clip would fail.
 
-A set-up's failures are held back until it has answered a clip, so a working engine gets no extra call. If no answer
-comes, built-in audio decides whether the failures are stored or the set-up is refused.
+A set-up's failures are not stored until it has answered a clip, so a working engine needs no extra call. If it
+answers none, it is tested on built-in audio, and then either its failures are stored or the set-up is refused.
 """
 
 from collections import deque
@@ -18,9 +18,9 @@ from earmark.runners.recognition import REMEDY
 from earmark.runners.tasks import Task
 from earmark.store.journal import Attempt
 
-# The numbers of failures, with no answer, after which built-in audio is tried and after which a set-up is given up.
+# With no answer yet, built-in audio is tried after FEW failures, and the set-up is refused by MANY.
 FEW, MANY = 3, 30
-# The set-up that all of this machine's workers share. On a cluster, it stands for whichever worker is free.
+# The set-up that all of this machine's workers share. On a cluster, it means whichever worker is free.
 ANY = ""
 
 
@@ -100,13 +100,13 @@ class SetupCheck:
 
 
 def _trials(like: Task) -> list[Task]:
-    """Speech and silence, in the language and at the rate of a task."""
+    """Return a task of speech and one of silence, with the language and sample rate of `like`."""
     speech = to_pcm(resample(trial.sentence(), RATE_HZ, like.rate_hz))
     return [replace(like, key="trial", pcm=pcm, cuts=None, take=1) for pcm in (speech, np.zeros_like(speech))]
 
 
 def _works(errors: list[str], on_speech: str | None, on_silence: str | None) -> bool:
-    """Whether the clips' errors are their own, given the errors on the built-in audio."""
+    """Return whether the set-up works and the clips caused their errors, given the errors on the built-in audio."""
     if on_speech is None:
         return True
     few = len(errors) < FEW

@@ -1,4 +1,4 @@
-"""What an engine is asked, and the journal's record of how that went."""
+"""A task for an engine, its outcome, and the attempt that the journal stores for it."""
 
 import json
 import platform
@@ -22,7 +22,7 @@ from earmark.store.journal import Attempt
 
 ERROR_CHARACTERS = 1_000
 KEY_IN_TRANSCRIPT = "The transcript held the value of a secret variable, so it is not scored."
-# A JSON string, or else a number with a struck key in it.
+# Matches a JSON string, or a number in which a secret was redacted.
 STRING_OR_STRUCK_NUMBER = re.compile(rf'("(?:[^"\\]|\\.)*+")|[-+.\deE]*+(?:{re.escape(STRUCK)}[-+.\deE]*)+')
 
 
@@ -39,14 +39,14 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
-    response: str | None = None  # a failure keeps whatever came
+    response: str | None = None  # for a failure, whatever the engine did return
     error: str | None = None
     elapsed_s: float | None = None
     lag_ms: float | None = None
-    transcript: str | None = None  # of an answer, until `without` has used it
+    transcript: str | None = None  # set for an answer; `without` uses and clears it
 
     def without(self, secrets: Collection[str]) -> Self:
-        """Fit to be stored. An error is shortened only after that, so that no part of a key is left."""
+        """Return the outcome with secrets redacted. The error is truncated last, so no part of a secret is left."""
         error, response = self.error, self.response and struck_response(self.response, secrets, self.transcript)
         if self.transcript and response != self.response:
             written = json.dumps(self.transcript)
@@ -58,7 +58,7 @@ class Outcome:
 
 
 def answered(engine: Engine, response: Any, elapsed_s: float, *, in_pieces: bool = False) -> Outcome:
-    """A response that holds no transcript, or only part of one, is a failure, and never an empty answer."""
+    """Return the outcome of a response. A missing or truncated transcript is a failure, not an empty answer."""
     stored = json.dumps(response, default=repr)
     try:
         transcript = engine.collected(stored, in_pieces=in_pieces)
@@ -77,10 +77,10 @@ def _cut_short(engine: Engine, response: Any, *, in_pieces: bool) -> str | None:
 
 
 def rechecked(engine: Engine, stored: Attempt, *, in_pieces: bool) -> Attempt:
-    """A stored answer, repaired or turned into a failure where the first release stored it wrongly.
+    """Return a stored answer, repaired or marked as failed if 0.1.0 stored it wrongly.
 
-    That release struck secrets from numbers and transcripts too, and accepted text that a provider had cut short.
-    A collector that raises fails no answer here, since the fault may be the collector's.
+    0.1.0 also redacted secrets inside numbers and transcripts, and accepted text that a provider had truncated.
+    If the collector raises, the answer is not marked as failed, since the bug may be the collector's.
     """
     response = stored.response or "null"
     if stored.status != ANSWERED or not (STRUCK in response or isinstance(engine, Service)):
@@ -98,10 +98,10 @@ def rechecked(engine: Engine, stored: Attempt, *, in_pieces: bool) -> Attempt:
 
 
 def attempt(engine: Engine, key: str, outcome: Outcome, sharers: int | None) -> Attempt:
-    """`sharers` is the number of calls that had this machine at once, and None if the work was done elsewhere."""
+    """Return the journal's record. `sharers` is how many calls shared this machine, or None for a remote service."""
     response = outcome.response
     if response and outcome.error is None:
-        # Nothing was struck from this transcript. The mark is escaped, so that `rechecked` leaves the answer alone.
+        # Escape the redaction mark, so that `rechecked` does not take this answer for one that 0.1.0 damaged.
         response = response.replace(STRUCK, rf"\u005b{STRUCK[1:]}")
     return Attempt(
         attempt=uuid.uuid4().hex,

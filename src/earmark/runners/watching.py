@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from earmark.engines.base import Engine, Weights
 from earmark.engines.own_files import Tracer, files_under, paths_of
 from earmark.errors import EarmarkError
 from earmark.io.file_states import Watch
 from earmark.programs import changed_during_run
-from earmark.runners.recognition import Recognition
+from earmark.runners.recognition import Recognition, in_working_directory
 from earmark.runners.tasks import Outcome, Task
+from earmark.schemas import Row
 from earmark.workspace import Locate
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ class EngineFiles:
     def check(self) -> None:
         if changed := self._watch.changed():
             raise EarmarkError(changed_during_run(changed))
-        # A file that is new in a model's folder would be loaded by a worker that restarts.
+        # Checksum again if a model's folder has gained or lost a file, since a restarted worker would load that.
         if (files := files_under(self._engine, self._paths)) != self._files:
             self._measured()
             self._files = files
@@ -50,18 +50,18 @@ class EngineFiles:
 
 
 class WatchedRecognition(Recognition):
-    """On another machine the engine reads that machine's copy of its files, so the worker watches those.
+    """A `Recognition` that, on another machine, watches that machine's copy of the engine's files.
 
-    After a change its process ends without an answer. The one that takes its place checksums the files again.
+    If they change, the worker's process ends without an answer, and its replacement checksums the files again.
     """
 
-    def __call__(self, threads: int) -> tuple[dict[str, Any], Callable[[Task], Outcome]]:
+    def __call__(self, threads: int) -> tuple[Row, Callable[[Task], Outcome]]:
         if self.locate:
             return super().__call__(threads)
-        traced = Tracer(_on_this_worker)
-        with suppress(Exception):  # loading meets the same error, and explains it
+        traced = Tracer(in_working_directory)
+        with suppress(Exception):  # loading the engine raises the same error, and explains it
             self.engine.weights(traced, download=False)
-        watch = Watch(files_under(self.engine, paths_of(self.engine, traced, _on_this_worker)).values())
+        watch = Watch(files_under(self.engine, paths_of(self.engine, traced, in_working_directory)).values())
         place, recognize = super().__call__(threads)
 
         def watched(task: Task) -> Outcome:
@@ -71,7 +71,3 @@ class WatchedRecognition(Recognition):
             return outcome
 
         return place, watched
-
-
-def _on_this_worker(written: str | Path) -> Path:
-    return Path(written).expanduser().absolute()

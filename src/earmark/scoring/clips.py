@@ -25,7 +25,7 @@ SCORES = pl.Schema(
     | {**COUNTS, "wer": pl.Float64, **FURTHER, **FLAGS, **EVENTS, **TALLY, "detectors": pl.Int64, "entities": pl.Int64}
 )
 SCORED = SCORES.names()
-# Results and bundles of an earlier release lack these columns, and get them as nulls.
+# Results and bundles of format 1 lack these columns, and get them as nulls.
 LATER = [*EVENTS]
 # Every column of data/scores/clips.parquet, apart from those of a measurement.
 STORED = pl.Schema(
@@ -79,7 +79,7 @@ def _figures(
 def _scored_once(
     distinct: pl.DataFrame, definition: Definition, terms: tuple[str, ...], version: int, earlier: list[pl.DataFrame]
 ) -> pl.DataFrame:
-    """Score the pairs that `earlier` lacks, and add them to it. It must come from calls with the same settings."""
+    """Score the pairs that the cache `earlier` lacks, and add them to it. One cache serves one set of settings."""
     known = [part.join(distinct, distinct.columns, "semi", nulls_equal=True) for part in earlier]
     new = distinct.join(pl.concat(known), distinct.columns, "anti", nulls_equal=True) if known else distinct
     # Sorting puts equal references together, so that each is normalized once.

@@ -20,11 +20,11 @@ def parted(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def shares(references: list[str], text: str) -> list[str]:
-    """Each written word goes to the clip of the reference word that it aligns with; an insertion, to the one before."""
+    """Split a text among the references by aligning its words. An inserted word goes to the preceding word's clip."""
     said = [tokens(without_tags(reference)) for reference in references]
     ends = list(accumulate(map(len, said)))
     written = text.split()
-    # A written word may be several tokens or none. Its first decides.
+    # A written word may have several tokens or none. Its first token decides its clip.
     heard = [(token, at) for at, word in enumerate(written) for token in tokens(word)]
     clip_of: dict[int, int] = {}
     for block in alignment.align(

@@ -25,7 +25,7 @@ OF_TRANSCRIPTS = [
     *(name for name in (*flags.SCHEMA, *entities.SCHEMA, *probes.SCHEMA) if not name.startswith("second_voice")),
 ]
 LABELS = [*RUN, "language", "methodology", "signature", "note", "detectors", "entities"]
-# The columns that decide the common base and the coverage. Of a hypothesis, they keep only whether there is one.
+# The columns that decide the common base and the coverage. `hypothesis` is reduced to true or null, to save memory.
 OUTLINE = [
     pl.col("engine", "condition", "clip_id", *NEEDED),
     pl.col("^(measurement|in_base)$"),
@@ -51,7 +51,7 @@ class Summary:
             earlier = corpus.filter("in_base")
             base, apart = set(earlier["clip_id"]), runs.keys() - set(earlier.select("engine", "condition").rows())
         else:
-            # One meeting or call is a large part of its corpus, and has figures that the WER says nothing of.
+            # With a measurement, drop no clip from the base: one meeting or call is a large part of its corpus.
             base, apart = common_base(corpus, lossless=own is not None)
 
         def marked(name: tuple[str, str]) -> pl.DataFrame:
@@ -59,7 +59,7 @@ class Summary:
             return run.with_columns(in_base=pl.col("clip_id").is_in(base) & pl.lit(name not in apart))
 
         clips = corpus["clip_id"].n_unique()
-        # A system that writes no words, such as a diarizer, has no count of the reference's either.
+        # Take the maximum over engines, since `ref_words` is null for one that writes no words, such as a diarizer.
         sizes = corpus.group_by("condition", "clip_id").agg(pl.max("ref_words"))
         words = dict(sizes.group_by("condition").agg(pl.sum("ref_words")).rows())
         for engine, condition in runs:
@@ -85,7 +85,7 @@ class Summary:
             for row in self._figures
         ]
         summary = pl.DataFrame(finite, schema=self._schema)
-        # A change on too few clips is no test, and must not make the others harder to show.
+        # Leave changes on too few clips out of Holm's correction, where they would only weaken the other tests.
         tested = [None if verdict == TOO_FEW else p for p, verdict in summary.select("p_value", "verdict").rows()]
         summary = summary.with_columns(p_holm=pl.Series(holm(tested), dtype=pl.Float64))
         differs = pl.col("verdict").str.contains("(worse|better)$")
@@ -125,7 +125,7 @@ def _on_own_clips(run: pl.DataFrame, corpus_clips: int, corpus_words: int) -> Ro
         "noise": ", ".join(run["noise"].drop_nulls().unique().sort()) or None,
         "audio_s": audio_s,
         "compute_s": compute_s,
-        # A stream lasts as long as its audio, however fast the engine is.
+        # A streaming engine has no real-time factor, since a stream lasts as long as its audio.
         "rtf": None if "streaming" in run.get_column("mode", default=[]) else _ratio(compute_s, audio_s),
         "cost": cost,
         "cost_per_audio_hour": hourly,
@@ -135,7 +135,7 @@ def _on_own_clips(run: pl.DataFrame, corpus_clips: int, corpus_words: int) -> Ro
 
 
 def _provenance(run: pl.DataFrame) -> Row:
-    """A provider's model can change under one name, so the dates of the answers belong to the figures."""
+    """Return the mode, the machines and the dates of the answers. A provider's model can change under one name."""
     if "finished_at" not in run.columns:
         return {}
     own = run.drop_nulls("hypothesis")

@@ -1,4 +1,4 @@
-"""Approvals, and every call made under one. They share the journal's file, so they never reach git or DVC."""
+"""The ledger of approvals and calls. It is stored in the journal's file, so it never reaches git or DVC."""
 
 import json
 import sqlite3
@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from earmark.schemas import now
 
-# A call is written down as possibly billed before it is made, and stays so if the run is killed.
+# A call is recorded as possibly billed before it is made, and stays so if the run is killed.
 Billing = Literal["billed", "possibly", "no"]
 TABLES = """
 CREATE TABLE IF NOT EXISTS approvals (
@@ -27,7 +27,7 @@ SUMS = "SELECT currency, sum(amount), sum(iif(billing = 'possibly', amount, 0)) 
 
 @contextmanager
 def transaction(connection: sqlite3.Connection) -> Iterator[None]:
-    """Outside one, each statement commits by itself. Inside another, it is part of that."""
+    """Run the block in one transaction, or as part of the one that is already open."""
     if connection.in_transaction:
         yield
         return
@@ -43,10 +43,12 @@ class Approval(NamedTuple):
     used_at: str | None
 
 
-class Intent(NamedTuple):
+class NewCall(NamedTuple):
+    """A call that is about to be made, as the ledger records it."""
+
     approval: int | None
-    key: str  # the hypothesis's
-    piece: str  # the same, unless the clip is heard in pieces
+    key: str  # the hypothesis's key
+    piece: str  # the segment's key if the clip is sent in segments, and otherwise `key`
     amount: float
     currency: str
     charge: float
@@ -60,7 +62,7 @@ class Ledger:
         self._write("INSERT INTO approvals (plan, cap, granted_at) VALUES (?,?,?)", plan, cap, now())
 
     def approval(self) -> Approval | None:
-        """Only the latest counts."""
+        """Return the latest approval, which replaces all earlier ones."""
         row = self._one("SELECT approval, plan, cap, used_at FROM approvals ORDER BY approval DESC")
         return Approval(*row) if row else None
 
@@ -68,35 +70,34 @@ class Ledger:
         self._write("UPDATE approvals SET used_at = ? WHERE plan = ? AND used_at IS NULL", now(), plan)
 
     def charged(self, approval: int) -> tuple[float, float]:
-        """All that counts against its cap, and the part of that which is only possibly billed."""
+        """Return the total that counts against an approval's cap, and the part of it that is only possibly billed."""
         sums = "SELECT total(charge), total(iif(billing = 'possibly', charge, 0)) FROM calls"
         total, possibly = self._one(f"{sums} WHERE approval = ? AND billing != 'no'", approval) or (0, 0)
         return total, possibly
 
-    def intend(self, intent: Intent) -> int:
-        columns = ", ".join(Intent._fields)
+    def open_call(self, call: NewCall) -> int:
+        columns = ", ".join(NewCall._fields)
         return self._write(
-            f"INSERT INTO calls ({columns}, billing, started_at) VALUES (?,?,?,?,?,?,'possibly',?)", *intent, now()
+            f"INSERT INTO calls ({columns}, billing, started_at) VALUES (?,?,?,?,?,?,'possibly',?)", *call, now()
         )
 
     def settle(self, call: int, billing: Billing, job: str | None = None, error: str | None = None) -> None:
-        """`job` is the id under which the provider holds a result that is paid for and not yet fetched."""
+        """Record how a call ended. `job` is the provider's id for a result that is paid for and not yet fetched."""
         self._write("UPDATE calls SET billing = ?, job = ?, error = ? WHERE call = ?", billing, job, error, call)
 
     def reprice(self, call: int, amount: float, charge: float) -> None:
         self._write("UPDATE calls SET amount = ?, charge = ? WHERE call = ?", amount, charge, call)
 
     def job(self, key: str, piece: str) -> tuple[int, str] | None:
-        row = self._one("SELECT call, job FROM calls WHERE key = ? AND piece = ? AND job IS NOT NULL", key, piece)
-        return (row[0], row[1]) if row else None
+        return self._one("SELECT call, job FROM calls WHERE key = ? AND piece = ? AND job IS NOT NULL", key, piece)
 
     def bill(self, key: str) -> str:
-        """As JSON, by currency: all that this hypothesis has cost, and the part that is only possibly billed."""
+        """Return JSON with this hypothesis's total cost in each currency, and the part that is only possibly billed."""
         rows = self._connection.execute(f"{SUMS} AND key = ? GROUP BY currency", [key])
         return json.dumps({currency: amounts for currency, *amounts in rows})
 
     def totals(self) -> list[tuple[str, float, float]]:
-        """The same for every call that the workspace has made."""
+        """Return (currency, total, possibly billed) over every call that the workspace has made."""
         return self._connection.execute(f"{SUMS} GROUP BY currency").fetchall()
 
     def _one(self, query: str, *values: object) -> tuple[Any, ...] | None:

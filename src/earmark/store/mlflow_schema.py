@@ -20,7 +20,7 @@ def sqlite_uri(database: Path) -> str:
 
 
 def upgrade(database: Path) -> None:
-    """MLflow's migrations are not transactions, so they run on a copy, which replaces the content once it is whole."""
+    """Migrate a copy of the database and then copy it back, since MLflow's migrations are not transactions."""
     if not _outdated(database):
         return
     with FileLock(f"{database}.lock"):
@@ -41,7 +41,7 @@ def upgrade(database: Path) -> None:
 
 
 def _outdated(database: Path) -> str | None:
-    """The revision of the database's schema, unless it is the installed one or the database has none yet."""
+    """Return the revision of the database's schema, or None if it is the installed one or there is no schema yet."""
     from mlflow.store.db.utils import _get_latest_schema_revision
 
     if not database.exists():

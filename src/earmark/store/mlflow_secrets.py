@@ -12,12 +12,12 @@ HIDDEN = "[password]"
 
 
 def without_login(uri: str) -> str:
-    """An address that works, without its user name and password."""
+    """Return the URI without its user name and password."""
     return re.sub(r"(?<=://)[^/]*@", "", uri, count=1)
 
 
 def hidden(text: str) -> str:
-    """The text without the password, whether it is written as given, escaped or unescaped."""
+    """Return the text with the password masked, whether it appears as given, escaped or unescaped."""
     uri = os.environ.get("MLFLOW_TRACKING_URI", "")
     secrets = PARAMETER.findall(uri)
     if login := LOGIN.search(uri if "://" in uri else f"://{uri}"):
@@ -34,7 +34,7 @@ def hidden(text: str) -> str:
 
 
 def hide_in_record(record: logging.LogRecord) -> bool:
-    """A filter for MLflow's log handlers."""
+    """Mask the password in a log record. This is a filter for MLflow's log handlers."""
     traceback = f"\n{logging.Formatter().formatException(record.exc_info)}" if record.exc_info else ""
     record.msg, record.args, record.exc_info = hidden(record.getMessage() + traceback), None, None
     return True

@@ -1,1 +1,1 @@
-"""Results as people see them. Everything here can be rebuilt from what the workspace keeps."""
+"""The terminal output, the report and MLflow. All of it can be rebuilt from the results that the workspace keeps."""

@@ -1,4 +1,4 @@
-"""Old scores beside new ones, for the terminal."""
+"""Terminal tables that compare old scores with new ones, for `earmark rescore`."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -11,7 +11,7 @@ from earmark.analysis import changes
 from earmark.methodologies import Definition
 from earmark.results.result import Result
 from earmark.schemas import Columns, Row
-from earmark.views.terminal import line, percent, table
+from earmark.views.terminal import fields, line, percent, table
 
 EXCERPT_CHARACTERS, MOVED_CLIPS = 300, 5
 
@@ -29,7 +29,6 @@ def _effect(rule: str, run: Row) -> str:
 def change_tables(before: Result, after: Result, definition: Definition) -> Iterator[RenderableType]:
     runs, effects = changes.runs(before.summary, after.summary), changes.rule_effects(after.clips, definition)
     moved = changes.moved_clips(before.clips, after.clips, MOVED_CLIPS)
-    engine: Columns = {"engine": lambda run: run["engine"]}
     for (corpus,), rows in runs.group_by("corpus", maintain_order=True):
         old = rows["signature_old"].drop_nulls().first() or "-"
         yield line(f"\nCorpus {corpus}: old is {old!s}, new is {rows['signature'][0]}", "bold")
@@ -38,13 +37,13 @@ def change_tables(before: Result, after: Result, definition: Definition) -> Iter
             "old WER %": lambda run: percent(run["wer_old"]),
             "new WER %": lambda run: percent(run["wer"]),
         }
-        yield table(ranked, {"condition": lambda run: run["condition"]} | engine | figures | {"rank": _rank})
+        yield table(ranked, fields("condition", "engine") | figures | {"rank": _rank})
         own = effects.filter(corpus=corpus).drop("corpus")
         if rules := [rule for rule in own.columns[1:] if own[rule].abs().sum()]:
             yield line(
                 "\nPoints of WER that each rule moves, against the same methodology without it. They need not add up."
             )
-            yield table(own, engine | {rule: partial(_effect, rule) for rule in rules})
+            yield table(own, fields("engine") | {rule: partial(_effect, rule) for rule in rules})
     yield line("\nClips that moved most" if len(moved) else "\nNo clip's errors changed.", "bold")
     for clip in moved.iter_rows(named=True):
         yield line(

@@ -1,15 +1,14 @@
-"""The part of a finding that says which engine to take."""
+"""The sentences that recommend an engine."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
-from earmark import money
 from earmark.analysis.comparison import Statistics
 from earmark.analysis.ranking import with_failures
 from earmark.schemas import BASELINE, Row
-from earmark.views.terminal import percent, with_interval
+from earmark.views.terminal import hourly, percent, with_interval
 
 NAMED = 4
 HOURLY = "cost_per_audio_hour"
@@ -26,13 +25,13 @@ def listed(names: Sequence[str]) -> str:
 
 
 def stated(run: Row, name: str = "wer") -> str:
-    """A figure with its unit and its interval."""
+    """Format a figure with its unit and its interval."""
     figure, _, interval = with_interval(run, name).partition(" ")
     return f"{figure}{'%' if name == 'wer' else ' points'} {interval}"
 
 
 def choice(runs: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics, unranked: Collection[str]) -> Choice:
-    """`runs` is the ranking of one corpus under one condition, and `clips` holds the rows of those runs."""
+    """Recommend an engine from `runs`, the ranking of one corpus under one condition. `clips` holds their rows."""
     places = runs.drop_nulls("rank").rows(named=True)
     if not places:
         return Choice(["No engine has a WER: no clip with words was answered."], None)
@@ -57,7 +56,7 @@ def choice(runs: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics, unra
 
 
 def _with_failures(rivals: pl.DataFrame, clips: pl.DataFrame, statistics: Statistics) -> list[Row]:
-    """The ranking with unanswered clips counted as deleted. A run that is set apart joins it only if it is close."""
+    """Rank again with unanswered clips counted as deleted. A run that was set apart is included only if it is close."""
     wer, ranked = pl.col("wer_failures_as_deletions"), pl.col("rank").is_not_null()
     rivals = rivals.filter(ranked | (wer < wer.filter(ranked).min() + statistics.clear_change))
     prices = dict(rivals.select("engine", HOURLY).rows())
@@ -80,17 +79,17 @@ def _names(runs: list[Row]) -> list[str]:
 
 
 def _tied(places: list[Row]) -> list[Row]:
-    """The first engine, and each that is not shown to be worse."""
+    """Return the first engine, and each one that is not shown to be worse."""
     return [run for run in places if not run["shown_worse"]]
 
 
 def _apart(run: Row) -> bool:
-    """Whether its own interval puts it behind the first, before any correction."""
+    """Return whether the run's interval puts it behind the first engine, before Holm's correction."""
     return bool(run["behind_low"] and run["behind_low"] > 0)
 
 
 def _close(places: list[Row], clear_change: float) -> list[Row]:
-    """The engines with a price that are surely close to the first, cheapest first. A tie may mean only thin data."""
+    """Return the priced engines that are shown to be close to the first, cheapest first. A tie alone is not enough."""
     close = [places[0], *(run for run in places[1:] if _at_most(run) < clear_change)]
     return _cheapest_first(close)
 
@@ -104,7 +103,7 @@ def _cheapest_first(runs: list[Row]) -> list[Row]:
 
 
 def _pick(places: list[Row], clear_change: float) -> Row | None:
-    """The most accurate engine if there is one, and else the cheapest that is tied with the first and surely close."""
+    """Return the clear winner, or else the cheapest engine that is tied with the first and shown to be close to it."""
     tied = _tied(places)
     return places[0] if len(tied) == 1 else next((run for run in _close(places, clear_change) if run in tied), None)
 
@@ -135,10 +134,10 @@ def _accuracy(places: list[Row]) -> str:
 
 
 def _prices(places: list[Row], counted: list[Row], pick: Row | None, clear_change: float) -> Iterator[str]:
-    """An engine is offered only if it also qualifies in `counted`, where its failures count against it."""
+    """Yield the advice on prices. An engine must also qualify in `counted`, where its failures count as deletions."""
 
     def offer(run: Row) -> str:
-        return f"{run['engine']}, at {money.shown(run[HOURLY], run['currency'])} an audio hour"
+        return f"{run['engine']}, at {hourly(run)} an audio hour"
 
     if not _cheapest_first(places):
         return

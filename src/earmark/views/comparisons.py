@@ -1,9 +1,8 @@
-"""Rankings, pairs, slices and sample sizes, for the terminal."""
+"""Terminal tables of rankings, pairs, slices and sample sizes."""
 
 import math
 from collections.abc import Iterator
 from operator import itemgetter
-from typing import Any
 
 import polars as pl
 from rich.console import RenderableType
@@ -13,24 +12,29 @@ from earmark.analysis.comparison import qualified, shown_verdict
 from earmark.analysis.power import POWER, RANGE
 from earmark.schemas import Columns, Row
 from earmark.views.findings import Findings
-from earmark.views.terminal import ACCURACY, line, notes, percent, table, with_interval
+from earmark.views.terminal import ACCURACY, WER, fields, hourly, line, notes, percent, table, with_interval
 
+PLACE: Columns = {"rank": itemgetter("rank"), "tie group": itemgetter("tie_group"), "engine": itemgetter("engine")}
 RANKING: Columns = {
-    "rank": itemgetter("rank"),
-    "tie group": itemgetter("tie_group"),
-    "engine": itemgetter("engine"),
-    "WER % [95%]": lambda run: with_interval(run, "wer"),
+    **PLACE,
+    **WER,
     "median": lambda run: percent(run["wer_median"]),
     "behind the first [95%]": lambda run: with_interval(run, "behind", signed=True),
     "coverage %": lambda run: percent(run["coverage"]),
     "with failures": ACCURACY["with failures"],
-    "per audio hour": lambda run: (
-        run["cost_per_audio_hour"] and money.shown(run["cost_per_audio_hour"], run["currency"])
-    ),
+    "per audio hour": lambda run: run["cost_per_audio_hour"] and hourly(run),
     "mode": itemgetter("mode"),
     "hardware": itemgetter("machine"),
 }
 SIZES: Columns = {"clips": itemgetter("clips"), "speakers": itemgetter("speakers"), "words": itemgetter("ref_words")}
+SLICES: Columns = {
+    "slice": itemgetter("value"),
+    "engine": itemgetter("engine"),
+    **SIZES,
+    **WER,
+    "over": lambda run: run["unit"] and f"{run['unit']}s",
+    "length ratio": lambda run: None if run["length_ratio"] is None else f"{run['length_ratio']:.2f}",
+}
 PAIRED: Columns = {
     "baseline %": lambda run: percent(run.get("baseline_wer")),
     "candidate %": lambda run: percent(run.get("wer")),
@@ -39,36 +43,27 @@ PAIRED: Columns = {
 }
 
 
-def finding_lines(found: Findings) -> Iterator[RenderableType]:
-    yield line("\n" + " ".join(found.choice), "bold")
-    yield from map(line, [*found.breaks, *found.caveats])
-
-
 def ranking_tables(runs: pl.DataFrame, found: Findings, sliced: pl.DataFrame) -> Iterator[RenderableType]:
-    """Of one corpus."""
+    """Yield one corpus's ranking under each condition, and then its notes and findings."""
     for (condition,), rows in runs.group_by("condition", maintain_order=True):
         yield line(f"\n{found.corpus}, {condition}", "bold")
         yield table(rows, RANKING)
         for (by,), parts in sliced.filter(condition=condition).group_by("by", maintain_order=True):
             yield line(f"\nBy {by}")
-            figures: Columns = {
-                "WER % [95%]": lambda run: with_interval(run, "wer"),
-                "over": lambda run: run["unit"] and f"{run['unit']}s",
-                "length ratio": lambda run: None if run["length_ratio"] is None else f"{run['length_ratio']:.2f}",
-            }
-            yield table(parts, {"slice": itemgetter("value"), "engine": itemgetter("engine")} | SIZES | figures)
-    yield from notes(runs, lambda run: f"{run['engine']} under {run['condition']}")
-    yield from finding_lines(found)
+            yield table(parts, SLICES)
+    yield from notes(runs)
+    yield line("\n" + " ".join(found.choice), "bold")
+    yield from map(line, [*found.breaks, *found.caveats])
 
 
-def pair_tables(pair: dict[str, Any]) -> Iterator[RenderableType]:
+def pair_tables(pair: Row) -> Iterator[RenderableType]:
     for role in ("baseline", "candidate"):
         run = pair[role]
         where = f"{run['mode'] or 'mode unknown'}; {run['machine'] or 'hardware unknown'}"
         name = f"{run['engine']}/{run['condition']} on {run['corpus']}"
         yield line(f"{chr(10) * (role == 'baseline')}{role.capitalize() + ':':11}{name} ({where})", "bold")
     rows = [pair | {"slice": "all"}, *(part | {"slice": f"{part['by']}: {part['value']}"} for part in pair["slices"])]
-    yield table(rows, {"slice": itemgetter("slice")} | SIZES | PAIRED)
+    yield table(rows, fields("slice") | SIZES | PAIRED)
     left_out = {"unanswered": "that one did not answer", "unshared": "that only one was given"}
     reasons = [f" Left out: {pair[name]} clips {reason}." for name, reason in left_out.items() if pair[name]]
     test = f"p = {pair['p_value']:.2g}, by {pair['interval']} over {pair['unit']}s"
@@ -96,7 +91,7 @@ def pair_tables(pair: dict[str, Any]) -> Iterator[RenderableType]:
         )
 
 
-def _new_answers(gate: dict[str, Any]) -> str:
+def _new_answers(gate: Row) -> str:
     changed = f"{gate['changed_texts']} of the candidate's {gate['answers']} texts differ from the baseline's."
     if gate["new_answers"] is None:
         return f"{changed} They were made elsewhere, so it is not known how many are new."
@@ -108,7 +103,7 @@ def _new_answers(gate: dict[str, Any]) -> str:
     return f"{gate['new_answers']} of {gate['answers']} answers are new. {changed}"
 
 
-def size_lines(pair: dict[str, Any], size: Row) -> Iterator[RenderableType]:
+def size_lines(pair: Row, size: Row) -> Iterator[RenderableType]:
     yield from pair_tables(pair | {"slices": []})
     units, span = f"{size['units']:,} {size['unit']}s", f"{size['units_low']:,} to {size['units_high']:,}"
     each = size["clips"] / size["units"]

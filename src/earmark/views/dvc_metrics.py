@@ -1,4 +1,4 @@
-"""The files behind `dvc metrics` and `dvc plots`."""
+"""The files that `dvc metrics` and `dvc plots` read."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ import polars as pl
 from earmark.io.digests import digest
 from earmark.io.files import replacing
 from earmark.results.result import Result
-from earmark.schemas import ANSWERED
+from earmark.schemas import ANSWERED, Row
 
 METRICS = ["wer", "wer_raw", "cer", "delta", "clips", "failed", "loops", "hallucinations", "second_voice", "cost"]
 METRICS += ["loop_per_1000_words", "hallucination_per_1000_words"]
@@ -17,7 +17,10 @@ MATERIAL = ["clip_id", "reference", "truth", "source_sha256", "detectors"]
 
 
 def write(result: Result, folder: Path) -> None:
-    """A diff subtracts figures of the same path. So a path names the methodology, and the clips and references."""
+    """Write metrics.json and plots.json.
+
+    `dvc metrics diff` subtracts figures that have the same path, so a path identifies the methodology and the clips.
+    """
     metrics: dict[str, Any] = {}
     plots = []
     corpora = {name: f"{name}@{_base_id(result, name)}" for name in result.summary["corpus"].unique()}
@@ -43,8 +46,8 @@ def _base_id(result: Result, corpus: str) -> str:
     return _id(result.table.read(MATERIAL, corpus=corpus, in_base=True, speechless=False))
 
 
-def _pair_id(result: Result, run: dict[str, Any]) -> str:
-    """A change is paired on the clips that its two runs answered, which need not be the common base."""
+def _pair_id(result: Result, run: Row) -> str:
+    """Return an id of the clips that both the run and its baseline answered. They can differ from the common base."""
     before, after = (
         result.table.read(MATERIAL, corpus=run["corpus"], engine=run["engine"], condition=name, status=ANSWERED)
         for name in (run["baseline"], run["condition"])

@@ -1,4 +1,4 @@
-"""What a study found, in plain sentences. Every figure in them is one of the summary's or the ranking's."""
+"""A study's findings as sentences. Every figure in them comes from the summary or the ranking."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,14 +15,14 @@ from earmark.views.terminal import percent
 
 
 class Findings(NamedTuple):
-    """What was found on one corpus."""
+    """The findings on one corpus."""
 
     corpus: str
-    condition: str  # the one by which the engines are ranked
-    choice: list[str]  # which engine
-    breaks: list[str]  # where it breaks
-    caveats: list[str]  # what could be said against it
-    pick: str | None  # the engine to take, where the data gives one
+    condition: str  # the condition under which the engines are ranked
+    choice: list[str]  # sentences on which engine to use
+    breaks: list[str]  # sentences on failures, and on conditions that raise the WER
+    caveats: list[str]  # sentences on the limits of the evidence
+    pick: str | None  # the recommended engine, if the data supports one
 
 
 def findings(result: Result) -> list[Findings]:

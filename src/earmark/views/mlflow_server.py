@@ -21,12 +21,12 @@ from earmark.store.mlflow_store import VIEW_NAME, Store
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
-LAST_LINES_S = 5  # the wait for what a server writes as it stops
+LAST_LINES_S = 5  # how long to wait for the server's last output after it stops
 LEAN = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_LOGGING_LEVEL": "WARNING", "PYTHONWARNINGS": "ignore"}
 
 
 def runs_page(server: str, experiment_id: str) -> str:
-    """Without the query, the UI opens on an empty page about tracing, and its table shows no figures."""
+    """Return the URL of the experiment's runs. Without the query, MLflow opens its tracing page and hides metrics."""
     query = f"workflowType=machine_learning&viewStateShareKey={VIEW_NAME}"
     return f"{without_login(server).rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
 
@@ -36,16 +36,8 @@ def serving(store: Store, port: int | None) -> Iterator[tuple[str, subprocess.Po
     """Yield the server's address once it answers, and its process."""
     port = _free(port)
     command = [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts"]
-    command += [
-        "--default-artifact-root",
-        store.artifacts.as_uri(),
-        "--host",
-        HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
+    command += ["--default-artifact-root", store.artifacts.as_uri()]
+    command += ["--host", HOST, "--port", str(port), "--workers", "1"]
     # Python and uvicorn would both import from the working directory, and so run an mlflow.py of the workspace.
     command += ["--uvicorn-opts", shlex.join(["--log-level", "warning", "--app-dir", sysconfig.get_path("purelib")])]
     # The URI may hold a password, and every user of the machine can read a command line.

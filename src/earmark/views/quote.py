@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from operator import itemgetter
 
 import polars as pl
 from rich.console import RenderableType
@@ -13,8 +12,7 @@ from earmark.billing.forecast import Forecast
 from earmark.billing.quote import EngineQuote, Quote, price_of
 from earmark.config.consent import Program
 from earmark.engines.service import Service
-from earmark.schemas import Columns
-from earmark.views.terminal import line, table
+from earmark.views.terminal import fields, line, table
 
 
 def access_lines(
@@ -24,7 +22,7 @@ def access_lines(
         yield line("Programs, which run with your rights and see every environment variable:", "bold")
     for program in programs:
         state = "not approved" if program in lacking else "run or approved here"
-        # A line break in an argument must not pass for the end of the command.
+        # Escape line breaks, so that an argument cannot look like the end of the command.
         command = program.shown.replace("\n", r"\n")
         yield line(f"  {program.role} {program.name} ({state}): {command}")
     if variables:
@@ -67,8 +65,7 @@ def quote_tables(quote: Quote, spent: list[tuple[str, float, float]], forecast: 
         for part in quote.engines
     ]
     if rows:
-        columns: Columns = {title: itemgetter(title) for title in rows[0]}
-        yield table(rows, columns)
+        yield table(rows, fields(*rows[0]))
     yield line(f"\nEstimate: {money.shown(quote.estimate(retry_failed=False), quote.currency)}.", "bold")
     if any(len(part.failed) for part in quote.engines):
         yield line(f"With `--retry-failed`: {money.shown(quote.estimate(retry_failed=True), quote.currency)}.")

@@ -1,7 +1,7 @@
-"""Tables for the terminal. Rates are shown as percentages."""
+"""Terminal tables, and the cells and columns that the report shares with them. Rates are shown as percentages."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from operator import itemgetter
 
@@ -37,8 +37,12 @@ IF_ANY = {
 WORDS = {"engine", "condition", "system", "against", "measure", "verdict", "mode", "hardware", "slice"}
 
 
+def fields(*names: str) -> Columns:
+    return {name: itemgetter(name) for name in names}
+
+
 def percent(value: float | None, *, signed: bool = False) -> str:
-    """Show one decimal, or more if the value would look like zero, since a verdict follows the interval shown."""
+    """Format a fraction as a percentage. Use more than one decimal if a nonzero value would otherwise show as zero."""
     if value is None:
         return "-"
     decimals = max(1, -math.floor(math.log10(abs(100 * value) * 2))) if value else 1
@@ -63,16 +67,21 @@ def _money(run: Row, name: str) -> str | None:
     return None if run[name] is None else money.shown(run[name], run["currency"])
 
 
+def hourly(run: Row) -> str | None:
+    return _money(run, "cost_per_audio_hour")
+
+
 def milliseconds(run: Row, name: str) -> str | None:
-    """An end that too few values cannot bound is a question mark."""
+    """Format a time with its interval. An end is shown as "?" if there are too few values to bound it."""
     if run[name] is None:
         return None
     low, high = ("?" if run[f"{name}_{end}"] is None else f"{run[f'{name}_{end}']:.0f}" for end in ("low", "high"))
     return f"{run[name]:.0f} [{low}, {high}]"
 
 
+WER: Columns = {"WER % [95%]": lambda run: with_interval(run, "wer")}
 ACCURACY: Columns = {
-    "WER % [95%]": lambda run: with_interval(run, "wer"),
+    **WER,
     "median": lambda run: percent(run["wer_median"]),
     "raw": lambda run: percent(run["wer_raw"]),
     "CER": lambda run: percent(run["cer"]),
@@ -85,7 +94,7 @@ CHANGE: Columns = {
 }
 FLAGS: Columns = {
     "S/D/I": lambda run: f"{run['substitutions']}/{run['deletions']}/{run['insertions']}" if run["clips"] else None,
-    "empty": lambda run: run.get("empty") or None,
+    "empty": lambda run: run["empty"] or None,
     "loops": lambda run: run["loops"],
     "halluc.": lambda run: run["hallucinations"],
     "invented words": lambda run: run["invented_words"],
@@ -129,35 +138,34 @@ def table(runs: pl.DataFrame | list[Row], columns: Columns, words: Collection[st
     return shown
 
 
+def entities_right(run: Row, kind: str) -> str | None:
+    ends = ", ".join(f"{100 * (run[f'{kind}_accuracy_{end}'] or 0):.0f}" for end in ("low", "high"))
+    return run[f"{kind}_total"] and f"{run[f'{kind}_right']}/{run[f'{kind}_total']} [{ends}]"
+
+
 def entity_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType]:
-    """Show only the kinds that the references hold."""
-
-    def accuracy(kind: str, run: Row) -> str | None:
-        ends = ", ".join(f"{100 * (run[f'{kind}_accuracy_{end}'] or 0):.0f}" for end in ("low", "high"))
-        return run[f"{kind}_total"] and f"{run[f'{kind}_right']}/{run[f'{kind}_total']} [{ends}]"
-
-    columns: Columns = {f"{kind}s": partial(accuracy, kind) for kind in TALLIED if runs[f"{kind}_total"].sum()}
+    """Yield the table of entity accuracy, with a column for each kind of entity that the references contain."""
+    kinds = [kind for kind in TALLIED if runs[f"{kind}_total"].sum()]
+    columns: Columns = {f"{kind}s": partial(entities_right, kind=kind) for kind in kinds}
     if runs["clips_numbers"].sum():
-        columns["WER"], columns["raw"] = (
-            (lambda run: percent(run["wer_numbers"])),
-            (lambda run: percent(run["wer_numbers_raw"])),
-        )
+        columns["WER"] = lambda run: percent(run["wer_numbers"])
+        columns["raw"] = lambda run: percent(run["wer_numbers_raw"])
     if columns:
         yield line(f"\nRight of all [95%, in %], and WER on the {runs['clips_numbers'].max()!s} clips with numbers")
         yield table(runs.filter(pl.col("clips") > 0), label | columns)
 
 
 def event_rate(run: Row, flag: str) -> str | None:
-    rate, low, high = (run.get(f"{flag}_per_1000_words{end}") for end in ("", "_low", "_high"))
+    rate, low, high = (run[f"{flag}_per_1000_words{end}"] for end in ("", "_low", "_high"))
     if rate is None:
         return None
     return f"{rate:.2f} [too few clips]" if high is None else f"{rate:.2f} [{low:.2f}, {high:.2f}]"
 
 
 EVENTS: Columns = {
-    "loop events": lambda run: run.get("loop_events"),
+    "loop events": itemgetter("loop_events"),
     "loops per 1,000 words [95%]": partial(event_rate, flag="loop"),
-    "hallucination events": lambda run: run.get("hallucination_events"),
+    "hallucination events": itemgetter("hallucination_events"),
     "hallucinations per 1,000 words [95%]": partial(event_rate, flag="hallucination"),
 }
 
@@ -210,9 +218,7 @@ def predictor_table(found: pl.DataFrame) -> Iterator[RenderableType]:
 
     if len(found):
         yield line("\nHow each measure of the audio goes with a recording's WER, over all conditions")
-        yield table(
-            found, {name: itemgetter(name) for name in ("engine", "measure", "recordings")} | {"rho [95%]": rho}
-        )
+        yield table(found, fields("engine", "measure", "recordings") | {"rho [95%]": rho})
 
 
 def line(text: str, style: str = "") -> Text:
@@ -255,7 +261,7 @@ def study_tables(result: Result) -> Iterator[RenderableType]:
 
 
 def _wer_tables(runs: pl.DataFrame, predicted: pl.DataFrame) -> Iterator[RenderableType]:
-    condition: Columns = {"condition": itemgetter("condition")}
+    condition = fields("condition")
     for (engine,), rows in runs.group_by("engine", maintain_order=True):
         yield line(f"\n{engine}{_answered(rows)}", "bold")
         yield table(rows, condition | ACCURACY | CHANGE)
@@ -266,7 +272,7 @@ def _wer_tables(runs: pl.DataFrame, predicted: pl.DataFrame) -> Iterator[Rendera
         yield from entity_tables(rows, condition)
         yield from probe_tables(rows, condition)
     yield from predictor_table(predicted)
-    yield from notes(runs, lambda run: f"{run['engine']} under {run['condition']}")
+    yield from notes(runs)
 
 
 def _answered(runs: pl.DataFrame) -> str:
@@ -280,7 +286,7 @@ def system_tables(summary: pl.DataFrame) -> Iterator[RenderableType]:
     yield table(summary, system | ACCURACY | FLAGS | coverage)
     yield from event_tables(summary, system)
     yield from entity_tables(summary, system)
-    yield from notes(summary, lambda run: run["engine"])
+    yield from notes(summary, label="{engine}")
     if summary["empty"].sum():
         yield line(
             "Empty answers are scored, with all their words deleted. "
@@ -288,8 +294,8 @@ def system_tables(summary: pl.DataFrame) -> Iterator[RenderableType]:
         )
 
 
-def notes(runs: pl.DataFrame, label: Callable[[Row], str]) -> Iterator[Text]:
-    """Say what the figures of one corpus rest on."""
+def notes(runs: pl.DataFrame, label: str = "{engine} under {condition}") -> Iterator[Text]:
+    """Yield the notes under one corpus's tables: the methodology, the common base and how intervals were computed."""
     run = runs.sort("clips", "ref_words").row(-1, named=True)
     yield line(f"\nMethodology {run['signature']}; raw is the WER under v1.")
     if run["note"]:
@@ -310,6 +316,7 @@ def notes(runs: pl.DataFrame, label: Callable[[Row], str]) -> Iterator[Text]:
     if (runs["coverage"] < 1).any():
         yield line("“With failures” is the WER on all clips, with each unanswered one counted as deleted.")
     for apart in runs.filter(pl.col("clips") == 0).iter_rows(named=True):
-        words = f" and {percent(apart['word_coverage'])}% of the words" if apart.get("word_coverage") else ""
+        words = f" and {percent(apart['word_coverage'])}% of the words" if apart["word_coverage"] else ""
+        name = label.format_map(apart)
         own = f"; on those its WER is {percent(apart['wer_own'])}%" if apart["wer_own"] is not None else ""
-        yield line(f"Set apart: {label(apart)} answered {percent(apart['coverage'])}% of the clips{words}{own}.")
+        yield line(f"Set apart: {name} answered {percent(apart['coverage'])}% of the clips{words}{own}.")

@@ -5,12 +5,12 @@ from pathlib import PurePosixPath
 
 from earmark.corpora.base import Clip
 
-# A clip that is gone is looked for among this many new ones, or ten for each, so that a large corpus is not read whole.
+# Checksum at most this many new clips, or ten for each missing one, so that a large corpus is not read whole.
 SEARCHED_CLIPS = 2_000
 
 
 def moved_clips(known: dict[str, str], source: list[Clip], checksum: Callable[[Clip], str]) -> dict[str, str]:
-    """The new id for each id that has changed. `known` has the checksum of each clip that was used before."""
+    """Return the new id for each id that has changed. `known` has the checksum of each clip that was used before."""
     present = {clip.clip_id for clip in source}
     gone: dict[str, list[str]] = {}
     for clip_id in sorted(known.keys() - present):

@@ -20,7 +20,7 @@ def with_seed_ids(clips: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
     ids = clips.select("corpus", "clip_id").rows()
     first = [manifest.seed_ids.get(corpus, {}).get(clip_id, clip_id) for corpus, clip_id in ids]
     inherited = {(corpus, seed) for (corpus, clip_id), seed in zip(ids, first, strict=True) if seed != clip_id}
-    # A new clip may take the id that a moved one has left.
+    # A new clip may have the old id of a moved one, and must get another seed.
     seeds = [
         f"{seed} again" if seed == clip_id and (corpus, seed) in inherited else seed
         for (corpus, clip_id), seed in zip(ids, first, strict=True)
@@ -29,7 +29,10 @@ def with_seed_ids(clips: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
 
 
 def recipes(clips: pl.DataFrame, name: str, condition: Condition, setting: str, manifest: Manifest) -> pl.DataFrame:
-    """`setting` is the digest of the condition, its recordings, the seed and the rate. Joined clips share a recipe."""
+    """Return each clip's recipe under a condition. Joined clips share one.
+
+    `setting` is the digest of the condition, its recordings, the seed and the sample rate.
+    """
     steps = condition.parts()
     needs_voice = any(step.NEEDS_SECOND_VOICE for step in steps)
     lonely = clips.filter(pl.col("second_voice_id").is_null() & pl.lit(needs_voice))
@@ -48,7 +51,7 @@ def recipes(clips: pl.DataFrame, name: str, condition: Condition, setting: str, 
                 for each in timed
             ]
         )
-    # Left out where they do not count, so that a corrected reference renders nothing again.
+    # Blank the inputs that the condition does not use, so that a corrected reference renders nothing again.
     unused = ([] if needs_voice else VOICE) + ([] if any(step.READS_REFERENCE for step in steps) else TEXT)
     rows = clips.select("corpus", "clip_id", "seed_id", "language", "script", "source_sha256", *VOICE, *TEXT)
     rows = rows.with_columns(pl.lit(None, pl.String).alias(column) for column in unused)
@@ -58,7 +61,7 @@ def recipes(clips: pl.DataFrame, name: str, condition: Condition, setting: str, 
 
 
 def _keys(clips: pl.DataFrame, setting: str, size: int, manifest: Manifest) -> list[str]:
-    """The recipe of each clip of one corpus. The clips come in the order of their ids, and are joined in that order."""
+    """Return the recipe of each clip of one corpus. The clips must be sorted by id, and are joined in that order."""
     inputs = clips.select("seed_id", "language", "source_sha256", "second_voice_sha256", *TEXT).rows()
     if size == 1:
         return [digest(setting, [row])[:32] for row in inputs]
@@ -76,15 +79,15 @@ def _keys(clips: pl.DataFrame, setting: str, size: int, manifest: Manifest) -> l
 def _joined(
     corpus: str, ids: list[str], size: int, manifest: Manifest, recipe: Callable[[list[str]], str]
 ) -> list[list[str]]:
-    """A full group stays as it is while all of its clips are there. The other clips are grouped in their order."""
+    """Group the clips to be joined. An earlier full group is kept if all its clips remain; the rest go in order."""
     free, groups = dict.fromkeys(ids), []
     pinned = manifest.joins.setdefault(f"{corpus}.{size}", [])
     rendered, in_order = manifest.rendered_recipes(), list(_in_groups(ids, size))
     if all(recipe(group) in rendered for group in in_order):
-        # These very clips have been joined before, perhaps by the first release, whatever was pinned since.
+        # All these groups have been rendered before, perhaps by 0.1.0, so prefer them to any pinned since.
         pinned[:] = map(list, dict.fromkeys(map(tuple, [*(each for each in in_order if len(each) == size), *pinned])))
     elif rendered and not pinned:
-        # The first release pinned no groups. Those that it made are known by their recipes.
+        # Format 1 did not record its groups. Recover them from the recipes that it rendered.
         orders = [ids, *(table["clip_id"].to_list() for table in manifest.tables_of(corpus))]
         for group in chain.from_iterable(_in_groups(order, size) for order in orders):
             if len(group) == size and group not in pinned and free.keys() >= set(group) and recipe(group) in rendered:

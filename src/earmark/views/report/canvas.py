@@ -44,19 +44,19 @@ class Chart(NamedTuple):
 
 
 def chart(name: object, draw: Callable[["Figure", int], None]) -> Chart:
-    """`name` must be the only one of its kind in a report, since the SVG's ids derive from it."""
+    """Draw a chart at both widths. `name` must be unique in a report, since the SVG's ids derive from it."""
     return Chart(*(_svg(digest(name, width), draw, width) for width in (WIDE, NARROW)))
 
 
 def axes(figure: "Figure", width: int, height: float, margins: tuple[float, float, float, float]) -> "Axes":
-    """Margins go clockwise from the top."""
+    """Size the figure and add its axes. The margins are top, right, bottom and left."""
     top, right, bottom, left = margins
     figure.set_size_inches(width / 72, height / 72)
     return figure.add_axes((left / width, bottom / height, 1 - (left + right) / width, 1 - (top + bottom) / height))
 
 
 def fitted(text: str, width: float) -> str:
-    """Cut in the middle, since related names differ at their ends."""
+    """Shorten a text to fit a width. It is cut in the middle, since similar names differ at their ends."""
     text, room = " ".join(printable(text).split()), max(5, int(width / LETTER + 0.5))
     return text if len(text) <= room else f"{text[: room // 3]}…{text[room // 3 + 1 - room :]}"
 
@@ -69,10 +69,10 @@ def _svg(salt: str, draw: Callable[["Figure", int], None], width: int) -> Markup
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(STYLE | {"svg.hashsalt": salt})
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # the browser sets the text
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # the browser draws the text
         figure = Figure(dpi=72, frameon=False)
         draw(figure, width)
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     box, body = re.split(r'<svg [^>]*(viewBox="[^"]*")[^>]*>', svg.getvalue(), maxsplit=1)[1:]
-    # Matplotlib has escaped all text. It numbers its groups alike in every figure.
+    # Matplotlib has escaped all text. Its group ids are removed, because they repeat in every figure.
     return Markup(f"<svg {box}>" + re.sub(r">\s*\n\s*<", "><", re.sub(r'<g id="[^"]*"', "<g", body)))

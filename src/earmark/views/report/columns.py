@@ -1,4 +1,4 @@
-"""The columns of the scored clips that the report and the terminal read: a fraction of a large table."""
+"""Loading only the columns of the scored clips that the report shows, to save memory on a large study."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ SHOWN = """
 
 
 def narrowed(result: Result) -> Result:
-    """Keep every column if a corpus has a measurement, since its tables may read any."""
+    """Return the result with only the shown columns. All are kept if there is a measurement, which may read any."""
     if result.known_summary is None or "measurement" not in result.table.columns:
         return result
     if result.table.read(["measurement"]).to_series().count():

@@ -1,7 +1,8 @@
-"""One corpus's part of a result, as the report's sections take it."""
+"""One corpus's part of a result, which is the input of each section of the report."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
@@ -11,11 +12,13 @@ from earmark.results.result import Result
 from earmark.schemas import Columns, Description, Row
 from earmark.scoring.measurement import Measurement, measurement_of
 from earmark.views.findings import Findings, findings
-from earmark.views.report.tables import fields
+from earmark.views.terminal import fields
 
 # Slices and confusions are slow to compute and long to read, so they are given for this many engines.
 LEADING = 4
 CONFUSIONS = 10
+
+Context = dict[str, Any]  # the variables of a template
 
 
 def counted(count: int, thing: str, things: str = "") -> str:
@@ -28,7 +31,7 @@ class Corpus:
     found: Findings
     runs: pl.DataFrame  # best first within each condition
     clips: pl.DataFrame
-    first: bool  # of the study's corpora
+    first: bool  # whether this is the study's first corpus
 
     @property
     def study(self) -> Description:
@@ -52,7 +55,7 @@ class Corpus:
 
     @cached_property
     def main(self) -> pl.DataFrame:
-        """The runs by which engines are chosen."""
+        """The runs under the condition by which engines are ranked."""
         return self.runs.filter(condition=self.condition)
 
     @cached_property
@@ -65,7 +68,7 @@ class Corpus:
 
     @property
     def label(self) -> Columns:
-        """The columns that tell its runs apart."""
+        """The columns that identify a run in this corpus's tables."""
         return fields("engine", "condition") if len(self.conditions) > 1 else fields("engine")
 
     @cached_property
@@ -74,7 +77,7 @@ class Corpus:
 
     @cached_property
     def base(self) -> Row:
-        """A run that has the whole common base, if any does."""
+        """The run with the most clips, whose sizes are those of the common base."""
         return self.runs.sort("clips", "ref_words").row(-1, named=True)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Filling the templates. A section has one template, which each format sets with its own macros."""
+"""Rendering the report's templates. HTML and Markdown share each section's template, and differ in their macros."""
 
 import base64
 import hashlib
@@ -17,20 +17,20 @@ from earmark.results.result import Result
 from earmark.store.answers import with_responses
 from earmark.views.report import explorer
 from earmark.views.report.columns import narrowed
-from earmark.views.report.corpus import corpora, counted
-from earmark.views.report.sections import SECTIONS, Context, OwnReport, Subject
+from earmark.views.report.corpus import Context, corpora, counted
+from earmark.views.report.sections import SECTIONS, OwnReport, Subject
 from earmark.views.report.selection import FULL, Limits
 from earmark.views.terminal import percent
 from earmark.workspace import Workspace
 
 SUBJECT = Subject("Speech recognition", "engine", "clip", has_wer=True)
 TEMPLATES = Path(__file__).with_name("templates")
-# Brackets stay as they are, for the intervals, unless what follows would make a link of them.
+# The characters to escape in Markdown. Brackets, which intervals use, are left alone unless they would form a link.
 MARKDOWN = re.compile(r"[\\`*|~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|:(?=//)|(?<=www)\.|^[-+](?= )")
 
 
 class Document:
-    """A result's report. What is slow is done once, however many forms of the report are asked for."""
+    """A result's report. Its sections are computed once and reused for every format."""
 
     def __init__(self, result: Result, workspace: Workspace | None = None, outdated: str | None = None) -> None:
         """`workspace` has the responses, for the sound of calls. `outdated` says why the scores may be outdated."""
@@ -120,5 +120,5 @@ def _for_markdown(value: object) -> Markup:
 
 
 def _code_span(text: str) -> Markup:
-    """Nothing can be escaped inside backticks, so a text that could end them goes without."""
+    """Put a text in backticks if it has only safe characters, since Markdown has no escapes inside backticks."""
     return Markup(f"`{text}`") if re.fullmatch(r"[\w ./=,'-]+", text) else _for_markdown(text)

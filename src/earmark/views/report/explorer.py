@@ -1,9 +1,8 @@
-"""The data behind the clip explorer."""
+"""The data for the report's clip explorer."""
 
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -11,18 +10,18 @@ from earmark.analysis.words import aligned
 from earmark.results.result import Result
 from earmark.schemas import BASELINE, Row
 from earmark.views.report import sound
+from earmark.views.report.corpus import Context
 from earmark.views.report.selection import RECORDING, Limits, select
 
 FLAGS = {"loop": "loop", "hallucination": "hallucination", "second_voice": "second voice"}
-# Words that agree, or one word as it was said and as it was written.
+# A piece of an alignment is either a run of matching words or one error, as (reference word, hypothesis word).
 Piece = str | tuple[str, str]
 SHOWN = [*RECORDING, "engine", "reference", "hypothesis", "language", "speaker", "duration_s", "in_base", *FLAGS]
 SHOWN += ["errors", "ref_words", "error", "recipe", "joined_text", "overlapped", "second_voice_text"]
 
 
-def context(result: Result, clips: pl.DataFrame, limits: Limits, audio: Path | None) -> dict[str, Any]:
-    chosen = select(clips, limits)
-    rows = chosen.select(name for name in SHOWN if name in chosen.columns).rows(named=True)
+def context(result: Result, clips: pl.DataFrame, limits: Limits, audio: Path | None) -> Context:
+    rows = select(clips, limits).select(SHOWN).rows(named=True)
     groups = [list(group) for _, group in groupby(rows, lambda row: [row[name] for name in RECORDING])]
     tracks, sounds = _audio(result, [group[0] for group in groups], audio)
 
@@ -40,7 +39,7 @@ def context(result: Result, clips: pl.DataFrame, limits: Limits, audio: Path | N
         {name: first[name] for name in (*RECORDING, "reference", "speaker", "duration_s")}
         | {
             "second_voice": first["second_voice_text"] if first["overlapped"] else None,
-            "joined": first.get("joined_text") is not None,
+            "joined": first["joined_text"] is not None,
             "tracks": own,
             "answers": [_answer(row, pieces(row["reference"], row["hypothesis"], row["language"])) for row in group],
         }
@@ -59,21 +58,22 @@ def context(result: Result, clips: pl.DataFrame, limits: Limits, audio: Path | N
     }
 
 
-def _answer(row: Row, pieces: list[Piece] | None) -> dict[str, Any]:
+def _answer(row: Row, pieces: list[Piece] | None) -> Context:
     flags = [title for name, title in FLAGS.items() if row[name]]
-    compared = row["ref_words"] is not None  # not for a diarizer, nor against turns without words
-    flags += (
-        ["failed"] if row["hypothesis"] is None else ["empty"] if compared and not row["hypothesis"].strip() else []
-    )
+    compared = row["ref_words"] is not None  # False for a diarizer, and for a reference without words
+    if row["hypothesis"] is None:
+        flags.append("failed")
+    elif compared and not row["hypothesis"].strip():
+        flags.append("empty")
     flags += [] if row["in_base"] else ["outside the base"]
-    shown = {name: row.get(name) for name in ("engine", "hypothesis", "errors", "ref_words", "error")}
+    shown = {name: row[name] for name in ("engine", "hypothesis", "errors", "ref_words", "error")}
     return shown | {"flags": flags, "pieces": pieces if compared else None}
 
 
 def _audio(
     result: Result, recordings: list[Row], folder: Path | None
 ) -> tuple[list[list[tuple[str, str]]], dict[str, sound.Sound]]:
-    """Return the conditions and recipes that can be heard for each recording, and the sound of each recipe."""
+    """Return the playable (condition, recipe) pairs of each recording, and the sound of each recipe."""
     if not (folder and "rate_hz" in result.study):
         return [[] for _ in recordings], {}
     rendered = result.clips.select(*RECORDING, "recipe", "audio_sha256").drop_nulls().unique(maintain_order=True)

@@ -1,4 +1,4 @@
-"""Estimates with their intervals, one in each row."""
+"""Forest plots, which show one estimate and its interval in each row."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# A chart cannot break between pages.
+# A longer chart is split into several, since a printed chart cannot span pages.
 PAGE_ROWS = 40
 MARKS: dict[str, dict[str, Any]] = {
     "plain": {"marker": "o", "color": MUTED, "markerfacecolor": "white"},
@@ -23,7 +23,7 @@ MARKS: dict[str, dict[str, Any]] = {
 
 
 class ChartRow(NamedTuple):
-    """With no value, a heading."""
+    """One row of a forest plot. A row with no value is a heading."""
 
     label: str
     value: float | None = None
@@ -39,7 +39,7 @@ def row(label: str, run: Row, name: str, *cells: str, mark: str = "plain") -> Ch
 
 
 def forest(name: object, rows: Sequence[ChartRow], axis: str, titles: Sequence[str]) -> list[Chart]:
-    """A chart for each page of rows, all on one scale that includes zero."""
+    """Return a chart for each page of rows. All charts share one scale, which includes zero."""
     reach = [0.0, *(x for each in rows if each.value is not None for x in (each.value, *each.ends))]
     margin = 0.03 * (max(reach) - min(reach) or 30)
     limits = min(reach) - margin, max(max(reach), margin) + margin
@@ -77,7 +77,7 @@ def _draw(
     if wide:
         plot.grid(axis="x")
         plot.axvline(0, color=MUTED, linewidth=0.8)
-    else:  # the lines would cross the labels
+    else:  # on a phone, full grid lines would cross the labels
         places = [at for at, each in enumerate(rows) if each.value is not None]
         plot.vlines([0] * len(places), [at + 0.07 for at in places], [at + 0.43 for at in places], MUTED, lw=0.8)
     _marks(plot, rows, 0 if wide else 0.25, limits)

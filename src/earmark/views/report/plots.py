@@ -1,4 +1,4 @@
-"""WER against another measure: engines as points with their frontier, or as curves."""
+"""Charts of WER against another measure: scatter plots with a Pareto frontier, and line charts."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -18,7 +18,7 @@ Box = tuple[float, float, float, float]
 
 
 def frontier(name: object, runs: Sequence[Row], measure: str, axis: str) -> Chart:
-    """Each run has its `point`, the number that stands for it where its name does not fit, and `on_frontier`."""
+    """Draw a scatter plot. Each run needs `on_frontier`, and `point`, the number that labels it."""
     return chart(name, partial(_points, runs=runs, measure=measure, axis=axis))
 
 
@@ -55,16 +55,12 @@ def _points(figure: "Figure", width: int, runs: Sequence[Row], measure: str, axi
     plot.margins(0.08)
     plot.set_xlim(left=0 if min(run[measure] for run in runs) >= 0 else None)
     plot.set_ylim(bottom=max(0, plot.get_ylim()[0]))
-    _label(
-        plot,
-        sorted(runs, key=lambda run: not run["on_frontier"]),
-        measure,
-        named=len(runs) < (9 if width == WIDE else 4),
-    )
+    frontier_first = sorted(runs, key=lambda run: not run["on_frontier"])
+    _label(plot, frontier_first, measure, named=len(runs) < (9 if width == WIDE else 4))
 
 
 def _label(plot: "Axes", runs: Sequence[Row], measure: str, *, named: bool) -> None:
-    """Each label takes the first place beside its point that is free. In a crowd, a name would seem another point's."""
+    """Put each label in the first free place beside its point. Without `named`, a label is only the point's number."""
     spots = [plot.transData.transform((run[measure], 100 * run["wer"])) for run in runs]
     taken: list[Box] = [(x - 5, y - 5, x + 5, y + 5) for x, y in spots]
 

@@ -1,4 +1,4 @@
-"""Which recordings the explorer holds. A recording is one clip under one condition, with every engine's answer."""
+"""Choosing the recordings for the explorer. A recording is one clip under one condition, with all its hypotheses."""
 
 from itertools import chain
 from typing import NamedTuple
@@ -19,7 +19,7 @@ FULL, SMALL = Limits(3_000, 1_200_000), Limits(300, 120_000)
 
 
 def select(clips: pl.DataFrame, limits: Limits) -> pl.DataFrame:
-    """In turn, the worst recording left of some run and one drawn by its checksum, in that order of preference."""
+    """Return the rows of the recordings that fit the limits, taking worst cases and pseudo-random ones alternately."""
     lost = pl.coalesce("errors", "ref_words")
     length = pl.col("reference").str.len_chars() + pl.col("hypothesis").str.len_chars().fill_null(0)
     recordings = (

@@ -1,4 +1,4 @@
-"""Rendered audio as MP3, which every browser plays, within a budget."""
+"""Encoding rendered audio as MP3 for the report, within a size budget."""
 
 import base64
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from earmark.audio import Pcm
 from earmark.store import shards
 
 BUDGET_MB, KBPS, RATE_HZ = 5, 32, 16_000
-# The encoder's own delay and its last frame.
+# The encoder's delay and its last frame add this much to each recording.
 PADDING_S = 0.15
 
 
@@ -20,7 +20,7 @@ class Sound(NamedTuple):
 
 
 def sounds(folder: Path, rate_hz: int, wanted: Iterable[Sequence[tuple[str, str]]]) -> dict[str, Sound]:
-    """Return sounds by recipe. A group of (recipe, checksum) is kept whole, so that noise comes with its clean clip."""
+    """Return sounds by recipe. A group of (recipe, checksum), such as a noisy clip and its original, stays whole."""
     stored = shards.contents(folder)
     left_s = BUDGET_MB * 1e6 * (3 / 4) / (KBPS * 1000 / 8)
     chosen: list[str] = []
@@ -44,7 +44,7 @@ def mp3_uri(channels: Pcm, rate_hz: int, kbps: int) -> str:
     encoder, layout = av.AudioCodecContext.create("libmp3lame", "w"), "mono" if len(channels) == 1 else "stereo"
     assert isinstance(encoder, av.AudioCodecContext)
     encoder.sample_rate, encoder.layout, encoder.format, encoder.bit_rate = RATE_HZ, layout, "s16p", kbps * 1000
-    encoder.options = {"compression_level": "7"}  # the quicker search
+    encoder.options = {"compression_level": "7"}  # encodes faster
     frame = av.AudioFrame.from_ndarray(channels, format="s16p", layout=layout)
     frame.sample_rate = rate_hz
     mp3 = b"".join(bytes(packet) for packet in [*encoder.encode(frame), *encoder.encode(None)])

@@ -28,7 +28,7 @@ def spreadsheets(document: Document) -> dict[str, Iterator[bytes]]:
 
 
 def _csv(table: pl.DataFrame) -> Iterator[bytes]:
-    """An apostrophe keeps a spreadsheet from running a text, and the byte-order mark makes Excel read UTF-8."""
+    """Yield a table as CSV. A byte-order mark makes Excel read UTF-8, and an apostrophe disables formulas."""
     yield codecs.BOM_UTF8 + table.clear().write_csv(quote_style="non_numeric").encode()
     for part in table.iter_slices():
         safe = part.with_columns(pl.col(pl.String).str.replace(FORMULA, "'${1}"), pl.col(pl.Float64).round(9))

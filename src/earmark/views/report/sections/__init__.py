@@ -1,17 +1,17 @@
 """The report's sections, in order.
 
-Each has a template of its name, and a function that gives the template what it needs for one corpus, or None where
+Each has a template with its name, and a function that returns the template's context for one corpus, or None if
 there is nothing to show.
 """
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import polars as pl
 
 from earmark.scoring.measurement import Measurement
-from earmark.views.report.corpus import Corpus
+from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.sections import (
     changes,
     conditions,
@@ -30,7 +30,6 @@ from earmark.views.report.sections import (
 )
 from earmark.views.report.selection import Limits
 
-Context = dict[str, Any]
 Sections = dict[str, tuple[str, Callable[[Corpus], Context | None], str]]  # the title, the function and the template
 
 OF_WER = {
@@ -53,7 +52,7 @@ SECTIONS: Sections = {name: (title, context, f"sections/{name}.j2") for name, (t
 
 
 class Subject(NamedTuple):
-    """What a report calls its study, its engines and its clips."""
+    """The words that a report uses for its study, its engines and its clips."""
 
     study: str
     engine: str

@@ -1,18 +1,17 @@
-"""What each condition does to each engine, paired with its baseline."""
+"""The change in each engine's WER under each condition, paired with its baseline."""
 
 from functools import partial
-from typing import Any
 
 from earmark.schemas import BASELINE, Columns, Row
-from earmark.views.report.corpus import Corpus
+from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.forest import ChartRow, forest, row
-from earmark.views.report.tables import WER, fields, table
-from earmark.views.terminal import CHANGE
+from earmark.views.report.tables import table
+from earmark.views.terminal import CHANGE, WER, fields
 
 MOST_ROWS = 120
 
 
-def context(corpus: Corpus) -> dict[str, Any] | None:
+def context(corpus: Corpus) -> Context | None:
     changed = corpus.runs.drop_nulls("delta").sort("delta", descending=True, maintain_order=True)
     engines = [engine for engine in corpus.engines if engine in changed["engine"]]
     if not engines:

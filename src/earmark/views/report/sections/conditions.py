@@ -1,9 +1,7 @@
 """Every engine under every condition, as a table shaded by WER."""
 
-from typing import Any
-
 from earmark.schemas import Row
-from earmark.views.report.corpus import Corpus, counted
+from earmark.views.report.corpus import Context, Corpus, counted
 from earmark.views.report.tables import NOTHING
 from earmark.views.terminal import with_interval
 
@@ -11,7 +9,7 @@ SHADES_PERCENT = [2, 5, 10, 20, 40]
 SIGNS = {"clearly worse": "▲", "clearly better": "▼"}
 
 
-def context(corpus: Corpus) -> dict[str, Any] | None:
+def context(corpus: Corpus) -> Context | None:
     engines, conditions = corpus.engines, corpus.conditions
     if min(len(engines), len(conditions)) < 2 or not corpus.base["clips"]:
         return None
@@ -24,11 +22,11 @@ def context(corpus: Corpus) -> dict[str, Any] | None:
     return _map("Condition", engines, dict(zip(conditions, zip(*grid, strict=True), strict=True)))
 
 
-def _map(corner: str, columns: list[str], rows: dict[str, Any]) -> dict[str, Any]:
+def _map(corner: str, columns: list[str], rows: Context) -> Context:
     return {"corner": corner, "columns": columns, "rows": rows, "shades": SHADES_PERCENT}
 
 
-def _cell(run: Row) -> dict[str, Any]:
+def _cell(run: Row) -> Context:
     if run["wer"] is None:
         why = f"no speech; {counted(run['invented_words'] or 0, 'word')} invented" if run["clips"] else "set apart"
         return {"figure": NOTHING, "detail": why, "shade": 0}

@@ -1,12 +1,11 @@
 """The errors that recur in the most clips."""
 
 from operator import itemgetter
-from typing import Any
 
 import polars as pl
 
 from earmark.schemas import Columns
-from earmark.views.report.corpus import Corpus
+from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.tables import table
 
 COLUMNS: Columns = {
@@ -17,10 +16,10 @@ COLUMNS: Columns = {
 }
 
 
-def context(corpus: Corpus) -> dict[str, Any] | None:
+def context(corpus: Corpus) -> Context | None:
     recurring = corpus.confusions.filter(pl.col("clips") > 1)
     runs = [
-        {"engine": engine, "condition": condition, "table": table(errors.rows(named=True), COLUMNS)}
+        {"engine": engine, "condition": condition, "table": table(errors, COLUMNS)}
         for (engine, condition), errors in recurring.group_by("engine", "condition", maintain_order=True)
     ]
     return {"runs": runs, "conditions": list(dict.fromkeys(run["condition"] for run in runs))} if runs else None

@@ -1,17 +1,17 @@
-"""Cost against WER."""
+"""The chart and table of cost against WER."""
 
 from functools import partial
 from operator import itemgetter
-from typing import Any
 
 from earmark.analysis.ranking import on_frontier
 from earmark.schemas import Prices, Row
-from earmark.views.report.corpus import Corpus
+from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.plots import frontier
-from earmark.views.report.tables import WER, fields, hourly, table
+from earmark.views.report.tables import table
+from earmark.views.terminal import WER, fields, hourly
 
 
-def context(corpus: Corpus) -> dict[str, Any] | None:
+def context(corpus: Corpus) -> Context | None:
     ranked = corpus.main.drop_nulls("rank")
     priced = ranked.drop_nulls("cost_per_audio_hour")
     if priced.is_empty():

@@ -1,11 +1,11 @@
-"""Figures that others have published. They belong to the study, so they are given once, with its first corpus."""
+"""Figures that others have published. They belong to the whole study, so only its first corpus shows them."""
 
 from operator import itemgetter
-from typing import Any
 
 from earmark.schemas import Columns
-from earmark.views.report.corpus import Corpus
-from earmark.views.report.tables import fields, table
+from earmark.views.report.corpus import Context, Corpus
+from earmark.views.report.tables import table
+from earmark.views.terminal import fields
 
 COLUMNS: Columns = {
     "engine": itemgetter("engine"),
@@ -14,6 +14,6 @@ COLUMNS: Columns = {
 }
 
 
-def context(corpus: Corpus) -> dict[str, Any] | None:
+def context(corpus: Corpus) -> Context | None:
     figures = sorted(corpus.study.get("declared", []), key=lambda figure: figure["engine"].casefold())
     return {"table": table(figures, COLUMNS)} if figures and corpus.first else None

@@ -1,18 +1,17 @@
-"""Times, prices, phones, dates, numbers and terms, judged by value."""
+"""The accuracy on times, prices, phone numbers, dates, numbers and terms, which are compared by value."""
 
 from functools import partial
-from typing import Any
 
 import polars as pl
 
 from earmark.analysis.entities import TALLIED
 from earmark.schemas import Row
-from earmark.views.report.corpus import Corpus
+from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.tables import split
-from earmark.views.terminal import percent
+from earmark.views.terminal import entities_right, percent
 
 
-def context(corpus: Corpus) -> dict[str, Any] | None:
+def context(corpus: Corpus) -> Context | None:
     kinds = [kind for kind in TALLIED if corpus.runs[f"{kind}_total"].sum()]
     if not kinds:
         return None
@@ -24,7 +23,4 @@ def context(corpus: Corpus) -> dict[str, Any] | None:
 
 
 def _right(run: Row, kind: str) -> str | None:
-    if not run[f"{kind}_total"]:
-        return None
-    low, high = (100 * run[f"{kind}_accuracy_{end}"] for end in ("low", "high"))
-    return f"{run[f'{kind}_right']}/{run[f'{kind}_total']} [{low:.0f}, {high:.0f}]"
+    return entities_right(run, kind) or None

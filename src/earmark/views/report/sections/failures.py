@@ -1,16 +1,15 @@
-"""What went unanswered, what was left out for it, and the answers that the detectors flag."""
+"""Unanswered clips, the clips left out because of them, and the answers that the detectors flag."""
 
 from operator import itemgetter
-from typing import Any
 
 import polars as pl
 
 from earmark.analysis.intervals import share_high
 from earmark.analysis.ranking import repeats
 from earmark.schemas import Columns, Row
-from earmark.views.report.corpus import Corpus
-from earmark.views.report.tables import fields, table
-from earmark.views.terminal import EVENTS, are_long, percent
+from earmark.views.report.corpus import Context, Corpus
+from earmark.views.report.tables import table
+from earmark.views.terminal import EVENTS, are_long, fields, percent
 
 MOST_REASONS, REASON_LENGTH = 20, 300
 UNANSWERED: Columns = {
@@ -29,18 +28,18 @@ FLAGS: Columns = {
 }
 
 
-def context(corpus: Corpus) -> dict[str, Any]:
+def context(corpus: Corpus) -> Context:
     label, base = corpus.label, corpus.base["clips"]
     counts = "empty", "loops", "hallucinations", "second_voice", "invented_words"
     flagged = corpus.runs.filter(pl.sum_horizontal(counts) > 0)
-    reasons = _reasons(corpus.clips) if "error" in corpus.clips.columns else []
+    reasons = _reasons(corpus.clips)
     return {
         "left_out": corpus.clips["clip_id"].n_unique() - base,
-        "unanswered": table(corpus.runs.filter(pl.col("coverage") < 1).rows(named=True), label | UNANSWERED),
+        "unanswered": table(corpus.runs.filter(pl.col("coverage") < 1), label | UNANSWERED),
         "reasons": table(reasons[:MOST_REASONS], fields("engine", "reason", "calls", "first clip")),
         "more_reasons": len(reasons[MOST_REASONS:]),
-        "flagged": table(flagged.rows(named=True), label | FLAGS),
-        "events": table(corpus.runs.rows(named=True), label | EVENTS) if are_long(corpus.runs) else None,
+        "flagged": table(flagged, label | FLAGS),
+        "events": table(corpus.runs, label | EVENTS) if are_long(corpus.runs) else None,
         "zero_allows": share_high(0, base) if base else None,
         "repeats": [engine for engine in corpus.engines if engine in repeats(corpus.study)],
     }

@@ -1,18 +1,14 @@
-"""The answer in sentences, and the ranking behind it. A lone engine's conditions take the ranking's place."""
-
-from operator import itemgetter
-from typing import Any
+"""The recommendation and the ranking of engines. A study with one engine lists its conditions instead."""
 
 from earmark.schemas import Columns
-from earmark.views.report.corpus import Corpus
+from earmark.views.comparisons import PLACE
+from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.forest import forest, row
-from earmark.views.report.tables import WER, fields, hourly, table
-from earmark.views.terminal import ACCURACY, percent, with_interval
+from earmark.views.report.tables import table
+from earmark.views.terminal import ACCURACY, WER, fields, hourly, percent, with_interval
 
 RANKING: Columns = {
-    "rank": itemgetter("rank"),
-    "tie group": itemgetter("tie_group"),
-    "engine": itemgetter("engine"),
+    **PLACE,
     **WER,
     "behind the first [95%]": lambda run: with_interval(run, "behind", signed=True),
     "median %": lambda run: percent(run["wer_median"]),
@@ -23,7 +19,7 @@ RANKING: Columns = {
 }
 
 
-def context(corpus: Corpus) -> dict[str, Any]:
+def context(corpus: Corpus) -> Context:
     if len(corpus.engines) == 1:
         runs = corpus.runs.drop_nulls("wer").sort("wer", maintain_order=True).rows(named=True)
         worse = [run for run in runs if run["verdict"] == "clearly worse" and not run["may_be_chance"]]
@@ -52,5 +48,5 @@ def context(corpus: Corpus) -> dict[str, Any]:
         "lone": False,
         "ranked": ranked,
         "charts": forest([corpus.name, "finding"], rows, "Word error rate, %", ["WER % [95%]", *shown]),
-        "table": table(corpus.main.rows(named=True), columns),
+        "table": table(corpus.main, columns),
     }

@@ -1,21 +1,20 @@
-"""Latency against WER. Only times of one measure from one machine stand together."""
+"""Latency against WER. Each measure on each machine gets its own table, since their times do not compare."""
 
 from functools import partial
 from operator import itemgetter
-from typing import Any
 
 import polars as pl
 
 from earmark.analysis.latency import END_POINTS, OVERLOADED_MS, PERCENTILES
 from earmark.analysis.ranking import on_frontier
 from earmark.schemas import Columns
-from earmark.views.report.corpus import Corpus
+from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.plots import frontier
-from earmark.views.report.tables import WER, split
-from earmark.views.terminal import milliseconds
+from earmark.views.report.tables import split
+from earmark.views.terminal import WER, milliseconds
 
 
-def context(corpus: Corpus) -> dict[str, Any] | None:
+def context(corpus: Corpus) -> Context | None:
     groups = [
         _group(corpus, name, runs)
         for name in END_POINTS
@@ -28,7 +27,7 @@ def context(corpus: Corpus) -> dict[str, Any] | None:
     return {"groups": groups, "machines": machines, "late_ms": OVERLOADED_MS, **left_out}
 
 
-def _group(corpus: Corpus, name: str, timed: pl.DataFrame) -> dict[str, Any]:
+def _group(corpus: Corpus, name: str, timed: pl.DataFrame) -> Context:
     median, machine = f"{name}_p50", timed["timed_at"][0]
     rivals = timed.filter(condition=corpus.condition).drop_nulls("rank")
     points = rivals.with_columns(on_frontier(rivals, median)).with_row_index("point", 1).rows(named=True)

@@ -1,12 +1,12 @@
-"""What the figures rest on: the corpus, the engines, the conditions and the statistics."""
+"""A description of the corpus, the engines, the conditions and the statistics."""
 
 from operator import itemgetter
-from typing import Any
 
 from earmark.analysis.intervals import FEWEST_SPEAKERS
-from earmark.schemas import Columns
-from earmark.views.report.corpus import Corpus
-from earmark.views.report.tables import fields, table
+from earmark.schemas import Columns, Values
+from earmark.views.report.corpus import Context, Corpus
+from earmark.views.report.tables import table
+from earmark.views.terminal import OPERATION, fields
 
 ENGINES: Columns = {
     **fields("engine", "mode"),
@@ -14,17 +14,17 @@ ENGINES: Columns = {
         run["answered_from"] and " to ".join(dict.fromkeys([run["answered_from"], run["answered_to"]]))
     ),
     "hardware": itemgetter("machine"),
-    "real-time factor": lambda run: run["rtf"] and f"{run['rtf']:.3f}",
+    "real-time factor": OPERATION["RTF"],
 }
 
 
-def context(corpus: Corpus) -> dict[str, Any]:
+def context(corpus: Corpus) -> Context:
     noises = dict(corpus.runs.select("condition", "noise").drop_nulls().rows())
     conditions = [
         {"condition": name, "settings": _settings(corpus.study["conditions"].get(name, {})), "noise": noises.get(name)}
         for name in corpus.conditions
     ]
-    engines = table(corpus.main.rows(named=True), ENGINES)
+    engines = table(corpus.main, ENGINES)
     return {
         "about": corpus.study["corpora"][corpus.name],
         "engines": engines if engines and len(engines.titles) > 1 else None,
@@ -34,7 +34,7 @@ def context(corpus: Corpus) -> dict[str, Any]:
     }
 
 
-def _settings(identity: dict[str, Any]) -> str | None:
+def _settings(identity: Values) -> str | None:
     if isinstance(steps := identity.get("steps"), dict):
         return "; then ".join(_settings(step) or "" for step in steps.values())
     shown = (

@@ -7,14 +7,15 @@ import polars as pl
 
 from earmark.io.digests import digest
 from earmark.schemas import Columns
-from earmark.views.report.corpus import Corpus
+from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.plots import LINES, curves
-from earmark.views.report.tables import WER, fields, table
+from earmark.views.report.tables import table
+from earmark.views.terminal import WER, fields
 
 LEVEL_IN_NAME = re.compile(r"[-_]?(minus)?\d+(p\d+)?db")
 
 
-def context(corpus: Corpus) -> dict[str, Any] | None:
+def context(corpus: Corpus) -> Context | None:
     ladders: dict[tuple[str, str], dict[str, float]] = {}
     for name in corpus.conditions:
         levels: list[float] = []
@@ -26,21 +27,21 @@ def context(corpus: Corpus) -> dict[str, Any] | None:
 
 
 def _without_levels(settings: Any, levels: list[float]) -> Any:
-    """A chain's ratio is a setting of one of its steps."""
+    """Return the settings without `snr_db` at any depth, as in a chain's steps, and append its values to `levels`."""
     if not isinstance(settings, dict):
         return settings
     levels += [settings["snr_db"]] if settings.get("snr_db") is not None else []
     return {name: _without_levels(value, levels) for name, value in settings.items() if name != "snr_db"}
 
 
-def _ladder(corpus: Corpus, key: tuple[str, str], steps: dict[str, float]) -> dict[str, Any] | None:
+def _ladder(corpus: Corpus, key: tuple[str, str], steps: dict[str, float]) -> Context | None:
     runs = corpus.runs.drop_nulls("wer").filter(pl.col("condition").is_in(list(steps)))
     runs = runs.with_columns(level=pl.col("condition").replace_strict(steps, return_dtype=pl.Float64))
     runs = runs.sort("level", descending=True, maintain_order=True)
     engines = {name: own for name in corpus.engines if (own := runs.filter(engine=name).rows(named=True))}
     if not engines:
         return None
-    # In order of name, so that an engine keeps its line from chart to chart.
+    # Sort by name, so that an engine has the same line style in every chart.
     drawn = {name: engines[name] for name in sorted(list(engines)[: len(LINES)])}
     columns: Columns = {
         "SNR set, dB": lambda run: f"{run['level']:g}",
@@ -49,7 +50,7 @@ def _ladder(corpus: Corpus, key: tuple[str, str], steps: dict[str, float]) -> di
     return {
         "name": key[0] or "noise",
         "charts": [curves([corpus.name, key], drawn, "level", "Signal-to-noise ratio, dB (noisier to the right)")],
-        "table": table((run for own in engines.values() for run in own), fields("engine") | columns | WER),
+        "table": table([run for own in engines.values() for run in own], fields("engine") | columns | WER),
         "conditions": list(steps),
         "drawn": len(drawn),
         "engines": len(engines),

@@ -1,37 +1,35 @@
 """WER within parts of the corpus, for the most accurate engines."""
 
-from operator import itemgetter
-from typing import Any
-
 import polars as pl
 
 from earmark.schemas import Columns, Row
-from earmark.views.comparisons import SIZES
-from earmark.views.report.corpus import Corpus, counted
+from earmark.views.comparisons import SLICES
+from earmark.views.report.corpus import Context, Corpus, counted
 from earmark.views.report.forest import ChartRow, forest, row
-from earmark.views.report.tables import NOTHING, WER, fields, table
+from earmark.views.report.tables import NOTHING, table
 
 MOST_DRAWN = 12
 FIGURES: Columns = {
     "over": lambda run: f"{run['unit']}s" if run["wer_high"] is not None else None,
-    "length ratio": lambda run: None if run["length_ratio"] is None else f"{run['length_ratio']:.2f}",
+    "length ratio": SLICES["length ratio"],
 }
 
 
-def context(corpus: Corpus) -> dict[str, Any] | None:
+def context(corpus: Corpus) -> Context | None:
     ways = [_way(corpus, parts) for parts in corpus.slices.partition_by("by") if max(parts["clips"]) > 1]
     return {"ways": ways} if ways else None
 
 
-def _way(corpus: Corpus, parts: pl.DataFrame) -> dict[str, Any]:
+def _way(corpus: Corpus, parts: pl.DataFrame) -> Context:
     by, values, lone = parts["by"][0], parts["value"].n_unique(), len(corpus.leading) == 1
     rows: list[ChartRow] = []
     bounded = parts["wer_high"].count() > 0
-    for part in parts.drop_nulls("wer").partition_by("value") if bounded and values <= MOST_DRAWN else ():
-        runs = part.rows(named=True)
-        label = f"{runs[0]['value']} ({counted(runs[0]['clips'], 'clip')})"
-        rows += [] if lone else [ChartRow(label)]
-        rows += [row(label if lone else run["engine"], run, "wer", *_cells(run)) for run in runs]
+    if bounded and values <= MOST_DRAWN:
+        for part in parts.drop_nulls("wer").partition_by("value"):
+            runs = part.rows(named=True)
+            label = f"{runs[0]['value']} ({counted(runs[0]['clips'], 'clip')})"
+            rows += [] if lone else [ChartRow(label)]
+            rows += [row(label if lone else run["engine"], run, "wer", *_cells(run)) for run in runs]
     return {
         "by": by,
         "count": values,
@@ -39,9 +37,7 @@ def _way(corpus: Corpus, parts: pl.DataFrame) -> dict[str, Any]:
         "charts": forest(
             [corpus.name, "slices", by], rows, "Word error rate, %", ["WER % [95%]", "Over", "Length ratio"]
         ),
-        "table": table(
-            parts.rows(named=True), {"slice": itemgetter("value")} | fields("engine") | SIZES | WER | FIGURES
-        ),
+        "table": table(parts, SLICES | FIGURES),
     }
 
 
