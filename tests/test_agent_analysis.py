@@ -286,6 +286,7 @@ def test_a_report_of_calls_states_their_finding_and_holds_no_wer_and_no_unasked_
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+@pytest.mark.slow
 def test_a_click_on_a_timeline_plays_the_call_from_there(subject, tmp_path):
     playwright = pytest.importorskip("playwright.sync_api")
     (tmp_path / "report.html").write_text(Document(subject).html("earmark report", tmp_path), encoding="utf-8")
@@ -313,6 +314,7 @@ def test_a_study_of_calls_and_clips_keeps_each_in_its_own_sections(subject):
     assert all(part in page for part in ("eager has a WER of 50.0%", "All 1 answer", "makes a finished caller wait"))
 
 
+@pytest.mark.slow
 def test_wer_alone_loads_no_agent_code():
     code = "import sys, earmark.cli, earmark.views.report.folder; sys.exit('earmark.agents' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

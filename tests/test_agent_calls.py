@@ -250,6 +250,7 @@ def events(recording, kind):
     return [event for event in recording.events if event.type == kind]
 
 
+@pytest.mark.slow
 def test_a_pcm_call_keeps_both_sides_and_every_event():
     recording = Recording.of(called(polite, staged("speech", length_s=0.2, **BRISK)))
     (played,), (said,) = events(recording, "played"), events(recording, "said")
@@ -260,6 +261,7 @@ def test_a_pcm_call_keeps_both_sides_and_every_event():
     assert [json.loads(event.text) for event in events(recording, "message")] == [{"type": "mood"}, "no JSON"]
 
 
+@pytest.mark.slow
 def test_an_agent_that_hangs_up_has_not_answered_and_one_that_breaks_is_a_fault():
     async def breaks(socket):
         await socket.close(1011)
@@ -278,6 +280,7 @@ def test_a_refused_handshake_is_not_billed(status, kind):
 
 
 @pytest.mark.parametrize("settings", [{"kind": "agent-pcm"}, {"kind": "agent-openai", "model": "m"}])
+@pytest.mark.slow
 def test_a_call_to_this_machine_passes_no_proxy(settings, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     refusing = {"process_request": lambda socket, _: socket.respond(401, "the agent itself")}
@@ -299,6 +302,7 @@ def test_an_agent_that_is_down_or_a_clip_of_another_length_costs_nothing():
         assert not refused.value.billed
 
 
+@pytest.mark.slow
 def test_a_listener_that_crashes_loses_no_call_and_one_that_cannot_load_makes_none(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(os.environ["PYTHONPATH"])
     words = iter([700, 2700])  # the toy recognizer writes "green" for one, and its process dies of the other
@@ -339,6 +343,7 @@ class Parrot(OwnAgent):
         raise OSError("The line would not close.")
 
 
+@pytest.mark.slow
 def test_a_class_of_ones_own_is_called_and_a_failure_after_the_end_loses_nothing():
     response = asyncio.run(
         call(Parrot(kind="parrot", revision="1"), *staged("speech", length_s=0.2, **BRISK | {"answer_s": 0.2}))
@@ -347,6 +352,7 @@ def test_a_class_of_ones_own_is_called_and_a_failure_after_the_end_loses_nothing
     assert events(Recording.of(response), "audio")
 
 
+@pytest.mark.slow
 def test_openai_is_configured_cleared_and_told_how_much_was_played(monkeypatch):
     from openai.types.realtime import RealtimeClientEvent
     from pydantic import TypeAdapter
@@ -417,6 +423,7 @@ def desk(bench):
         yield calls
 
 
+@pytest.mark.slow
 def test_a_call_is_approved_at_its_longest_counted_at_its_real_length_and_made_once(bench, desk, monkeypatch, tmp_path):
     bench.stages("plan", "prepare")
     assert "for about 46.00 USD" in bench.earmark("stage", "transcribe", status=1)

@@ -31,6 +31,7 @@ def brute_force_p(values, words, ratio):
 
 
 @given(units(6, 9))
+@pytest.mark.slow
 def test_the_interval_is_what_the_sign_flip_test_does_not_reject(pairs):
     values, words = pairs.T
     low, high, p_value, _ = ratio_interval(values, words, names(len(pairs)), "sign-flip")
@@ -40,6 +41,7 @@ def test_the_interval_is_what_the_sign_flip_test_does_not_reject(pairs):
 
 
 @given(units(6, 30), st.sampled_from(["sign-flip", "clip-bootstrap"]))
+@pytest.mark.slow
 def test_neither_order_nor_names_matter_and_the_verdict_follows_the_interval(pairs, method):
     statistics, speakers = Statistics(interval=method), names(len(pairs))
     change = paired(*pairs.T, speakers, statistics)

@@ -21,6 +21,7 @@ def add_clip(bench, name, text="sun sun fox"):
 
 
 @either_release
+@pytest.mark.slow
 def test_an_added_clip_changes_no_full_group_of_joined_clips(scripted, first_release):
     study(scripted, condition="{kind: join, clips: 2}")
     assert calls_after_a_run(scripted) == 3
@@ -45,6 +46,7 @@ def test_each_clip_of_a_later_group_gets_its_own_text(bench):
 
 @either_release
 @pytest.mark.parametrize("new_name", ["sub/{}", "renamed-{}"])
+@pytest.mark.slow
 def test_moved_audio_keeps_its_selection_seed_second_voice_and_group(scripted, first_release, new_name):
     steps = "{kind: join, clips: 2}, second-voice-0db, {kind: packet-loss, loss_rate: 0.3, packet_ms: 20}"
     corpus = "{kind: table, path: calls/clips.tsv, language: en, clips: 4}"
@@ -62,6 +64,7 @@ def test_moved_audio_keeps_its_selection_seed_second_voice_and_group(scripted, f
 
 
 @either_release
+@pytest.mark.slow
 def test_a_renamed_noise_keeps_its_place_in_the_draw_and_shows_its_new_name(scripted, first_release):
     (scripted.root / "noise").mkdir()
     for seed, name in enumerate("abc"):
@@ -80,6 +83,7 @@ def test_a_renamed_noise_keeps_its_place_in_the_draw_and_shows_its_new_name(scri
     assert calls_after_a_run(scripted) == 0
 
 
+@pytest.mark.slow
 def test_plan_says_why_each_answer_is_asked_for(scripted, earmark):
     study(scripted, condition="{kind: gain, gain_db: -3}")
     scripted.stages()
@@ -93,6 +97,7 @@ def test_plan_says_why_each_answer_is_asked_for(scripted, earmark):
     assert "7 for a change to the engine's revision, files" in earmark("plan", "engines.asr.revision=b")
 
 
+@pytest.mark.slow
 def test_the_groups_of_a_smaller_selection_do_not_displace_those_of_the_first_release(scripted):
     def calls(clips):
         corpus = f"{{kind: table, path: calls/clips.tsv, language: en, clips: {clips}}}"

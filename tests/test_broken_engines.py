@@ -29,6 +29,7 @@ def bench(bench):
 @pytest.mark.parametrize(
     ("how", "clips", "reason", "calls"), [("raises", 6, "libcublas.so.12", 5), ("dies", 1, "process died", 9)]
 )
+@pytest.mark.slow
 def test_an_engine_that_fails_on_any_audio_stops_the_run_and_stores_nothing(bench, earmark, how, clips, reason, calls):
     bench.record([f"{word} cat" for word in "red green blue one two three".split()[:clips]])
     (bench.root / "broken").write_text(how)
@@ -41,6 +42,7 @@ def test_an_engine_that_fails_on_any_audio_stops_the_run_and_stores_nothing(benc
     assert stored(bench) == ["answered"] * clips
 
 
+@pytest.mark.slow
 def test_a_working_engine_gets_no_extra_call_and_its_failures_on_the_only_remaining_clips_are_stored(bench):
     bench.record(["red boom", "red cat"])
     bench.stages("plan", "prepare", "transcribe")

@@ -104,6 +104,7 @@ def test_an_engine_keeps_its_decoding_settings_and_loses_its_endpoint_prompt_and
     assert description._engine({"kind": "openai", "model": "whisper-1"}) == {"kind": "openai", "model": "whisper-1"}
 
 
+@pytest.mark.slow
 def test_a_librispeech_bundle_has_no_original_id_and_the_workspace_s_figures(bench, shared, out):
     texts = sorted((shared / "audio/librispeech").rglob("*.trans.txt"))
     said = dict(line.split(" ", 1) for file in texts for line in file.read_text().splitlines())
@@ -129,6 +130,7 @@ def test_a_librispeech_bundle_has_no_original_id_and_the_workspace_s_figures(ben
     assert "Recomputed the counts of 8 hypotheses" in bench.earmark("verify", out)
 
 
+@pytest.mark.slow
 def test_a_bundle_fails_on_any_changed_byte_or_file_and_on_an_edit_with_mended_checksums(licensed, out, monkeypatch):
     add(licensed, "compute: {hourly_rate: 2}\n")
     licensed.stages()
@@ -177,6 +179,7 @@ def test_a_bundle_fails_on_any_changed_byte_or_file_and_on_an_edit_with_mended_c
     assert "Upgrade Earmark" in licensed.earmark("verify", out, status=2)
 
 
+@pytest.mark.slow
 def test_a_bundle_is_rescored_and_compared_with_no_workspace(licensed, out, monkeypatch):
     licensed.stages()
     licensed.earmark("publish", out)
@@ -189,6 +192,7 @@ def test_a_bundle_is_rescored_and_compared_with_no_workspace(licensed, out, monk
     assert json.loads(paired)["pairs"][0]["delta"] == licensed.run("second-voice-0db")["delta"]
 
 
+@pytest.mark.slow
 def test_a_corpus_with_no_licence_gives_figures_only_until_its_owner_declares_one(bench, out, monkeypatch):
     bench.edit(STUDY, CORPUS, "language: en, origin: Calls to Acme}")
     (bench.root / "conf/terms.txt").write_text("fox\nZebra Plus\n")
@@ -219,6 +223,7 @@ def test_a_corpus_with_no_licence_gives_figures_only_until_its_owner_declares_on
     assert json.loads((out / "study.json").read_text())["terms"] == ["fox"]
 
 
+@pytest.mark.slow
 def test_noisy_audio_needs_the_noise_s_licence_and_private_fields_stay_behind(licensed, out):
     soundfile.write(licensed.root / "acme-shop.wav", speak("sun"), 16_000)
     licensed.record(["red cat one", "green dog two", "blue fox three", "boom", "cat dog fox", "one two"])
@@ -264,6 +269,7 @@ def test_nothing_is_written_over_files_from_stale_scores_or_with_a_key_or_a_path
     assert not list(out.parent.glob("public*")) + list(out.parent.glob(".*"))
 
 
+@pytest.mark.slow
 def test_each_corpus_of_a_study_goes_by_its_own_licence(licensed, out, monkeypatch):
     rows = "".join(f"{at}.wav\t{text}\tone of us\tcat dog sun\n" for at, text in [(4, "cat dog fox"), (3, "sun")])
     (licensed.root / "calls/more.tsv").write_text("audio\ttext\tspeaker\tcorrected_text\n" + rows)
@@ -295,6 +301,7 @@ def test_demand_s_licence_is_known_and_does_not_mix_with_non_commercial_speech(l
 
 
 @pytest.mark.parametrize("method", ["sign-flip", "clip-bootstrap"])
+@pytest.mark.slow
 def test_a_bundle_of_the_first_release_verifies_by_the_rules_that_made_it(earmark, tmp_path, method):
     """Today's rules would give these clips another base, other intervals and other flags."""
     with tarfile.open(Path(__file__).parent / "bundles/statistics-1.tar.xz") as archive:

@@ -76,6 +76,7 @@ def rt60_s(response, rate_hz):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_samples_depend_on_the_seed_and_not_on_what_was_rendered_before(presets, name):
     def clip(number, seed):
         speech = spoken(number=number)

@@ -116,6 +116,7 @@ def loads():
     return Path(f"{os.environ['TONES_CALLS']}.loads").read_text().splitlines()
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_and_gains_one_gives_the_pools_results(bench, team, monkeypatch):
     (bench.root / "street").mkdir()
     for index in range(3):
@@ -150,6 +151,7 @@ def test_a_cluster_that_loses_a_worker_and_gains_one_gives_the_pools_results(ben
     assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
 
 
+@pytest.mark.slow
 def test_on_a_cluster_a_clip_that_crashes_hangs_or_kills_workers_fails_alone(bench, team):
     bench.record(["red crash", "sun sun", "fox fox", *SENTENCES[:3]])
     team.worker("restarted", nanny=True)
@@ -163,6 +165,7 @@ def test_on_a_cluster_a_clip_that_crashes_hangs_or_kills_workers_fails_alone(ben
     assert (bench.run()["clips"], bench.run()["errors"]) == (3, 0)
 
 
+@pytest.mark.slow
 def test_in_the_pool_a_clip_that_hangs_fails_alone_and_its_worker_is_replaced(bench):
     bench.record([SENTENCES[0], "sun sun", *SENTENCES[1:3]])
     choose(bench, "conditions=[clean]", "compute.workers=1", "compute.max_rtf=0.1")
@@ -173,6 +176,7 @@ def test_in_the_pool_a_clip_that_hangs_fails_alone_and_its_worker_is_replaced(be
     assert psutil.Process().children() == before
 
 
+@pytest.mark.slow
 def test_unfit_workers_are_refused_and_answer_nothing(bench, team, earmark, monkeypatch):
     prepared_for(bench, team, "dask.wait_s=2")
     assert f"Start one with `dask worker {team.address}`" in earmark("stage", "transcribe", status=1)
@@ -192,6 +196,7 @@ def test_unfit_workers_are_refused_and_answer_nothing(bench, team, earmark, monk
     assert (bench.run()["clips"], bench.run()["errors"], loads()) == (6, 0, ["fit"])
 
 
+@pytest.mark.slow
 def test_a_worker_with_a_broken_set_up_is_refused_and_its_clips_go_to_another(bench, team, earmark):
     team.worker("broken")
     (team.folder / "broken/broken").write_text("raises")
@@ -204,6 +209,7 @@ def test_a_worker_with_a_broken_set_up_is_refused_and_its_clips_go_to_another(be
     assert (bench.run()["clips"], bench.run()["failed"], bench.calls()) == (6, 0, 6)
 
 
+@pytest.mark.slow
 def test_a_lost_scheduler_stops_the_run_and_the_pool_asks_only_for_the_rest(bench, team, earmark, monkeypatch):
     monkeypatch.setenv("TONES_DELAY_S", "0.5")
     team.worker("only")
@@ -223,6 +229,7 @@ def test_a_lost_scheduler_stops_the_run_and_the_pool_asks_only_for_the_rest(benc
     assert (bench.run()["clips"], bench.run()["failed"]) == (6, 0)
 
 
+@pytest.mark.slow
 def test_a_local_cluster_runs_a_study_and_switching_back_reruns_no_stage(bench, deaf):
     def inputs():
         return [(bench.root / f"data/plan/{stage}.json").read_text() for stage in ("prepare", "transcribe", "score")]
@@ -236,6 +243,7 @@ def test_a_local_cluster_runs_a_study_and_switching_back_reruns_no_stage(bench, 
     assert (inputs(), bench.calls()) == (before, 0)
 
 
+@pytest.mark.slow
 def test_a_local_cluster_listens_on_loopback_alone():
     with connected(Dask(scheduler=None, wait_s=120), 1):
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
@@ -251,6 +259,7 @@ def test_a_condition_that_runs_the_workspaces_program_needs_no_cluster(bench, de
     assert len(list((bench.root / "data/rendered").iterdir())) == 1
 
 
+@pytest.mark.slow
 def test_an_unreachable_scheduler_a_bad_address_and_a_missing_extra_name_a_remedy(bench, deaf, earmark, monkeypatch):
     choose(bench, "executor=dask", f"dask.scheduler={deaf}", "dask.wait_s=0.5")
     bench.stages("plan")

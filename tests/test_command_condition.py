@@ -92,6 +92,7 @@ def test_a_failing_command_stops_the_run_and_says_why(script, code, timeout_s, m
         render(command(timeout_s=timeout_s))
 
 
+@pytest.mark.slow
 def test_a_study_renders_again_when_the_script_changes_and_not_before(bench):
     (bench.root / "halve.py").write_text(HALVE)
     settings = {

@@ -181,6 +181,7 @@ def two_engines(bench):
     bench.stages()
 
 
+@pytest.mark.slow
 def test_engines_of_a_study_are_ranked_paired_and_sized(bench, earmark):
     two_engines(bench)
     ranked = json.loads(earmark("compare", "--json"))["ranking"]
@@ -199,6 +200,7 @@ def test_engines_of_a_study_are_ranked_paired_and_sized(bench, earmark):
     assert f"you need {size['units']} speakers" in earmark("power", "--gap", 10)
 
 
+@pytest.mark.slow
 def test_other_methodologies_references_and_audio_are_refused_with_the_reason(bench, earmark, tmp_path):
     bench.edit("params.yaml", "[]", "[conditions=clean]")
     bench.stages()
@@ -217,6 +219,7 @@ def test_other_methodologies_references_and_audio_are_refused_with_the_reason(be
     assert "the audio differs in 1 of 6 clips" in earmark("compare", before, status=2)
 
 
+@pytest.mark.slow
 def test_a_collector_that_spoils_the_same_answers_fails_the_gate(bench, earmark, monkeypatch, tmp_path):
     bench.edit("params.yaml", "[]", "[conditions=clean]")
     bench.stages()
@@ -226,6 +229,7 @@ def test_a_collector_that_spoils_the_same_answers_fails_the_gate(bench, earmark,
     assert "A regression" in earmark("compare", before, "--margin", 1, status=1)
 
 
+@pytest.mark.slow
 def test_a_gate_against_a_revision_never_passes_on_stale_scores_or_on_failed_clips(bench, earmark, monkeypatch):
     bench.record([f"{word} boom" for word in ("red", "blue", "green", "cat", "dog", "fox")] + ["sun two"])
     monkeypatch.setenv("TONES_MENDED", "1")
@@ -260,6 +264,7 @@ def test_a_candidate_gains_nothing_at_the_gate_by_failing_where_the_baseline_loo
     assert "A regression" in earmark("compare", "old.parquet", "new.parquet", "--lang", "en", "--margin", 1, status=1)
 
 
+@pytest.mark.slow
 def test_the_order_of_the_sides_does_not_choose_the_statistics(bench, earmark, tmp_path):
     bench.edit("params.yaml", "[]", "[conditions=clean]")
     bench.edit("params.yaml", "interval: sign-flip", "interval: clip-bootstrap")
@@ -272,6 +277,7 @@ def test_the_order_of_the_sides_does_not_choose_the_statistics(bench, earmark, t
         assert (pair["interval"], pair["unit"]) == ("clip-bootstrap", "clip")
 
 
+@pytest.mark.slow
 def test_outdated_scores_are_shown_only_under_a_notice(bench, earmark):
     two_engines(bench)
     assert "Outdated" not in earmark("compare")

@@ -20,6 +20,7 @@ def test_stresstest_is_whisper_small_on_24_clips_under_eight_conditions():
 
 
 @pytest.mark.parametrize("group", ["engines", "conditions", "corpora"])
+@pytest.mark.slow
 def test_every_preset_composes_under_its_files_name(group):
     names = sorted(file.stem for file in (PRESETS / group).glob("*.yaml"))
     overrides = [f"{group}={','.join(names)}", "noise.babble=x", "noise.music=x", "noise.rooms=x"]

@@ -27,6 +27,7 @@ def ran(bench):
     return count
 
 
+@pytest.mark.slow
 def test_plan_lists_every_program_and_variable_and_runs_none(scripted, earmark, monkeypatch):
     monkeypatch.setenv("MY_PROMPT", SECRET)
     respeak = "{kind: respeak, command: [sh, copy.sh, '--as=${oc.env:MY_PROMPT}', '{output}'], revision: a}"
@@ -47,6 +48,7 @@ def test_plan_lists_every_program_and_variable_and_runs_none(scripted, earmark, 
     assert (ran(scripted), scripted.calls(), SECRET in said) == (0, 0, False)
 
 
+@pytest.mark.slow
 def test_planning_gives_no_consent_and_approving_does(scripted, earmark, monkeypatch):
     for _ in range(2):
         assert NOTHING not in earmark("plan")
@@ -66,6 +68,7 @@ def test_planning_gives_no_consent_and_approving_does(scripted, earmark, monkeyp
         ("conf/study/calls.yaml", "[sh, copy", "[sh, -e, copy"),
     ],
 )
+@pytest.mark.slow
 def test_a_run_is_consent_to_exactly_those_programs(scripted, earmark, name, old, new):
     study(scripted, condition=CONDITION.replace("[copy.sh, ", "["))
     scripted.stages("plan", "prepare")
@@ -101,6 +104,7 @@ def test_the_stages_under_plan_and_rescore_start_no_program_without_consent(scri
     assert (ran(scripted), scripted.calls()) == (0, 0)
 
 
+@pytest.mark.slow
 def test_commands_on_stored_results_run_no_program(scripted, earmark, tmp_path, monkeypatch):
     monkeypatch.setattr(mlflow_runs, "sync", lambda *_: (None, 0))
     study(scripted, condition=CONDITION)
@@ -139,6 +143,7 @@ echo "{\\"text\\": \\"red cat one\\", \\"segments\\": [], \\"asked\\": \\"$2\\"}
 """
 
 
+@pytest.mark.slow
 def test_a_value_from_the_environment_is_used_and_is_in_no_file(scripted, earmark, monkeypatch):
     monkeypatch.setenv("GITHUB_PAT", SECRET)
     (scripted.root / "asr.sh").write_text(ECHO + 'echo "$2" > "$TONES_CALLS.seen"\n')
@@ -157,6 +162,7 @@ def test_a_value_from_the_environment_is_used_and_is_in_no_file(scripted, earmar
     assert (holding(scripted.root, SECRET), SECRET in said) == ([], False)
 
 
+@pytest.mark.slow
 def test_a_service_gets_the_value_under_an_approval_and_no_file_does(scripted, earmark, monkeypatch):
     monkeypatch.setenv("GITHUB_PAT", SECRET)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
@@ -176,6 +182,7 @@ def test_a_service_gets_the_value_under_an_approval_and_no_file_does(scripted, e
     assert (holding(scripted.root, SECRET), SECRET in said) == ([], False)
 
 
+@pytest.mark.slow
 def test_keys_come_from_the_clear_value_and_a_new_value_asks_again(scripted, earmark, monkeypatch):
     def keys(revision):
         study(scripted, f"{{kind: command, command: [sh, asr.sh, '{{input}}'], revision: '{revision}'}}")
@@ -192,6 +199,7 @@ def test_keys_come_from_the_clear_value_and_a_new_value_asks_again(scripted, ear
     assert (set(keys("v-${oc.env:BUILD}")) & set(written), scripted.calls()) == (set(), 6)
 
 
+@pytest.mark.slow
 def test_a_transcript_that_holds_the_value_is_stored_as_it_was_heard(scripted, monkeypatch):
     monkeypatch.setenv("PHRASE", "red cat one")
     study(scripted, "{kind: command, command: [sh, asr.sh, '{input}'], revision: '${oc.env:PHRASE}'}")
@@ -199,6 +207,7 @@ def test_a_transcript_that_holds_the_value_is_stored_as_it_was_heard(scripted, m
     assert scripted.table("clips")["errors"][0] == 0
 
 
+@pytest.mark.slow
 def test_numbers_paths_and_languages_from_the_environment_work(scripted, monkeypatch):
     for name, value in {"COUNT": "4", "SEED": "7", "FOLDER": "calls", "SPOKEN": "en"}.items():
         monkeypatch.setenv(name, value)

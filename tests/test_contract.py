@@ -95,6 +95,7 @@ def test_an_empty_reply_is_an_answer(line):
         assert (it.text(), len(it.script.calls)) == ("", 1)
 
 
+@pytest.mark.slow
 def test_a_rate_limit_is_waited_out_and_costs_nothing(line):
     with line("rate-limit", attempts=1) as it:
         assert (it.text(), it.counted()) == (SENTENCE, 1)
@@ -103,6 +104,7 @@ def test_a_rate_limit_is_waited_out_and_costs_nothing(line):
 
 
 @pytest.mark.parametrize("act", ["server-error", "drop", "early-close"])
+@pytest.mark.slow
 def test_a_passing_fault_is_retried_and_leaves_no_trace_in_the_text(line, act):
     with line(act) as it:
         assert (it.text(), len(it.script.calls)) == (SENTENCE, 2)
@@ -116,6 +118,7 @@ def test_a_fault_is_one_upload_and_a_failure_and_never_a_short_transcript(line, 
         assert (it.ask()["status"], len(it.script.calls)) == ("failed", 1)
 
 
+@pytest.mark.slow
 def test_a_stall_ends_at_the_timeout_and_is_counted(line):
     with line("stall", attempts=1, timeout_s=0.2) as it:
         assert "No answer within" in it.ask()["error"]
@@ -157,6 +160,7 @@ def test_a_server_that_is_down_stops_the_run_and_costs_nothing(line):
 
 
 @pytest.mark.parametrize("line", [kind for kind in sorted(STAND_INS) if kind.endswith("async")], indirect=True)
+@pytest.mark.slow
 def test_a_job_is_resumed_by_its_stored_id_and_paid_once(line):
     with line(attempts=1, timeout_s=0.3) as it:
         it.script.hold_jobs = True
@@ -168,6 +172,7 @@ def test_a_job_is_resumed_by_its_stored_id_and_paid_once(line):
 @pytest.mark.parametrize(
     "line", [kind for kind in sorted(STAND_INS) if kind.endswith(("live", "realtime", "streaming"))], indirect=True
 )
+@pytest.mark.slow
 def test_a_stream_takes_as_long_as_its_audio_and_keeps_its_events(line):
     with line("drop", attempts=1) as it:
         assert json.loads(it.ask()["response"])["events"]

@@ -100,6 +100,7 @@ def site(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["zip", "gztar"])
+@pytest.mark.slow
 def test_an_archive_is_downloaded_once_and_only_with_its_checksum(site, tmp_path, kind):
     file = Path(shutil.make_archive(tmp_path / "street", kind, tmp_path / "content"))
     url = f"{site}/{file.name}"
@@ -113,6 +114,7 @@ def test_an_archive_is_downloaded_once_and_only_with_its_checksum(site, tmp_path
     assert (archive.unpacked(download=True) / "ch01.wav").read_text() == "noise"
 
 
+@pytest.mark.slow
 def test_a_failed_download_gives_the_remedy(site):
     with pytest.raises(EarmarkError, match=r"Cannot download .* Name a folder"):
         Archive(f"{site}/gone.zip", f"md5:{'0' * 32}", "Name a folder.").unpacked(download=True)
@@ -179,6 +181,7 @@ def newcomer(bench):
     return folder
 
 
+@pytest.mark.slow
 def test_a_newcomers_folder_runs_with_one_command(bench, newcomer):
     assert "2 clips, 2 known speakers" in new(bench, "--channel", 2, corpus=newcomer)
     bench.stages()
@@ -238,6 +241,7 @@ def test_every_kind_of_fault_is_listed_at_once_and_excluded_only_when_asked(benc
     assert "- line-11" in (bench.root / "conf/study/mine.yaml").read_text()
 
 
+@pytest.mark.slow
 def test_clips_are_selected_by_duration_and_column_values(bench):
     assert "Did you mean 'speaker'" in new(bench, "--where", "speker=a", status=2)
     assert "Choose from: 'speaker-0'" in new(bench, "--where", "speaker=a", status=2)
@@ -246,6 +250,7 @@ def test_clips_are_selected_by_duration_and_column_values(bench):
     assert planned(bench)["clip_id"].to_list() == ["1"]
 
 
+@pytest.mark.slow
 def test_the_manifest_keeps_a_selection_when_the_corpus_grows_and_moves(bench, remarks):
     new(bench, "--clips", 3)
     first = planned(bench)["clip_id"].to_list()

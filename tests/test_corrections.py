@@ -93,6 +93,7 @@ def test_a_large_effect_on_many_speakers_survives_any_number_of_comparisons():
     assert change.p_value == pytest.approx(2 * np.exp(-20))
 
 
+@pytest.mark.slow
 def test_equal_engines_seldom_clearly_change_places_between_corpora():
     rng, clear = np.random.default_rng(0), 0
     for _ in range(12):

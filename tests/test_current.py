@@ -55,6 +55,7 @@ def noise(path, seed):
     soundfile.write(path, np.random.default_rng(seed).normal(0, 0.1, 16_000), 16_000)
 
 
+@pytest.mark.slow
 def test_a_changed_script_is_not_hidden_by_absent_weights(scripted, earmark):
     scripted.stages()
     (scripted.root / "asr.sh").write_text("echo garbage\n")
@@ -63,6 +64,7 @@ def test_a_changed_script_is_not_hidden_by_absent_weights(scripted, earmark):
     assert "asr.sh has changed" in earmark("compare", "data/scores", "--margin", "1", status=2)
 
 
+@pytest.mark.slow
 def test_without_a_listed_file_a_run_warns_and_the_gate_refuses(scripted, earmark):
     scripted.stages()
     scripted.remove("model.bin")
@@ -78,6 +80,7 @@ def test_without_a_listed_file_a_run_warns_and_the_gate_refuses(scripted, earmar
 @pytest.mark.parametrize(
     ("condition", "script", "weights"), [(None, "asr.sh", "model.bin"), (CONDITION, "copy.sh", "filter.bin")]
 )
+@pytest.mark.slow
 def test_one_checksum_for_all_files_stands_in_only_when_all_are_absent(scripted, earmark, condition, script, weights):
     study(scripted, condition=condition)
     scripted.stages()
@@ -90,6 +93,7 @@ def test_one_checksum_for_all_files_stands_in_only_when_all_are_absent(scripted,
     assert scripted.calls() == 0
 
 
+@pytest.mark.slow
 def test_a_clone_without_a_conditions_files_plans_and_a_changed_one_is_refused(scripted, earmark):
     study(scripted, condition=f"{{kind: chain, steps: [{CONDITION}, telephone]}}")
     scripted.stages()
@@ -103,6 +107,7 @@ def test_a_clone_without_a_conditions_files_plans_and_a_changed_one_is_refused(s
     assert "copy.sh has changed" in earmark("stage", "plan", status=2)
 
 
+@pytest.mark.slow
 def test_a_model_folder_stands_in_file_by_file(scripted, earmark):
     folder = scripted.root / "models/mine"
     folder.mkdir(parents=True)
@@ -140,6 +145,7 @@ def test_a_hub_model_that_is_not_downloaded_is_no_reason_to_refuse(scripted, mon
     assert "Put back someone/whisper" in planned().unchecked[0]
 
 
+@pytest.mark.slow
 def test_the_gate_refuses_once_the_corpus_has_moved(scripted, earmark):
     scripted.stages()
     (scripted.root / "calls").rename(scripted.root / "moved")
@@ -150,6 +156,7 @@ def test_the_gate_refuses_once_the_corpus_has_moved(scripted, earmark):
     assert "could not be checked" in current.outdated(Workspace.find())
 
 
+@pytest.mark.slow
 def test_the_gate_takes_absent_audio_and_noise_whose_rendering_is_checksummed(scripted):
     noise(scripted.root / "noise/a.wav", 0)
     study(scripted, condition="{kind: noise, source: noise, snr_db: 10}")
@@ -168,6 +175,7 @@ def test_the_gate_takes_absent_audio_and_noise_whose_rendering_is_checksummed(sc
     ],
     ids=["some audio", "a limit on duration", "a folder"],
 )
+@pytest.mark.slow
 def test_a_corrected_reference_counts_though_audio_is_absent(scripted, corpus, absent, references):
     for index, text in enumerate(SENTENCES):
         (scripted.root / f"calls/{index}.txt").write_text(text)
@@ -217,6 +225,7 @@ def test_a_changed_noise_is_not_hidden_by_an_absent_one_in_the_same_chain(script
         ("conf/study/calls.yaml", "engines:", "engines: ["),
     ],
 )
+@pytest.mark.slow
 def test_an_edit_makes_the_scores_outdated_until_it_is_undone(scripted, name, old, new):
     scripted.stages()
     scripted.calls()
@@ -285,6 +294,7 @@ class Moded(Command):
     mode: str = "plain"
 
 
+@pytest.mark.slow
 def test_a_plugins_own_settings_and_files_are_in_its_identity(scripted, monkeypatch):
     for group, kind in [("conditions", Revised), ("conditions", Listing), ("engines", Moded)]:
         monkeypatch.setitem(settings.BUILT_IN[group], kind.__name__, f"{__name__}:{kind.__name__}")
@@ -340,6 +350,7 @@ def unmark(bench):
 
 
 @pytest.mark.parametrize("marked", [True, False])
+@pytest.mark.slow
 def test_an_outside_result_never_reaches_the_journal_and_our_own_answers_refill_it(theirs, marked):
     if not marked:
         unmark(theirs)
@@ -351,6 +362,7 @@ def test_an_outside_result_never_reaches_the_journal_and_our_own_answers_refill_
     assert theirs.calls() == 0
 
 
+@pytest.mark.slow
 def test_outside_answers_that_the_first_release_absorbed_give_way_to_our_own(theirs, tmp_path):
     unmark(theirs)
     with open_journal(theirs.root / ".earmark") as journal:
@@ -391,6 +403,7 @@ def test_removing_an_engine_that_the_study_lacks_is_refused(bench):
 
 
 @pytest.mark.parametrize("arguments", [["--corpus", "nowhere", "--lang", "en"], ["--corpus", "calls"]])
+@pytest.mark.slow
 def test_after_a_failed_new_a_plain_run_starts_no_other_study(scripted, earmark, arguments):
     earmark("new", "mine", *arguments, status=2)
     for command in ("run", "plan"):
@@ -424,6 +437,7 @@ def test_meetings_without_their_audio_are_refused_once_a_reference_has_changed(s
     assert "m.stm of the corpus calls has changed" in earmark("stage", "plan", status=2)
 
 
+@pytest.mark.slow
 def test_absent_audio_is_not_taken_for_a_file_of_the_same_name_in_another_folder(scripted, earmark):
     rows = "".join(f"{at}\t{at}.wav\tred cat\n" for at in range(6))
     (scripted.root / "calls/clips.tsv").write_text(f"id\taudio\ttext\n{rows}")
@@ -434,6 +448,7 @@ def test_absent_audio_is_not_taken_for_a_file_of_the_same_name_in_another_folder
     assert "no audio at" in earmark("compare", "data/scores", "--margin", 1, status=2)
 
 
+@pytest.mark.slow
 def test_the_gate_refuses_a_revision_that_was_committed_without_a_run(scripted, earmark):
     scripted.finish()
     scripted.commit()

@@ -36,6 +36,7 @@ def imported(file):
                     yield DISTRIBUTIONS.get(name, name)
 
 
+@pytest.mark.slow
 def test_every_import_is_declared_and_an_engines_imports_by_its_own_extra():
     undeclared = set()
     for file in (REPOSITORY / "src").rglob("*.py"):

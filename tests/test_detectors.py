@@ -254,6 +254,7 @@ def test_version_1_keeps_its_own_rules(reference, hypothesis, expected):
     assert detect(reference, hypothesis, "en", version=1) == (expected, (None, None))
 
 
+@pytest.mark.slow
 def test_version_1_gives_the_first_releases_flags_on_halas(shared):
     with (shared / "text/halas/halas.csv").open(encoding="utf-8", newline="") as file:
         found = [
@@ -294,6 +295,7 @@ def test_a_second_voice_that_is_in_the_audio_is_no_hallucination():
     assert not flag(TARGET, f"{TARGET} mice is terribly peas", "en", OTHER, overlapped=True).hallucination
 
 
+@pytest.mark.slow
 def test_the_flags_agree_with_the_labels_of_held_out_calls(shared):
     verdicts = runpy.run_path(str(REPOSITORY / "benchmarks/detectors.py"))["halas"](shared / "text", held_out=True)
     for name, labels, precision, recall in ("loop", 64, 0.90, 0.65), ("either flag", 2560, 0.70, 0.60):

@@ -4,6 +4,7 @@ import re
 import shlex
 
 import click
+import pytest
 from conftest import REPOSITORY
 from providers import KEY, Script, serving
 from providers.openai import STAND_INS
@@ -57,6 +58,7 @@ def test_every_command_in_the_docs_exists_with_its_options_and_the_reference_lis
     assert listed == set(cli.earmark.commands) - {"stage"}
 
 
+@pytest.mark.slow
 def test_the_guides_run_as_written(bench, earmark, tmp_path, monkeypatch):
     """With toy engines under the Whisper presets' names, and a loopback server for OpenAI."""
     monkeypatch.setenv("HOME", str(tmp_path))

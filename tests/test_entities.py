@@ -148,6 +148,7 @@ def test_an_entity_is_judged_at_its_place(reference, hypothesis, right_total_spu
     [("en", {}), ("nl", {}), ("ro", {}), ("ru", {}), ("ru", {"case": "genitive"}), ("ru", {"case": "instrumental"})],
 )
 @pytest.mark.parametrize("form", ["cardinal", "ordinal"])
+@pytest.mark.slow
 def test_spelled_numbers_have_the_value_that_num2words_spelled(lang, options, form):
     rng = random.Random(0)
     # num2words gets large ordinals, Romanian millions and "optulea" wrong.
@@ -169,6 +170,7 @@ def a_reading(slots, rng) -> str:
 
 
 @pytest.mark.parametrize("lang", ["en", "ru", "ro", "nl"])
+@pytest.mark.slow
 def test_a_pair_without_v3_errors_has_no_wrong_entity(lang):
     rng, reader, v3 = random.Random(1), Reader(LANGUAGES[lang], frozenset(RULES["v3"]), []), load("v3", lang)
     shapes = "# ## ### #### #.## #,# #:3# 1#:00 $## €#,## ##% #-## 1/# 0##-#### 1#.03.20## -# XIV , word".split()

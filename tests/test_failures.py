@@ -108,6 +108,7 @@ def test_where_every_run_lacks_clips_that_matter_the_fullest_keeps_its_own_figur
     assert result.summary.select("wer", "wer_own").rows() == [(27 / 380, 27 / 380), (None, 18 / 370)]
 
 
+@pytest.mark.slow
 def test_no_run_in_the_base_is_far_from_its_own_figure_whoever_fails():
     rng = np.random.default_rng(0)
     for _ in range(15):
@@ -134,6 +135,7 @@ def test_a_failed_call_is_a_failure_in_a_csv_file_as_in_parquet(earmark, tmp_pat
     assert all(text in shown for text in ("with failures", "20.0", "empty", "Empty answers are scored"))
 
 
+@pytest.mark.slow
 def test_a_dvc_metric_keeps_its_path_only_while_its_clips_and_references_stay(bench):
     def metrics():
         bench.stages()

@@ -144,6 +144,7 @@ def refused(bench, *command):
 
 
 @pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.slow
 def test_after_a_kill_between_any_two_files_old_and_new_are_never_mixed(done, tmp_path, stage):
     change(done)
     earlier, later = STAGES[: STAGES.index(stage)], STAGES[STAGES.index(stage) + 1 :]
@@ -166,6 +167,7 @@ def test_after_a_kill_between_any_two_files_old_and_new_are_never_mixed(done, tm
         assert all(path.match(shards.SHARDS) for path in (done.root / "data/rendered").iterdir())
 
 
+@pytest.mark.slow
 def test_a_kill_while_a_result_is_kept_leaves_both_copies_whole(done, tmp_path):
     change(done)
     done.stages()
@@ -234,6 +236,7 @@ def interrupted(command, ready, **options):
     return said
 
 
+@pytest.mark.slow
 def test_ctrl_c_with_a_local_engine_keeps_its_answers(quick):
     quick.edit("params.yaml", "overrides: []", "overrides: [compute.workers=1]")
     quick.stages("plan", "prepare")
@@ -267,6 +270,7 @@ def test_no_flipped_bit_or_cut_makes_a_table_or_record_read_as_something_else(tm
                     continue
 
 
+@pytest.mark.slow
 def test_each_damaged_file_in_data_is_made_again_or_refused_with_a_remedy_that_works(done):
     for path in sorted((done.root / "data").glob("*/*.*")):
         if path.is_file():
@@ -297,6 +301,7 @@ def test_damage_inside_a_shard_reaches_no_engine_and_is_rendered_again(quick):
 
 
 @pytest.mark.parametrize("name", ["clips.parquet", "origin.json"])
+@pytest.mark.slow
 def test_a_damaged_copy_of_a_kept_result_is_mended_from_the_other(done, name):
     for place in (".earmark/results", "data/history"):
         (path,) = (done.root / place).glob(f"*/{name}")
@@ -306,6 +311,7 @@ def test_a_damaged_copy_of_a_kept_result_is_mended_from_the_other(done, name):
         assert path.read_bytes() == whole
 
 
+@pytest.mark.slow
 def test_a_damaged_journal_is_never_scored_and_data_refills_it(done):
     path = done.root / JOURNAL
     path.write_bytes(path.read_bytes().replace(b'"green", "dog"', b'"green", "fog"'))
@@ -320,6 +326,7 @@ def test_a_damaged_journal_is_never_scored_and_data_refills_it(done):
     assert (figures(done), done.calls()) == (BEFORE, 0)
 
 
+@pytest.mark.slow
 def test_a_newer_format_is_refused_and_left_as_it_is_in_each_kind_of_store(done, monkeypatch):
     def newer(path):
         with monkeypatch.context() as patch:
@@ -464,6 +471,7 @@ def test_a_damaged_hub_snapshot_is_refused_and_a_damaged_note_of_it_is_written_a
         whisper_weights.converted("someone/model", "main", Path, download=True)
 
 
+@pytest.mark.slow
 def test_a_paid_study_outlasts_ctrl_c_a_second_run_a_checkout_gc_and_a_move(bench, paid, tmp_path, monkeypatch):  # noqa: F811
     """All through real DVC, in one test because each of its runs is slow."""
 

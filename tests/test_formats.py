@@ -75,6 +75,7 @@ def test_its_data_alone_or_its_journal_alone_answers_the_whole_study(old, lost):
 
 
 @pytest.mark.parametrize("old", [1], indirect=True)
+@pytest.mark.slow
 def test_a_kill_at_any_step_of_the_upgrade_loses_no_answer_and_no_import(old, tmp_path):
     old.remove(".earmark")
     (old.root / ".earmark").mkdir()

@@ -27,6 +27,7 @@ def standalone(bench, *more):
     return bench.earmark("import", "cloud.tsv", "--ref", "ref.tsv", "--lang", "en", *more)
 
 
+@pytest.mark.slow
 def test_an_imported_system_joins_the_engines_with_no_audio_hash_and_no_cost(bench):
     bench.edit("conf/study/calls.yaml", "engines:", "compute: {hourly_rate: 1} # ours\nengines:")
     write(bench, "cloud.tsv", {f"/elsewhere/calls/{key}.wav": text for key, text in HEARD.items() if key < 5})
@@ -42,6 +43,7 @@ def test_an_imported_system_joins_the_engines_with_no_audio_hash_and_no_cost(ben
     assert set(bench.table("clips").filter(engine="cloud")["audio_sha256"]) == {None}
 
 
+@pytest.mark.slow
 def test_references_alone_make_and_select_a_study(bench):
     write(bench, "half-1.5.tsv", {0: SENTENCES[0]})
     bench.remove("calls", "model.txt")
@@ -57,6 +59,7 @@ def test_references_alone_make_and_select_a_study(bench):
     }
 
 
+@pytest.mark.slow
 def test_a_changed_file_is_refused_until_it_is_told_to_replace(bench):
     standalone(bench)
     study = bench.root / "conf/study/imported.yaml"
@@ -77,6 +80,7 @@ def test_a_changed_file_is_refused_until_it_is_told_to_replace(bench):
     assert bench.run()["errors"] == 1
 
 
+@pytest.mark.slow
 def test_corrected_references_need_no_new_hypotheses(bench):
     standalone(bench)
     bench.stages()
@@ -87,6 +91,7 @@ def test_corrected_references_need_no_new_hypotheses(bench):
     assert bench.run()["errors"] == 0
 
 
+@pytest.mark.slow
 def test_a_later_ctm_is_cut_by_the_stored_segments(bench):
     (bench.root / "ref.stm").write_text("f A ann 0 1 yes\nf A x 1 2 IGNORE_TIME_SEGMENT_IN_SCORING\nf A bob 2 4 so\n")
     for name in ("007", "no"):
@@ -97,6 +102,7 @@ def test_a_later_ctm_is_cut_by_the_stored_segments(bench):
     assert runs(bench, "errors", "speakers", "audio_s") == {"007 clean": (1, 2, 3), "no clean": (1, 2, 3)}
 
 
+@pytest.mark.slow
 def test_unselected_clips_are_kept_and_an_override_hides_no_import(bench):
     bench.edit("params.yaml", "overrides: []", "overrides: [engines=tones, conditions=clean, corpora.calls.clips=2]")
     assert "2 of 2 clips, and 4 that are not selected" in bench.earmark("import", "cloud.tsv")
@@ -137,6 +143,7 @@ def test_a_study_with_no_audio_refuses_an_engine(bench):
     assert "tones needs audio" in bench.earmark("stage", "plan", status=2)
 
 
+@pytest.mark.slow
 def test_an_import_survives_push_clone_and_pull_and_is_scored_again(bench, tmp_path):
     write(bench, "cloud.tsv", HEARD | {1: "green dog 2"})
     standalone(bench)
@@ -162,6 +169,7 @@ def test_an_import_survives_push_clone_and_pull_and_is_scored_again(bench, tmp_p
     }
 
 
+@pytest.mark.slow
 def test_imported_transcripts_are_not_scored_against_other_audio(bench, earmark):
     (bench.root / "vendor.tsv").write_text("".join(f"{at}\tred cat\n" for at in range(6)))
     earmark("import", "vendor.tsv")

@@ -71,6 +71,7 @@ SAMPLES = {
 }
 
 
+@pytest.mark.slow
 def test_every_published_sample_reads_or_is_refused_for_a_reason(shared):
     folder = shared / "audio/layouts"
     for file in (file for file in folder.rglob("*") if file.is_file()):

@@ -65,6 +65,7 @@ def folder(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_pocketsphinx_shows_partials_while_the_clip_is_spoken_and_a_final_after_it():
     engine, speech = preset("pocketsphinx"), audio.decode(demo.FOLDER / "13.flac")
     response = ask(engine.load(Path, 1), audio.resample(speech, 16_000, 48_000), rate_hz=48_000)
@@ -76,6 +77,7 @@ def test_pocketsphinx_shows_partials_while_the_clip_is_spoken_and_a_final_after_
     assert 40 <= timing.first_text_ms < len(speech) / 16 <= timing.final_text_ms
 
 
+@pytest.mark.slow
 def test_pocketsphinx_hears_a_clip_the_same_whatever_came_before(unpaced):
     recognize, speech = preset("pocketsphinx").load(Path, 1), audio.decode(demo.FOLDER / "17.flac")[:24_000]
     first, _, again = ([e["message"] for e in ask(recognize, x)["events"]] for x in (speech, sounds(0, 1), speech))
@@ -83,11 +85,13 @@ def test_pocketsphinx_hears_a_clip_the_same_whatever_came_before(unpaced):
     assert first[-1]["final"]
 
 
+@pytest.mark.slow
 def test_pocketsphinx_answers_ten_samples_with_no_text():
     engine = preset("pocketsphinx")
     assert engine.text(ask(engine.load(Path, 1), np.zeros(10, np.float32))) == ""
 
 
+@pytest.mark.slow
 def test_sherpa_onnx_streams_and_keeps_a_word_in_the_last_window(tmp_path):
     engine = preset("nemotron-streaming", model=tiny_onnx.nemotron(tmp_path))
     response = ask(engine.load(Path, 1), sounds(0.1, 0.2, 0.5, 0.1))
@@ -266,6 +270,7 @@ def test_an_english_model_is_refused_for_a_russian_corpus_by_the_plan(bench, fol
     assert f"{name} does not take the language 'ru'" in bench.earmark("stage", "plan", status=2)
 
 
+@pytest.mark.slow
 def test_planning_and_reading_responses_import_no_engines_library(folder):
     engines = [preset(name).model_dump() for name in PRESETS.split()]
     engines[1]["model"] = str(folder)

@@ -38,6 +38,7 @@ def test_a_sign_whose_only_reading_is_ruled_out_keeps_it():
     assert count("tussen & boven", "tussen en boven", lang="nl") == (0, 3, 0, 0, 0)
 
 
+@pytest.mark.slow
 def test_100_that_loops_20000_times_is_counted():
     # Five in a row read as one number, but the shortest reading is "hundred" for each.
     assert count("call me now", "call me now " + "100 " * 20_000) == (20_000, 3, 0, 0, 20_000)

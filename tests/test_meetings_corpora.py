@@ -140,6 +140,7 @@ def test_mixing_follows_its_seed_and_more_meetings_change_none_of_the_first(read
         read(**settings, meetings=7)
 
 
+@pytest.mark.slow
 def test_an_ordinary_corpus_is_recognized_without_loading_this_package():
     program = (
         "import sys; from earmark.corpora import demo, layouts; layouts.recognize(demo.FOLDER, 'en');"

@@ -34,6 +34,7 @@ def heard(kind, *acts):
 
 
 @pytest.mark.parametrize("kind", LABELLERS)
+@pytest.mark.slow
 def test_speaker_labels_pass_through(kind):
     assert heard(kind) == (SENTENCE, [Turn("0", 0, 1, "красный кот"), Turn("1", 1.5, 3, "and one dog")])
     assert heard(kind, "empty") == ("", [])

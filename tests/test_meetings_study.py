@@ -36,6 +36,7 @@ def room(bench):
     return bench
 
 
+@pytest.mark.slow
 def test_a_command_and_imports_are_scored_and_reported_side_by_side(room, earmark):
     (room.root / "theirs").mkdir()
     (room.root / "theirs/a.rttm").write_text("SPEAKER a 1 0 3 <NA> <NA> x <NA> <NA>\n")

@@ -30,6 +30,7 @@ def test_every_v2_normalization_case_holds(shared):
 
 
 @given(WORDS.filter(bool), WORDS)
+@pytest.mark.slow
 def test_counts_equal_jiwers(reference, hypothesis):
     ours, theirs = (
         methodologies.load("exact", "en").count(reference, hypothesis),
@@ -87,6 +88,7 @@ def test_v2_refuses_a_language_whose_numbers_it_cannot_read():
         errors("zwei", "2", "de")
 
 
+@pytest.mark.slow
 def test_scoring_imports_no_engine_or_tracker():
     program = "import earmark, sys; earmark.score(['a'], ['b'], 'en').clips; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()

@@ -6,10 +6,13 @@ from urllib.request import ProxyHandler, build_opener
 
 import polars as pl
 import psutil
+import pytest
 from conftest import Bench
 from reports import score_runs
 
 from earmark.analysis.comparison import Statistics
+
+pytestmark = pytest.mark.slow
 
 EVERY_STAGE = ("plan", "prepare", "transcribe", "score", "report")
 

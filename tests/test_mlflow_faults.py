@@ -49,6 +49,7 @@ def refusal(home):
     return str(raised.value)
 
 
+@pytest.mark.slow
 def test_a_store_with_an_earlier_schema_is_upgraded_with_its_notes_and_a_backup(home, tmp_path, empty_store):
     from alembic import command
     from mlflow.store.db.utils import _get_alembic_config

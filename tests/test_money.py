@@ -106,6 +106,7 @@ def test_the_amount_shown_is_enough_as_a_cap():
     ]
 
 
+@pytest.mark.slow
 def test_a_paid_study_through_dvc_from_refusal_to_mlflow_leaves_no_key(bench, paid):
     server = paid("server-error", "answer", "bad-audio", "error-in-200", "error-in-200", "error-in-200", "bad-key")
     assert "earmark approve --max-cost" in bench.shell("dvc", "repro", status=255)
@@ -131,6 +132,7 @@ def test_a_paid_study_through_dvc_from_refusal_to_mlflow_leaves_no_key(bench, pa
         )
 
 
+@pytest.mark.slow
 def test_the_plan_shows_what_is_cached_what_is_left_and_where_audio_goes(bench, paid, earmark):
     paid()
     approve(earmark, 6)
@@ -145,6 +147,7 @@ def test_the_plan_shows_what_is_cached_what_is_left_and_where_audio_goes(bench, 
     assert "Not approved" in said
 
 
+@pytest.mark.slow
 def test_no_price_no_rate_and_no_key_are_refused_before_any_call(bench, paid, earmark, monkeypatch):
     server = paid()
     assert "has no price" in earmark("plan", f"{ENGINE}.price=null", status=2)
@@ -163,6 +166,7 @@ def test_a_key_in_the_config_is_refused_and_not_repeated(bench, paid, earmark):
         assert KEY not in said
 
 
+@pytest.mark.slow
 def test_audio_past_a_limit_is_refused_at_planning(bench, paid, earmark):
     paid()
     bench.record(["red " * 8000, "blue cat"])
@@ -180,6 +184,7 @@ def test_an_estimate_above_the_cap_approves_nothing(bench, paid, earmark):
     "change",
     [f"{ENGINE}.prompt=cats", f"{ENGINE}.price.amount=30", f"{ENGINE}.key_variable=OTHER", "corpora.calls.clips=3"],
 )
+@pytest.mark.slow
 def test_a_changed_plan_needs_a_new_approval(bench, paid, earmark, change):
     server = paid()
     approve(earmark, 100)
@@ -188,6 +193,7 @@ def test_a_changed_plan_needs_a_new_approval(bench, paid, earmark, change):
     assert not server.calls
 
 
+@pytest.mark.slow
 def test_a_finished_run_has_used_its_approval_and_recovery_asks_only_for_failures(bench, paid, earmark, monkeypatch):
     server = paid("answer", "bad-audio")
     approve(earmark, 100)
@@ -202,6 +208,7 @@ def test_a_finished_run_has_used_its_approval_and_recovery_asks_only_for_failure
     assert (len(server.calls), server.calls[-1].pcm, bench.run()["clips"]) == (7, server.calls[1].pcm, 6)
 
 
+@pytest.mark.slow
 def test_the_cap_counts_possibly_billed_retries_under_concurrency(bench, paid, earmark):
     server = paid(*["server-error", "drop"] * 2)
     earmark("plan", f"{ENGINE}.concurrency=6")
@@ -218,6 +225,7 @@ def test_the_cap_counts_possibly_billed_retries_under_concurrency(bench, paid, e
     assert (bench.run()["spent"], bench.run()["cost"]) == (10, None)
 
 
+@pytest.mark.slow
 def test_a_reply_that_reports_more_than_was_counted_is_what_is_spent(bench, paid, earmark):
     paid().usage = {"type": "duration", "seconds": 2}
     approve(earmark, 12)
@@ -225,6 +233,7 @@ def test_a_reply_that_reports_more_than_was_counted_is_what_is_spent(bench, paid
     assert (bench.run()["cost"], bench.run()["spent"], bench.run()["possibly_spent"]) == (6, 12, 0)
 
 
+@pytest.mark.slow
 def test_a_price_that_the_first_reply_disproves_stops_the_run_within_its_cap(bench, paid, earmark):
     server = paid()
     server.usage = {"type": "duration", "seconds": 5}
@@ -239,6 +248,7 @@ def test_a_price_that_the_first_reply_disproves_stops_the_run_within_its_cap(ben
     assert (len(server.calls), bench.run()["spent"]) == (6, 30)
 
 
+@pytest.mark.slow
 def test_text_cut_at_the_limit_of_tokens_fails_once_and_is_billed_by_its_tokens(bench, paid, earmark):
     server = paid()
     server.usage = {"type": "tokens", "input_tokens": 400_000, "output_tokens": 2000}
@@ -251,6 +261,7 @@ def test_text_cut_at_the_limit_of_tokens_fails_once_and_is_billed_by_its_tokens(
     assert json.loads(row["bill"]) == {"USD": [pytest.approx(1.02), 0]}
 
 
+@pytest.mark.slow
 def test_a_provider_that_fails_every_clip_does_not_eat_the_cap(bench, paid, earmark, monkeypatch):
     monkeypatch.setattr(dispatch, "FAILED_CLIPS_IN_A_ROW", 2)
     server = paid(*["server-error"] * 18)
@@ -259,6 +270,7 @@ def test_a_provider_that_fails_every_clip_does_not_eat_the_cap(bench, paid, earm
     assert len(server.calls) == 6
 
 
+@pytest.mark.slow
 def test_a_second_take_stands_beside_the_first(bench, paid, earmark):
     server = paid(*["answer"] * 6, *["empty"] * 6)
     for takes in (1, 2):
@@ -269,6 +281,7 @@ def test_a_second_take_stands_beside_the_first(bench, paid, earmark):
     assert (texts, len(server.calls)) == ([("openai-whisper-1", 6), ("openai-whisper-1-take-2", 0)], 12)
 
 
+@pytest.mark.slow
 def test_the_same_audio_under_two_names_is_paid_and_counted_once(bench, paid, earmark):
     server = paid()
     earmark("plan", "conditions.same.kind=clean")
@@ -277,6 +290,7 @@ def test_the_same_audio_under_two_names_is_paid_and_counted_once(bench, paid, ea
     assert (len(server.calls), bench.table("summary").select("cost", "spent").rows()) == (6, [(6, 6), (6, 0)])
 
 
+@pytest.mark.slow
 def test_each_piece_of_a_cut_clip_is_priced_and_kept(bench, paid, earmark):
     server = paid("answer", "bad-key")
     bench.record(SENTENCES[:1])
@@ -288,6 +302,7 @@ def test_each_piece_of_a_cut_clip_is_priced_and_kept(bench, paid, earmark):
     assert (len(server.calls), bench.run("halves")["cost"], bench.run("halves")["spent"]) == (3, 2, 2)
 
 
+@pytest.mark.slow
 def test_only_a_free_server_on_this_machine_needs_no_approval(bench, paid, earmark):
     paid()
     assert "Nothing needs an approval" in earmark("plan", f"{ENGINE}.price=free")
@@ -297,6 +312,7 @@ def test_only_a_free_server_on_this_machine_needs_no_approval(bench, paid, earma
     assert "Not approved" in earmark("plan", f"{ENGINE}.url=https://asr.example.invalid/v1")
 
 
+@pytest.mark.slow
 def test_a_colleague_needs_no_key_and_no_approval(bench, paid, earmark, monkeypatch):
     server = paid()
     approve(earmark, 6)
@@ -310,6 +326,7 @@ def test_a_colleague_needs_no_key_and_no_approval(bench, paid, earmark, monkeypa
 @pytest.mark.parametrize(
     ("command", "stop"), [(["stage", "transcribe"], signal.SIGINT), (["run"], signal.SIGKILL)], ids=["ctrl-c", "kill"]
 )
+@pytest.mark.slow
 def test_stopping_a_run_ends_the_spending_and_keeps_the_calls_in_flight(bench, paid, earmark, command, stop):
     server = paid(delay_s=0.5)
     approve(earmark, 6)
@@ -323,6 +340,7 @@ def test_stopping_a_run_ends_the_spending_and_keeps_the_calls_in_flight(bench, p
     assert len(server.calls) == 6
 
 
+@pytest.mark.slow
 def test_fifty_kills_and_two_runs_at_once_repeat_no_stored_answer_and_keep_the_cap(bench, paid, earmark):
     server, rng, cap = paid(delay_s=0.03), random.Random(0), 500
     bench.record([f"{a} {b} {c}" for a in WORDS[:10] for b in WORDS[:10] for c in WORDS[:3]])

@@ -20,6 +20,7 @@ def use(bench, engine):
     bench.edit("params.yaml", "[]", "[conditions=clean]")
 
 
+@pytest.mark.slow
 def test_a_command_gets_a_file_and_its_arguments_as_written_and_is_asked_again_when_it_changes(bench, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", KEY)
     (bench.root / "asr.py").write_text(RECOGNIZER)
@@ -46,6 +47,7 @@ def test_a_command_gets_a_file_and_its_arguments_as_written_and_is_asked_again_w
         ("{kind: deepgram, key_variable: sk-abc, price: free}", "never the key itself"),
     ],
 )
+@pytest.mark.slow
 def test_what_cannot_be_tracked_or_stored_is_refused(bench, earmark, engine, remedy):
     use(bench, engine)
     assert remedy in earmark("stage", "plan", status=2)

@@ -276,6 +276,7 @@ def test_a_side_names_its_engine_condition_and_source(engine, condition, source)
 
 @settings(searching, max_examples=4 * searching.max_examples)
 @given(mutated("tones/clean@v1.0").filter(lambda text: "\0" not in text))  # no argument can hold a NUL
+@pytest.mark.slow
 def test_any_side_is_found_or_refused(written):
     with suppress(BadInput):
         read_side(written)

@@ -75,11 +75,13 @@ def keys(bench):
 
 
 @pytest.mark.parametrize("group", ["engines", "conditions"])
+@pytest.mark.slow
 def test_every_preset_keeps_its_identity(pinned_bench, group):
     assert PINNED[group].keys() <= {file.stem for file in (PRESETS / group).glob("*.yaml")}
     assert identities(pinned_bench, group, PINNED[group]) == PINNED[group]
 
 
+@pytest.mark.slow
 def test_every_condition_keeps_its_recipes_and_samples(pinned_bench):
     found, pinned = rendered(pinned_bench, PINNED["rendered"]), dict(PINNED["rendered"])
     # RNNoise's samples depend on the make of the CPU, so only its recipes are pinned.
@@ -87,10 +89,12 @@ def test_every_condition_keeps_its_recipes_and_samples(pinned_bench):
     assert found == pinned
 
 
+@pytest.mark.slow
 def test_a_study_keeps_its_keys(pinned_bench):
     assert keys(pinned_bench) == PINNED["keys"]
 
 
+@pytest.mark.slow
 def test_a_hosted_engine_keeps_its_keys(pinned_bench):
     study = load_study(pinned_bench.root / "conf", "calls", [f"engines={','.join(PINNED['hosted_keys'])}"])
     for name, engine in study.engines.items():

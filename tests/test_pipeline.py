@@ -12,9 +12,12 @@ from contextlib import chdir, closing
 from pathlib import Path
 
 import psutil
+import pytest
 import soundfile
 from conftest import SENTENCES, Bench
 from tones import speak
+
+pytestmark = pytest.mark.slow
 
 
 def ran(output):

@@ -74,6 +74,7 @@ def test_a_timed_hypothesis_gives_times_by_value_and_place():
         timed_numbers("to go pack seven boxes", timed, "en")
 
 
+@pytest.mark.slow
 def test_only_checked_clips_count_and_the_others_stay_in_the_base(probe):
     said = ["red sun two cat", "green three dog", "two cat sun", "red cat", "red two cat", "dog two", "fox two"]
     probe.record(said)
@@ -99,6 +100,7 @@ def test_a_number_that_outlasts_its_times_is_not_probed(probe):
     assert condition.render(scene).details == {"not_probed": STILL_THERE}
 
 
+@pytest.mark.slow
 def test_the_control_is_paired_and_shown(probe):
     said = [f"{word} sun two cat" for word in ("red", "green", "blue", "cat", "dog", "fox")]
     probe.record(said)
@@ -127,6 +129,7 @@ def test_the_control_is_paired_and_shown(probe):
     assert (logged.metrics["written_share"], logged.tags["trained_on"]) == (1, "true")
 
 
+@pytest.mark.slow
 def test_declaring_training_sets_asks_no_engine_again(bench):
     (bench.root / "conf/study/calls.yaml").write_text(CLEAN_STUDY)
     bench.stages()
@@ -176,6 +179,7 @@ def spoken(shared):
     )
 
 
+@pytest.mark.slow
 def test_alignment_mutes_the_number_alone_whatever_came_before(spoken):
     condition = MuteNumbers(kind="mute-numbers")
     done = condition.render(spoken)

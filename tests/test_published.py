@@ -30,6 +30,7 @@ def scores(folder):
     return [(name, row, np.array([counts[pair][:2] for pair in pairs[name]]).T) for name, row in rows.items()]
 
 
+@pytest.mark.slow
 def test_all_27_published_wers_reproduce_to_the_last_error_with_their_intervals(librispeech):
     published = scores(librispeech)
     assert len(published) == 27
@@ -42,6 +43,7 @@ def test_all_27_published_wers_reproduce_to_the_last_error_with_their_intervals(
         assert [100 * low, 100 * high] == pytest.approx(row["published_ci95"], abs=tolerance), name
 
 
+@pytest.mark.slow
 def test_the_system_that_answered_half_is_not_ranked(librispeech, earmark):
     files = [
         librispeech / f"transcripts/librispeech-{name}.json.gz" for name in ("resemble", "rev", "apple-speechanalyzer")

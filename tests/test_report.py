@@ -133,6 +133,7 @@ def test_a_bare_file_of_scores_is_reported_without_a_workspace_or_its_path(earma
     assert "Name one source" in earmark("report", "old.parquet", "--run", "1", status=2)
 
 
+@pytest.mark.slow
 def test_the_stage_writes_the_same_bytes_again_and_loads_no_chart_library_when_nothing_changed(bench):
     def files():
         return {path.name: path.read_bytes() for path in (bench.root / "data/report").iterdir()}
@@ -152,6 +153,7 @@ def test_the_stage_writes_the_same_bytes_again_and_loads_no_chart_library_when_n
     assert files() == first
 
 
+@pytest.mark.slow
 def test_audio_stays_within_its_budget_and_degraded_audio_comes_with_its_clean_twin(bench, monkeypatch):
     monkeypatch.setattr(sound, "BUDGET_MB", 0.015)
     bench.stages()

@@ -31,6 +31,7 @@ def page(browser):
     assert faults == []
 
 
+@pytest.mark.slow
 def test_a_reader_filters_opens_a_clip_and_plays_it_clean_and_degraded(bench, page):
     bench.edit("model.txt", "one 1", "fox box")
     bench.stages()
@@ -56,6 +57,7 @@ def test_a_reader_filters_opens_a_clip_and_plays_it_clean_and_degraded(bench, pa
         assert 0.3 <= played_s < 0.5  # three words of 0.1 s
 
 
+@pytest.mark.slow
 def test_markup_and_formulas_stay_text_and_nothing_is_wider_than_a_phone(page, tmp_path):
     (tmp_path / "report.html").write_text(hostile().html("earmark report"), encoding="utf-8")
     page.goto((tmp_path / "report.html").as_uri())

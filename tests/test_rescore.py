@@ -3,6 +3,8 @@ import re
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
 EVERY_STAGE = ("plan", "prepare", "transcribe", "score", "report")
 
 

@@ -52,6 +52,7 @@ def test_each_utterance_gives_one_text():
 
 
 @both
+@pytest.mark.slow
 def test_concurrent_calls_share_one_token_which_is_a_secret_of_each(serve):
     script, calls = Script(), [call() for _ in range(3)]
 
@@ -111,6 +112,7 @@ def test_a_failure_is_one_call_and_says_whether_it_may_cost(serve, act, kind, bi
     assert (caught.type, caught.value.billed, len(script.calls)) == (kind, billed, 1)
 
 
+@pytest.mark.slow
 def test_a_stored_job_is_fetched_without_sending_audio():
     script, jobs = Script(), []
 

@@ -26,6 +26,7 @@ from earmark.views.report.spreadsheets import spreadsheets
 from earmark.workspace import Workspace
 
 
+@pytest.mark.slow
 def test_parts_batches_and_fewer_columns_change_no_table_and_no_report(bench, monkeypatch):
     bench.record([*SENTENCES, "red boom"])
     bench.edit("conf/study/calls.yaml", "corpora:", "  twin: {kind: tones, model: model.txt}\ncorpora:")
@@ -77,6 +78,7 @@ def test_audio_in_blocks_has_the_samples_of_audio_at_once(gain):
     assert np.array_equal(audio.frame_powers(samples, 80), powers)
 
 
+@pytest.mark.slow
 def test_time_and_disk_are_unknown_until_the_engine_has_answered_in_some_study(bench, monkeypatch):
     def need():
         bench.stages("plan", "prepare")

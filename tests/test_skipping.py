@@ -6,6 +6,7 @@ import shutil
 import sys
 
 import polars as pl
+import pytest
 from conftest import REPOSITORY
 
 from earmark.cli.studies import choose
@@ -20,6 +21,7 @@ earmark(sys.argv[1:], standalone_mode=False)
 print(sorted({HEAVY} & sys.modules.keys()))"""
 
 
+@pytest.mark.slow
 def test_an_idle_report_prints_the_same_and_loads_nothing_until_something_changes(bench, monkeypatch, tmp_path):
     bench.stages()
     first = bench.stages("report")
@@ -47,6 +49,7 @@ def test_an_idle_report_prints_the_same_and_loads_nothing_until_something_change
     assert "4 new runs" in bench.stages("report")
 
 
+@pytest.mark.slow
 def test_the_report_is_written_again_after_a_change_to_any_code_that_it_uses(bench, monkeypatch, tmp_path):
     package = shutil.copytree(REPOSITORY / "src/earmark", tmp_path / "src/earmark")
     monkeypatch.setenv("PYTHONPATH", str(package.parent), prepend=os.pathsep)
@@ -76,6 +79,7 @@ def test_audio_that_was_decoded_once_is_checked_again_when_it_changes(bench):
     assert "truncated" in bench.earmark("stage", "plan", status=2)
 
 
+@pytest.mark.slow
 def test_an_answer_that_reaches_the_journal_after_an_idle_plan_reruns_transcribe(bench):
     bench.stages("plan", "prepare", "transcribe", "plan")
     planned = bench.root / "data/plan/transcribe.json"

@@ -32,6 +32,7 @@ def test_scores_have_the_public_columns(bench):
     assert bench.table("clips").filter(condition="clean", clip_id="0")["hypothesis"].item() == "red cat 1"
 
 
+@pytest.mark.slow
 def test_new_clips_and_a_small_trial_change_no_other_clips_audio(bench):
     bench.stages("plan", "prepare")
     before = audio_checksums(bench)
@@ -44,6 +45,7 @@ def test_new_clips_and_a_small_trial_change_no_other_clips_audio(bench):
     assert before < audio_checksums(bench)
 
 
+@pytest.mark.slow
 def test_the_same_samples_in_another_file_are_not_asked_for_again(bench):
     bench.stages()
     bench.calls()
@@ -54,6 +56,7 @@ def test_the_same_samples_in_another_file_are_not_asked_for_again(bench):
     assert bench.calls() == 0
 
 
+@pytest.mark.slow
 def test_new_weights_under_the_same_name_are_asked_afresh(bench):
     bench.stages()
     bench.calls()
@@ -62,6 +65,7 @@ def test_new_weights_under_the_same_name_are_asked_afresh(bench):
     assert (bench.calls(), bench.run()["errors"]) == (12, 2)
 
 
+@pytest.mark.slow
 def test_the_journal_answers_after_every_output_is_deleted(bench):
     bench.stages()
     bench.calls()
@@ -70,6 +74,7 @@ def test_the_journal_answers_after_every_output_is_deleted(bench):
     assert (bench.calls(), bench.run()["clips"]) == (0, 6)
 
 
+@pytest.mark.slow
 def test_kept_results_refill_a_lost_journal_with_earlier_studies(bench):
     bench.stages("plan", "prepare", "transcribe", "score", "report")
     bench.edit("conf/study/calls.yaml", "second-voice-0db", "telephone")
@@ -81,6 +86,7 @@ def test_kept_results_refill_a_lost_journal_with_earlier_studies(bench):
     assert bench.calls() == 0
 
 
+@pytest.mark.slow
 def test_cost_is_unknown_until_the_machine_has_a_price(bench):
     assert "unknown" in bench.stages("plan", "prepare", "transcribe", "score", "report")
     assert (bench.run()["cost"], bench.run()["currency"]) == (None, None)
@@ -91,6 +97,7 @@ def test_cost_is_unknown_until_the_machine_has_a_price(bench):
     assert bench.run()["currency"] == "EUR"
 
 
+@pytest.mark.slow
 def test_a_clip_that_kills_its_worker_fails_alone(bench):
     bench.record([*SENTENCES[:3], "red crash", *SENTENCES[3:]])
     bench.edit("params.yaml", "overrides: []", "overrides: ['conditions=[clean]', compute.workers=2, executor=pool]")
@@ -99,6 +106,7 @@ def test_a_clip_that_kills_its_worker_fails_alone(bench):
     assert bench.run()["clips"] == 6
 
 
+@pytest.mark.slow
 def test_an_engine_that_cannot_load_fails_the_run_and_no_clip(bench, earmark):
     (bench.root / "model.txt").write_text("unreadable\n")
     bench.stages("plan", "prepare")
@@ -114,6 +122,7 @@ def test_a_silent_clip_stays_in_the_base_under_every_condition(bench):
     assert quiet.select("hypothesis", "status", "in_base").rows() == [("", "answered", True)] * 2
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_ask_for_each_answer_once(bench, monkeypatch):
     bench.stages("plan", "prepare")
     monkeypatch.setenv("TONES_DELAY_S", "0.2")
@@ -130,6 +139,7 @@ def test_a_removed_clip_leaves_the_kept_audio(bench):
     assert [len(zipfile.ZipFile(shard).namelist()) for shard in (bench.root / "data/rendered").iterdir()] == [4]
 
 
+@pytest.mark.slow
 def test_a_table_without_its_audio_rescores_and_a_new_engine_waits_for_the_audio(bench, earmark):
     bench.stages()
     bench.remove("data/rendered", *(f"calls/{index}.wav" for index in range(6)))
@@ -145,6 +155,7 @@ def test_a_table_without_its_audio_rescores_and_a_new_engine_waits_for_the_audio
     assert bench.run()["errors"] == 2
 
 
+@pytest.mark.slow
 def test_hypotheses_of_another_plan_are_never_scored(bench, earmark):
     bench.stages()
     soundfile.write(bench.root / "calls/0.wav", speak("sun"), 16_000)
@@ -168,6 +179,7 @@ def test_silent_noise_is_refused(bench, earmark):
     assert "hum.wav is silent" in earmark("run", "conditions=[street-0db]", "noise.street=hum.wav", status=2)
 
 
+@pytest.mark.slow
 def test_the_report_names_the_noise_that_was_used(bench):
     (bench.root / "шум улицы").mkdir()
     soundfile.write(bench.root / "шум улицы/tram.wav", np.random.default_rng(0).normal(0, 0.1, 48_000), 48_000)
@@ -196,6 +208,7 @@ def test_files_that_earmark_did_not_make_are_never_deleted(bench, earmark, tmp_p
     assert "already holds data/scores" in earmark("init", tmp_path / "project", status=2)
 
 
+@pytest.mark.slow
 def test_a_dropped_condition_comes_back_without_the_sources(bench):
     bench.stages()
     bench.remove("calls", "model.txt")
@@ -213,6 +226,7 @@ def test_an_engine_that_answers_nothing_fails_the_run(bench, earmark):
     assert "tones failed on every clip" in earmark("stage", "report", status=1)
 
 
+@pytest.mark.slow
 def test_rescore_changes_nothing_while_a_run_is_unfinished(bench, earmark):
     bench.stages()
     bench.edit("conf/study/calls.yaml", "[clean,", "[clean, telephone,")

@@ -72,11 +72,13 @@ def test_a_list_of_values_makes_a_condition_of_each_and_a_chain_follows_its_base
         (f"a: {{kind: join, clips: {list(range(2, 50))}, gap_s: {list(range(50))}}}", "limit of 1000"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_chain_or_sweep_is_refused(bench, line, message):
     with pytest.raises(BadInput, match=message):
         conditions(with_conditions(bench, line))
 
 
+@pytest.mark.slow
 def test_a_chain_starts_from_the_very_audio_of_its_baseline_and_is_compared_with_it(bench):
     with_conditions(
         bench,
@@ -131,6 +133,7 @@ def test_a_clip_in_which_vad_finds_no_speech_is_an_empty_answer_with_no_call(ben
     assert (bench.calls(), bench.run("vad")["errors"], bench.run("vad")["failed"]) == (1, 2, 0)
 
 
+@pytest.mark.slow
 def test_joined_clips_are_one_call_and_are_scored_clip_by_clip(bench, earmark):
     (bench.root / "model.txt").write_text("fox box\n")
     with_conditions(bench, "long: {kind: join, clips: 4}").stages()
@@ -156,6 +159,7 @@ def test_speechless_audio_counts_invented_words_and_has_no_wer(bench):
     assert figures == [(0, None, None, 0), (None, None, 0, 0), (None, None, 20, 6)]
 
 
+@pytest.mark.slow
 def test_the_rate_is_a_setting_and_part_of_an_answers_key(bench):
     bench.stages()
     bench.calls()
@@ -219,6 +223,7 @@ def test_a_chain_that_sweeps_more_than_its_baseline_still_finds_it(bench):
     assert [found[name].baseline for name in ("line-10db-0db", "line-0db-10db")] == ["hiss-10db", "hiss-0db"]
 
 
+@pytest.mark.slow
 def test_a_new_baseline_needs_no_noise_files(bench):
     lines = "hiss: {kind: noise, source: hiss.wav, snr_db: 0}", "line: {kind: chain, steps: [hiss, clean]}"
     with_conditions(bench, *lines).stages()
@@ -228,6 +233,7 @@ def test_a_new_baseline_needs_no_noise_files(bench):
     assert bench.run("line")["baseline"] == "hiss"
 
 
+@pytest.mark.slow
 def test_a_joins_time_is_the_same_after_the_journal_is_rebuilt(bench):
     with_conditions(bench, "long: {kind: join, clips: 3}").stages("plan", "prepare", "transcribe", "score", "report")
     before = bench.run("long")["compute_s"]
@@ -242,6 +248,7 @@ def test_joined_files_that_sound_the_same_still_count_apart(bench):
     assert bench.run("mute")["audio_s"] == pytest.approx(2 * (0.2 + 0.5 + 0.2))
 
 
+@pytest.mark.slow
 def test_texts_imported_under_a_join_stay_with_their_clips(bench, earmark):
     with_conditions(bench, "long: {kind: join, clips: 3}")
     (bench.root / "o.tsv").write_text("id\ttext\n" + "".join(f"{at}\t{text}\n" for at, text in enumerate(SENTENCES)))

@@ -71,6 +71,7 @@ def s3(tmp_path, port, monkeypatch):
         yield f"http://{HOST}:{port}"
 
 
+@pytest.mark.slow
 def test_a_colleague_pulls_from_an_s3_store_and_rescores_without_audio_or_engine(bench, s3, tmp_path):
     bench.edit(".gitignore", "/mlruns/", "/mlruns/\n/calls/\n/model.txt")
     bench.edit("params.yaml", "overrides: []", "overrides: [compute.workers=1]")
@@ -90,6 +91,7 @@ def test_a_colleague_pulls_from_an_s3_store_and_rescores_without_audio_or_engine
     assert clone.calls() == 0
 
 
+@pytest.mark.slow
 def test_a_tracking_server_gets_no_audio_and_catches_up_after_it_was_down(bench, earmark, port, tmp_path, monkeypatch):
     address, folder = f"http://{HOST}:{port}", tmp_path / "server"
     folder.mkdir()

@@ -256,6 +256,7 @@ def test_bad_references_name_the_place_and_the_cause(name, content, message):
         read("s.json", '{"1": "a"}', (name, content))
 
 
+@pytest.mark.slow
 def test_published_outputs_read_whole(shared):
     folder = shared / "text/librispeech-clean-raw"
     files = [folder / f"transcripts/librispeech-{name}.json.gz" for name in ("rev", "resemble")]

@@ -57,6 +57,7 @@ def test_digits_match_the_romanian_cardinal_of_num2words(number):
 
 
 @given(st.integers(1, 9_999))
+@pytest.mark.slow
 def test_suffixed_digits_match_the_ordinals_of_num2words(number):
     assert errors(num2words(number, to="ordinal"), num2words(number, to="ordinal_num")) == 0
     assert errors(num2words(number, to="ordinal", lang="nl"), f"{number}e", "nl") == 0
@@ -166,6 +167,7 @@ def test_a_text_dense_with_numbers_is_still_aligned_exactly():
     assert errors("in 2019 it was $4.50 and 1,234 by 7:30 " * 10, said * 10) == 0
 
 
+@pytest.mark.slow
 def test_loops_and_huge_numbers_stay_exact():
     assert errors("call 5 now", "call five now " + "5 cats " * 500) == 1000
     assert errors("one two " * 50, "12" * 50) == 0

@@ -35,6 +35,7 @@ def openai_folder(tmp_path):
     return shutil.copytree(snapshot, tmp_path / "tiny")
 
 
+@pytest.mark.slow
 def test_the_hub_name_its_folder_and_the_converted_folder_all_transcribe(openai_folder, tmp_path, monkeypatch):
     from_hub = whisper().weights(Path, download=True)
     assert {"en", "ru", "ro", "nl", "haw"} <= set(from_hub.languages)
@@ -57,6 +58,7 @@ def test_nothing_is_downloaded_unless_asked(tmp_path, monkeypatch):
         whisper().weights(Path, download=False)
 
 
+@pytest.mark.slow
 def test_sampling_follows_the_clips_seed():
     noisy = audio.decode(SPEECH) + np.random.default_rng(0).normal(0, 0.2, len(audio.decode(SPEECH))).astype("float32")
     engine = whisper(options={"temperature": 1.0, "best_of": 1, "max_new_tokens": 20})
@@ -72,6 +74,7 @@ def test_identity_resolves_defaults_and_leaves_out_the_path():
     assert whisper().identity()["options"]["vad_filter"] is False
 
 
+@pytest.mark.slow
 def test_a_study_of_real_speech_runs_from_new_to_scores(bench, shared):
     corpus = shared / "audio/librispeech"
     options = ["--lang", "en", "--engines", "whisper-tiny", "--conditions", "clean,restaurant-0db", "--clips", "6"]

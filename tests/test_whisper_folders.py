@@ -87,6 +87,7 @@ def folder(tmp_path):
     return saved(tmp_path / "model")
 
 
+@pytest.mark.slow
 def test_128_mel_bins_are_read_from_the_processors_config_and_earlier_failures_are_left_behind(tmp_path):
     folder = saved(tmp_path / "turbo", 128)
     assert decodes(folder)

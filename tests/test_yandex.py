@@ -97,6 +97,7 @@ def test_a_connection_that_is_never_made_is_free(kind):
     assert not caught.value.billed
 
 
+@pytest.mark.slow
 def test_a_stored_job_is_fetched_without_sending_audio_and_polls_keep_to_the_quota():
     script, jobs = Script(), []
 

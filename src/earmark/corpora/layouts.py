@@ -35,7 +35,11 @@ def recognize(path: Path, language: str) -> dict[str, Any]:
             raise BadInput(f"{path} {reason}.")
         if kind in ONLY_WITH and not _holds(path, ONLY_WITH[kind]):
             continue
-        if found := class_of("corpora", kind).recognize(path, language):
+        recognizer = class_of("corpora", kind).recognize
+        # A package's class that only inherits from one of ours must not take that layout's place.
+        if kind not in BUILT_IN["corpora"] and recognizer.__module__.startswith("earmark."):
+            continue
+        if found := recognizer(path, language):
             # Infer the data set from the path only for a specific layout, since a user's folder may be called `golos`.
             named = None if kind in GENERAL else datasets.named_in(found["path"])
             about = datasets.described(found.get("dataset") or named)
