@@ -24,7 +24,7 @@ from earmark.agents.playback import Playback
 from earmark.agents.recording import Recording
 from earmark.agents.script import Line, Patience, Script
 from earmark.billing.quote import quote
-from earmark.cli import calling
+from earmark.cli import agents as calling
 from earmark.config import params
 from earmark.config.study import load_study
 from earmark.engines.faults import Fatal, Rejected, Transient, Unreachable

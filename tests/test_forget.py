@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from office import PEOPLE, holding, office_fixture  # noqa: F401 (a fixture)
+from scripted import as_of_the_first_release
 from test_faults import Killed, dead_pid, failing
 
 from earmark.results import history
@@ -36,10 +37,10 @@ def test_a_forgotten_person_is_in_no_file_and_nobody_else_is_asked_again(office,
     assert {path.split("/")[0] for path in traces(office.root)} >= {".dvc", ".earmark", "data", "mlruns"}
 
     said = office.earmark("forget", option, "--yes")
-    assert "1 clips of calls: clip2x" in said
+    assert "Clips of calls in the study calls: 1 (clip2x)" in said
     assert "dvc gc --workspace --cloud" in said
     assert traces(office.root) == []
-    assert office.run()["clips"] <= 5
+    assert (office.table("summary")["coverage"].min(), len(office.table("clips").filter(condition="clean"))) == (1, 5)
     assert holding(office.root / "data/report", "saidAdaeze")
     office.shell("dvc", "checkout")
 
@@ -90,6 +91,9 @@ def test_no_pull_or_old_revision_brings_them_back_here_or_at_a_colleague(office,
     monkeypatch.chdir(other.root)
     other.shell("git", "pull", "origin", "main")
     other.shell("dvc", "pull")
+    other.stages("plan")
+    other.shell("dvc", "fetch", "--all-commits")
+    assert traces(other.root)
     other.earmark("run")
     assert (traces(other.root), office.provider.calls()) == ([], [])
     other.shell("dvc", "gc", "--workspace", "--cloud", "--force")
@@ -128,6 +132,76 @@ def test_imported_transcripts_are_erased_and_stay_out_when_imported_again(bench,
     bench.earmark("import", tmp_path / "vendor.tsv", "--system", "again", "--replace")
     bench.finish()
     assert (holding(bench.root, "Casimir"), bench.table("summary")["clips"].to_list()) == ([], [7, 7])
+    bench.earmark("import", tmp_path / "vendor.tsv", "--lang", "en", "--study", "other")
+    bench.stages()
+    assert (holding(bench.root, "Casimir"), bench.run()["clips"]) == ([], 7)
+
+
+@pytest.mark.parametrize("renumbered_first", [True, False])
+def test_someone_who_takes_over_a_forgotten_id_stays(bench, tmp_path, renumbered_first):
+    def imported(people):
+        rows = "".join(f"{at}\tsaid {name}\tsaid so\t{name}\n" for at, name in enumerate(people))
+        (tmp_path / "vendor.tsv").write_text("id\treference\thypothesis\tspeaker\n" + rows)
+        bench.earmark("import", tmp_path / "vendor.tsv", "--lang", "en", "--replace")
+        bench.stages()
+
+    imported(["Casimir", "Bronwen"])
+    if renumbered_first:
+        imported(["Bronwen", "Dagny"])
+    bench.earmark("forget", "--speaker", "Casimir", "--yes")
+    imported(["Bronwen", "Dagny"])
+    assert bench.table("clips")["speaker", "errors"].rows() == [("bronwen", 1), ("dagny", 1)]
+    assert holding(bench.root, "Casimir") == []
+
+
+def test_someone_who_was_only_a_second_voice_is_found_after_the_corpus_drops_them(office):
+    office.edit("conf/study/calls.yaml", "language: en}", "language: en, clips: 1}")
+    office.bought()
+    partner = office.table("clips")["second_voice_speaker"][0]
+    office.corpus("../audio", [name for name in PEOPLE[:6] if name.lower() != partner])
+    office.finish()
+    office.earmark("forget", "--speaker", partner, "--yes")
+    assert (holding(office.root, partner), office.run()["clips"]) == ([], 1)
+
+
+def test_joins_of_format_1_stay_as_they_were(office):
+    office.study("calls", more=PAIRS)
+    office.bought()
+    as_of_the_first_release(office)
+    office.remove("dvc.lock")
+    office.provider.calls()
+    office.earmark("forget", "--speaker", "Casimir", "--yes")
+    office.bought()
+    assert office.provider.calls() == []  # Dagny is now alone, and her clean clip has been answered
+    assert office.table("clips").filter(condition="pairs")["recipe"].n_unique() == 3
+
+
+def test_a_colleague_keeps_the_answers_of_a_study_that_was_forgotten_and_run_anew(office, monkeypatch):
+    office.bought()
+    office.share()
+    other = office.clone("colleague")
+    other.shell("dvc", "pull")
+    other.shell("earmark", "stage", "plan")
+    office.earmark("forget", "--study", "calls", "--yes")
+    office.bought()
+    office.share()
+    office.provider.calls()
+    monkeypatch.chdir(other.root)
+    other.shell("git", "pull", "origin", "main")
+    other.shell("dvc", "pull", "--force")
+    other.stages()
+    assert (other.provider.calls(), other.run()["clips"]) == ([], 6)
+
+
+def test_a_colleague_plans_with_no_import_of_a_forgotten_study(bench, tmp_path, monkeypatch):
+    (tmp_path / "vendor.tsv").write_text("id\thypothesis\n" + "".join(f"{at}\tCasimir\n" for at in range(6)))
+    bench.earmark("import", tmp_path / "vendor.tsv")
+    other = shutil.copytree(bench.root, tmp_path / "other")
+    bench.earmark("forget", "--study", "calls", "--yes")
+    shutil.copytree(bench.root / "data/forgotten", other / "data/forgotten")
+    monkeypatch.chdir(other)
+    assert "have been forgotten" in bench.earmark("stage", "plan", status=2)
+    assert holding(other, "Casimir") == []
 
 
 def test_a_server_loses_the_runs_that_hold_them(office, tmp_path, monkeypatch):
@@ -136,6 +210,7 @@ def test_a_server_loses_the_runs_that_hold_them(office, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/server.db")
     MlflowClient(uri).create_experiment("calls", (tmp_path / "server").as_uri())
     office.bought()
+    unaware = shutil.copytree(office.root, tmp_path / "unaware")
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     assert "Set MLFLOW_TRACKING_URI" in office.earmark("forget", "--speaker", "Casimir", "--yes")
     assert traces(tmp_path / "server")
@@ -144,11 +219,21 @@ def test_a_server_loses_the_runs_that_hold_them(office, tmp_path, monkeypatch):
     assert traces(tmp_path / "server") == []
     assert [run.data.metrics["clips"] for run in office.mlflow(uri)[1]] == [5]
 
+    monkeypatch.chdir(unaware)
+    office.stages("report")
+    # The last run is left as a kill during its erasure would leave it.
+    (logged,) = (path for path in traces(tmp_path / "server") if path.endswith("clips.parquet"))
+    for name in ("study.json", "clips.parquet"):
+        (tmp_path / "server" / logged).with_name(name).unlink()
+    monkeypatch.chdir(office.root)
+    office.earmark("forget", "--speaker", "Casimir", "--yes")
+    assert traces(tmp_path / "server") == []
+
 
 def test_the_same_command_finishes_the_work_after_a_kill(office, tmp_path, monkeypatch):
     office.bought()
     office.provider.calls()
-    monkeypatch.setattr("earmark.views.mlflow_erasure.erase", lambda *_: None)
+    monkeypatch.setattr("earmark.views.mlflow_erasure.erase", lambda *_, **__: None)
     monkeypatch.setattr("earmark.pipeline.forget.report", lambda *_: None)
     office.remove("mlruns")
     saved, pid = shutil.copytree(office.root, tmp_path / "saved"), dead_pid()

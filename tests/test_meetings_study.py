@@ -6,10 +6,14 @@ import polars as pl
 import pytest
 import soundfile
 
+from earmark import turns
 from earmark.config.study import load_study
+from earmark.meetings.measurement import WhoSpokeWhen
+from earmark.meetings.truth import Truth
 from earmark.results import rescoring
 from earmark.results.result import Result
 from earmark.store.answers import with_responses
+from earmark.turns import Turn
 from earmark.views.report.document import Document
 from earmark.workspace import Workspace
 
@@ -78,3 +82,15 @@ def test_a_text_without_times_is_refused_where_only_a_part_of_the_meeting_counts
     (room.root / "room/all.uem").write_text("a 1 0 3\nb 1 0 4\n")
     (room.root / "theirs.tsv").write_text("a\tred cat dog fox\nb\tred cat dog fox\n")
     assert "Only a part of 'a' is scored" in earmark("import", "theirs.tsv", status=2)
+
+
+def test_only_those_who_speak_in_a_meeting_are_in_it_and_a_server_gets_no_name():
+    truth = Truth(origin="annotated", duration_s=2, speech=[Turn("Dora Li", 0, 1)], words=None, enrolled=["Anna"])
+    meetings, stored = WhoSpokeWhen(), truth.model_dump_json()
+    assert meetings.speakers(stored) == {"Dora Li"}
+    heard = turns.stored([Turn("dora li", 0, 1), Turn("Dora Lee", 1, 2)])
+    ((said, heard),) = meetings.renamed(
+        pl.DataFrame({"truth": [stored], "turns": [heard]}), {"dora li": "(speaker 1)"}
+    ).rows()
+    assert [turn.speaker for turn in turns.restored(heard)] == ["(speaker 1)", "(speaker 3)"]
+    assert Truth.model_validate_json(said).enrolled == ["(speaker 2)"]

@@ -81,6 +81,26 @@ def test_colleagues_merge_their_answers_and_imports_whichever_lock_they_keep(off
     )
 
 
+def test_a_renamed_study_still_waits_for_its_pull(office, monkeypatch):
+    office.bought()
+    (office.root / "conf/study/calls.yaml").rename(office.root / "conf/study/renamed.yaml")
+    office.edit("params.yaml", "study: calls", "study: renamed")
+    office.share()
+    other = office.clone("colleague")
+    monkeypatch.chdir(other.root)
+    assert "have not been pulled" in other.earmark("plan")
+    other.shell("dvc", "pull")
+    assert "Nothing needs an approval" in other.earmark("plan")
+
+
+def test_a_deleted_study_with_a_shipped_name_is_not_shared(office):
+    office.study("meetings")
+    office.bought("study=meetings")
+    office.remove("conf/study/meetings.yaml")
+    office.bought("study=calls")
+    assert not (office.root / "data/answers/meetings").exists()
+
+
 def test_a_journal_that_does_not_open_loses_no_answer_of_an_unfinished_run(office):
     office.provider.limit = 4
     office.buy(status=1)
@@ -92,11 +112,14 @@ def test_a_journal_that_does_not_open_loses_no_answer_of_an_unfinished_run(offic
     assert len(office.provider.calls()) == 6
 
 
-@pytest.mark.parametrize("finished", [True, False])
-def test_a_deleted_study_is_not_pushed_and_costs_nothing_if_it_comes_back(office, tmp_path, finished):
+@pytest.mark.parametrize(("ran_between", "finished"), [(False, True), (False, False), (True, False)])
+def test_a_deleted_study_is_not_pushed_and_costs_nothing_if_it_comes_back(office, tmp_path, ran_between, finished):
     office.corpus("../private", PEOPLE[6:])
     office.study("private", folder="../private")
     office.bought("study=private")
+    if ran_between:
+        office.bought("study=calls")
+        office.study("calls", ["paid", "more"])
     office.remove("conf/study/private.yaml")
     office.provider.limit = None if finished else 3
     office.buy("study=calls", status=0 if finished else 1)

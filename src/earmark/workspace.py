@@ -81,7 +81,7 @@ class Workspace:
         return own if own.exists() else self.home / Path(written).expanduser()
 
     def has_study(self, name: str) -> bool:
-        return any((conf / f"study/{name}.yaml").exists() for conf in (self.conf, self.home / "conf", PRESETS))
+        return any((conf / f"study/{name}.yaml").exists() for conf in (self.conf, self.home / "conf"))
 
     def planned(self) -> Self:
         """Refuse a half-written plan. The plan stage removes score.json first and writes it last."""

@@ -1,4 +1,4 @@
-"""A condition and a corpus layout, added through entry points."""
+"""A condition, a corpus layout and a measurement, added through entry points."""
 
 import polars as pl
 

@@ -108,15 +108,16 @@ def own_turn(workspace: Workspace) -> AbstractContextManager[object]:
 def choose(workspace: Workspace, choices: tuple[str, ...]) -> "Plan":
     """Check the study that these choices give, then save them in params.yaml, and return the plan."""
     from earmark.config import params
-    from earmark.pipeline import new_study, plan
-    from earmark.results.upgrade import upgrade_pipeline
+    from earmark.pipeline import new_study, plan, upkeep
+    from earmark.store.answers import open_answers
 
     chosen = params.changed(workspace.params, choices)
     if not any(choice.startswith("study=") for choice in choices):
         new_study.check_no_failure(workspace)
+    with open_answers(workspace) as answers:
+        upkeep.refresh(answers)
     planned = plan.check(workspace, chosen, download=True)
     params.save(chosen, workspace.params)
-    upgrade_pipeline(workspace)
     new_study.forget_failure(workspace)
     return planned
 

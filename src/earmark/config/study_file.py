@@ -29,8 +29,11 @@ def path_of(workspace: Workspace, study: str) -> Path:
     return workspace.conf / "study" / f"{study}.yaml"
 
 
-def _preset(study: str) -> Path:
-    return PRESETS / "study" / f"{study}.yaml"
+def copy_if_shipped(workspace: Workspace, study: str) -> None:
+    """Give a shipped study a file in the workspace, since a study is shared only while it has one."""
+    if not (path := path_of(workspace, study)).exists():
+        with replacing(path) as scratch:
+            scratch.write_bytes((PRESETS / "study" / path.name).read_bytes())
 
 
 def write(workspace: Workspace, chosen: Params, edits: Edits) -> None:
@@ -40,9 +43,7 @@ def write(workspace: Workspace, chosen: Params, edits: Edits) -> None:
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
-    document = yaml.load(
-        read_text(source) if (source := path if before else _preset(chosen.study)).exists() else NEW_STUDY
-    )
+    document = yaml.load(NEW_STUDY if before is None else read_text(path))
     for place, value in edits.items():
         node = document
         for name in place[:-1]:

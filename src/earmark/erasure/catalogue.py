@@ -38,9 +38,11 @@ def clips_of(use: Use) -> Iterator[Source]:
 
 def _clips_in(table: Table) -> Iterator[Source]:
     """Yield each clip and second voice. A meeting comes once more for each person who speaks in it."""
-    rows: pl.DataFrame = completed(table.read([*OWN, *SECOND_VOICE, "measurement", "truth"]).unique(), CLIPS)
+    rows: pl.DataFrame = completed(
+        table.read([*OWN, *SECOND_VOICE, "reference", "measurement", "truth"]).unique(), CLIPS
+    )
     yield from map(Source._make, rows.drop_nulls("second_voice_id").select(SECOND_VOICE).rows())
-    for *own, name, truth in rows.select(*OWN, "measurement", "truth").rows():
-        yield (clip := Source(*own))
+    for *own, name, truth in rows.select(*OWN, "reference", "measurement", "truth").rows():
+        yield (clip := Source.of(*own))
         if truth and (measurement := named(name)):
             yield from (clip._replace(speaker=speaker) for speaker in measurement.speakers(truth))

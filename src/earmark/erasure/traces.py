@@ -3,7 +3,6 @@
 import json
 import re
 import zipfile
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -17,18 +16,27 @@ from earmark.io.parquet import Table, check_table
 from earmark.results import history
 from earmark.results.result import CLIPS, PREDICTORS, STUDY, SUMMARY, Result
 from earmark.store.answers import Answers
-from earmark.store.forgotten import IDENTIFYING, Forgotten, Source
+from earmark.store.forgotten import IDENTIFYING, Forgotten, Source, imported_recipe
 from earmark.store.journal import Use
 from earmark.store.manifest import PINS
 
+RESULT = [CLIPS, STUDY, SUMMARY, PREDICTORS]
 COMPARED = [*IDENTIFYING, "overlapped", "key"]
 JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"')
 SHARD_MEMBER = re.compile(r"([0-9a-f]{32})\.flac")
 
 
 class Traces:
-    def __init__(self, answers: Answers, forgotten: Forgotten, mentions: set[Mention], undated: str = "~") -> None:
+    def __init__(
+        self,
+        answers: Answers,
+        forgotten: Forgotten,
+        mentions: set[Mention],
+        undated: str = "~",
+        cached_since_ns: int = 0,
+    ) -> None:
         """`undated` is the time to assume for the manifest's mentions. By default it is later than any."""
+        self._since_ns = cached_since_ns  # older objects of DVC's cache are not searched
         self._answers, self._workspace, self._forgotten = answers, answers.workspace, forgotten
         old = {each for each in mentions if forgotten.has_study(each.study, each.time or undated)}
         # A forgotten study takes along the clips that no other study has.
@@ -70,36 +78,37 @@ class Traces:
     @cached_property
     def recipes(self) -> set[str]:
         tables = [*map(Table, self.outputs), *(result.table for result in self.results), *self._cached_tables.values()]
-        return {recipe for table in tables for recipe in self.gone.recipes_in(table.read(COMPARED))}
+        found = {recipe for table in tables for recipe in self.gone.recipes_in(table.read(COMPARED))}
+        return found | {imported_recipe(*each.clip[:2]) for each in self.mentions if self.gone.has(each.clip)}
 
     @cached_property
     def cached(self) -> list[Path]:
         """The objects in DVC's cache, of any revision. Audio comes first, since only the tables tell whose it is."""
-        cache = self._answers.cache
-        audio = [path for path in self._objects if self._holds_audio(path)]
+        objects = [path for path in self._objects if not path.suffix]
         tables = {path for path, table in self._cached_tables.items() if self._holds_rows(table)}
-        others: set[Path] = set()
-        for listing in cache.folder.glob("??/*.dir"):
-            files = {each["relpath"]: cache.path(each["md5"]) for each in json.loads(listing.read_bytes())}
-            others |= set(self._further_files({name: path for name, path in files.items() if path.exists()}))
-        return [*audio, *(others - tables), *tables]
+        folders = [self._files_in(listing) for listing in self._objects if listing.suffix == ".dir"]
+        results = [
+            (json.loads(path.read_bytes()).get("name", ""), [files.get(name.replace(STUDY, part)) for part in RESULT])
+            for files in folders
+            for name, path in files.items()
+            if Path(name).name == STUDY and name.replace(STUDY, SUMMARY) in files
+        ]
+        studies = {each.study for each in self.mentions} | {name for name, files in results if files[0] in tables}
+        others = {path for name, files in results if history.study_of(name) in self._old_studies for path in files}
+        for files in folders:
+            if "report.md" in files and "clips.csv" in files and _study_of_report(files["report.md"]) in studies:
+                others |= set(files.values())
+            elif "checksums.json" in files and self._pins_a_clip(json.loads(files["checksums.json"].read_bytes())):
+                others.add(files["checksums.json"])
+        return [*filter(self._holds_audio, objects), *filter(None, others - tables), *tables]
 
-    def _further_files(self, files: dict[str, Path]) -> Iterator[Path]:
-        """Yield those files of a versioned folder that name a forgotten clip or study, and are no table of clips."""
-        if "report.md" in files and "clips.csv" in files:
-            title = files["report.md"].read_text(encoding="utf-8").partition("\n")[0].replace("\\", "")
-            if title.partition(" study: ")[2] in {each.study for each in self.mentions}:
-                yield from files.values()
-        elif "checksums.json" in files and self._pins_a_clip(json.loads(files["checksums.json"].read_bytes())):
-            yield files["checksums.json"]
-        for name in (name for name in files if Path(name).name == STUDY and name.replace(STUDY, CLIPS) in files):
-            if history.study_of(json.loads(files[name].read_bytes()).get("name", "")) in self._old_studies:
-                parts = (name.replace(STUDY, part) for part in (STUDY, SUMMARY, PREDICTORS, CLIPS))
-                yield from (files[part] for part in parts if part in files)
+    def _files_in(self, listing: Path) -> dict[str, Path]:
+        paths = {each["relpath"]: self._answers.cache.path(each["md5"]) for each in json.loads(listing.read_bytes())}
+        return {name: path for name, path in paths.items() if path.exists()}
 
     @cached_property
     def _objects(self) -> list[Path]:
-        return [path for path in self._answers.cache.folder.glob("??/*") if not path.suffix]
+        return [path for path in self._answers.cache.folder.glob("??/*") if path.stat().st_ctime_ns >= self._since_ns]
 
     @cached_property
     def _cached_tables(self) -> dict[Path, Table]:
@@ -129,8 +138,7 @@ class Traces:
         if not (rows := table.read(COMPARED)).width:
             return False
         if "corpus" not in rows and "clip_id" in rows:  # transcripts that format 1 imported
-            corpora = pl.DataFrame({"corpus": [*{each.clip.corpus for each in self.mentions}]}, {"corpus": pl.String})
-            rows = rows.join(corpora, how="cross")
+            return any(each.clip.clip_id in rows["clip_id"] for each in self.mentions)
         keys = rows.get_column("key", default=pl.Series())
         return not (self.keys.isdisjoint(keys) and self.gone.removed_from(rows, self.recipes).equals(rows))
 
@@ -138,3 +146,7 @@ class Traces:
         with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as shard:
             return any((name := SHARD_MEMBER.fullmatch(each)) and name[1] in self.recipes for each in shard.namelist())
         return False
+
+
+def _study_of_report(markdown: Path) -> str:
+    return markdown.read_text(encoding="utf-8").partition("\n")[0].replace("\\", "").partition(" study: ")[2]

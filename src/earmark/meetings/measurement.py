@@ -38,23 +38,26 @@ class WhoSpokeWhen(Measurement):
 
     def speakers(self, truth: str) -> set[str]:
         known = Truth.model_validate_json(truth)
-        return {*known.enrolled, *(turn.speaker for turn in (*known.speech, *(known.words or ())))}
+        return {turn.speaker for turn in (*known.speech, *(known.words or ()))}
 
     def renamed(self, clips: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
+        labels = dict(names)
+
+        def label(name: str) -> str:
+            """An engine's own label may be a misspelt name."""
+            return labels.setdefault(speaker_key(name), f"(speaker {len(labels) + 1})")
+
         def spoken(said: Iterable[Turn]) -> list[Turn]:
-            return [turn._replace(speaker=names.get(speaker_key(turn.speaker), turn.speaker)) for turn in said]
+            return [turn._replace(speaker=label(turn.speaker)) for turn in said]
 
         def truth(stored: str) -> str:
             old = Truth.model_validate_json(stored)
             new = {"speech": spoken(old.speech), "words": old.words and spoken(old.words)}
-            return old.model_copy(
-                update=new | {"enrolled": [names[speaker_key(n)] for n in old.enrolled]}
-            ).model_dump_json()
+            return old.model_copy(update=new | {"enrolled": list(map(label, old.enrolled))}).model_dump_json()
 
-        return clips.with_columns(
-            pl.col("truth").map_elements(truth, pl.String),
-            pl.col("turns").map_elements(lambda stored: turns.stored(spoken(turns.restored(stored))), pl.String),
-        )
+        truths = [truth(stored) for stored in clips["truth"]]
+        heard = [stored and turns.stored(spoken(turns.restored(stored))) for stored in clips["turns"]]
+        return clips.with_columns(truth=pl.Series(truths), turns=pl.Series(heard, dtype=pl.String))
 
     def imports(self, file: Path) -> bool:
         return importing.has_turns(file)

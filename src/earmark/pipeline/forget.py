@@ -31,7 +31,7 @@ Kind = Literal["speaker", "clip", "study"]
 
 UNFINISHED = "forgetting"
 REMOTES = """\
-Commit data/ and dvc.lock, and push with git and DVC. data/forgotten holds only hashes, and makes every clone erase \
+Commit all changed files, and push with git and DVC. data/forgotten holds only hashes, and makes every clone erase \
 the same at its next run.
 
 This remains, since Earmark cannot reach it:
@@ -39,7 +39,8 @@ This remains, since Earmark cannot reach it:
 commit does not use, so the data of earlier commits and other branches goes too. Add `--all-branches` once every \
 branch has this commit. A bucket with versioning keeps old versions until you delete those.
 - Colleagues' clones, until they pull this commit and run `earmark run`.
-- Your own files: the corpus, imported files, exclusions in conf/, and any corpus unpacked in Earmark's cache.
+- Your own files: the corpus, imported files, and any corpus unpacked in Earmark's cache. A name or id in a \
+study's settings, such as `exclude` or `enrolled`, also stays in the plans and results that were made with it.
 - Bundles, reports and scores that were written to other folders, and whatever a provider keeps of the audio."""
 
 
@@ -57,6 +58,7 @@ class Forgetting:
             self._manifest.check_current()
         upgrade.upgrade_store(workspace, answers.journal)
         upgrade.upgrade_manifest(workspace, self._manifest)
+        upgrade.pin_joins(workspace, self._manifest)
         with suppress(EarmarkError, OSError):  # format 1 did not record whose answers an unfinished run had got
             if answers.journal.untraced():
                 claimed(workspace, answers)
@@ -74,18 +76,21 @@ class Forgetting:
         yield f"Forgetting the {self._kind} {self._name} erases:"
         for (study, corpus), ids in sorted(places.items()):
             shown = ", ".join(sorted(ids)[:5]) + (", …" if len(ids) > 5 else "")
-            yield f"- in the study {study or '(none)'}, what is stored of {len(ids)} clips of {corpus}: {shown}"
-        yield f"- {len(journal.states(traces.keys))} answers and imported texts, from the journal and data/answers"
+            yield f"- Clips of {corpus} in the study {study or '(none)'}: {len(ids)} ({shown})"
         audio = traces.recipes & shards.contents(self._workspace.audio).keys()
-        yield f"- {len(audio)} rendered recordings, including mixtures and joins in which those clips are heard"
         whole = sum(traces.results.values())
-        yield f"- {whole} results, and those clips from {len(traces.results) - whole} more, with their runs in MLflow"
-        yield f"- {len(traces.cached)} files of this and earlier commits, from DVC's cache"
+        yield f"- Answers and imported texts: {len(journal.states(traces.keys))}"
+        yield f"- Rendered recordings, with the mixtures and joins in which those clips are heard: {len(audio)}"
+        yield f"- Results that go, with their MLflow runs: {whole}"
+        yield f"- Results that lose those clips: {len(traces.results) - whole}"
+        yield f"- Files of this and other commits in DVC's cache: {len(traces.cached)}"
         yield "The money totals stay. Changed results are logged to MLflow anew, without the notes on their old runs."
 
     def carry_out(self) -> None:
         workspace = self._workspace
         self._answers.journal.note(UNFINISHED)
+        if workspace.manifest.exists():
+            self._manifest.save()
         if self._new:
             self._new.save(workspace)
         Forgotten.read(workspace)
@@ -117,14 +122,14 @@ class Forgetting:
                 "Select their study with `earmark plan study=NAME`, and give this command again."
             )
         if self._listed:
-            yield f"\nThe corpus still lists {len(self._listed)} of these clips. Studies leave them out from now on."
+            yield "\nThe corpus still lists some of these clips. Studies leave them out from now on."
         if self._kind != "study":
             yield (
                 "\nNobody else's answers are asked for again. A clip that was mixed or joined with an erased one gets "
                 "new audio, and another clip may take a free place: `earmark plan` shows what that costs."
             )
         elif (self._workspace.conf / f"study/{self._name}.yaml").exists():
-            yield f"\nconf/study/{self._name}.yaml is still there. Running it would ask its engines again."
+            yield f"\nconf/study/{self._name}.yaml stays. Running it again needs new answers and imports."
 
     def _study(self, earlier: Forgotten) -> Forgotten:
         known = {each.study for each in self._mentions} - {""}
@@ -144,9 +149,9 @@ class Forgetting:
         stored = {each.clip for each in self._mentions}
         self._listed = [each for each in self._in_corpora(wanted) if corpus in {None, each.corpus}]
         found = {clip for clip in stored if label(clip) == wanted and corpus in {None, clip.corpus}} | set(self._listed)
-        # A moved file has had several ids, and rows without a checksum are known only by their id.
+        # A moved file has had several ids, and some rows are known only by their id.
         audio, ids = {clip.sha256 for clip in found} - {None}, {clip[:2] for clip in found}
-        found |= {clip for clip in stored if clip.sha256 in audio or (not clip.sha256 and clip[:2] in ids)}
+        found |= {clip for clip in stored if clip.sha256 in audio or (clip.is_vague and clip[:2] in ids)}
         if not found:
             # The command may be given again, to erase from a server or to finish after a kill.
             as_speaker, as_clip = (wanted, None) if self._kind == "speaker" else (None, wanted)

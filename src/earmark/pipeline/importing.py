@@ -24,9 +24,11 @@ from earmark.languages import language_code
 from earmark.pipeline import upkeep
 from earmark.pipeline.planning.imported import Imported, imported_table
 from earmark.pipeline.planning.sources import Sources
+from earmark.schemas import Row
 from earmark.scoring.measurement import Measurement, named
 from earmark.store import imports
 from earmark.store.answers import open_answers
+from earmark.store.forgotten import Source
 from earmark.store.manifest import Manifest
 from earmark.tables import suffix_of
 from earmark.turns import Turn, text_of
@@ -66,7 +68,9 @@ def run(workspace: Workspace, options: Options) -> list[str]:
     chosen = _showing(chosen, importer.names)
     with open_answers(workspace) as answers:
         for table in importer.tables:
-            imports.keep(answers.journal, chosen.study, [importer.corpus], table)
+            imports.keep(answers.journal, chosen.study, table, importer.clips_of)
+        if study:
+            study_file.copy_if_shipped(workspace, study.name)
         if importer.edits:
             study_file.write(workspace, chosen, importer.edits)
         upkeep.refresh(answers)
@@ -102,7 +106,7 @@ def _target(workspace: Workspace, options: Options, *, has_references: bool) -> 
         name = DEFAULT_STUDY
     check_name(name, "study")
     chosen = current if name == current.study else params.changed(workspace.params, [f"study={name}"])
-    if standalone and not workspace.has_study(name):
+    if standalone and not study_file.path_of(workspace, name).exists():
         return chosen, None
     try:
         check_preset(workspace.conf, "study", name)
@@ -125,6 +129,7 @@ class _Importer:
         self._workspace, self._options, self._chosen, self._study = workspace, options, chosen, study
         self.corpus = self._corpus_name()
         self.tables: list[pl.DataFrame] = []
+        self._references: Mapping[str, Entry] = {}  # of a corpus with no audio
         self.edits: study_file.Edits = {}
         self.names: list[str] = []
         self.conflicts: list[str] = []
@@ -172,6 +177,10 @@ class _Importer:
         }
         self._add_systems(systems, dict(planned.select("clip_id", "source_sha256").rows()), turns)
 
+    def clips_of(self, row: Row) -> list[Source]:
+        known = self._references.get(row["clip_id"]) or Entry("", row["clip_id"], None)
+        return [Source.of(self.corpus, known.clip_id, known.speaker, row.get(imports.HEARD), known.text)]
+
     def _planned(self, study: Study) -> pl.DataFrame:
         if self._options.condition not in study.conditions:
             raise BadInput(f"{unknown('condition', self._options.condition, study.conditions)} (--condition)")
@@ -203,6 +212,7 @@ class _Importer:
         systems = given.systems(references)
         if not stored or self._options.replace:
             references = with_speakers(references, systems)
+        self._references = references
         if given.references:
             clips = scored(references.values())
             speakers = len({clip.speaker for clip in clips} - {None})
@@ -307,7 +317,7 @@ class _Importer:
         if old is None:
             self.report.append(f"{what}: {size}.")
         elif self._options.replace:
-            self.report.append(f"{what}: {size}; {self._changes(old, table)}. Replaces {old}, which stays stored.")
+            self.report.append(f"{what}: {size}; {self._changes(old, table)}. Replaces {old}.")
         else:
             other = "--system NAME" if place[0] == "engines" else "--study NAME"
             self.conflicts.append(
@@ -320,7 +330,7 @@ class _Importer:
         try:
             stored = imported_table(self._workspace, old, "transcripts")
         except BadInput:
-            return "different"
+            return "unlike the earlier import, which is not on this machine"
         before, after = (
             t.drop(imports.HEARD, strict=False).rows_by_key("clip_id", unique=True) for t in (stored, table)
         )

@@ -15,7 +15,7 @@ from earmark import environment, methodologies
 from earmark.conditions import measures
 from earmark.conditions.base import Condition
 from earmark.conditions.join import Join
-from earmark.config import consent, planned
+from earmark.config import consent, planned, study_file
 from earmark.config.identities import condition_identity, engine_identity
 from earmark.config.params import Params
 from earmark.config.planned import PlannedEngine, PreparePlan, ScorePlan, Traits, TranscribePlan, plan_id
@@ -196,8 +196,13 @@ def write(plan: Plan, workspace: Workspace) -> None:
             log.warning(warning)
         if not consent.is_withheld():
             consent.give(workspace, plan.programs)
+        study_file.copy_if_shipped(workspace, plan.transcribe["study"])
         answers.journal.share(plan.import_keys, plan.transcribe["study"])
         upkeep.refresh(answers)
+        if not all(answers.journal.starting_with(key, limit=1) for key in plan.import_keys):
+            raise BadInput(
+                "Transcripts that this study imports have been forgotten. Import them again, or remove them."
+            )
         upkeep.prepare_for_early_stop(workspace)
         file_states.save_checksums(workspace.state / CHECKSUMS)
         last = (
@@ -211,9 +216,9 @@ def write(plan: Plan, workspace: Workspace) -> None:
 
 
 def _has_better_answers(journal: Journal, workspace: Workspace) -> bool:
-    """Return whether another attempt now counts for a key than the one in data/hypotheses."""
-    if not workspace.hypotheses.exists():
-        return False
+    """Return whether another attempt now counts for a key than in data/hypotheses, or if that is incomplete."""
+    if not (workspace.hypotheses.exists() and workspace.answered_plan.exists()):
+        return workspace.hypotheses.exists()
     if not journal.has_note(agreed := f"{file_states.checksum(workspace.hypotheses)} at {journal.extent()}"):
         for part in (part.drop_nulls("key") for part in Table(workspace.hypotheses).parts(["key", "attempt"])):
             if set(part["attempt"]) != set(journal.standing(part["key"])["attempt"]):

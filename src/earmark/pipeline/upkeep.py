@@ -1,5 +1,6 @@
 """Keeping the store in order: upgrading it, erasing what is forgotten, and sealing what a push should hold."""
 
+import logging
 import os
 from contextlib import suppress
 
@@ -16,20 +17,27 @@ from earmark.store.manifest import Manifest
 from earmark.store.pointers import differs_from_lock, locked_stages, record_as_not_run, record_outputs
 from earmark.workspace import STAGES, Workspace
 
+log = logging.getLogger(__name__)
+
 
 def refresh(answers: Answers) -> None:
     """Run after anything may have arrived by git, DVC or an import."""
     workspace, journal = answers.workspace, answers.journal
     upgrade.upgrade_store(workspace, journal)
     if forgotten := Forgotten.read(workspace):
-        traces = Traces(answers, forgotten, mentions(workspace, journal, Manifest(workspace)))
-        if traces.mentions or traces.uses or not journal.has_note(f"erased {forgotten.id}"):
+        known, swept = mentions(workspace, journal, Manifest(workspace)), workspace.state / "forgotten/.swept"
+        recent = Traces(answers, forgotten, known, cached_since_ns=swept.stat().st_mtime_ns if swept.exists() else 0)
+        if recent.mentions:
+            ids = sorted({str(each.clip.clip_id) for each in recent.mentions})
+            log.warning("Erasing what is stored of %d forgotten clips, such as '%s'.", len(ids), ids[0])
+        if recent.mentions or recent.uses or recent.cached or not journal.has_note(f"erased {forgotten.id}"):
             # During a stage, DVC itself records the outputs.
             recorded = "DVC_STAGE" not in os.environ and not differs_from_lock(workspace.root, "plan", "data/manifest")
-            erase(answers, forgotten, traces)
+            erase(answers, forgotten, Traces(answers, forgotten, known))
             if recorded:
                 history.share(workspace)
                 record_outputs(workspace.root)
+        swept.touch()
     answers.seal()
 
 
@@ -48,6 +56,7 @@ def erase(answers: Answers, forgotten: Forgotten, traces: Traces) -> None:
         remove(path)
     for file in sorted(traces.outputs, key=lambda file: file.name == "recipes.parquet"):
         if not (left := traces.gone.removed_from(rows := read_table(file), traces.recipes)).equals(rows):
+            workspace.answered_plan.unlink(missing_ok=True)
             write_table(left, file)
     _erase_from_scores(workspace, forgotten)
     for result, whole in traces.results.items():
@@ -68,7 +77,7 @@ def prepare_for_early_stop(workspace: Workspace) -> None:
     """Make dvc.lock fit for a push and a pull even if this run stops early. It must hold no deleted study's outputs."""
     if (file := workspace.scores / STUDY).exists() and not workspace.has_study(read_study(file)["name"]):
         drop_outputs(workspace)
-    recorded = locked_stages(workspace.root)
+    recorded = locked_stages(workspace.root).keys() - ({"report"} if history.of_deleted_studies(workspace) else set())
     record_as_not_run(workspace.root, [name for name in STAGES if name != "plan" and name not in recorded])
 
 

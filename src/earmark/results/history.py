@@ -67,14 +67,18 @@ def refill(workspace: Workspace) -> None:
 
 def share(workspace: Workspace) -> None:
     """Make data/history hold the results of the studies that the workspace has, and no others."""
-
-    def is_shared(folder: Path) -> bool:
-        return workspace.has_study(study_of(read_study(folder / STUDY)["name"]))
-
     refill(workspace)
-    for folder in [folder for folder in _origins(workspace.history) if not is_shared(folder)]:
+    for folder in of_deleted_studies(workspace):
         _remove(folder)
-    _copy_newer(workspace.results, workspace.history, is_shared)
+    _copy_newer(workspace.results, workspace.history, partial(_has_its_study, workspace))
+
+
+def of_deleted_studies(workspace: Workspace) -> list[Path]:
+    return [folder for folder in _origins(workspace.history) if not _has_its_study(workspace, folder)]
+
+
+def _has_its_study(workspace: Workspace, folder: Path) -> bool:
+    return workspace.has_study(study_of(read_study(folder / STUDY)["name"]))
 
 
 def _repair(results: Path, history: Path) -> None:

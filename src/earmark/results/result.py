@@ -113,7 +113,13 @@ class Result:
             return self
         if (rows := forgotten.removed_from(self.clips)).is_empty():
             raise BadInput("Every clip of these scores has been forgotten. Get new ones with `earmark run`.")
-        summary, table = summarize([rows.drop("in_base")], self.statistics)
+        # Another clip may have lost its mixture. It counts in no figure, so that no engine seems to have failed on it.
+        lost = self.clips.join(rows, [*RUN, "clip_id"], "anti").select(clip := ["corpus", "clip_id"])
+        whole, partial = rows.join(lost, clip, "anti", maintain_order="left"), rows.join(lost, clip, "semi")
+        summary, table = summarize([(whole if len(whole) else rows).drop("in_base")], self.statistics)
+        if len(whole) and len(partial):
+            both = pl.concat([table.read(), partial.with_columns(in_base=False)], how="diagonal")
+            table = Table(summary.select(RUN).join(both, RUN, maintain_order="left_right").select(both.columns))
         return replace(self, table=table, known_summary=summary, folder=None).with_run_keys()
 
     def with_run_keys(self) -> Self:

@@ -6,20 +6,23 @@ in the tables of hypotheses and of scores, and imported transcripts in files of 
 
 import io
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 from ruamel.yaml import YAML
 
+from earmark.config.planned import score_plan
 from earmark.io.file_states import state
 from earmark.io.files import replacing
 from earmark.io.parquet import Table, read_table
 from earmark.results import history
 from earmark.results.result import PREDICTORS, Result
-from earmark.schemas import completed
+from earmark.schemas import Row, completed
 from earmark.scoring.clips import STORED
 from earmark.store import imports
 from earmark.store.answers import FORMAT_2_DEPENDENCY
+from earmark.store.forgotten import Source
 from earmark.store.journal import Attempt, Journal
 from earmark.store.keys import uses_of
 from earmark.store.manifest import FORMAT_1_IMPORTS, Manifest
@@ -28,14 +31,14 @@ from earmark.workspace import Workspace
 
 
 def upgrade_store(workspace: Workspace, journal: Journal) -> None:
-    upgrade_pipeline(workspace)
+    _upgrade_pipeline(workspace)
     _upgrade_answers(workspace, journal)
     upgrade_imports(workspace, journal)
     for cached in (workspace.state / "reported.json", workspace.report / "checksums.json"):
         cached.unlink(missing_ok=True)
 
 
-def upgrade_pipeline(workspace: Workspace) -> None:
+def _upgrade_pipeline(workspace: Workspace) -> None:
     if not (file := workspace.root / "dvc.yaml").exists() or FORMAT_2_DEPENDENCY in read_text(file):
         return
     pipeline = read_yaml(file, "rt")
@@ -56,7 +59,7 @@ def _upgrade_answers(workspace: Workspace, journal: Journal) -> None:
     new = [result for result in kept if not journal.has_note(f"upgraded {history.name_of(result)}")]
     for result in (result for result in new if not _is_outside(result) and "response" in result.table.columns):
         for part in (completed(part, STORED) for part in result.table.parts()):
-            rows = part.with_columns(compute_s="call_compute_s", second_voice_speaker=pl.lit(None, pl.String))
+            rows = part.with_columns(compute_s="call_compute_s")
             journal.add(_attempts(rows), uses_of(result.study["name"], rows, result.origin["reported_at"]))
     if workspace.hypotheses.exists() and not journal.has_note(seen := f"upgraded {state(workspace.hypotheses)}"):
         if "response" in (table := Table(workspace.hypotheses)).columns:
@@ -83,7 +86,7 @@ def upgrade_imports(workspace: Workspace, journal: Journal) -> None:
         key = file.name.split(".")[1]
         # A table that no study names may be wanted on another branch.
         for study, corpora in list(_naming(workspace, key)) or [("", every_corpus)]:
-            imports.keep(journal, study, corpora, read_table(file), key)
+            imports.keep(journal, study, read_table(file), partial(_clips_of_row, corpora), key)
     for file in local:
         file.unlink()
 
@@ -102,6 +105,23 @@ def upgrade_manifest(workspace: Workspace, manifest: Manifest) -> None:
             manifest.studies.setdefault(study, []).append(table)
 
 
+def pin_joins(workspace: Workspace, manifest: Manifest) -> None:
+    """Pin the groups of joined clips. Format 1 left them to the order of the ids, which erasing a clip changes."""
+    studies = [(result.study, result.table) for result in history.kept(workspace) if not _is_outside(result)]
+    if (workspace.plan / "score.json").exists():
+        studies.append((score_plan(workspace)["study"], Table(workspace.plan / "recipes.parquet")))
+    for study, table in [] if manifest.joins else studies[::-1]:
+        for name, identity in study["conditions"].items():
+            if (first := identity.get("steps", {}).get("1", identity)).get("kind") == "join":
+                rows = table.read(["corpus", "recipe", "clip_id"], condition=name).drop_nulls().unique().sort("clip_id")
+                for (corpus, _), group in rows.group_by("corpus", "recipe", maintain_order=True):
+                    pinned, ids = (
+                        manifest.joins.setdefault(f"{corpus}.{first['clips']}", []),
+                        group["clip_id"].to_list(),
+                    )
+                    pinned += [ids] if len(ids) == first["clips"] and ids not in pinned else []
+
+
 def _is_outside(result: Result) -> bool:
     """Return whether `earmark rescore` made it. Format 1 marked that only by the name, and by having no predictors."""
     unmarked = history.RESCORED_NAME.fullmatch(result.study["name"]) and result.folder
@@ -114,6 +134,10 @@ def _attempts(rows: pl.DataFrame) -> Iterator[Attempt]:
 
 def _ids(result: Result) -> set[str]:
     return set(result.table.read(["attempt"]).get_column("attempt", default=pl.Series()).drop_nulls())
+
+
+def _clips_of_row(corpora: list[str], row: Row) -> list[Source]:
+    return [Source(corpus, row["clip_id"], row["speaker"], row.get(imports.HEARD)) for corpus in corpora]
 
 
 def _study_files(workspace: Workspace) -> list[Path]:

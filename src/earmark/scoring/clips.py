@@ -18,7 +18,7 @@ COUNTS = pl.Schema(dict.fromkeys(Counts._fields, pl.Int64))
 FLAGS = pl.Schema(dict.fromkeys(Flags._fields, pl.Boolean))
 EVENTS = pl.Schema(dict.fromkeys(Events._fields, pl.Int64))
 TALLY = pl.Schema(dict.fromkeys(entities.Tally._fields, pl.Int64))
-FURTHER = pl.Schema(dict.fromkeys(["char_errors", "ref_chars", "errors_raw", "ref_words_raw"], pl.Int64))
+FURTHER = pl.Schema({"char_errors": pl.Int64, "ref_chars": pl.Int64, "errors_raw": pl.Int64, "ref_words_raw": pl.Int64})
 # The columns that scoring adds to each row.
 SCORES = pl.Schema(
     dict.fromkeys(["methodology", "signature", "note"], pl.String)
@@ -31,7 +31,7 @@ LATER = [*EVENTS]
 STORED = pl.Schema(
     MATERIAL
     | HYPOTHESES
-    | {name: kind for name, kind in CLIPS.items() if name not in {"script", "source_name", "second_voice_speaker"}}
+    | {name: kind for name, kind in CLIPS.items() if name not in {"script", "source_name"}}
     | dict.fromkeys(["spent", "possibly_spent", "price_per_hour", "call_compute_s", *END_POINTS], pl.Float64)
     | {"joined_text": pl.String, **dict.fromkeys(["speechless", "trained_on", "in_base"], pl.Boolean)}
     | SCORES
@@ -67,10 +67,11 @@ def _figures(
 
     def scores(reference: str, heard: str | None, lang: str, other: str | None, overlapped: bool) -> tuple[object, ...]:
         (scorer, raw), pair = scorers[lang], (reference, heard or "")
-        counts = scorer.count(*pair)
-        further = scorer.character_errors(*pair), scorer.ref_characters(reference), *raw.count(*pair)[:2]
+        counts, raw_counts = scorer.count(*pair), raw.count(*pair)
+        further = {"char_errors": scorer.character_errors(*pair), "ref_chars": scorer.ref_characters(reference)}
+        further |= {"errors_raw": raw_counts.errors, "ref_words_raw": raw_counts.ref_words}
         flags, events = detectors.detect(*pair, lang, other, overlapped=overlapped, version=version)
-        return *counts, *further, *flags, *events, *entities.judge(*pair, lang, terms)
+        return *counts, *(further[name] for name in FURTHER), *flags, *events, *entities.judge(*pair, lang, terms)
 
     # With `map` or `starmap`, a StopIteration raised in scoring would end the table early instead of failing.
     return table([scores(*pair) for pair in pairs], COUNTS, FURTHER, FLAGS, EVENTS, TALLY)

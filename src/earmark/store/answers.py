@@ -65,8 +65,10 @@ class Answers:
         """Make the folder hold every answer of each study that the workspace has, and none of any other study."""
         self.absorb()
         with self.locked():
-            for folder in (each for each in self.folder.glob("*/") if not self.workspace.has_study(each.name)):
-                remove(folder)
+            # A study may only have been renamed, so its folder stays until all of it has been pulled.
+            for folder in set(self.folder.glob("*/")) - {file.parent for file in self._unread()}:
+                if folder.is_dir() and not self.workspace.has_study(folder.name):
+                    remove(folder)
             for study in filter(self.workspace.has_study, self.journal.studies()):
                 whole = [_name(file) for file in self._pointed(study) if file.exists()]
                 for batch in _batches(self.journal.unsealed(study, whole)):
@@ -113,8 +115,7 @@ class Answers:
 
     def unpulled(self) -> str | None:
         """Return a warning if git records answers that this machine has never had."""
-        absent = [file for file in self._pointed("*") if not (file.exists() or self.journal.has_read(_name(file)))]
-        if absent := [file for file in absent if self.workspace.has_study(file.parent.name)]:
+        if absent := self._unread():
             place = f"{len(absent)} files such as {absent[0].relative_to(self.workspace.home).as_posix()}"
             return UNPULLED.format(place=place, records="their .dvc files")
         stage = locked_stages(self.workspace.root).get("transcribe", {})
@@ -126,6 +127,9 @@ class Answers:
                 return UNPULLED.format(place="data/hypotheses", records="dvc.lock")
             self.journal.note(pulled)
         return None
+
+    def _unread(self) -> list[Path]:
+        return [file for file in self._pointed("*") if not (file.exists() or self.journal.has_read(_name(file)))]
 
     def _pointed(self, study: str) -> list[Path]:
         pointers = self.folder.glob("*/*.parquet.dvc")

@@ -17,7 +17,8 @@ from earmark.workspace import Workspace
 # The columns that identify a row's own clip and its second voice, in the order of `Source`.
 OWN = ["corpus", "clip_id", "speaker", "source_sha256"]
 SECOND_VOICE = ["corpus", "second_voice_id", "second_voice_speaker", "second_voice_sha256"]
-IDENTIFYING = pl.Schema(dict.fromkeys([*OWN, *SECOND_VOICE, "recipe"], pl.String))
+IDENTIFYING = pl.Schema(dict.fromkeys([*OWN, *SECOND_VOICE, "recipe", "reference"], pl.String))
+OF_TEXT = "text:"
 
 
 class Source(NamedTuple):
@@ -26,7 +27,18 @@ class Source(NamedTuple):
     corpus: str
     clip_id: str | None
     speaker: str | None
-    sha256: str | None
+    sha256: str | None  # of its audio, or of its text if it has no audio
+
+    @classmethod
+    def of(cls, corpus: str, clip_id: str, speaker: str | None, sha256: str | None, reference: str | None) -> Self:
+        if not sha256 and reference is not None:
+            sha256 = OF_TEXT + _hash(clip_id, speaker_key(speaker), reference)
+        return cls(corpus, clip_id, speaker, sha256)
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether nothing but its id says whose it is."""
+        return not self.sha256 or (self.sha256.startswith(OF_TEXT) and not self.speaker)
 
 
 @dataclass(frozen=True)
@@ -88,9 +100,7 @@ class Forgotten:
 
     def recipes_in(self, rows: pl.DataFrame) -> set[str]:
         """Return the recipes of all audio in which a forgotten clip is heard: its own, mixtures and joins."""
-        if not {"recipe", "source_sha256"} <= set(rows.columns):
-            return set()
-        return set(rows.filter(self._heard(rows))["recipe"].drop_nulls())
+        return set(_recipes(rows).filter(self._heard(rows))) if "source_sha256" in rows else set()
 
     def removed_from(self, rows: pl.DataFrame, recipes: Collection[str] = ()) -> pl.DataFrame:
         """Drop the rows in which a forgotten clip is heard, and blank its other mentions as a second voice.
@@ -98,8 +108,11 @@ class Forgotten:
         `recipes` identifies such rows in a table that has no checksums of clips.
         """
         known = completed(rows, IDENTIFYING)
-        heard = self._heard(rows) & (known["recipe"].is_null() | ("source_sha256" in rows))
-        gone = heard | known["recipe"].is_in([*recipes, *self.recipes_in(rows)]).fill_null(False)
+        if "source_sha256" in rows:
+            joined = known["recipe"].is_in(list(self.recipes_in(rows))).fill_null(False)
+            gone = self._heard(rows) | joined
+        else:
+            gone = _recipes(rows).is_in(list(recipes)).fill_null(False)
         mentions = [name for name in rows.columns if name.startswith("second_voice_")]
         return rows.with_columns(pl.when(~self._marks(known, SECOND_VOICE)).then(name) for name in mentions).filter(
             ~gone
@@ -112,11 +125,22 @@ class Forgotten:
         return self._marks(known, OWN) | (self._marks(known, SECOND_VOICE) & mixed)
 
     def _marks(self, rows: pl.DataFrame, columns: list[str]) -> pl.Series:
-        clips = rows.select(columns).unique()
+        columns = [*columns, "reference"] if columns is OWN else columns
+        clips, source = rows.select(columns).unique(), Source.of if "reference" in columns else Source
         marked = clips.with_columns(
-            gone=pl.Series([self.has(Source(*clip)) for clip in clips.rows()], dtype=pl.Boolean)
+            gone=pl.Series([self.has(source(*clip)) for clip in clips.rows()], dtype=pl.Boolean)
         )
         return rows.select(columns).join(marked, columns, "left", nulls_equal=True, maintain_order="left")["gone"]
+
+
+def imported_recipe(corpus: str, clip_id: str | None) -> str:
+    """Return what takes the place of a recipe in the rows of an imported clip."""
+    return f"{corpus} {clip_id}"
+
+
+def _recipes(rows: pl.DataFrame) -> pl.Series:
+    imported = pl.concat_str("corpus", "clip_id", separator=" ")
+    return completed(rows, IDENTIFYING).select(pl.coalesce("recipe", imported)).to_series()
 
 
 def _hash(*parts: str | None) -> str:

@@ -5,12 +5,14 @@ Each row is stored in the journal as an answer, so imports are shared, merged an
 
 import io
 import json
+from collections.abc import Callable
 
 import polars as pl
 
 from earmark.errors import BadInput
 from earmark.io.digests import digest
-from earmark.schemas import ANSWERED, completed, now
+from earmark.schemas import ANSWERED, Row, now
+from earmark.store.forgotten import Source
 from earmark.store.journal import Attempt, Journal, Use
 
 TRANSCRIPTS = pl.Schema(
@@ -38,16 +40,17 @@ def other_audio(table: pl.DataFrame, checksums: pl.DataFrame) -> list[str]:
     return sorted(table.join(now, "clip_id").filter(pl.col(HEARD) != pl.col("now"))["clip_id"])
 
 
-def keep(journal: Journal, study: str, corpora: list[str], table: pl.DataFrame, key: str = "") -> None:
-    """Store a table for a study. `corpora` holds the name of its corpus, or each name that it may have."""
+def keep(
+    journal: Journal, study: str, table: pl.DataFrame, clips: Callable[[Row], list[Source]], key: str = ""
+) -> None:
+    """Store a table for a study. `clips` returns the clip that a row belongs to, or each that it may belong to."""
     key, since, attempts, uses = key or key_of(table), now(), [], []
-    clips = completed(table, pl.Schema({HEARD: pl.String}))["clip_id", "speaker", HEARD].rows()
     blank = Attempt("", "", ANSWERED, None, None, None, None, None, None, "", "", "")
-    for row, clip in zip(table.iter_rows(named=True), clips, strict=True):
+    for row in table.iter_rows(named=True):
         # Colleagues who import the same table make the same attempts.
-        row_key = key + digest(clip[0])[:16]
+        row_key = key + digest(row["clip_id"])[:16]
         attempts.append(blank._replace(attempt=row_key, key=row_key, response=json.dumps(row)))
-        uses.append(Use(study, row_key, json.dumps([(corpus, *clip) for corpus in corpora], ensure_ascii=False), since))
+        uses.append(Use(study, row_key, json.dumps(clips(row), ensure_ascii=False), since))
     journal.add(attempts, uses)
 
 
@@ -55,7 +58,7 @@ def load(journal: Journal, key: str, what: str) -> pl.DataFrame:
     if not (rows := [str(attempt.response) for attempt in journal.starting_with(key)]):
         raise BadInput(
             f"The imported {what} ({key}) are not on this machine. Run `dvc pull`, after `dvc push` "
-            "where they were imported, or import them again."
+            "where they were imported. If `earmark forget` has erased them, import them again with --replace."
         )
     schema = {name: TRANSCRIPTS.get(name, pl.String) for name in json.loads(rows[0])}
     return pl.read_ndjson(io.StringIO("\n".join(rows)), schema=schema).sort("clip_id")

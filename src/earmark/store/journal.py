@@ -99,7 +99,9 @@ class Journal:
         rows = [(*attempt, _crc(attempt)) for attempt in attempts]
         with self.transaction():
             self._connection.executemany(f"INSERT OR IGNORE INTO attempts VALUES ({PLACES},?)", rows)
-            self._connection.executemany("INSERT OR IGNORE INTO uses VALUES (?,?,?,?)", uses)
+            # A colleague may have run a forgotten study anew, and then the later use counts.
+            known = "UPDATE SET since = max(since, excluded.since)" if file else "NOTHING"
+            self._connection.executemany(f"INSERT INTO uses VALUES (?,?,?,?) ON CONFLICT DO {known}", uses)
             if file:
                 self._connection.executemany("INSERT OR IGNORE INTO sealed VALUES (?,?)", ((file, r[0]) for r in rows))
 

@@ -19,6 +19,7 @@ KEY = "earmark.run_key"
 # Telemetry and a remote model catalogue are on unless these are set before MLflow is imported.
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }

@@ -22,7 +22,7 @@ RANKING: Columns = {
     "behind the first [95%]": lambda run: with_interval(run, "behind", signed=True),
     "coverage %": lambda run: percent(run["coverage"]),
     "with failures": ACCURACY["with failures"],
-    "per audio hour": lambda run: run["cost_per_audio_hour"] and hourly(run),
+    "per audio hour": hourly,
     "mode": itemgetter("mode"),
     "hardware": itemgetter("machine"),
 }

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from earmark.errors import EarmarkError
 from earmark.io.parquet import Table
 from earmark.results.history import study_of
+from earmark.results.result import STUDY
 from earmark.store.forgotten import Forgotten
 from earmark.store.mlflow_store import KEY, VIEW_TAG, Store, explained
 from earmark.views.mlflow_reports import detach
@@ -22,43 +23,55 @@ from earmark.workspace import Workspace
 if TYPE_CHECKING:
     from mlflow.entities import Run
 
-ERASED = "earmark.forgotten"  # an experiment's tag: the id of what it was last searched for
+SEARCHED = "earmark.forgotten"  # a run's tag: the id of what it is known not to hold
 
 
 def erase_everywhere(workspace: Workspace, forgotten: Forgotten, studies: Collection[str], *, server: bool) -> None:
     """Other teams may share a server, so there only these studies and the forgotten ones are searched."""
     try:
         if (workspace.home / "mlflow.db").exists():
-            erase(Store(workspace.home, local=True), forgotten, None)
+            erase(Store(workspace.home, local=True), forgotten, None, thorough=True)
         if server and os.environ.get("MLFLOW_TRACKING_URI"):
-            erase(Store(workspace.home), forgotten, studies)
+            erase(Store(workspace.home), forgotten, studies, thorough=True)
     except Exception as error:  # MLflow lets its database's and its artifact stores' own errors through
         raise EarmarkError(f"Cannot erase from MLflow: {explained(error)}\nThen give the command again.") from None
 
 
-def erase(store: Store, forgotten: Forgotten, studies: Collection[str] | None) -> None:
+def erase(store: Store, forgotten: Forgotten, studies: Collection[str] | None, *, thorough: bool = False) -> None:
+    """Search the runs that are new since the last search. With `thorough`, search those that a user deleted too."""
     from mlflow.entities import ViewType
 
     for experiment in store.client.search_experiments(ViewType.ALL, max_results=50_000) if forgotten else ():
-        study, tags = study_of(experiment.name), experiment.tags
-        ours = studies is None or study in studies or forgotten.has_study(study, "")
-        if not ours or VIEW_TAG not in tags or tags.get(ERASED) == forgotten.id:
-            continue
-        runs = [run for run in store.runs(store.experiment(experiment.name)) if KEY in run.data.tags]
-        doomed = [run for run in runs if forgotten.has_study(study, _started(run)) or _holds(store, run, forgotten)]
-        # A report covers all corpora of its result. The runs that stay get theirs again when they are next logged.
-        for run in runs if doomed else ():
-            detach(store, run)
-        for run in doomed:
-            for artifact in store.client.list_artifacts(run.info.run_id):
-                store.remove_artifact(run, artifact.path)
-            if run.info.lifecycle_stage == "active":
-                # Without its key it no longer counts as a run that the user deleted, which is never logged again.
-                store.client.delete_tag(run.info.run_id, KEY)
-                store.client.delete_run(run.info.run_id)
-        if doomed and not store.server:
-            _collect_garbage(store, [run.info.run_id for run in doomed])
-        store.client.set_experiment_tag(experiment.experiment_id, ERASED, forgotten.id)
+        study = study_of(experiment.name)
+        if VIEW_TAG in experiment.tags and (studies is None or study in studies or forgotten.has_study(study, "")):
+            runs = [run for run in store.runs(experiment.experiment_id) if KEY in run.data.tags]
+            if any(run.data.tags.get(SEARCHED) != forgotten.id and _is_active(run) for run in runs) or thorough:
+                _erase_runs(store, experiment.name, forgotten)
+
+
+def _erase_runs(store: Store, name: str, forgotten: Forgotten) -> None:
+    runs = [run for run in store.runs(store.experiment(name)) if KEY in run.data.tags]
+    new = [run for run in runs if run.data.tags.get(SEARCHED) != forgotten.id]
+    doomed = [run for run in new if forgotten.has_study(study_of(name), _started(run)) or _holds(store, run, forgotten)]
+    # A report covers all corpora of its result. The runs that stay get theirs again when they are next logged.
+    for run in runs if doomed else ():
+        detach(store, run)
+    for run in doomed:
+        # The description goes first, so that a run without one is known to be half erased.
+        for artifact in sorted(store.client.list_artifacts(run.info.run_id), key=lambda each: each.path != STUDY):
+            store.remove_artifact(run, artifact.path)
+        if _is_active(run):
+            # Without its key it no longer counts as a run that the user deleted, which is never logged again.
+            store.client.delete_tag(run.info.run_id, KEY)
+            store.client.delete_run(run.info.run_id)
+    if doomed and not store.server:
+        _collect_garbage(store, [run.info.run_id for run in doomed])
+    for run in (run for run in new if run not in doomed and _is_active(run) and run.info.status == "FINISHED"):
+        store.client.set_tag(run.info.run_id, SEARCHED, forgotten.id)
+
+
+def _is_active(run: "Run") -> bool:
+    return bool(run.info.lifecycle_stage == "active")
 
 
 def _started(run: "Run") -> str:
@@ -66,9 +79,15 @@ def _started(run: "Run") -> str:
 
 
 def _holds(store: Store, run: "Run", forgotten: Forgotten) -> bool:
-    names = [each.path for each in store.client.list_artifacts(run.info.run_id) if each.path.endswith(".parquet")]
+    names = [each.path for each in store.client.list_artifacts(run.info.run_id)]
+    if STUDY not in names and run.info.status == "FINISHED":
+        return True
     with TemporaryDirectory() as scratch:
-        files = (Path(store.client.download_artifacts(run.info.run_id, name, scratch)) for name in names)
+        files = (
+            Path(store.client.download_artifacts(run.info.run_id, name, scratch))
+            for name in names
+            if name.endswith(".parquet")
+        )
         return any(forgotten.are_in(Table(file)) for file in files)
 
 

@@ -41,6 +41,7 @@ PARAMS = """
 # p_holm depends on which other runs share the table, so it is no figure of one run.
 METRICS = [name for name, kind in SCHEMA.items() if kind.is_numeric() and name not in {"p_holm", *PARAMS}]
 PREVIEWED = ["clip_id", "errors", "wer", "reference", "hypothesis", "loop", "hallucination", "second_voice", "error"]
+PRIVATE = ["columns", "second_voice_speaker"]
 PREVIEW_ROWS = 200
 CHECKSUMS = {"audio": "audio_sha256", "references": "reference", "hypotheses": "hypothesis"}
 
@@ -108,7 +109,7 @@ def _without_people(result: Result) -> Result:
         keys = dict.fromkeys(map(speaker_key, [*speakers, *sorted(others, key=digest)]))
         names = {key: f"(speaker {number})" for number, key in enumerate(keys, 1)}
         labels = {speaker: names[speaker_key(speaker)] for speaker in speakers}
-        clips = clips.with_columns(pl.col("speaker").replace(labels), columns=pl.lit(None, pl.String))
+        clips = clips.with_columns(pl.col("speaker").replace(labels), **dict.fromkeys(PRIVATE, pl.lit(None, pl.String)))
         parts.append(own.renamed(clips, names) if own else clips)
     return replace(result, table=Table(pl.concat(parts)))
 

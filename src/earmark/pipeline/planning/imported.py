@@ -36,7 +36,7 @@ class Imported:
         source = [
             Clip(e.clip_id, Path(), e.text or "", e.speaker, e.where, stated_s=e.duration_s)
             for e in scored(self.references(name, corpus))
-            if not self._forgotten.has(Source(name, e.clip_id, e.speaker, None))
+            if not self._forgotten.has(Source.of(name, e.clip_id, e.speaker, None, e.text))
         ]
         if not (pool := eligible(source, corpus)):
             raise BadInput(

@@ -218,7 +218,7 @@ class Sources:
             if not same_settings:
                 raise
             self._without_listing(name, corpus, known.get(f"listing:{table}"), error, downloadable=not traced.paths)
-            return before
+            return self._manifest.forgotten.removed_from(before)
         recorded = _checksums(before) if same_settings else {}
         listing = known.get(f"listing:{table}", {})
         pool = _pool(name, corpus, source)
