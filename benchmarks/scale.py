@@ -124,7 +124,7 @@ def fill_journal(workspace, clips):
     with open_journal(workspace.state) as journal:
         for engine, work in enumerate(quote(workspace, journal).engines):
             system = {name: 3 * engine + at for at, name in enumerate(CONDITIONS)}
-            journal.append(
+            journal.add(
                 attempt(key, (heard := clips[clip][2])[system[condition] % len(heard)])
                 for key, condition, clip in work.rows["key", "condition", "clip_id"].sort("key").iter_rows()
             )

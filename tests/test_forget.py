@@ -28,7 +28,8 @@ def test_a_forgotten_person_is_in_no_file_and_nobody_else_is_asked_again(office,
     before = office.provider.calls()
     assert sum("Casimir" in names and len(names) == 2 for names in before) >= 3
     if listed:
-        office.earmark("rescore", "--methodology", "v1")
+        office.edit("params.yaml", "methodology: v2", "methodology: v1")
+        office.finish()
     else:
         office.corpus("../audio", [name for name in PEOPLE[:6] if name != "Casimir"])
         office.bought()
@@ -45,7 +46,7 @@ def test_a_forgotten_person_is_in_no_file_and_nobody_else_is_asked_again(office,
     office.shell("dvc", "checkout")
 
     assert f"This workspace has spent{spent}" in office.earmark("plan")
-    office.buy()
+    (office.buy if listed else office.bought)()
     after = office.provider.calls()
     assert all(len(names) > 1 or names == ["Fiorella"] for names in after)
     assert all("Casimir" not in names for names in after)
@@ -94,7 +95,7 @@ def test_no_pull_or_old_revision_brings_them_back_here_or_at_a_colleague(office,
     other.stages("plan")
     other.shell("dvc", "fetch", "--all-commits")
     assert traces(other.root)
-    other.earmark("run")
+    other.stages()
     assert (traces(other.root), office.provider.calls()) == ([], [])
     other.shell("dvc", "gc", "--workspace", "--cloud", "--force")
     assert traces(tmp_path / "dvc-remote") == []
@@ -117,8 +118,9 @@ def test_a_forgotten_study_takes_along_only_what_no_other_study_uses(office, tmp
     office.earmark("run", "study=calls")
     assert (office.provider.calls(), office.run()["clips"]) == ([], 6)
 
-    office.buy("study=private")
-    office.earmark("run")
+    office.edit("params.yaml", "study: calls", "study: private")
+    office.earmark("approve", "--max-cost", 100, "--yes")
+    office.stages("transcribe", "plan", "transcribe", "score")
     assert (sorted(office.provider.calls()), office.run()["clips"]) == ([["Gwilym"], ["Hypatia"]], 3)
 
 

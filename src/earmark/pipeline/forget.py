@@ -52,17 +52,16 @@ class Forgetting:
         workspace, earlier = self._workspace, Forgotten.read(answers.workspace)
         if warning := answers.unpulled():
             raise BadInput(warning)
-        self._manifest = Manifest(workspace)
+        manifest = Manifest(workspace)
         # dvc.lock is about to record data/, which must not undo a colleague's commit.
         if not answers.journal.has_note(UNFINISHED):
-            self._manifest.check_current()
+            manifest.check_current()
         upgrade.upgrade_store(workspace, answers.journal)
-        upgrade.upgrade_manifest(workspace, self._manifest)
-        upgrade.pin_joins(workspace, self._manifest)
+        upgrade.upgrade_manifest(workspace, manifest)
         with suppress(EarmarkError, OSError):  # format 1 did not record whose answers an unfinished run had got
             if answers.journal.untraced():
                 claimed(workspace, answers)
-        self._mentions = mentions(workspace, answers.journal, self._manifest)
+        self._mentions = mentions(workspace, answers.journal, manifest)
         self._listed: list[Source] = []
         self._new = self._study(earlier) if kind == "study" else self._clips(corpus, earlier)
         self._all = earlier | self._new
@@ -89,18 +88,12 @@ class Forgetting:
     def carry_out(self) -> None:
         workspace = self._workspace
         self._answers.journal.note(UNFINISHED)
-        if workspace.manifest.exists():
-            self._manifest.save()
         if self._new:
             self._new.save(workspace)
         Forgotten.read(workspace)
         upkeep.erase(self._answers, self._all, self._traces)
         if self._kind == "study":
-            self._manifest.studies.pop(self._name, None)
             self._drop_outputs()
-        if workspace.manifest.exists():
-            self._manifest.forgotten = self._all | self._traces.gone
-            self._manifest.save()
         history.share(workspace)
         try:
             mlflow_erasure.erase_everywhere(workspace, self._all, {each.study for each in self._mentions}, server=True)
@@ -178,8 +171,10 @@ class Forgetting:
                         yield Source(name, clip.clip_id, clip.speaker, audio)
 
     def _drop_outputs(self) -> None:
-        """Remove what the stages last wrote, if that was for the forgotten study."""
+        """Remove the study's tables of clips, and what the stages last wrote if that was for this study."""
         workspace = self._workspace
+        if (manifest := Manifest(workspace)).studies.pop(self._name, None):
+            manifest.save()
         plan, scores = workspace.plan / "score.json", workspace.scores / "study.json"
         if scores.exists() and read_json(scores)["name"] == self._name:
             upkeep.drop_outputs(workspace)

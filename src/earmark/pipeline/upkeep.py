@@ -48,16 +48,19 @@ def erase(answers: Answers, forgotten: Forgotten, traces: Traces) -> None:
 
     workspace, journal = answers.workspace, answers.journal
     journal.note(f"erased {forgotten.id}", done=False)
+    recipes = traces.recipes  # found before the tables that tell them are removed
+    _save_manifest(workspace, Forgotten())
     for path in traces.cached:
         answers.cache.remove(path)
-    shards.keep_only(workspace.audio, shards.contents(workspace.audio).keys() - traces.recipes)
+    shards.keep_only(workspace.audio, shards.contents(workspace.audio).keys() - recipes)
     # Mixed meetings and scenarios are built again from their sources, and the report from the scores.
     for path in (workspace.state / "built", *workspace.report.glob("*")):
         remove(path)
     for file in sorted(traces.outputs, key=lambda file: file.name == "recipes.parquet"):
-        if not (left := traces.gone.removed_from(rows := read_table(file), traces.recipes)).equals(rows):
+        if not (left := traces.gone.removed_from(rows := read_table(file), recipes)).equals(rows):
             workspace.answered_plan.unlink(missing_ok=True)
             write_table(left, file)
+    _save_manifest(workspace, traces.gone)
     _erase_from_scores(workspace, forgotten)
     for result, whole in traces.results.items():
         with suppress(BadInput):  # none of its clips is left
@@ -92,6 +95,14 @@ def drop_outputs(workspace: Workspace) -> None:
         workspace.scores,
     ):
         remove(path)
+
+
+def _save_manifest(workspace: Workspace, gone: Forgotten) -> None:
+    if workspace.manifest.exists():
+        upgrade.upgrade_manifest(workspace, manifest := Manifest(workspace))
+        upgrade.pin_joins(workspace, manifest)
+        manifest.forgotten |= gone
+        manifest.save()
 
 
 def _erase_from_scores(workspace: Workspace, forgotten: Forgotten) -> None:
