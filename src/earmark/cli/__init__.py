@@ -1,5 +1,6 @@
 """The `earmark` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
 import gc
 import io
 import logging
@@ -47,6 +48,7 @@ class _Plain(logging.Formatter):
 def main() -> None:
     # Collect garbage rarely: importing and scoring make millions of long-lived objects, and each pass visits them.
     gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)  # collecting them at exit takes up to a second
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
     handler = logging.StreamHandler()
