@@ -65,7 +65,7 @@ class Sources:
             absent = absent or [each for each, path in paths.items() if not path.exists()]
             model = getattr(engine, "model", None)
             if not absent and recorded is None and model in traced.paths and model not in preset_models():
-                # The first release did not record whether a name such as models/mine is a folder or on the hub.
+                # Format 1 did not record whether a name such as models/mine is a folder or on the hub.
                 absent = [str(model)]
             self._stand_in(f"the engine {name}", present, absent, recorded, error)
             if not absent:
@@ -76,7 +76,7 @@ class Sources:
         return weights
 
     def files_sha256(self, name: str, step: Declared) -> str:
-        """The checksum of the `files` of a condition, or of a step of it."""
+        """Return the checksum of the `files` of a condition, or of a step of it."""
         if not step.files:
             return step.files_digest(self._locate)
         key = f"files:{digest(step.model_dump(mode='json', exclude={'baseline', 'timeout_s'}))}"
@@ -96,7 +96,7 @@ class Sources:
         return found
 
     def listener_sha256(self, name: str, step: Condition) -> str | None:
-        """The checksum of the user's own model, if a step of a condition listens with one."""
+        """Return the checksum of the user's own model, if a step of a condition listens with one."""
         settings = getattr(step, "listener", None)
         if not (isinstance(settings, dict) and isinstance(model := settings.get("model"), str)):
             return None
@@ -106,7 +106,7 @@ class Sources:
         return self.weights(f"that listens for {name}", engine).sha256 if own else None
 
     def _last_planned(self, step: Declared) -> str | None:
-        """The first release kept the checksum of a command's files only in its plan."""
+        """Return the checksum of a command's files from the last plan, which alone held it in format 1."""
         if not isinstance(step, Command):
             return None
         for settings, identity in self._manifest.last_planned_steps():
@@ -116,7 +116,7 @@ class Sources:
         return None
 
     def _recorded_files(self, key: str, sha256: str | None) -> dict[str, str] | None:
-        """The checksum of each file behind the combined one. The first release recorded none."""
+        """Return the checksum of each file behind the combined one. Format 1 recorded none."""
         record = self._manifest.checksums.get(key)
         return record["files"] if record and record["sha256"] == sha256 else None
 
@@ -146,7 +146,7 @@ class Sources:
             self._note_unchecked(f"The files of {owner}", f"Put back {_listed(absent)}, which this machine lacks.")
 
     def recordings(self, name: str, condition: Condition) -> dict[str, str]:
-        """The checksum of each recording that a condition mixes in, in the order in which they are drawn from."""
+        """Return the checksum of each recording that a condition mixes in, in the order in which they are drawn from."""
         key = _recordings_key(condition)
         recorded: dict[str, str] | None = self._manifest.checksums.get(key)
         checksums: dict[str, str] = {}
@@ -181,7 +181,7 @@ class Sources:
         return checksums
 
     def is_reordered(self, condition: Condition) -> bool:
-        """Whether its recordings keep the order that they had under other names."""
+        """Return whether its recordings keep the order that they had under other names."""
         return f"reordered:{_recordings_key(condition)}" in self._manifest.checksums
 
     def _noise(self, name: str, files: dict[str, Path], earlier: dict[str, str]) -> dict[str, str]:
@@ -207,7 +207,7 @@ class Sources:
         return {labels[checksum].pop(0): checksum for checksum in order}
 
     def clips(self, name: str, corpus: Corpus, seed: int) -> pl.DataFrame:
-        """The selected clips, each checked. Raises BadRows with every fault."""
+        """Return the selected clips, each checked. Raise BadRows with every fault."""
         settings = corpus.model_dump(mode="json", exclude=corpus.DESCRIPTIVE)
         table = f"{name}.{digest(seed, settings | {'clips': None, 'exclude': None})[:8]}"
         before, known, traced = self._manifest.clips(table), self._manifest.checksums, Tracer(self._locate)
@@ -294,7 +294,7 @@ class Sources:
     def _follow_moves(
         self, name: str, pins: str, before: pl.DataFrame, source: list[Clip], voices: dict[str, list[str]]
     ) -> dict[str, str]:
-        """Give a clip whose id has changed its old seed and second voices. Returns the selection under today's ids."""
+        """Give a clip whose id has changed its old seed and second voices. Return the selection under today's ids."""
         selections = self._manifest.selections
         earlier = {pin[0]: pin[1] for pin in selections.get(pins, [])}
         used: dict[str, str] = {}
@@ -317,7 +317,7 @@ class Sources:
         return {moved.get(clip_id, clip_id): checksum for clip_id, checksum in earlier.items()}
 
     def _annotations(self, corpus: Corpus) -> dict[str, str]:
-        """The checksum of each file of references of a corpus that cannot be read without its audio."""
+        """Return the checksum of each file of references of a corpus that cannot be read without its audio."""
         if not (corpus.MEASUREMENT and (written := getattr(corpus, "path", None))):
             return {}
         path = self._locate(written)
@@ -395,7 +395,7 @@ def _checksum(clip: Clip) -> str:
 
 
 def _checksums(clips: pl.DataFrame) -> dict[str, str]:
-    """Of every clip in a table of the manifest, second voices included."""
+    """Return the checksum of every clip in a table of the manifest, second voices included."""
     voices = clips.select("second_voice_id", "second_voice_sha256").drop_nulls().rows()
     return dict([*voices, *clips.select("clip_id", "source_sha256").drop_nulls().rows()])
 
@@ -414,7 +414,7 @@ def _pool(name: str, corpus: Corpus, source: list[Clip]) -> list[Clip]:
 
 
 def _changes(earlier: dict[str, str], source: list[Clip], checksums: dict[str, str]) -> Iterator[str]:
-    """How this copy of a corpus differs from the one that the manifest records."""
+    """Say how this copy of a corpus differs from the one that the manifest records."""
     if changed := [clip_id for clip_id, old in earlier.items() if checksums.get(clip_id, old) != old]:
         yield f"the audio of {len(changed)} clips differs from the manifest's, such as '{changed[0]}'."
     if gone := earlier.keys() - {clip.clip_id for clip in source}:
@@ -424,7 +424,7 @@ def _changes(earlier: dict[str, str], source: list[Clip], checksums: dict[str, s
 def _remembered(
     corpus: Corpus, clips: list[Clip], before: pl.DataFrame, recorded: dict[str, str], listing: dict[str, Any]
 ) -> dict[str, str]:
-    """The recorded checksum of each clip whose audio is absent, and whose row names the same part of the same file."""
+    """Return the recorded checksums of absent clips whose rows still name the same part of the same file."""
     names = dict(before.select("clip_id", "source_name").rows())
 
     parts, paths = listing.get("parts"), listing.get("paths", {})
