@@ -7,6 +7,7 @@ run: .venv/core
 	PATH="$(CURDIR)/$(BIN):$$PATH" dvc repro
 
 quick: .venv/installed
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -m "not slow" --numprocesses auto --maxprocesses 4 --dist worksteal
 
 test: .venv/installed

@@ -146,7 +146,7 @@ class Sources:
             self._note_unchecked(f"The files of {owner}", f"Put back {_listed(absent)}, which this machine lacks.")
 
     def recordings(self, name: str, condition: Condition) -> dict[str, str]:
-        """Return the checksum of each recording that a condition mixes in, in the order in which they are drawn from."""
+        """Return the checksum of each recording that a condition mixes in, in the order of drawing."""
         key = _recordings_key(condition)
         recorded: dict[str, str] | None = self._manifest.checksums.get(key)
         checksums: dict[str, str] = {}
