@@ -46,15 +46,19 @@ class Traces:
         self._old_studies = {each.study for each in old}
 
     @cached_property
+    def _all_uses(self) -> list[Use]:
+        return self._answers.journal.uses()
+
+    @cached_property
     def uses(self) -> list[Use]:
-        every = self._answers.journal.uses()
+        every = self._all_uses
         heard = {use.key for use in every if self._is_heard(use)}
         return [use for use in every if use.key in heard or self._forgotten.has_study(use.study, use.since)]
 
     @cached_property
     def keys(self) -> set[str]:
         """The keys whose answers go. A forgotten study's answer stays if another study uses it."""
-        return {use.key for use in self.uses} - {use.key for use in set(self._answers.journal.uses()) - set(self.uses)}
+        return {use.key for use in self.uses} - {use.key for use in set(self._all_uses) - set(self.uses)}
 
     @cached_property
     def sealed(self) -> list[Path]:
@@ -83,7 +87,7 @@ class Traces:
 
     @cached_property
     def cached(self) -> list[Path]:
-        """The objects in DVC's cache, of any revision. Audio comes first, since only the tables tell whose it is."""
+        """The objects in DVC's cache, of any revision. Tables go last, since only they say whose the audio is."""
         objects = [path for path in self._objects if not path.suffix]
         tables = {path for path, table in self._cached_tables.items() if self._holds_rows(table)}
         folders = [self._files_in(listing) for listing in self._objects if listing.suffix == ".dir"]

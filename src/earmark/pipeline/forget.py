@@ -45,7 +45,7 @@ study's settings, such as `exclude` or `enrolled`, also stays in the plans and r
 
 
 class Forgetting:
-    """Making one changes nothing that a user would notice. `carry_out` erases."""
+    """One `earmark forget`. Creating it upgrades the store and finds what will go; only `carry_out` erases."""
 
     def __init__(self, answers: Answers, kind: Kind, name: str, corpus: str | None) -> None:
         self._answers, self._workspace, self._kind, self._name = answers, answers.workspace, kind, name
@@ -90,7 +90,7 @@ class Forgetting:
         self._answers.journal.note(UNFINISHED)
         if self._new:
             self._new.save(workspace)
-        Forgotten.read(workspace)
+        Forgotten.read(workspace)  # this copies the new record into .earmark, where no checkout removes it
         upkeep.erase(self._answers, self._all, self._traces)
         if self._kind == "study":
             self._drop_outputs()
@@ -163,9 +163,9 @@ class Forgetting:
         with suppress(EarmarkError, OSError):  # the corpus may be gone, or on another machine
             chosen = params.load(workspace.params)
             for name, corpus in load_study(workspace.conf, chosen.study, chosen.overrides).corpora.items():
-                for clip in (
-                    [] if isinstance(corpus, ImportedReferences) else corpus.read(workspace.locate, download=False)
-                ):
+                if isinstance(corpus, ImportedReferences):
+                    continue
+                for clip in corpus.read(workspace.locate, download=False):
                     if wanted == (speaker_key(clip.speaker) if self._kind == "speaker" else clip.clip_id):
                         audio = clip.checksum(checksum(clip.audio)) if clip.audio.is_file() else None
                         yield Source(name, clip.clip_id, clip.speaker, audio)

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def refresh(answers: Answers) -> None:
-    """Run after anything may have arrived by git, DVC or an import."""
+    """Upgrade the store, erase forgotten clips that a pull or an import brought back, and seal the answers."""
     workspace, journal = answers.workspace, answers.journal
     upgrade.upgrade_store(workspace, journal)
     if forgotten := Forgotten.read(workspace):
@@ -48,7 +48,7 @@ def erase(answers: Answers, forgotten: Forgotten, traces: Traces) -> None:
 
     workspace, journal = answers.workspace, answers.journal
     journal.note(f"erased {forgotten.id}", done=False)
-    recipes = traces.recipes  # found before the tables that tell them are removed
+    recipes = traces.recipes  # read these now, since the tables that list them are about to be removed
     _save_manifest(workspace, Forgotten())
     for path in traces.cached:
         answers.cache.remove(path)
