@@ -8,6 +8,7 @@ from office import PEOPLE, holding, office_fixture  # noqa: F401 (a fixture)
 from scripted import as_of_the_first_release
 from test_faults import Killed, dead_pid, failing
 
+from earmark.errors import BadInput
 from earmark.results import history
 from earmark.workspace import Workspace
 
@@ -253,3 +254,32 @@ def test_the_same_command_finishes_the_work_after_a_kill(office, tmp_path, monke
             return
         office.remove(".dvc", ".earmark", "data")
         shutil.copytree(saved, office.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git"))
+
+
+def test_a_kept_result_that_cannot_be_read_is_not_taken_for_an_empty_one(office, monkeypatch):
+    office.bought()
+    (result,) = history.kept(Workspace.find())
+
+    def unreadable(*_):
+        raise BadInput("Upgrade Earmark.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(history, "keep", unreadable)
+        assert "Upgrade Earmark" in office.earmark("forget", "--speaker", "Casimir", "--yes", status=2)
+    assert (result.folder / "clips.parquet").exists()
+
+
+def test_the_files_of_another_project_in_a_shared_cache_are_left_alone(office):
+    office.bought()
+    theirs = {"study.json": b"[1]", "summary.parquet": b"?", "checksums.json": b"\xff", "report.md": b"\xff"}
+    cache = office.root / ".dvc/cache/files/md5"
+    listing = [{"md5": f"ab{at:030}", "relpath": name} for at, name in enumerate(theirs)]
+    listing.append({"md5": listing[1]["md5"], "relpath": "clips.csv"})
+    files = {f"{at:030}": content for at, content in enumerate(theirs.values())}
+    (cache / "ab").mkdir(exist_ok=True)
+    for name, content in (files | {f"{9:030}.dir": json.dumps(listing).encode()}).items():
+        (cache / "ab" / name).write_bytes(content)
+
+    office.earmark("forget", "--speaker", "Casimir", "--yes")
+    assert traces(office.root) == []
+    assert all((cache / "ab" / name).exists() for name in files)

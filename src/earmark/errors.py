@@ -27,6 +27,10 @@ class Absent(BadInput):
     """Audio or weights are not on this machine. A caller may use their recorded checksums instead."""
 
 
+class AllForgotten(BadInput):
+    """A result has no clip left once the forgotten ones are taken out."""
+
+
 class Damaged(BadInput):
     """A stored file is not as it was written."""
 

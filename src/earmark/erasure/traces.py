@@ -12,11 +12,12 @@ import polars as pl
 
 from earmark.erasure.catalogue import Mention, clips_of
 from earmark.errors import BadInput
+from earmark.io.json_files import read_json
 from earmark.io.parquet import Table, check_table
 from earmark.results import history
 from earmark.results.result import CLIPS, PREDICTORS, STUDY, SUMMARY, Result
 from earmark.store.answers import Answers
-from earmark.store.forgotten import IDENTIFYING, Forgotten, Source, imported_recipe
+from earmark.store.forgotten import IDENTIFYING, LATEST, Forgotten, Source, imported_recipe
 from earmark.store.journal import Use
 from earmark.store.manifest import PINS
 
@@ -32,10 +33,10 @@ class Traces:
         answers: Answers,
         forgotten: Forgotten,
         mentions: set[Mention],
-        undated: str = "~",
+        undated: str = LATEST,
         cached_since_ns: int = 0,
     ) -> None:
-        """`undated` is the time to assume for the manifest's mentions. By default it is later than any."""
+        """`undated` is the time to assume for the manifest's mentions, which have none."""
         self._since_ns = cached_since_ns  # older objects of DVC's cache are not searched
         self._answers, self._workspace, self._forgotten = answers, answers.workspace, forgotten
         old = {each for each in mentions if forgotten.has_study(each.study, each.time or undated)}
@@ -92,7 +93,7 @@ class Traces:
         tables = {path for path, table in self._cached_tables.items() if self._holds_rows(table)}
         folders = [self._files_in(listing) for listing in self._objects if listing.suffix == ".dir"]
         results = [
-            (json.loads(path.read_bytes()).get("name", ""), [files.get(name.replace(STUDY, part)) for part in RESULT])
+            (_own_json(path).get("name", ""), [files.get(name.replace(STUDY, part)) for part in RESULT])
             for files in folders
             for name, path in files.items()
             if Path(name).name == STUDY and name.replace(STUDY, SUMMARY) in files
@@ -102,7 +103,7 @@ class Traces:
         for files in folders:
             if "report.md" in files and "clips.csv" in files and _study_of_report(files["report.md"]) in studies:
                 others |= set(files.values())
-            elif "checksums.json" in files and self._pins_a_clip(json.loads(files["checksums.json"].read_bytes())):
+            elif "checksums.json" in files and self._pins_a_clip(_own_json(files["checksums.json"])):
                 others.add(files["checksums.json"])
         return [*filter(self._holds_audio, objects), *filter(None, others - tables), *tables]
 
@@ -152,5 +153,12 @@ class Traces:
         return False
 
 
+def _own_json(path: Path) -> dict[str, Any]:
+    """Read an object of the cache. Another project's file of the same name counts as empty."""
+    with suppress(BadInput):
+        return read_json(path)
+    return {}
+
+
 def _study_of_report(markdown: Path) -> str:
-    return markdown.read_text(encoding="utf-8").partition("\n")[0].replace("\\", "").partition(" study: ")[2]
+    return markdown.read_text("utf-8", "replace").partition("\n")[0].replace("\\", "").partition(" study: ")[2]

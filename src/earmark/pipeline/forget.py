@@ -22,7 +22,7 @@ from earmark.results.result import CLIPS, Result
 from earmark.schemas import now, speaker_key
 from earmark.store import shards
 from earmark.store.answers import Answers
-from earmark.store.forgotten import Forgotten, Source
+from earmark.store.forgotten import EARLIEST, LATEST, Forgotten, Source
 from earmark.store.manifest import Manifest
 from earmark.store.pointers import record_as_not_run, record_outputs
 from earmark.views import mlflow_erasure
@@ -65,7 +65,7 @@ class Forgetting:
         self._listed: list[Source] = []
         self._new = self._study(earlier) if kind == "study" else self._clips(corpus, earlier)
         self._all = earlier | self._new
-        self._traces = Traces(answers, self._all, self._mentions, "" if kind == "study" else "~")
+        self._traces = Traces(answers, self._all, self._mentions, EARLIEST if kind == "study" else LATEST)
 
     def preview(self) -> Iterator[str]:
         traces, journal = self._traces, self._answers.journal
@@ -128,7 +128,7 @@ class Forgetting:
         known = {each.study for each in self._mentions} - {""}
         if self._name in known:
             return Forgotten.of_study(self._name, now())
-        if not earlier.has_study(self._name, ""):
+        if not earlier.has_study(self._name, EARLIEST):
             raise BadInput(f"Nothing is stored of that study. {unknown('study', self._name, known)}")
         return Forgotten()
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from earmark.erasure.catalogue import mentions
 from earmark.erasure.traces import Traces
-from earmark.errors import BadInput
+from earmark.errors import AllForgotten, Damaged
 from earmark.io.files import remove
 from earmark.io.parquet import read_table, write_table
 from earmark.results import history, upgrade
-from earmark.results.result import CLIPS, STUDY, Result, read_study
+from earmark.results.result import CLIPS, STUDY, SUMMARY, Result, read_study
 from earmark.store.answers import Answers
 from earmark.store.forgotten import Forgotten
 from earmark.store.manifest import Manifest
@@ -63,7 +63,7 @@ def erase(answers: Answers, forgotten: Forgotten, traces: Traces) -> None:
     _save_manifest(workspace, traces.gone)
     _erase_from_scores(workspace, forgotten)
     for result, whole in traces.results.items():
-        with suppress(BadInput):  # none of its clips is left
+        with suppress(AllForgotten):
             if not whole:
                 history.keep(workspace, result.without(forgotten))
         history.discard(workspace, result)
@@ -108,12 +108,14 @@ def _save_manifest(workspace: Workspace, gone: Forgotten) -> None:
 def _erase_from_scores(workspace: Workspace, forgotten: Forgotten) -> None:
     from earmark.pipeline.score import save_figures
 
-    try:
-        result = Result.read(workspace.scores)
-        if (left := result.without(forgotten)) is not result:
-            (workspace.scores / CLIPS).unlink()
-            save_figures(left, workspace)
-            left.save(workspace.scores)
-    except BadInput:  # they are incomplete, or none of their clips is left
-        remove(workspace.scores)
-        record_as_not_run(workspace.root, ["score"])
+    # The score stage can make these again, so scores that are incomplete or damaged are removed as a whole.
+    with suppress(AllForgotten, Damaged):
+        if all((workspace.scores / name).exists() for name in (CLIPS, STUDY, SUMMARY)):
+            result = Result.read(workspace.scores)
+            if (left := result.without(forgotten)) is not result:
+                (workspace.scores / CLIPS).unlink()
+                save_figures(left, workspace)
+                left.save(workspace.scores)
+            return
+    remove(workspace.scores)
+    record_as_not_run(workspace.root, ["score"])

@@ -10,7 +10,7 @@ import polars as pl
 from earmark import methodologies
 from earmark.analysis import predictors, ranking
 from earmark.analysis.comparison import VERSION, Statistics
-from earmark.errors import BadInput
+from earmark.errors import AllForgotten, BadInput
 from earmark.io.digests import digest
 from earmark.io.json_files import read_json, write_json
 from earmark.io.parquet import Table, read_table, write_table
@@ -112,7 +112,7 @@ class Result:
         if not forgotten.are_in(self.table):
             return self
         if (rows := forgotten.removed_from(self.clips)).is_empty():
-            raise BadInput("Every clip of these scores has been forgotten. Get new ones with `earmark run`.")
+            raise AllForgotten("Every clip of these scores has been forgotten. Get new ones with `earmark run`.")
         # Another clip may have lost its mixture. It counts in no figure, so that no engine seems to have failed on it.
         lost = self.clips.join(rows, [*RUN, "clip_id"], "anti").select(clip := ["corpus", "clip_id"])
         whole, partial = rows.join(lost, clip, "anti", maintain_order="left"), rows.join(lost, clip, "semi")

@@ -19,6 +19,9 @@ OWN = ["corpus", "clip_id", "speaker", "source_sha256"]
 SECOND_VOICE = ["corpus", "second_voice_id", "second_voice_speaker", "second_voice_sha256"]
 IDENTIFYING = pl.Schema(dict.fromkeys([*OWN, *SECOND_VOICE, "recipe", "reference"], pl.String))
 OF_TEXT = "text:"
+IMPORTED_RECIPE = "{} {}"  # the corpus and the clip id
+# Times are compared as ISO text, so these two sort before and after every real one.
+EARLIEST, LATEST = "", "~"
 
 
 class Source(NamedTuple):
@@ -135,11 +138,11 @@ class Forgotten:
 
 def imported_recipe(corpus: str, clip_id: str | None) -> str:
     """Return what takes the place of a recipe in the rows of an imported clip."""
-    return f"{corpus} {clip_id}"
+    return IMPORTED_RECIPE.format(corpus, clip_id)
 
 
 def _recipes(rows: pl.DataFrame) -> pl.Series:
-    imported = pl.concat_str("corpus", "clip_id", separator=" ")
+    imported = pl.format(IMPORTED_RECIPE, "corpus", "clip_id")
     return completed(rows, IDENTIFYING).select(pl.coalesce("recipe", imported)).to_series()
 
 

@@ -15,7 +15,7 @@ from earmark.errors import EarmarkError
 from earmark.io.parquet import Table
 from earmark.results.history import study_of
 from earmark.results.result import STUDY
-from earmark.store.forgotten import Forgotten
+from earmark.store.forgotten import EARLIEST, Forgotten
 from earmark.store.mlflow_store import KEY, VIEW_TAG, Store, explained
 from earmark.views.mlflow_reports import detach
 from earmark.workspace import Workspace
@@ -43,7 +43,9 @@ def erase(store: Store, forgotten: Forgotten, studies: Collection[str] | None, *
 
     for experiment in store.client.search_experiments(ViewType.ALL, max_results=50_000) if forgotten else ():
         study = study_of(experiment.name)
-        if VIEW_TAG in experiment.tags and (studies is None or study in studies or forgotten.has_study(study, "")):
+        if VIEW_TAG in experiment.tags and (
+            studies is None or study in studies or forgotten.has_study(study, EARLIEST)
+        ):
             runs = [run for run in store.runs(experiment.experiment_id) if KEY in run.data.tags]
             if any(run.data.tags.get(SEARCHED) != forgotten.id and _is_active(run) for run in runs) or thorough:
                 _erase_runs(store, experiment.name, forgotten)
