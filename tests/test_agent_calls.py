@@ -201,6 +201,7 @@ def test_two_scenarios_that_are_alike_are_two_calls_and_changed_audio_is_built_a
         ('{audio: "demo:01", pause_at_s: 0.1, pause_ms: 300}', "line 5: .* holds no speech from 0 s to 0.1 s"),
         ('{audio: "demo:99"}', "line 5: Unknown clip 'demo:99'"),
         ("{audio: [", "is no valid YAML"),
+        ("{audio: a.wav, text: 2026-13-45}", "is no valid YAML"),
     ],
 )
 def test_a_mistake_names_its_file_its_line_and_the_remedy(tmp_path, turn, message):

@@ -4,16 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-
 from earmark.agents import figures, recorded, turns, wording
 from earmark.agents.listening import heard
 from earmark.agents.phrases import Phrases
 from earmark.engines.base import Local
 from earmark.errors import BadInput, unknown
 from earmark.settings import build
+from earmark.tables import read_yaml
+from earmark.workspace import PRESETS
 
-PRESETS = Path(__file__).parents[1] / "presets" / "engines"
 SHOWN = ("first_sound_ms", "uncertainty_ms", "answer_ms", "outcome", "purpose", "reply_start_s", "stop_ms", "reply")
 
 
@@ -42,10 +41,10 @@ def _shown(turn: dict[str, Any]) -> dict[str, Any]:
 
 
 def _listener(name: str) -> Local:
-    presets = {file.stem: file for file in PRESETS.glob("*.yaml")}
+    presets = {file.stem: file for file in PRESETS.glob("engines/*.yaml")}
     if name not in presets:
         raise BadInput(unknown("listener", name, presets))
-    engine = build("engines", YAML(typ="safe").load(presets[name])[name], f"The listener {name}")
+    engine = build("engines", read_yaml(presets[name])[name], f"The listener {name}")
     if not isinstance(engine, Local):
         raise BadInput(f"{name} would send the call elsewhere. Choose a local listener, such as whisper-base.")
     engine.check_installed()

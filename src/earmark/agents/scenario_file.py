@@ -4,14 +4,12 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationError, model_validator
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from earmark.agents.recording import Purpose
 from earmark.agents.script import Patience
 from earmark.errors import BadInput, refuse_all
 from earmark.settings import Settings
-from earmark.tables import read_text
+from earmark.tables import read_yaml
 
 OVERLAPPING = ("interruption", "backchannel")
 
@@ -72,10 +70,7 @@ class ScenarioFile(Settings):
 class Document:
     def __init__(self, path: Path) -> None:
         self._path = path
-        try:
-            self._values = YAML().load(read_text(path))
-        except YAMLError as error:
-            raise BadInput(f"{path} is no valid YAML. Fix this:\n{error}") from None
+        self._values = read_yaml(path, "rt")  # "rt" keeps the line numbers
         if not isinstance(self._values, dict):
             raise BadInput(f"{path} holds no scenarios. Write `scenarios:`, and under it a name with its `turns`.")
         try:
