@@ -20,7 +20,7 @@ def analyze(path: Path, language: str | None, listener: str | None, *, swap: boo
     if listener and not language:
         raise BadInput("A listener needs the call's language. Add --lang, such as --lang en.")
     phrases = Phrases.of(language)
-    recording, caller, agent, notes = recorded.read(path, swap=swap)
+    recording, caller, agent = recorded.read(path, swap=swap)
     if listener and language:
         recording = replace(recording, events=heard(recording, _listener(listener), language, Path, agent.spans))
     call = turns.measure(recording, agent, language, phrases, caller)
@@ -29,7 +29,7 @@ def analyze(path: Path, language: str | None, listener: str | None, *, swap: boo
     return {
         "turns": [_shown(turn) for turn in call["turns"] if turn["reply_start_s"] is not None],
         "summary": summary,
-        "notes": [*notes, *wording.untimed([summary])],
+        "notes": [*recorded.notes(caller, agent), *wording.untimed([summary])],
     }
 
 

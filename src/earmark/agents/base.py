@@ -5,13 +5,13 @@ import json
 import logging
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from earmark.agents.listener import Listener, limit_s
+from earmark.agents.listening import Listener, limit_s
 from earmark.agents.phone import Phone
 from earmark.agents.script import Script
 from earmark.engines.base import Local, Mode, Weights
@@ -96,7 +96,7 @@ class Agent(Service):
     @asynccontextmanager
     async def connect(self, locate: Locate) -> AsyncIterator[Ask]:
         engine = self._listener_engine()
-        with Listener(engine, locate) if engine else nullcontext() as listener:
+        with closing(Listener(engine, locate)) if engine else nullcontext() as listener:
             try:
                 if listener:
                     await listener.check()
@@ -128,8 +128,7 @@ class Agent(Service):
         return await asyncio.to_thread(recording.response) | notes
 
     def _listener_engine(self) -> Local | None:
-        engine: Local | None = build("engines", self.listener, "listener") if self.listener else None
-        return engine
+        return build("engines", self.listener, "listener") if self.listener else None
 
 
 class OwnAgent(Declared, Agent):

@@ -100,7 +100,7 @@ class Caller:
     def _next(self) -> Pcm:
         said, self._ahead = self._ahead[: self.chunk], self._ahead[self.chunk :]
         start, self._at = self._at, self._at + self.chunk
-        if self._playback.sounds(start, self._at):
+        if self._playback.is_sound(self._playback.samples[start : self._at]):
             self._before_s, self._last_sound_s = self._last_sound_s, self._now_s
         return np.concatenate([said, self._tone.take(np.arange(start + len(said), self._at), mode="wrap")])
 

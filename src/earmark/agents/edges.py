@@ -2,14 +2,25 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 Span = tuple[float, float]
+T = TypeVar("T", int, float)
 
 # Every time has at least this uncertainty. It spans two edges, and each is accurate to about half of this.
 RESOLUTION_MS = 15
 # A time with a larger uncertainty than this is not reported.
 UNCERTAIN_MS = 350
+
+
+def joined(spans: list[tuple[T, T]], pause: T) -> list[tuple[T, T]]:
+    """Join the spans that are less than `pause` apart."""
+    found: list[tuple[T, T]] = []
+    for start, end in spans:
+        if found and start - found[-1][1] < pause:
+            start = found.pop()[0]
+        found.append((start, end))
+    return found
 
 
 class Edge(NamedTuple):

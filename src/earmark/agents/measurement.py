@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from earmark.agents import figures, pairs, report, sounds, timelines, turns, wording
+from earmark.agents import figures, pairs, report, sounds, turns, wording
 from earmark.agents.phrases import Phrases
 from earmark.agents.recording import Recording
 from earmark.analysis import flags
@@ -62,4 +62,4 @@ class Calls(OwnReport):
         return wording.caveats(runs.rows(named=True))
 
     def appendix(self, clips: pl.DataFrame, limits: Limits, *, audible: bool) -> Context:
-        return timelines.context(clips, limits, audible=audible)
+        return report.timelines(clips, limits, audible=audible)

@@ -40,8 +40,8 @@ class OpenAiAgent(Agent, OpenAiAccount):
     @model_validator(mode="after")
     def _refuse_the_other_detectors_settings(self) -> Self:
         foreign = {"eagerness"} if self.turn_detection == "server_vad" else SERVER_VAD
-        for name in self._given(foreign):
-            raise ValueError(f"{self.turn_detection} takes no {name}. Remove it, or change turn_detection.")
+        if given := list(self._given(foreign)):
+            raise ValueError(f"{self.turn_detection} takes no {given[0]}. Remove it, or change turn_detection.")
         return self
 
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
@@ -63,7 +63,7 @@ class OpenAiAgent(Agent, OpenAiAccount):
                 session = _Session(socket, phone, interrupts=self.interrupt_response)
                 try:
                     async with asyncio.timeout(self.timeout_s):
-                        await session.configure(self._session())
+                        phone.note(await update_session(socket, self._session(), session.receive))
                     if phone.greeting:
                         await send_event(socket, "response.create")
                     await phone.converse(session.send, session.listen())
@@ -96,15 +96,12 @@ class _Session:
         self._begun: set[str] = set()
         self._interrupted: set[str] = set()
 
-    async def configure(self, session: dict[str, Any]) -> None:
-        self._phone.note(await update_session(self._socket, session, self._receive))
-
     async def send(self, chunk: bytes) -> None:
         await send_event(self._socket, "input_audio_buffer.append", audio=base64.b64encode(chunk).decode())
 
     async def listen(self) -> None:
         while True:
-            event = await self._receive()
+            event = await self.receive()
             item = event.get("item_id")
             match event["type"]:
                 case "response.output_audio.delta":
@@ -135,7 +132,7 @@ class _Session:
             case {"type": "response.created" | "response.done" as kind}:
                 self._phone.expect(kind == "response.created")
 
-    async def _receive(self) -> Any:
+    async def receive(self) -> Any:
         from websockets.exceptions import ConnectionClosed
 
         try:

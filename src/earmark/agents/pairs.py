@@ -13,7 +13,7 @@ from earmark.agents.figures import Calls, awaited, cut_in_of, time_of, turns_of
 from earmark.agents.script import Patience
 from earmark.agents.turns import Call
 from earmark.analysis.comparison import Statistics
-from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS, Interval, ratio_interval, share_high
+from earmark.analysis.intervals import FEWEST_SPEAKERS, Interval, ratio_interval, unseen
 
 Values = dict[tuple[int, int], Value]  # by step, and place within it
 
@@ -69,8 +69,8 @@ def difference(first: Calls, second: Calls, statistics: Statistics) -> Figures:
         if math.isfinite(low) and math.isfinite(high) and len(pairs) >= FEWEST_SPEAKERS:
             if low == high and read is _cut_ins:
                 # Calls that happen to agree must not give an interval of no width.
-                unseen = share_high(0, len(gaps), ALPHA / 2)
-                low, high = max(-1, low - unseen), min(1, high + unseen)
+                margin = unseen(len(gaps))
+                low, high = max(-1, low - margin), min(1, high + margin)
             elif low == high:
                 low, high = low - RESOLUTION_MS, high + RESOLUTION_MS
             found |= {f"{name}_low": min(low, mean), f"{name}_high": max(high, mean)}

@@ -51,9 +51,6 @@ class Playback:
         """Return how many samples of a reply have played or are still queued."""
         return sum(stretch.end - stretch.start for stretch in self._stretches if stretch.reply == reply)
 
-    def sounds(self, start: int, end: int) -> bool:
-        return self.is_sound(self.samples[start:end])
-
     def is_sound(self, pcm: Pcm) -> bool:
         """Return whether the audio is above the silence level. Many agents send their silence as audio too."""
         return bool(len(pcm) and pcm.std() > self._silence)

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from earmark import audio
 from earmark.agents import sounds
-from earmark.agents.edges import Channel, Span
+from earmark.agents.edges import Channel, Span, joined
 from earmark.agents.recording import Purpose, Recording, Turn
 from earmark.agents.replies import SILENT_S
 from earmark.errors import BadInput
@@ -19,14 +18,8 @@ PROMPT_S, GIVEN_UP_S = 2.0, 5.0
 NOISY_DB = 25
 
 
-class Recorded(NamedTuple):
-    recording: Recording
-    caller: Channel
-    agent: Channel
-    notes: list[str]
-
-
-def read(path: Path, *, swap: bool = False) -> Recorded:
+def read(path: Path, *, swap: bool) -> tuple[Recording, Channel, Channel]:
+    """Return the recording, with the sounds of the caller and those of the agent."""
     if (channels := audio.info(path).channels) != 2:
         has = "is mono" if channels == 1 else f"has {channels} channels"
         raise BadInput(f"{path} {has}. Export the call with two channels: the caller first, the agent second.")
@@ -42,12 +35,12 @@ def read(path: Path, *, swap: bool = False) -> Recorded:
         )
     turns = list(_turns(_spoken(first, second), second.spans, len(caller) / audio.RATE_HZ))
     recording = Recording(audio.RATE_HZ, audio.to_pcm(caller), audio.to_pcm(agent), turns, [])
-    return Recorded(recording, _prompted(first, second, turns), second, list(_notes(first, second)))
+    return recording, _prompted(first, second, turns), second
 
 
 def _spoken(caller: Channel, agent: Channel) -> list[Span]:
     """Return the caller's spans. Doubtful ones count while the agent is silent, so a quiet turn is not missed."""
-    floor = sounds.joined(agent.spans, SILENT_S)
+    floor = joined(agent.spans, SILENT_S)
     spans = ((sound.sure, sound.start.at_s, sound.end.at_s) for sound in caller.sounds)
     return [(start, end) for sure, start, end in spans if sure or not any(a < end and start < b for a, b in floor)]
 
@@ -66,7 +59,7 @@ def _prompted(caller: Channel, agent: Channel, turns: list[Turn]) -> Channel:
 
 def _turns(caller: list[Span], agent: list[Span], duration_s: float) -> Iterator[Turn]:
     """Group the caller's spans into turns of one span each. Without a script, a pause looks like a turn's end."""
-    floor = sounds.joined(agent, SILENT_S)
+    floor = joined(agent, SILENT_S)
     turns: list[tuple[Purpose, float, float]] = []
     for start, end in caller:
         held = next((each for each in floor if each[0] < start < each[1]), None)
@@ -95,7 +88,7 @@ def _prompts(caller: list[Span], agent: list[Span]) -> Iterator[Span]:
             yield paused, start
 
 
-def _notes(caller: Channel, agent: Channel) -> Iterator[str]:
+def notes(caller: Channel, agent: Channel) -> Iterator[str]:
     if not agent.spans:
         yield "No sound stands clear of the noise in the agent's channel."
     elif agent.spans[0] < caller.spans[0]:

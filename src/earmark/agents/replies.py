@@ -73,7 +73,7 @@ class Replies:
         if self.played_out(at_s):
             return 0, len(said)
         if self.source == "heard":
-            heard = words(self.text([each for each in self.stretches if self.reply_of[each] == reply]) or "")
+            heard = words(self.text(self._stretches_of(reply)) or "")
             blocks = SequenceMatcher(None, said, heard, autojunk=False).get_matching_blocks()[:-1]
             if heard and 2 * sum(block.size for block in blocks) >= min(len(heard), len(said)):
                 longest = max(blocks, key=lambda block: block.size)
@@ -93,7 +93,7 @@ class Replies:
         for reply in dict.fromkeys(map(self.reply_of.get, stretches)):
             own = [each for each in stretches if self.reply_of[each] == reply]
             text = self._said(reply)
-            if not (text and words(text)) or self._begun_before(reply, own[0][0]):
+            if not (text and words(text)) or self._stretches_of(reply)[0][0] < own[0][0]:
                 yield own[0][0], None
                 continue
             # A stretch was a filler if the agent had written nothing else by its end.
@@ -104,8 +104,8 @@ class Replies:
             else:
                 yield own[0][0], text
 
-    def _begun_before(self, reply: str | None, at_s: float) -> list[Span]:
-        return [each for each in self.stretches if each[0] < at_s and self.reply_of[each] == reply]
+    def _stretches_of(self, reply: str | None) -> list[Span]:
+        return [each for each in self.stretches if self.reply_of[each] == reply]
 
     def _reply_at(self, at_s: float) -> str | None:
         played = self.events("played", end=at_s + SLACK_S)

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from earmark.agents.edges import Channel, Edge, Sound, Span
+from earmark.agents.edges import Channel, Edge, Sound, Span, joined
 from earmark.audio import SILENCE_RMS, Samples
 
 Power = NDArray[np.float64]  # by frame, or by frame and band
@@ -70,13 +70,6 @@ def sides(caller: Samples, agent: Samples, rate_hz: int) -> tuple[Channel, Chann
         noise, loud = (_loud(_smooth(side.sum(axis=1), 0.05)) for side in (second[_background(second)], first))
         heard = heard._replace(masked=noise > loud / _ratio(EDGE_DB))
     return hearing, heard
-
-
-def joined(spans: list[Span], pause_s: float) -> list[Span]:
-    found: list[Span] = []
-    for start, end in spans:
-        found.append((found.pop()[0] if found and start - found[-1][1] < pause_s else start, end))
-    return found
 
 
 def _ratio(db: float) -> float:

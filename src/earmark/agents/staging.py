@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from earmark import audio
+from earmark.agents.edges import joined
 from earmark.agents.scenario_file import Step
 from earmark.agents.script import TAIL_S, Line
 from earmark.audio import Samples
@@ -63,11 +64,7 @@ def _speech(file: Path, channel: int | None, start_s: float, end_s: float | None
         )
     # The whole span is used if the detector finds no speech, as can happen with a hum.
     rough = voice.speech_spans(samples, RATE_HZ, silence_ms=PAUSE_MS // 2, padding_ms=0) or [(0, len(samples))]
-    spans: Spans = []
-    for start, end in voice.sharpened(rough, samples, RATE_HZ):
-        if spans and start - spans[-1][1] < PAUSE_MS * RATE_HZ // 1000:
-            start = spans.pop()[0]
-        spans.append((start, end))
+    spans = joined(voice.sharpened(rough, samples, RATE_HZ), PAUSE_MS * RATE_HZ // 1000)
     first, last = spans[0][0], spans[-1][1]
     return _faded(samples[first:last]), [(start - first, end - first) for start, end in spans]
 
