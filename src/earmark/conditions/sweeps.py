@@ -24,8 +24,8 @@ def expanded(conditions: dict[str, Settings], where: str) -> dict[str, Settings]
             if len(variants) > MAX_CONDITIONS:
                 raise BadInput(f"{where} sweeps more than the limit of {MAX_CONDITIONS} conditions. List fewer values.")
     names = [name for name, _, _ in variants]
-    for name in (name for name in names if names.count(name) > 1):
-        raise BadInput(f"{where}: a sweep makes a second condition named '{name}'. Rename one, or drop the value.")
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise BadInput(f"{where}: a sweep makes a second condition named '{twice[0]}'. Rename one, or drop the value.")
     return {name: variant | _paired(variant.get("baseline"), suffix, conditions) for name, suffix, variant in variants}
 
 

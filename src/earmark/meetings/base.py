@@ -25,5 +25,6 @@ class Measured(Rules, Corpus):
         if not (find_spec("meeteval") and find_spec("pyannote") and find_spec("pyannote.metrics")):
             raise BadInput("Measuring meetings needs meeteval and pyannote. Run `pip install 'earmark[meetings]'`.")
         known = {speaker_key(name): name for name in speakers}
-        for name in (name for name in self.enrolled if speaker_key(name) not in known):
-            raise BadInput(f"enrolled: {unknown('speaker', name, known.values())}")
+        for name in self.enrolled:
+            if speaker_key(name) not in known:
+                raise BadInput(f"enrolled: {unknown('speaker', name, known.values())}")

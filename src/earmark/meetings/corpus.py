@@ -95,7 +95,8 @@ class Meetings(Measured, Layout):
             fault = f"it ends at {late.turn.end_s:g} s, and {clip.audio} at {duration_s:.2f} s. Give times in seconds."
             return replace(clip, where=late.where, fault=fault)
         unscored = [line.turn[1:3] for line in lines if line.ignored]
-        unscored += gaps((line.turn[1:3] for line in by_role["uem"]), duration_s) if "uem" in by_role else []
+        if "uem" in by_role:
+            unscored += gaps((line.turn[1:3] for line in by_role["uem"]), duration_s)
         uem = gaps(unscored, duration_s)
         if not uem:
             return replace(clip, fault="none of it is to be scored. Correct its UEM.")

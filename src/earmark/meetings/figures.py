@@ -6,7 +6,7 @@ import polars as pl
 
 from earmark.analysis.base import both_answered
 from earmark.analysis.comparison import Statistics, paired
-from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS, share_high, wer_interval
+from earmark.analysis.intervals import FEWEST_SPEAKERS, unseen, wer_interval
 from earmark.meetings.base import SPARE_S
 from earmark.meetings.truth import Truth
 from earmark.turns import restored
@@ -100,7 +100,7 @@ def _margin(name: str, counts: pl.DataFrame) -> float:
     if (counts["count"] / counts["total"]).drop_nans().n_unique() > 1:
         return 0
     turns = sum(len(Truth.model_validate_json(stored).speech) for stored in counts["truth"])
-    return share_high(0, turns if name in IN_TIME else int(counts["total"].sum()), ALPHA / 2)
+    return unseen(turns if name in IN_TIME else int(counts["total"].sum()))
 
 
 def _ratio(name: str, counts: pl.DataFrame, statistics: Statistics) -> dict[str, float]:

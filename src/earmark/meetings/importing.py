@@ -14,11 +14,7 @@ from earmark.turns import Turn
 Answers = dict[str, list[Turn]]
 
 
-def has_turns(path: Path) -> bool:
-    return bool(_files(path))
-
-
-def _files(path: Path) -> list[Path]:
+def files_with_turns(path: Path) -> list[Path]:
     found = visible(path, "*") if path.is_dir() else [path]
     return [file for file in found if formats.format_of(file) not in {None, "uem"}]
 
@@ -28,7 +24,7 @@ def systems(paths: Sequence[Path], system: str | None, truths: Mapping[str, str 
     groups: dict[str, list[Path]] = {}
     for path in paths:
         name = system or (path.resolve().name if path.is_dir() else formats.name_of(path))
-        groups.setdefault(name, []).extend(_files(path))
+        groups.setdefault(name, []).extend(files_with_turns(path))
     return {name: _answers(files, truths) for name, files in groups.items()}
 
 
@@ -55,5 +51,7 @@ def _answers(files: list[Path], truths: Mapping[str, str | None]) -> Answers:
                     f"{line.where}: it starts at {line.turn.start_s:g} s, and {clip_id} ends at "
                     f"{known[clip_id].duration_s:.2f} s. Give times in seconds, from the recording's start."
                 )
-            answers.setdefault(clip_id, []).extend([line.turn] if line.spoken and not silent else [])
+            turns = answers.setdefault(clip_id, [])
+            if line.spoken and not silent:
+                turns.append(line.turn)
     return answers

@@ -60,7 +60,7 @@ class WhoSpokeWhen(Measurement):
         return clips.with_columns(truth=pl.Series(truths), turns=pl.Series(heard, dtype=pl.String))
 
     def imports(self, file: Path) -> bool:
-        return importing.has_turns(file)
+        return bool(importing.files_with_turns(file))
 
     def imported(
         self, files: Sequence[Path], system: str | None, truths: Mapping[str, str | None]

@@ -67,7 +67,8 @@ class MixedMeetings(Measured):
         spoken = [clip for clip in pool if clip.speaker and clip.reference.strip()]
         casts = list(self._casts(select(spoken, source.clips, self.seed)))
         self.check(str(clip.speaker) for cast in casts for clip in cast)
-        Checker(set()).check(missing := [clip for cast in casts for clip in cast if not clip.audio.is_file()], missing)
+        missing = [clip for cast in casts for clip in cast if not clip.audio.is_file()]
+        Checker(set()).check(missing, missing)
         return [self._meeting(number, cast, locate(BUILT)) for number, cast in enumerate(casts, start=1)]
 
     def _casts(self, pool: list[Clip]) -> Iterator[list[Clip]]:

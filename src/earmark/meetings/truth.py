@@ -57,10 +57,6 @@ def length_s(spans: Iterable[Span]) -> float:
     return sum(end_s - start_s for start_s, end_s in merged(spans))
 
 
-def within(time_s: float, spans: Iterable[Span]) -> bool:
-    return any(start_s <= time_s < end_s for start_s, end_s in spans)
-
-
 def timed_words(turn: Turn) -> Iterator[tuple[str, float]]:
     """Yield each word with the time of its middle. The turn's duration is divided by the words' lengths."""
     words = (turn.text or "").split()

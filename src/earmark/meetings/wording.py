@@ -30,10 +30,11 @@ def _change(name: str, runs: pl.DataFrame) -> Columns:
         said, p_holm = run[f"{name}_verdict"], adjusted[run["engine"], run["condition"]]
         if not said:
             return None
-        limits = ["may be chance"] if said.endswith(("worse", "better")) and (p_holm or 0) > ALPHA else []
+        if said.endswith(("worse", "better")) and (p_holm or 0) > ALPHA:
+            said += " (may be chance)"
         if left_out := run.get("paired_left_out"):
-            limits.append(f"without {left_out} unanswered")
-        return " ".join([said, *(f"({each})" for each in limits)])
+            said += f" (without {left_out} unanswered)"
+        return str(said)
 
     change: Columns = {"change [95%]": _figure(f"{name}_delta"), "verdict": verdict}
     return change if runs[f"{name}_delta"].count() else {}

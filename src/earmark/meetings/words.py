@@ -7,7 +7,7 @@ from typing import NamedTuple
 # meeteval's public cpWER needs normalized words, but v3 normalizes a pair of texts, never one side alone.
 from meeteval.wer.wer.cp import _minimum_permutation_assignment
 
-from earmark.meetings.truth import Truth, overlaps, timed_words, within
+from earmark.meetings.truth import Truth, overlaps, timed_words
 from earmark.methodologies import Methodology, alignment
 from earmark.methodologies.text import tokens
 from earmark.turns import Turn, in_order, text_of
@@ -41,7 +41,7 @@ def parted(truth: Truth, hypothesis: str, scorer: Methodology) -> Parted:
     """Split the errors by whether their reference word is in overlap. An insertion goes to the word before it."""
     spans, turns = overlaps(truth.speech), in_order(truth.words or [])
     written = [
-        (token, within(middle_s, spans))
+        (token, any(start_s <= middle_s < end_s for start_s, end_s in spans))
         for turn in turns
         for word, middle_s in timed_words(turn)
         for token in tokens(word)

@@ -35,7 +35,9 @@ def numbers(words: list[str], lang: str) -> list[Number]:
     tables = (known.numerals, known.multipliers, known.fractions, known.half_hours, known.romans, known.repeats)
     parsed = parse(tokenizer(lang)(" ".join(words)), known)
     found = []
-    for entity in (entity for entity in parsed.entities.values() if not entity.weak):
+    for entity in parsed.entities.values():
+        if entity.weak:
+            continue
         span = range(entity.start, entity.end)
         at = [i for i in span if is_digits(whole[i]) or any(whole[i] in each for each in (*tables, known.digits))]
         first, end = (at or span)[0], (at or span)[-1] + 1
