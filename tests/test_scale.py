@@ -20,8 +20,7 @@ from earmark.pipeline import batches, transcribe
 from earmark.results.result import Result
 from earmark.scoring.clips import STORED
 from earmark.store.journal import Journal, open_journal
-from earmark.views.report.columns import narrowed
-from earmark.views.report.document import Document
+from earmark.views.report.document import Document, narrowed
 from earmark.views.report.spreadsheets import spreadsheets
 from earmark.workspace import Workspace
 

@@ -1,17 +1,14 @@
 """One corpus's part of a result, which is the input of each section of the report."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from earmark.analysis import slices, words
-from earmark.analysis.comparison import Statistics
 from earmark.results.result import Result
-from earmark.schemas import Columns, Description, Row
-from earmark.scoring.measurement import Measurement, measurement_of
-from earmark.views.findings import Findings, findings
+from earmark.scoring.measurement import measurement_of
+from earmark.views.findings import Findings
 from earmark.views.terminal import fields
 
 # Slices and confusions are slow to compute and long to read, so they are given for this many engines.
@@ -25,60 +22,25 @@ def counted(count: int, thing: str, things: str = "") -> str:
     return f"{count:,} {thing if count == 1 else things or thing + 's'}"
 
 
-@dataclass(frozen=True)
 class Corpus:
-    result: Result
-    found: Findings
-    runs: pl.DataFrame  # best first within each condition
-    clips: pl.DataFrame
-    first: bool  # whether this is the study's first corpus
+    def __init__(self, result: Result, found: Findings) -> None:
+        self.result, self.study, self.statistics = result, result.study, result.statistics
+        self.found, self.name = found, found.corpus
+        self.first = self.name == result.ranked["corpus"][0]  # whether this is the study's first corpus
+        self.clips = result.clips.filter(corpus=self.name)
+        self.measurement = measurement_of(self.clips)
 
-    @property
-    def study(self) -> Description:
-        return self.result.study
+        self.runs = result.ranked.filter(corpus=self.name)  # best first within each condition
+        self.condition = found.condition  # the condition by which engines are ranked
+        self.main = self.runs.filter(condition=self.condition)
+        # The run with the most clips has the sizes of the common base.
+        self.base = self.runs.sort("clips", "ref_words").row(-1, named=True)
 
-    @property
-    def statistics(self) -> Statistics:
-        return self.result.statistics
-
-    @cached_property
-    def measurement(self) -> Measurement | None:
-        return measurement_of(self.clips)
-
-    @property
-    def name(self) -> str:
-        return self.found.corpus
-
-    @property
-    def condition(self) -> str:
-        return self.found.condition
-
-    @cached_property
-    def main(self) -> pl.DataFrame:
-        """The runs under the condition by which engines are ranked."""
-        return self.runs.filter(condition=self.condition)
-
-    @cached_property
-    def engines(self) -> list[str]:
-        return list(dict.fromkeys([*self.main["engine"], *self.runs["engine"]]))
-
-    @cached_property
-    def conditions(self) -> list[str]:
-        return list(dict.fromkeys([self.condition, *self.runs["condition"]]))
-
-    @property
-    def label(self) -> Columns:
-        """The columns that identify a run in this corpus's tables."""
-        return fields("engine", "condition") if len(self.conditions) > 1 else fields("engine")
-
-    @cached_property
-    def leading(self) -> list[str]:
-        return self.main.drop_nulls("rank")["engine"].head(LEADING).to_list()
-
-    @cached_property
-    def base(self) -> Row:
-        """The run with the most clips, whose sizes are those of the common base."""
-        return self.runs.sort("clips", "ref_words").row(-1, named=True)
+        self.engines: list[str] = list(dict.fromkeys([*self.main["engine"], *self.runs["engine"]]))
+        self.leading: list[str] = self.main.drop_nulls("rank")["engine"].head(LEADING).to_list()
+        self.conditions: list[str] = list(dict.fromkeys([self.condition, *self.runs["condition"]]))
+        # These columns identify a run in the corpus's tables.
+        self.label = fields("engine", "condition") if len(self.conditions) > 1 else fields("engine")
 
     @cached_property
     def slices(self) -> pl.DataFrame:
@@ -97,12 +59,3 @@ class Corpus:
     def _of_leading(self, condition: str) -> pl.DataFrame:
         runs = [self.clips.filter(engine=engine, condition=condition) for engine in self.leading]
         return pl.concat([self.clips.clear(), *runs])
-
-
-def corpora(result: Result) -> list[Corpus]:
-    return [
-        Corpus(
-            result, found, result.ranked.filter(corpus=found.corpus), result.clips.filter(corpus=found.corpus), not at
-        )
-        for at, found in enumerate(findings(result))
-    ]

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
@@ -13,11 +14,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from earmark.errors import printable
+from earmark.io.parquet import Table
 from earmark.results.result import Result
 from earmark.store.answers import with_responses
+from earmark.views.findings import findings
 from earmark.views.report import explorer
-from earmark.views.report.columns import narrowed
-from earmark.views.report.corpus import Context, corpora, counted
+from earmark.views.report.corpus import Context, Corpus, counted
 from earmark.views.report.sections import SECTIONS, OwnReport, Subject
 from earmark.views.report.selection import FULL, Limits
 from earmark.views.terminal import percent
@@ -27,6 +29,12 @@ SUBJECT = Subject("Speech recognition", "engine", "clip", has_wer=True)
 TEMPLATES = Path(__file__).with_name("templates")
 # The characters to escape in Markdown. Brackets, which intervals use, are left alone unless they would form a link.
 MARKDOWN = re.compile(r"[\\`*|~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|:(?=//)|(?<=www)\.|^[-+](?= )")
+# Only these columns of the scored clips are loaded, to save memory on a large study.
+SHOWN = """
+    engine condition corpus signature clip_id speaker language duration_s status error in_base columns measurement
+    reference hypothesis joined_text overlapped second_voice_text recipe audio_sha256 errors ref_words wer
+    substitutions deletions insertions loop hallucination second_voice loop_events hallucination_events
+""".split()
 
 
 class Document:
@@ -35,7 +43,7 @@ class Document:
     def __init__(self, result: Result, workspace: Workspace | None = None, outdated: str | None = None) -> None:
         """`workspace` has the responses, for the sound of calls. `outdated` says why the scores may be outdated."""
         self.result, self._workspace, self._outdated = narrowed(result), workspace, outdated
-        self.corpora = corpora(self.result)
+        self.corpora = [Corpus(self.result, found) for found in findings(self.result)]
         self._own = {each.name: own for each in self.corpora if isinstance(own := each.measurement, OwnReport)}
 
     @cached_property
@@ -87,6 +95,16 @@ class Document:
             excerpt=sizes["engine"] < len(result.study["engines"])
             or sizes["condition"] < len(result.study["conditions"]),
         )
+
+
+def narrowed(result: Result) -> Result:
+    """Return the result with only the shown columns. All are kept if there is a measurement, which may read any."""
+    if result.known_summary is None or "measurement" not in result.table.columns:
+        return result
+    if result.table.read(["measurement"]).to_series().count():
+        return result
+    totals = (name for name in result.table.columns if name.endswith("_total"))
+    return replace(result, table=Table(result.table.read([*SHOWN, *totals])))
 
 
 def _read(names: list[str], suffix: str) -> str:

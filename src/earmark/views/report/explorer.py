@@ -35,17 +35,10 @@ def context(result: Result, clips: pl.DataFrame, limits: Limits, audio: Path | N
             found += [" ".join(said for said, _ in pairs)] if same else pairs
         return found
 
-    recordings = [
-        {name: first[name] for name in (*RECORDING, "reference", "speaker", "duration_s")}
-        | {
-            "second_voice": first["second_voice_text"] if first["overlapped"] else None,
-            "joined": first["joined_text"] is not None,
-            "tracks": own,
-            "answers": [_answer(row, pieces(row["reference"], row["hypothesis"], row["language"])) for row in group],
-        }
-        for group, own in zip(groups, tracks, strict=True)
-        for first in group[:1]
-    ]
+    recordings = []
+    for group, own in zip(groups, tracks, strict=True):
+        answers = [_answer(row, pieces(row["reference"], row["hypothesis"], row["language"])) for row in group]
+        recordings.append(_recording(group[0]) | {"tracks": own, "answers": answers})
     return {
         "data": {"recordings": recordings, "sounds": {name: each.uri for name, each in sounds.items()}},
         "shown": len(rows),
@@ -58,6 +51,12 @@ def context(result: Result, clips: pl.DataFrame, limits: Limits, audio: Path | N
     }
 
 
+def _recording(row: Row) -> Context:
+    shown = {name: row[name] for name in (*RECORDING, "reference", "speaker", "duration_s")}
+    second_voice = row["second_voice_text"] if row["overlapped"] else None
+    return shown | {"second_voice": second_voice, "joined": row["joined_text"] is not None}
+
+
 def _answer(row: Row, pieces: list[Piece] | None) -> Context:
     flags = [title for name, title in FLAGS.items() if row[name]]
     compared = row["ref_words"] is not None  # False for a diarizer, and for a reference without words
@@ -65,7 +64,8 @@ def _answer(row: Row, pieces: list[Piece] | None) -> Context:
         flags.append("failed")
     elif compared and not row["hypothesis"].strip():
         flags.append("empty")
-    flags += [] if row["in_base"] else ["outside the base"]
+    if not row["in_base"]:
+        flags.append("outside the base")
     shown = {name: row[name] for name in ("engine", "hypothesis", "errors", "ref_words", "error")}
     return shown | {"flags": flags, "pieces": pieces if compared else None}
 

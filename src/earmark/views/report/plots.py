@@ -1,7 +1,8 @@
 """Charts of WER against another measure: scatter plots with a Pareto frontier, and line charts."""
 
+import math
 from collections.abc import Mapping, Sequence
-from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from earmark.schemas import Row
@@ -19,11 +20,39 @@ Box = tuple[float, float, float, float]
 
 def frontier(name: object, runs: Sequence[Row], measure: str, axis: str) -> Chart:
     """Draw a scatter plot. Each run needs `on_frontier`, and `point`, the number that labels it."""
-    return chart(name, partial(_points, runs=runs, measure=measure, axis=axis))
+
+    def draw(figure: "Figure", width: int) -> None:
+        plot = _frame(figure, width, axis)
+        for mark in ("plain", "best"):
+            own = sorted((run for run in runs if run["on_frontier"] == (mark == "best")), key=lambda run: run[measure])
+            _bars(plot, own, measure, MARKS[mark]["color"])
+            line: dict[str, Any] = {"linestyle": "--" if mark == "best" else "", "drawstyle": "steps-post", "lw": 1}
+            plot.plot([run[measure] for run in own], [100 * run["wer"] for run in own], ms=7, **MARKS[mark], **line)
+        plot.update_datalim([(0, 0)], updatey=False)
+        plot.margins(0.08)
+        plot.set_xlim(left=0 if min(run[measure] for run in runs) >= 0 else None)
+        plot.set_ylim(bottom=max(0, plot.get_ylim()[0]))
+        frontier_first = sorted(runs, key=lambda run: not run["on_frontier"])
+        _label(plot, frontier_first, measure, named=len(runs) < (9 if width == WIDE else 4))
+
+    return chart(name, draw)
 
 
 def curves(name: object, engines: Mapping[str, Sequence[Row]], measure: str, axis: str) -> Chart:
-    return chart(name, partial(_lines, engines=engines, measure=measure, axis=axis))
+    def draw(figure: "Figure", width: int) -> None:
+        columns = 3 if width == WIDE else 1
+        plot = _frame(figure, width, axis, legend=8 + 20 * math.ceil(len(engines) / columns))
+        lines = []
+        for runs, (color, marker, dashes) in zip(engines.values(), LINES, strict=False):
+            _bars(plot, runs, measure, color)
+            points = [run[measure] for run in runs], [100 * run["wer"] for run in runs]
+            lines += plot.plot(*points, color=color, marker=marker, linestyle=dashes)
+        plot.set_ylim(bottom=0)
+        plot.invert_xaxis()
+        names = [fitted(name, 230) for name in engines]
+        figure.legend(lines, names, loc="upper left", ncols=columns, frameon=False, borderaxespad=0, columnspacing=1)
+
+    return chart(name, draw)
 
 
 def _frame(figure: "Figure", width: int, axis: str, legend: float = 0) -> "Axes":
@@ -44,23 +73,8 @@ def _bars(plot: "Axes", runs: Sequence[Row], measure: str, color: str) -> None:
             plot.hlines(100 * run["wer"], ends[0] or 0, ends[1] or 0, **style)
 
 
-def _points(figure: "Figure", width: int, runs: Sequence[Row], measure: str, axis: str) -> None:
-    plot = _frame(figure, width, axis)
-    for mark in ("plain", "best"):
-        own = sorted((run for run in runs if run["on_frontier"] == (mark == "best")), key=lambda run: run[measure])
-        _bars(plot, own, measure, MARKS[mark]["color"])
-        line: dict[str, Any] = {"linestyle": "--" if mark == "best" else "", "drawstyle": "steps-post", "lw": 1}
-        plot.plot([run[measure] for run in own], [100 * run["wer"] for run in own], ms=7, **MARKS[mark], **line)
-    plot.update_datalim([(0, 0)], updatey=False)
-    plot.margins(0.08)
-    plot.set_xlim(left=0 if min(run[measure] for run in runs) >= 0 else None)
-    plot.set_ylim(bottom=max(0, plot.get_ylim()[0]))
-    frontier_first = sorted(runs, key=lambda run: not run["on_frontier"])
-    _label(plot, frontier_first, measure, named=len(runs) < (9 if width == WIDE else 4))
-
-
 def _label(plot: "Axes", runs: Sequence[Row], measure: str, *, named: bool) -> None:
-    """Put each label in the first free place beside its point. Without `named`, a label is only the point's number."""
+    """Put each label in the first free place by its point, or else the last. Without `named`, it is only a number."""
     spots = [plot.transData.transform((run[measure], 100 * run["wer"])) for run in runs]
     taken: list[Box] = [(x - 5, y - 5, x + 5, y + 5) for x, y in spots]
 
@@ -72,13 +86,12 @@ def _label(plot: "Axes", runs: Sequence[Row], measure: str, *, named: bool) -> N
         number = str(run["point"])
         # The frontier's line, or a bar, would strike through a label that is level with its point.
         offsets = OFFSETS if run["on_frontier"] or f"{measure}_low" in run else OFFSETS[::-1]
-        places = [
-            (text, dx, dy, (left, y + dy - FONT / 2, left + LETTER * len(text), y + dy + FONT / 2))
-            for text in [f"{number} {fitted(run['engine'], 260)}"] * named + [number]
-            for dx, dy in offsets
-            for left in [x + dx - (dx < 0) * LETTER * len(text)]
-        ]
-        text, dx, dy, box = next((place for place in places if free(place[3])), places[-1])
+        texts = [f"{number} {fitted(run['engine'], 260)}", number] if named else [number]
+        for text, (dx, dy) in product(texts, offsets):
+            length = LETTER * len(text)
+            left = x + dx if dx > 0 else x + dx - length
+            if free(box := (left, y + dy - FONT / 2, left + length, y + dy + FONT / 2)):
+                break
         taken.append(box)
         plot.annotate(
             text,
@@ -89,17 +102,3 @@ def _label(plot: "Axes", runs: Sequence[Row], measure: str, *, named: bool) -> N
             va="center",
             color=BLUE if run["on_frontier"] else INK,
         )
-
-
-def _lines(figure: "Figure", width: int, engines: Mapping[str, Sequence[Row]], measure: str, axis: str) -> None:
-    columns = 3 if width == WIDE else 1
-    plot = _frame(figure, width, axis, legend=8 + 20 * -(-len(engines) // columns))
-    lines = []
-    for runs, (color, marker, dashes) in zip(engines.values(), LINES, strict=False):
-        _bars(plot, runs, measure, color)
-        points = [run[measure] for run in runs], [100 * run["wer"] for run in runs]
-        lines += plot.plot(*points, color=color, marker=marker, linestyle=dashes)
-    plot.set_ylim(bottom=0)
-    plot.invert_xaxis()
-    names = [fitted(name, 230) for name in engines]
-    figure.legend(lines, names, loc="upper left", ncols=columns, frameon=False, borderaxespad=0, columnspacing=1)

@@ -35,9 +35,11 @@ def table(rows: pl.DataFrame | list[Row], columns: Columns, words: Collection[st
 
 def split(runs: list[Row], condition: str, columns: Columns) -> dict[str, Table | None]:
     """Split a long table into the runs under one condition and the `rest`, which the page shows collapsed."""
-    first = [run for run in runs if run["condition"] == condition] if len(runs) > LONG else runs
-    rest = [run for run in runs if run["condition"] != condition] if 0 < len(first) < len(runs) else []
-    return {"table": table(first or runs, columns), "rest": table(rest, columns)}
+    first = [run for run in runs if run["condition"] == condition]
+    if len(runs) <= LONG or not first:
+        return {"table": table(runs, columns), "rest": None}
+    rest = [run for run in runs if run["condition"] != condition]
+    return {"table": table(first, columns), "rest": table(rest, columns)}
 
 
 def _shown(value: object) -> str:

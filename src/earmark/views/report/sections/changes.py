@@ -53,4 +53,6 @@ def _row(label: str, run: Row) -> ChartRow:
 
 
 def _p(run: Row, name: str) -> str | None:
-    return None if run[name] is None else "under 0.001" if run[name] < 0.001 else f"{run[name]:.3f}"
+    if run[name] is None:
+        return None
+    return "under 0.001" if run[name] < 0.001 else f"{run[name]:.3f}"

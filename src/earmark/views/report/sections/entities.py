@@ -16,8 +16,7 @@ def context(corpus: Corpus) -> Context | None:
     if not kinds:
         return None
     runs = corpus.runs.filter(pl.sum_horizontal(f"{kind}_total" for kind in kinds) > 0)
-    columns = corpus.label
-    columns |= {f"{kind}s": partial(_right, kind=kind) for kind in kinds}
+    columns = corpus.label | {f"{kind}s": partial(_right, kind=kind) for kind in kinds}
     columns["WER %"] = lambda run: percent(run["wer_numbers"])
     return {**split(runs.rows(named=True), corpus.condition, columns), "clips": runs["clips_numbers"].max()}
 
