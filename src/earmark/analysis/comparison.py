@@ -51,7 +51,8 @@ def paired(
     low, high, p_value, unit = ratio_interval(extra_errors, words, speakers, statistics.interval, alpha)
     # Widen a nearly empty interval: the same change on every clip does not prove that change on the next.
     least = unseen(int(words.sum()))
-    if high - low < least / 2 if statistics.version > 1 else low == high == 0:
+    too_narrow = high - low < least / 2 if statistics.version > 1 else low == high == 0
+    if too_narrow:
         low, high = low - least, high + least
     if low > 0 or high < 0:
         size = "clearly" if abs(delta) >= statistics.clear_change else "slightly"

@@ -1,29 +1,22 @@
 """Finding runs whose micro-WER comes largely from a few clips."""
 
 import math
-from typing import Any
+from collections.abc import Iterator
 
 import polars as pl
 
-from earmark.schemas import RUN
+from earmark.schemas import Row
 
 # A run is reported if at most FEW of its clips cause MUCH of its WER, and at least LEAST in absolute terms.
 FEW, MUCH, LEAST = 0.02, 0.25, 0.01
 FEWEST_CLIPS = 10
 # A clip is listed only if its excess errors are at least this share of the run's errors.
 NOTABLE = 0.02
-SCHEMA: dict[str, Any] = {
-    **dict.fromkeys(RUN, pl.String),
-    **dict.fromkeys(["clips", "few", "loops"], pl.Int64),
-    **dict.fromkeys(["wer", "wer_without", "wer_median"], pl.Float64),
-    "clip_ids": pl.List(pl.String),
-}
 
 
-def outliers(clips: pl.DataFrame) -> pl.DataFrame:
-    rows = []
-    base = clips.select(*RUN, "clip_id", "errors", "ref_words", "wer", "loop").filter(clips["in_base"])
-    for _, run in base.group_by(RUN, maintain_order=True):
+def outliers(clips: pl.DataFrame) -> Iterator[Row]:
+    """Yield each engine whose WER a few clips make. `clips` are those of one corpus under one condition."""
+    for (engine,), run in clips.filter("in_base").group_by("engine", maintain_order=True):
         errors, words = int(run["errors"].sum()), int(run["ref_words"].sum())
         if len(run) < FEWEST_CLIPS or not (errors and words):
             continue
@@ -32,6 +25,5 @@ def outliers(clips: pl.DataFrame) -> pl.DataFrame:
         few = run.filter(excess >= NOTABLE * errors).sort(-excess, "clip_id").head(math.ceil(FEW * len(run)))
         without = (errors - int(few["errors"].sum())) / (words - int(few["ref_words"].sum()))
         if wer - without >= max(MUCH * wer, LEAST):
-            sizes = len(run), len(few), few["loop"].sum()
-            rows.append((*run.select(RUN).row(0), *sizes, wer, without, run["wer"].median(), few["clip_id"].to_list()))
-    return pl.DataFrame(rows, schema=SCHEMA, orient="row")
+            whole = {"engine": engine, "clips": len(run), "wer": wer, "wer_median": run["wer"].median()}
+            yield whole | {"few": few["clip_id"].to_list(), "loops": few["loop"].sum(), "wer_without": without}

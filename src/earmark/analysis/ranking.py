@@ -83,16 +83,12 @@ def with_failures(clips: pl.DataFrame, engines: Sequence[str], statistics: Stati
 
 def _ranks(runs: dict[str, pl.DataFrame], statistics: Statistics) -> list[dict[str, Any]]:
     """`runs` are in order of WER. A tie group reaches from its first engine to the last not shown to be worse."""
-
-    def behind(leader: str, name: str, alpha: float = ALPHA) -> Comparison:
-        return _behind(runs[leader], runs[name], statistics, alpha)
-
     errors = [int(run["errors"].sum()) for run in runs.values()]
     rows = {name: {"engine": name, "rank": errors.index(count) + 1} for name, count in zip(runs, errors, strict=True)}
     left, group = list(runs), 0
     while left:
         (leader, *others), group = left, group + 1
-        gaps = [behind(leader, name) for name in others]
+        gaps = [_behind(runs[leader], runs[name], statistics) for name in others]
         corrected = holm([gap.p_value for gap in gaps])
         # To beat every other engine is one claim, and needs no correction. To beat some of them is a choice among many.
         alone = all(gap.p_value <= ALPHA for gap in gaps)
@@ -103,7 +99,7 @@ def _ranks(runs: dict[str, pl.DataFrame], statistics: Statistics) -> list[dict[s
         left = left[size:]
         if group == 1:
             for name, gap, p_holm, shown in zip(others, gaps, corrected, worse, strict=True):
-                at_most = behind(leader, name, ALPHA / len(others)).high
+                at_most = _behind(runs[leader], runs[name], statistics, ALPHA / len(others)).high
                 ends = {"behind_low": gap.low, "behind_high": gap.high, "behind_at_most": at_most}
                 rows[name] |= {end: value for end, value in ends.items() if math.isfinite(value)}
                 rows[name] |= {"behind": gap.delta, "behind_verdict": gap.verdict, "shown_worse": shown}

@@ -48,8 +48,8 @@ def labels(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> dict[str, pl.Seri
         column = pl.Series([spellings[values[text].casefold()] for text in written], dtype=pl.String)
         ways[f"column {title}" if title in ways else title] = column
     titles = {plain(title): title for title in ways}
-    for title in (title for title in wanted if plain(title) not in titles):
-        raise BadInput(unknown("slice", title, ways))
+    if absent := [title for title in wanted if plain(title) not in titles]:
+        raise BadInput(unknown("slice", absent[0], ways))
     useful = [t for t, v in ways.items() if 1 < v.drop_nulls().n_unique() <= MOST_VALUES.get(t, MOST_COLUMN_VALUES)]
     return {title: ways[title].fill_null(UNKNOWN) for title in [titles[plain(each)] for each in wanted] or useful}
 

@@ -34,7 +34,8 @@ def publish(workspace: Workspace, target: Path) -> tuple[Result, Rights]:
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise BadInput(f"{target} exists and is no empty folder. Name a new one.")
     source = open_result()
-    for corpus, name in source.clips.select("corpus", "measurement").drop_nulls().head(1).rows():
+    if len(measured := source.clips.select("corpus", "measurement").drop_nulls()):
+        corpus, name = measured.row(0)
         raise BadInput(f"A bundle holds WER alone, and {corpus} is a corpus of {name}. Share the report instead.")
     if source.version != VERSION:
         raise BadInput("The scores in data/ were made by an earlier Earmark. Run `earmark run` first.")
@@ -101,5 +102,5 @@ def _recordings(workspace: Workspace, plan: Plan, rights: Rights, clip_labels: d
 def _check_figures(ours: pl.DataFrame, public: pl.DataFrame, rights: Rights) -> None:
     shown = ours.select(public.columns).drop(RELABELLED)
     shown = shown.with_columns(pl.when(pl.col("corpus").is_in(list(rights.texts))).then(pl.col(FROM_TEXTS)))
-    for difference in differences("data/scores/summary.parquet", shown, public, RUN):
+    if difference := next(differences("data/scores/summary.parquet", shown, public, RUN), None):
         raise EarmarkError(f"Nothing was published. {difference} Score the study again with `dvc repro --force score`.")

@@ -33,16 +33,18 @@ def verify(folder: Path) -> list[str]:
         study, clips, version = bundle.study, bundle.clips, bundle.version
         stated = read_table(folder / "summary.parquet")
         definition = Definition.restored(study["methodology"])
-        _fail([] if study["bundle"]["aliases_withheld"] else list(_signatures(clips, definition)))
+        if not study["bundle"]["aliases_withheld"]:
+            _fail(list(_signatures(clips, definition)))
+        if version > VERSION:
+            _fail([f"summary.parquet has statistics of version {version}. Upgrade Earmark."])
         # A bundle is checked by the rules that it was published under.
-        _fail([f"summary.parquet has statistics of version {version}. Upgrade Earmark."] if version > VERSION else [])
         summary, _ = summarize([clips], bundle.statistics.at_version(version))
         faults = [
             *_counts(clips, definition, study, bundle.table.columns),
             *_bases(clips, version),
             *recordings.faults(folder, clips),
+            *differences("summary.parquet", stated, summary, RUN),
         ]
-        faults += differences("summary.parquet", stated, summary, RUN)
         if f"\n{card.figures(study, stated)}\n## " not in (folder / card.CARD).read_text(encoding="utf-8"):
             faults.append(f"{card.CARD} does not show the figures of summary.parquet.")
         _fail(faults)

@@ -17,9 +17,9 @@ EXCERPT_CHARACTERS, MOVED_CLIPS = 300, 5
 
 
 def _rank(run: Row) -> str | None:
-    return run["rank"] and (
-        f"{run['rank_old'] or '-'} → {run['rank']}" if run["rank"] != run["rank_old"] else run["rank"]
-    )
+    if run["rank"] is None:
+        return None
+    return str(run["rank"]) if run["rank"] == run["rank_old"] else f"{run['rank_old'] or '-'} → {run['rank']}"
 
 
 def _effect(rule: str, run: Row) -> str:

@@ -90,12 +90,9 @@ def _apart(run: Row) -> bool:
 
 def _close(places: list[Row], clear_change: float) -> list[Row]:
     """Return the priced engines that are shown to be close to the first, cheapest first. A tie alone is not enough."""
-    close = [places[0], *(run for run in places[1:] if _at_most(run) < clear_change)]
-    return _cheapest_first(close)
-
-
-def _at_most(run: Row) -> float:
-    return float("inf") if run["behind_at_most"] is None else float(run["behind_at_most"])
+    first, *others = places
+    close = [run for run in others if run["behind_at_most"] is not None and run["behind_at_most"] < clear_change]
+    return _cheapest_first([first, *close])
 
 
 def _cheapest_first(runs: list[Row]) -> list[Row]:

@@ -57,11 +57,11 @@ def ranking_tables(runs: pl.DataFrame, found: Findings, sliced: pl.DataFrame) ->
 
 
 def pair_tables(pair: Row) -> Iterator[RenderableType]:
-    for role in ("baseline", "candidate"):
+    for role, title in (("baseline", "\nBaseline:  "), ("candidate", "Candidate: ")):
         run = pair[role]
         where = f"{run['mode'] or 'mode unknown'}; {run['machine'] or 'hardware unknown'}"
         name = f"{run['engine']}/{run['condition']} on {run['corpus']}"
-        yield line(f"{chr(10) * (role == 'baseline')}{role.capitalize() + ':':11}{name} ({where})", "bold")
+        yield line(f"{title}{name} ({where})", "bold")
     rows = [pair | {"slice": "all"}, *(part | {"slice": f"{part['by']}: {part['value']}"} for part in pair["slices"])]
     yield table(rows, fields("slice") | SIZES | PAIRED)
     left_out = {"unanswered": "that one did not answer", "unshared": "that only one was given"}

@@ -1,6 +1,7 @@
 """A study's findings as sentences. Every figure in them comes from the summary or the ranking."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
@@ -9,9 +10,11 @@ from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS
 from earmark.analysis.outliers import outliers
 from earmark.analysis.ranking import Reversal, main_condition, repeats, reversals
 from earmark.results.result import Result
-from earmark.schemas import Description
+from earmark.schemas import RUN, Description
 from earmark.views.choice import NAMED, choice, listed, stated
 from earmark.views.terminal import percent
+
+NEEDED = [*RUN, "clip_id", "speaker", "in_base", "errors", "ref_words", "wer", "loop"]
 
 
 class Findings(NamedTuple):
@@ -27,12 +30,12 @@ class Findings(NamedTuple):
 
 def findings(result: Result) -> list[Findings]:
     study, ranked, clips, statistics = result.study, result.ranked, result.clips, result.statistics
-    found, few = [], outliers(clips)
+    found = []
     for runs in ranked.partition_by("corpus"):
         corpus, condition = runs["corpus"][0], main_condition(runs)
         place = {"corpus": corpus, "condition": condition}
         main = runs.filter(**place)
-        counts = clips.select(*place, "engine", "clip_id", "speaker", "errors", "ref_words").filter(**place)
+        counts = clips.select(NEEDED).filter(**place)
         chosen = choice(main, counts, statistics, repeats(study))
         leading = main.filter(tie_group=1)["engine"].to_list()
         # The engine that is picked is always described.
@@ -40,12 +43,13 @@ def findings(result: Result) -> list[Findings]:
         breaks = [
             *_failures(runs, described),
             *(sentence for engine in described for sentence in _changes(runs.filter(engine=engine))),
-            *(_beaten(runs.filter(pl.col("condition") != condition), leading[0]) if leading else ()),
         ]
+        if leading:
+            breaks += _beaten(runs.filter(pl.col("condition") != condition), leading[0])
         swaps = reversals(ranked.filter(condition=condition), clips, statistics)
         caveats = [
             *_sample(study, corpus, main),
-            *_outliers(few.filter(**place)),
+            *_outliers(counts),
             *(_reversal(swap) for swap in swaps if swap.corpus == corpus),
         ]
         found.append(Findings(corpus, condition, chosen.sentences, breaks, caveats, chosen.pick))
@@ -116,13 +120,13 @@ def _sample(study: Description, corpus: str, runs: pl.DataFrame) -> Iterator[str
         yield f"The engines ran in different modes ({listed(modes.to_list())}); a stream cannot hear ahead."
 
 
-def _outliers(few: pl.DataFrame) -> Iterator[str]:
-    for run in few.head(NAMED).iter_rows(named=True):
+def _outliers(clips: pl.DataFrame) -> Iterator[str]:
+    for run in islice(outliers(clips), NAMED):
         loops = f", {run['loops']} with a loop" if run["loops"] else ""
         yield (
             f"A few clips make the WER of {run['engine']}: it is {percent(run['wer'])}%, and "
-            f"{percent(run['wer_without'])}% without {run['few']} of its {run['clips']} clips "
-            f"({listed(run['clip_ids'])}{loops}). Its median is {percent(run['wer_median'])}%."
+            f"{percent(run['wer_without'])}% without {len(run['few'])} of its {run['clips']} clips "
+            f"({listed(run['few'])}{loops}). Its median is {percent(run['wer_median'])}%."
         )
 
 

@@ -40,8 +40,9 @@ def attach(
         for run in others:
             detach(store, run)
         place = f"{PAGE} in the run {first.info.run_name} ({first.info.run_id})"
-        for run in (run for run in own if run.data.tags.get(PLACE) != place):
-            store.client.set_tag(run.info.run_id, PLACE, place)
+        for run in own:
+            if run.data.tags.get(PLACE) != place:
+                store.client.set_tag(run.info.run_id, PLACE, place)
 
 
 def detach(store: Store, run: "Run") -> None:

@@ -144,12 +144,9 @@ def _log(store: Store, experiment: str, result: Result, run: Row, standing: dict
     from mlflow.entities import Metric, Param
 
     study, origin = result.study, result.origin
-    own, baseline = (
-        result.table.read(engine=run["engine"], condition=condition, corpus=run["corpus"]).drop(
-            "response", strict=False
-        )
-        for condition in (run["condition"], run["baseline"] or "")
-    )
+    place = {"engine": run["engine"], "corpus": run["corpus"]}
+    own = result.table.read(**place, condition=run["condition"]).drop("response", strict=False)
+    baseline = result.table.read(**place, condition=run["baseline"] or "").drop("response", strict=False)
     settings = {part: study[group][run[part]] for group, part in GROUPS.items()}  # type: ignore[literal-required]
     if (prices := study.get("prices")) and (price := prices["engines"].get(run["engine"])):
         settings |= {"price": price} | ({"rates": prices["rates"]} if price["currency"] != run["currency"] else {})

@@ -9,7 +9,7 @@ import sysconfig
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from typing import IO
 
@@ -73,11 +73,7 @@ def _free(port: int | None) -> int:
 
 
 def _answers(port: int) -> bool:
-    connection = HTTPConnection(HOST, port, timeout=5)
-    try:
+    with suppress(OSError), closing(HTTPConnection(HOST, port, timeout=5)) as connection:
         connection.request("GET", "/health")
         return connection.getresponse().status == 200
-    except OSError:
-        return False
-    finally:
-        connection.close()
+    return False
