@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 import pytest
 import soundfile
+from filelock import FileLock, Timeout
 from providers import KEY, serving
 from providers.sockets import proxy
 from websockets.asyncio.server import serve
@@ -477,3 +478,15 @@ def test_agent_run_writes_a_study_and_selects_it(bench, desk, earmark, monkeypat
     agent = load_study(bench.root / "conf", params.load(bench.root / "params.yaml").study).engines["agent"]
     assert (agent.url, agent.price) == ("http://127.0.0.1:9", "free")
     assert "earmark agent run study=desk" in earmark(*arguments, status=2)
+
+
+def test_agent_run_keeps_other_runs_from_changing_the_study_until_dvc_ends(bench, desk, earmark, monkeypatch):
+    def repro(root):
+        with pytest.raises(Timeout):
+            FileLock(root / ".earmark/run.lock").acquire(timeout=0)
+        roots.append(root)
+
+    roots = []
+    monkeypatch.setattr(calling, "dvc_repro", repro)
+    earmark("agent", "run", "study=calls")
+    assert roots == [bench.root]

@@ -11,6 +11,26 @@ import click
 from earmark.cli import agents, comparing, forgetting, importing, money, publishing, report, scoring, stages, studies
 from earmark.errors import EarmarkError, explained, printable
 
+COMMANDS = [
+    studies.init,
+    studies.new,
+    money.plan,
+    money.approve,
+    studies.run,
+    studies.ui,
+    stages.stage,
+    comparing.compare,
+    comparing.power,
+    report.report,
+    scoring.score,
+    scoring.rescore,
+    importing.import_,
+    publishing.publish,
+    publishing.verify,
+    agents.agent,
+    forgetting.forget,
+]
+
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
@@ -20,21 +40,7 @@ class _Commands(click.Group):
             raise EarmarkError("Interrupted. Run again to resume. Every answer so far is kept.") from None
 
 
-@click.group(
-    cls=_Commands,
-    commands=[
-        *studies.COMMANDS,
-        *money.COMMANDS,
-        *comparing.COMMANDS,
-        *report.COMMANDS,
-        *scoring.COMMANDS,
-        *importing.COMMANDS,
-        *publishing.COMMANDS,
-        *agents.COMMANDS,
-        *forgetting.COMMANDS,
-        stages.stage,
-    ],
-)
+@click.group(cls=_Commands, commands=COMMANDS)
 @click.version_option(package_name="earmark")
 def earmark() -> None:
     """Which speech recognizer to use on your audio, where it breaks, what it costs, and how sure that is."""

@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from earmark.cli.importing import FILE
-from earmark.cli.studies import choices_argument, choose
+from earmark.cli.output import show
+from earmark.cli.studies import choices_argument, choose, own_turn
 from earmark.errors import BadInput
 from earmark.io.dvc import dvc_repro
 from earmark.workspace import Workspace
@@ -43,18 +44,21 @@ def run(
     from earmark.pipeline import new_study
 
     workspace = Workspace.find()
-    if scenarios and lang and url and revision:
-        with new_study.making(workspace, scenarios.stem):
-            name = start(workspace, scenarios, lang, url, revision, rate_hz)
-        click.echo(f"Wrote conf/study/{name}.yaml.")
-    elif scenarios or lang or url or revision or rate_hz:
-        raise BadInput("A new study needs all of --scenarios, --lang, --url and --revision. Give the rest.")
-    chosen = params.changed(workspace.params, choices)
-    study = load_study(workspace.conf, chosen.study, chosen.overrides)
-    if not any(corpus.MEASUREMENT == "agents" for corpus in study.corpora.values()):
-        raise BadInput(f"The study {study.name} has no scenarios. Name another with study=NAME, or give --scenarios.")
-    choose(workspace, choices)
-    dvc_repro(workspace.root)
+    with own_turn(workspace):
+        if scenarios and lang and url and revision:
+            with new_study.making(workspace, scenarios.stem):
+                name = start(workspace, scenarios, lang, url, revision, rate_hz)
+            click.echo(f"Wrote conf/study/{name}.yaml.")
+        elif scenarios or lang or url or revision or rate_hz:
+            raise BadInput("A new study needs all of --scenarios, --lang, --url and --revision. Give the rest.")
+        chosen = params.changed(workspace.params, choices)
+        study = load_study(workspace.conf, chosen.study, chosen.overrides)
+        if not any(corpus.MEASUREMENT == "agents" for corpus in study.corpora.values()):
+            raise BadInput(
+                f"The study {study.name} has no scenarios. Name another with study=NAME, or give --scenarios."
+            )
+        choose(workspace, choices)
+        dvc_repro(workspace.root)
 
 
 @agent.command()
@@ -72,13 +76,9 @@ def analyze(call: Path, lang: str | None, listener: str | None, swap: bool, as_j
         click.echo(json.dumps(found, ensure_ascii=False))
     else:
         from earmark.agents import wording
-        from earmark.cli.output import show
         from earmark.views.terminal import block_tables
 
         replies = wording.timed_replies(found["turns"], with_words=bool(listener))
         show(block_tables([replies, *wording.measures([found["summary"]], {})]))
     for note in found["notes"]:
         click.echo(note, err=True)
-
-
-COMMANDS = [agent]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from earmark.cli.importing import FILE, column_option
+from earmark.cli.output import show
 from earmark.cli.scoring import METHODOLOGIES, find_definition
 from earmark.errors import BadInput, printable, unknown
 from earmark.workspace import Workspace
@@ -97,7 +98,6 @@ def compare(
 
     With --margin the exit status is 0 for no worse, 1 for a regression, and 3 for too little data to tell.
     """
-    from earmark.cli.output import show
     from earmark.results.pairs import corrected, pairs, undecided
     from earmark.results.sides import statistics_of
     from earmark.views.comparisons import pair_tables
@@ -140,7 +140,6 @@ def compare(
 
 def _rank(result: "Result", corpus: str | None, by: tuple[str, ...], as_json: bool, notice: dict[str, str]) -> None:
     from earmark.analysis import slices
-    from earmark.cli.output import show
     from earmark.views.comparisons import ranking_tables
     from earmark.views.findings import findings
 
@@ -167,7 +166,6 @@ def power(names: tuple[str, ...], corpus: str | None, gap: float, as_json: bool,
 
     The sides are named as for `earmark compare`. With none, they are the two most accurate engines of the last run.
     """
-    from earmark.cli.output import show
     from earmark.results.pairs import pairs
     from earmark.results.sides import best_two, statistics_of
     from earmark.views.comparisons import size_lines
@@ -183,6 +181,3 @@ def power(names: tuple[str, ...], corpus: str | None, gap: float, as_json: bool,
         click.echo(json.dumps({"pairs": [pair | {"size": size} for pair, size in found]} | notice, indent=1))
     else:
         show(part for pair, size in found for part in size_lines(pair, size))
-
-
-COMMANDS = [compare, power]

@@ -37,6 +37,3 @@ def forget(speaker: str | None, clip: str | None, study: str | None, corpus: str
             raise EarmarkError("Nothing was erased.")
         forgetting.carry_out()
         click.echo(printable("\n".join(["\nErased.", *forgetting.remains()])))
-
-
-COMMANDS = [forget]

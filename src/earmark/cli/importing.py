@@ -41,6 +41,3 @@ def import_(**options: Any) -> None:
     for line in importing.run(Workspace.find(), importing.Options(**options)):
         click.echo(printable(line))
     click.echo("Next: `earmark run`.")
-
-
-COMMANDS = [import_]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from earmark.cli.output import show
 from earmark.cli.studies import choices_argument, choose, own_turn
 from earmark.errors import BadInput, EarmarkError
 from earmark.io.dvc import dvc_repro
@@ -26,7 +27,6 @@ STDERR = 2
 
 def _listed(workspace: Workspace, choices: tuple[str, ...] = ()) -> tuple["Plan", list["Program"]]:
     """Show the study's programs and variables. Return its plan, and the programs that lack consent."""
-    from earmark.cli.output import show
     from earmark.config import consent
     from earmark.views.quote import access_lines
 
@@ -54,7 +54,6 @@ def _rendered(workspace: Workspace, planned: "Plan") -> Iterator[tuple[Workspace
 def _quoted(workspace: Workspace, planned: "Plan", answers: "Answers") -> "Quote":
     from earmark.billing.forecast import forecast
     from earmark.billing.reasons import reasons
-    from earmark.cli.output import show
     from earmark.pipeline.transcribe import check_ready, claimed
     from earmark.views.quote import quote_tables, reason_lines, unrendered_lines
 
@@ -62,7 +61,8 @@ def _quoted(workspace: Workspace, planned: "Plan", answers: "Answers") -> "Quote
         quoted, journal = claimed(prepared, answers), answers.journal
         show(quote_tables(quoted, journal.ledger.totals(), forecast(prepared, journal, quoted)))
         show([*reason_lines(reasons(prepared, quoted)), *unrendered_lines(unrendered)])
-    for part in (part for part in quoted.engines if len(part.wanted(retry_failed=True))):
+    to_ask = [part for part in quoted.engines if len(part.wanted(retry_failed=True))]
+    for part in to_ask:
         try:
             check_ready(part.engine)
         except BadInput as lack:
@@ -144,6 +144,3 @@ def approve(max_cost: float | None, yes: bool) -> None:
 
 def _next(quote: "Quote") -> str:
     return "earmark run" if quote.gated(retry_failed=False) else "earmark run --retry-failed"
-
-
-COMMANDS = [plan, approve]

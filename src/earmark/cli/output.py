@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Iterable
 
-from rich.console import Console, RenderableType
 
+def show(parts: Iterable[object]) -> None:
+    from rich.console import Console
 
-def show(parts: Iterable[RenderableType]) -> None:
     # A log or a pipe has no width to wrap at.
     console = Console(width=None if sys.stdout.isatty() else 10_000)
     for part in parts:

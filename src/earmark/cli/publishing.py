@@ -41,6 +41,3 @@ def verify(folder: Path) -> None:
     from earmark.publishing.verify import verify
 
     click.echo(printable("\n".join(["The bundle is verified.", *verify(folder)])))
-
-
-COMMANDS = [publish, verify]

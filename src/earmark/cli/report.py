@@ -52,6 +52,3 @@ def report(file: Path | None, revision: str | None, run_id: str | None, output: 
     if notice:
         click.echo(printable(f"Outdated: {notice}"))
     click.echo(printable(f"Report: {output / folder.PAGE}"))
-
-
-COMMANDS = [report]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from earmark.cli.importing import FILE, column_option
+from earmark.cli.output import show
 from earmark.cli.studies import own_turn
 from earmark.errors import BadInput
 from earmark.workspace import Workspace
@@ -50,7 +51,6 @@ def score(
     FILE is a table with the columns id, reference, hypothesis, and optionally system and speaker. With --ref, it is one
     system's hypotheses in any of the usual formats.
     """
-    from earmark.cli.output import show
     from earmark.config.params import read_terms
     from earmark.results.sides import Transcripts
     from earmark.scoring.summary import OF_TRANSCRIPTS
@@ -89,7 +89,6 @@ def rescore(
     """
     import shutil
 
-    from earmark.cli.output import show
     from earmark.pipeline import rescore
     from earmark.results import rescoring
     from earmark.results.opening import open_result
@@ -111,9 +110,9 @@ def rescore(
     else:
         with own_turn(workspace := Workspace.find()):
             before, new = rescore.rescore(workspace, methodology)
-        show(change_tables(before, new, definition) if before else ())
-    if output:
-        shutil.copytree(new.folder, output) if new.folder else new.save(output)
-
-
-COMMANDS = [score, rescore]
+        if before:
+            show(change_tables(before, new, definition))
+    if output and new.folder:
+        shutil.copytree(new.folder, output)
+    elif output:
+        new.save(output)

@@ -2,6 +2,7 @@
 
 import click
 
+from earmark.cli.output import show
 from earmark.errors import printable
 from earmark.workspace import Workspace
 
@@ -53,7 +54,6 @@ def score_stage() -> None:
 
 @stage.command("report")
 def report_stage() -> None:
-    from earmark.cli.output import show
     from earmark.pipeline import report
     from earmark.results.result import Result
     from earmark.views.terminal import study_tables

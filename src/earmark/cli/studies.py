@@ -175,6 +175,3 @@ def ui(port: int | None, browser: bool) -> None:
             webbrowser.open(page)
         if server:
             server.wait()
-
-
-COMMANDS = [init, new, run, ui]
