@@ -6,16 +6,14 @@ from typing import Any, ClassVar
 
 from earmark.credentials import Variable, key
 from earmark.engines.connections import http_client
-from earmark.engines.diarizing import Surcharged
 from earmark.engines.faults import Fatal, Transient, of_connection, of_status
-from earmark.engines.openai import answer, parsed, transcript
+from earmark.engines.openai import OpenAiFormat, answer, parsed
 from earmark.engines.service import Ask, Call, Hosted, Url, wav_bytes
 from earmark.money import Usage, reported
-from earmark.turns import Turn, of_segments
 from earmark.workspace import Locate
 
 
-class Nexara(Surcharged, Hosted):
+class Nexara(OpenAiFormat, Hosted):
     """`prompt` and `profanity_filter` are not offered, since Nexara bills each on top of the price."""
 
     url: Url = "https://api.nexara.ru/v1"
@@ -23,14 +21,6 @@ class Nexara(Surcharged, Hosted):
     model: str = "whisper-1"
 
     NEEDS: ClassVar[dict[str, str]] = {"nexara": "nexara"}
-
-    @classmethod
-    def text(cls, response: Any) -> str:
-        return transcript(response)
-
-    @classmethod
-    def turns(cls, response: Any) -> list[Turn]:
-        return of_segments(response["segments"])
 
     def usage(self, response: Any) -> Usage:
         return Usage(reported(response, "duration"))

@@ -101,7 +101,23 @@ class OpenAi(OpenAiAccount):
         return {"model": self.model, **spoken, **{name: value for name, value in hints.items() if value}}
 
 
-class OpenAiFiles(Surcharged, OpenAi):
+class OpenAiFormat(Surcharged):
+    """A service whose replies have the format of OpenAI's /audio/transcriptions."""
+
+    @classmethod
+    def text(cls, response: Any) -> str:
+        text = response.get("text") if isinstance(response, dict) else None
+        if not isinstance(text, str):
+            raise ValueError(f"The reply holds no text: {response}")
+        # whisper.cpp ends each segment with a newline.
+        return " ".join(filter(None, map(str.strip, text.splitlines())))
+
+    @classmethod
+    def turns(cls, response: Any) -> list[Turn]:
+        return of_segments(response["segments"])
+
+
+class OpenAiFiles(OpenAiFormat, OpenAi):
     temperature: float | None = Field(default=None, ge=0, le=1)
 
     @model_validator(mode="after")
@@ -109,14 +125,6 @@ class OpenAiFiles(Surcharged, OpenAi):
         if self.diarize and self.kind == "openai" and not self.model.startswith(DIARIZER):
             raise ValueError(f"{self.model} labels no speakers. Remove diarize, or use {DIARIZER}.")
         return self
-
-    @classmethod
-    def turns(cls, response: Any) -> list[Turn]:
-        return of_segments(response["segments"])
-
-    @classmethod
-    def text(cls, response: Any) -> str:
-        return transcript(response)
 
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
         if duration_s < SHORTEST_S:
@@ -168,7 +176,8 @@ class OpenAiCompatible(OpenAiFiles):
     OPERATIONAL = OpenAiFiles.OPERATIONAL | {"max_duration_s"}
 
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
-        return f"at most {self.max_duration_s:g} s" if duration_s > (self.max_duration_s or duration_s) else None
+        longest_s = self.max_duration_s
+        return f"at most {longest_s:g} s" if longest_s and duration_s > longest_s else None
 
     def _headers(self, client: "AsyncOpenAI") -> dict[str, Any]:
         """Remove the SDK's default headers, which hold the environment's OpenAI organization, project and others."""
@@ -184,14 +193,6 @@ def usage_of(replies: Iterable[Any]) -> Usage:
     names = "seconds", "input_tokens", "output_tokens"
     counts = ([reported(reply, "usage", name) for name in names] for reply in replies)
     return Usage(*map(sum, zip(*counts, strict=True)))
-
-
-def transcript(response: Any) -> str:
-    text = response.get("text") if isinstance(response, dict) else None
-    if not isinstance(text, str):
-        raise ValueError(f"The reply holds no text: {response}")
-    # whisper.cpp ends each segment with a newline.
-    return " ".join(filter(None, map(str.strip, text.splitlines())))
 
 
 def answer(body: Any) -> Any:

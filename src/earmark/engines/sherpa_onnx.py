@@ -1,24 +1,20 @@
 """Streaming transducers, such as Nemotron, through sherpa-onnx."""
 
-from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from earmark.audio import Samples, from_pcm, resample, to_pcm
+from earmark.audio import RATE_HZ, from_pcm
 from earmark.engines.base import Recognizer, Request
-from earmark.engines.live import Live
 from earmark.engines.model_files import FromFiles
-from earmark.engines.streaming import Draft, Streaming
+from earmark.engines.streaming import LocalStreaming
 from earmark.engines.trial import tried
 from earmark.workspace import Locate
 
-RATE_HZ = 16_000
 
-
-class SherpaOnnx(Streaming, FromFiles):
+class SherpaOnnx(LocalStreaming, FromFiles):
     encoder: str = "encoder.int8.onnx"
     decoder: str = "decoder.int8.onnx"
     joiner: str = "joiner.int8.onnx"
@@ -49,24 +45,21 @@ class SherpaOnnx(Streaming, FromFiles):
         def recognize(request: Request) -> Any:
             stream = model.create_stream()
             stream.set_option("language", self.locales.get(request.language, request.language))
-            live, shown = Live(to_pcm(resample(request.samples, request.rate_hz, RATE_HZ)), RATE_HZ), ""
 
-            def heard(samples: Samples, *, last: bool = False) -> str:
-                stream.accept_waveform(RATE_HZ, samples)
-                if last:
-                    stream.input_finished()
+            def heard() -> str:
                 while model.is_ready(stream):
                     model.decode_stream(stream)
                 return str(model.get_result(stream))
 
-            for chunk in live.blocking_chunks(self.chunk_ms):
-                if (partial := heard(from_pcm(np.frombuffer(chunk, "<i2")))) != shown:
-                    live.record({"partial": (shown := partial)})
-            live.record({"final": heard(np.zeros(RATE_HZ * self.tail_ms // 1000, np.float32), last=True)})
-            return live.response()
+            def feed(chunk: bytes) -> str:
+                stream.accept_waveform(RATE_HZ, from_pcm(np.frombuffer(chunk, "<i2")))
+                return heard()
+
+            def finish() -> str:
+                stream.accept_waveform(RATE_HZ, np.zeros(RATE_HZ * self.tail_ms // 1000, np.float32))
+                stream.input_finished()
+                return heard()
+
+            return self._stream(request, feed, finish)
 
         return tried(recognize, self.languages[0])
-
-    @classmethod
-    def drafts(cls, messages: Iterable[Any]) -> Iterator[Draft]:
-        return (Draft(each["final"]) if "final" in each else Draft("", each["partial"]) for each in messages)

@@ -2,13 +2,15 @@
 
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from earmark.engines.base import Engine
+from earmark.audio import RATE_HZ, resample, to_pcm
+from earmark.engines.base import Engine, Local, Request
 from earmark.engines.faults import Transient
+from earmark.engines.live import Live
 
 
 class Draft(NamedTuple):
@@ -67,3 +69,19 @@ class Streaming(Engine):
                 last = event["at_ms"]
             final, shown = draft.final.strip(), letters
         return Timing(first, last if final else None, updates, revisions)
+
+
+class LocalStreaming(Streaming, Local):
+    def _stream(self, request: Request, feed: Callable[[bytes], str], finish: Callable[[], str]) -> Any:
+        """Return the response. `feed` takes a chunk at RATE_HZ and returns the text so far; `finish` the final text."""
+        live, shown = Live(to_pcm(resample(request.samples, request.rate_hz, RATE_HZ)), RATE_HZ), ""
+        for chunk in live.blocking_chunks(self.chunk_ms):
+            if (partial := feed(chunk)) != shown:
+                live.record({"partial": partial})
+                shown = partial
+        live.record({"final": finish()})
+        return live.response()
+
+    @classmethod
+    def drafts(cls, messages: Iterable[Any]) -> Iterator[Draft]:
+        return (Draft(each["final"]) if "final" in each else Draft("", each["partial"]) for each in messages)
