@@ -6,21 +6,20 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from earmark.engines.faults import Fault, Transient
-from earmark.engines.service import Call
+from earmark.engines.service import Ask, Call
 
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.2, 5.0
 
 
-class Poller:
-    """All calls of an engine share one poller, since providers limit the polling rate per account."""
+def polled(
+    submit: Callable[[Call], Awaitable[str]], poll: Callable[[Call, str], Awaitable[Any]], polls_per_s: float
+) -> Ask:
+    """Return an Ask that submits the job unless an earlier attempt did. `poll` returns None until the job is done."""
+    # All calls take turns to poll, since providers limit the polling rate per account.
+    turn, free_at = asyncio.Lock(), 0.0
 
-    def __init__(self, polls_per_s: float) -> None:
-        self._gap_s, self._free_at, self._turn = 1 / polls_per_s, 0.0, asyncio.Lock()
-
-    async def result(
-        self, call: Call, submit: Callable[[Call], Awaitable[str]], poll: Callable[[Call, str], Awaitable[Any]]
-    ) -> Any:
-        """Submit the job unless an earlier attempt did, and return its result. `poll` returns None until then."""
+    async def ask(call: Call) -> Any:
+        nonlocal free_at
         job = call.job
         if not job:
             job = await submit(call)
@@ -30,9 +29,9 @@ class Poller:
         wait_s = FIRST_WAIT_S
         try:
             while True:
-                async with self._turn:
-                    await asyncio.sleep(self._free_at - time.monotonic())
-                    self._free_at = time.monotonic() + self._gap_s
+                async with turn:
+                    await asyncio.sleep(free_at - time.monotonic())
+                    free_at = time.monotonic() + 1 / polls_per_s
                 if (response := await poll(call, job)) is not None:
                     return response
                 await asyncio.sleep(wait_s)
@@ -41,3 +40,5 @@ class Poller:
             # Only the submission is billed, so a failed poll is billed only if this attempt submitted the job.
             fault.billed = not call.job
             raise
+
+    return ask

@@ -15,7 +15,7 @@ from pydantic import Field
 from earmark.credentials import Variable, key
 from earmark.engines.connections import http_client
 from earmark.engines.faults import Fatal, Fault, JobLost, Rejected, Transient, of_connection, of_status, unbilled
-from earmark.engines.polling import Poller
+from earmark.engines.polling import polled
 from earmark.engines.service import Ask, Call, Hosted, Url
 from earmark.engines.streaming import Draft, Streaming
 from earmark.errors import BadInput
@@ -114,8 +114,7 @@ class _Session:
                 self._oauth, "POST", self._engine.oauth_url, headers=headers, data={"scope": self._engine.scope}
             )
         except Fault as fault:
-            fault.billed = False
-            raise
+            raise unbilled(fault) from None
         if not reply.is_success:
             refusal = of_status(reply.status_code, reply.text, reply.headers.get("Retry-After"))
             raise unbilled(refusal, "No token was issued. ")
@@ -202,9 +201,8 @@ class SberAsync(Sber):
 
     @asynccontextmanager
     async def connect(self, locate: Locate) -> AsyncIterator[Ask]:
-        poller = Poller(POLLS_PER_S)
         async with self._session(locate) as session:
-            yield lambda call: poller.result(call, partial(self._submit, session), partial(self._poll, session))
+            yield polled(partial(self._submit, session), partial(self._poll, session), POLLS_PER_S)
 
     async def _submit(self, session: _Session, call: Call) -> str:
         audio, headers = call.pcm.astype("<i2").tobytes(), {"Content-Type": f"audio/x-pcm;bit=16;rate={call.rate_hz}"}

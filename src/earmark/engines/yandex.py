@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,7 +11,7 @@ from pydantic import Field, model_validator
 from earmark.credentials import Variable, key
 from earmark.engines.diarizing import Diarizing
 from earmark.engines.faults import JobLost, Rejected, Transient
-from earmark.engines.polling import Poller
+from earmark.engines.polling import polled
 from earmark.engines.service import Ask, Call, Hosted, Url
 from earmark.engines.streaming import Draft, Streaming
 from earmark.errors import BadInput
@@ -27,47 +28,6 @@ INVALID_ARGUMENT = 3
 
 def _best(update: Any) -> str:
     return "".join(best.get("text", "") for best in update.get("alternatives", [])[:1]).strip()
-
-
-def _drafts(messages: Iterable[Any]) -> Iterator[Draft]:
-    finals: dict[int, str] = {}
-    final = partial = ""
-    for message in messages:
-        # Protobuf's JSON leaves out an index of zero, and writes any other as a string.
-        text, indexed = "", {}
-        if "partial" in message:
-            partial = _best(message["partial"])
-        elif "final" in message:
-            text, indexed, partial = _best(message["final"]), message.get("audio_cursors", {}), ""
-        elif "final_refinement" in message:
-            # Yandex re-sends a final as a refinement; joining both doubles the text.
-            indexed = message["final_refinement"]
-            text = _best(indexed.get("normalized_text", {}))
-        if text:
-            finals[int(indexed.get("final_index", 0))] = text
-            final = " ".join(finals[index] for index in sorted(finals))
-        yield Draft(final, partial)
-
-
-def _turns(messages: Iterable[Any]) -> list[Turn]:
-    """Return one turn for each final. Each speaker is a channel, and may number its finals from zero."""
-    finals: dict[tuple[str, int], Turn] = {}
-    for message in messages:
-        refinement = message.get("final_refinement")
-        update = refinement.get("normalized_text", {}) if refinement else message.get("final", {})
-        if not (text := _best(update)):
-            continue
-        speaker = message["channel_tag"]
-        place = speaker, int((refinement or message.get("audio_cursors", {})).get("final_index", 0))
-        if refinement and place in finals:
-            finals[place] = finals[place]._replace(text=text)
-            continue
-        best = update["alternatives"][0]
-        # Word times are preferred, since a final's own times include the silence around its words.
-        timed = best.get("words") or [best]
-        start_ms, end_ms = int(timed[0].get("start_time_ms", 0)), int(timed[-1]["end_time_ms"])
-        finals[place] = Turn(speaker, start_ms / 1000, end_ms / 1000, text)
-    return in_order(finals.values())
 
 
 class Yandex(Hosted):
@@ -125,7 +85,23 @@ class YandexStreaming(Streaming, Yandex):
 
     @classmethod
     def drafts(cls, messages: Iterable[Any]) -> Iterator[Draft]:
-        return _drafts(messages)
+        finals: dict[int, str] = {}
+        final = partial = ""
+        for message in messages:
+            # Protobuf's JSON leaves out an index of zero, and writes any other as a string.
+            text, indexed = "", {}
+            if "partial" in message:
+                partial = _best(message["partial"])
+            elif "final" in message:
+                text, indexed, partial = _best(message["final"]), message.get("audio_cursors", {}), ""
+            elif "final_refinement" in message:
+                # Yandex re-sends a final as a refinement; joining both doubles the text.
+                indexed = message["final_refinement"]
+                text = _best(indexed.get("normalized_text", {}))
+            if text:
+                finals[int(indexed.get("final_index", 0))] = text
+                final = " ".join(finals[index] for index in sorted(finals))
+            yield Draft(final, partial)
 
     @asynccontextmanager
     async def connect(self, locate: Locate) -> AsyncIterator[Ask]:
@@ -167,60 +143,72 @@ class YandexAsync(Diarizing, Yandex):
     @classmethod
     def text(cls, response: Any) -> str:
         if len({message.get("channel_tag") for message in response if _best(message.get("final", {}))}) > 1:
-            return text_of(_turns(response))
-        return deque(_drafts(response), maxlen=1)[0].final
+            return text_of(cls.turns(response))
+        return deque(YandexStreaming.drafts(response), maxlen=1)[0].final
 
     @classmethod
     def turns(cls, response: Any) -> list[Turn]:
-        return _turns(response)
+        """Return one turn for each final. Each speaker is a channel, and may number its finals from zero."""
+        finals: dict[tuple[str, int], Turn] = {}
+        for message in response:
+            refinement = message.get("final_refinement")
+            update = refinement.get("normalized_text", {}) if refinement else message.get("final", {})
+            if not (text := _best(update)):
+                continue
+            speaker = message["channel_tag"]
+            place = speaker, int((refinement or message.get("audio_cursors", {})).get("final_index", 0))
+            if refinement and place in finals:
+                finals[place] = finals[place]._replace(text=text)
+                continue
+            best = update["alternatives"][0]
+            # Word times are preferred, since a final's own times include the silence around its words.
+            timed = best.get("words") or [best]
+            start_ms, end_ms = int(timed[0].get("start_time_ms", 0)), int(timed[-1]["end_time_ms"])
+            finals[place] = Turn(speaker, start_ms / 1000, end_ms / 1000, text)
+        return in_order(finals.values())
 
     @asynccontextmanager
     async def connect(self, locate: Locate) -> AsyncIterator[Ask]:
-        from earmark.engines import rpc
-
-        async with rpc.channel(self.url) as speech, rpc.channel(self.operations_url) as operations:
-            jobs, poller = _Jobs(self, speech, operations), Poller(POLLS_PER_S)
-            yield lambda call: poller.result(call, jobs.submit, jobs.poll)
-
-
-class _Jobs:
-    def __init__(self, engine: YandexAsync, speech: Any, operations: Any) -> None:
         from yandex.cloud.ai.stt.v3.stt_service_pb2_grpc import AsyncRecognizerStub
         from yandex.cloud.operation.operation_service_pb2_grpc import OperationServiceStub
 
-        self._engine, self._metadata = engine, engine._metadata()
-        self._recognizer: Any = AsyncRecognizerStub(speech)
-        self._operations: Any = OperationServiceStub(operations)
+        from earmark.engines import rpc
 
-    async def submit(self, call: Call) -> str:
+        metadata = self._metadata()
+        async with rpc.channel(self.url) as speech, rpc.channel(self.operations_url) as jobs:
+            recognizer, operations = AsyncRecognizerStub(speech), OperationServiceStub(jobs)
+            submit = partial(self._submit, recognizer, metadata)
+            yield polled(submit, partial(self._poll, recognizer, operations, metadata), POLLS_PER_S)
+
+    async def _submit(self, recognizer: Any, metadata: Any, call: Call) -> str:
         from yandex.cloud.ai.stt.v3.stt_pb2 import RecognizeFileRequest
 
         from earmark.engines import rpc
 
-        options = self._engine._options(call, "FULL_DATA")
+        options = self._options(call, "FULL_DATA")
         request = RecognizeFileRequest(content=call.pcm.astype("<i2").tobytes(), recognition_model=options)
-        if self._engine.diarize:
+        if self.diarize:
             request.speaker_labeling.speaker_labeling = request.speaker_labeling.SPEAKER_LABELING_ENABLED
         try:
-            operation = await self._recognizer.RecognizeFile(request, metadata=self._metadata)
+            operation = await recognizer.RecognizeFile(request, metadata=metadata)
         except rpc.Error as error:
             raise rpc.fault(error) from None
         return str(operation.id) if operation else ""
 
-    async def poll(self, call: Call, job: str) -> Any:
+    async def _poll(self, recognizer: Any, operations: Any, metadata: Any, call: Call, job: str) -> Any:
         from yandex.cloud.ai.stt.v3.stt_service_pb2 import GetRecognitionRequest
         from yandex.cloud.operation.operation_service_pb2 import GetOperationRequest
 
         from earmark.engines import rpc
 
         try:
-            operation = await self._operations.Get(GetOperationRequest(operation_id=job), metadata=self._metadata)
+            operation = await operations.Get(GetOperationRequest(operation_id=job), metadata=metadata)
             if not operation.done:
                 return None
             if operation.HasField("error"):
                 kind = Rejected if operation.error.code == INVALID_ARGUMENT else JobLost
                 raise kind(f"The job failed with gRPC status {operation.error.code}: {operation.error.message}")
-            result = self._recognizer.GetRecognition(GetRecognitionRequest(operation_id=job), metadata=self._metadata)
+            result = recognizer.GetRecognition(GetRecognitionRequest(operation_id=job), metadata=metadata)
             messages = [rpc.as_json(message) async for message in result]
         except rpc.Error as error:
             fault = rpc.fault(error)
