@@ -70,7 +70,8 @@ def exchange(source: str, target: str, rates: Mapping[str, Rate]) -> float:
     if source == target:
         return 1.0
     per_usd = {name: rate.per_usd for name, rate in rates.items()} | {"USD": 1.0}
-    for currency in sorted({source, target} - per_usd.keys()):
+    if missing := {source, target} - per_usd.keys():
+        currency = min(missing)
         raise BadInput(f"There is no exchange rate for {currency}. Set rates.{currency}.per_usd and its date.")
     return per_usd[target] / per_usd[source]
 

@@ -47,8 +47,9 @@ class Declared(Settings):
 
     def located(self, locate: Locate) -> dict[str, Path]:
         files = {name: locate(name) for name in self.files}
-        for file in (file for file in files.values() if not file.is_file()):
-            raise Absent(f"No file at {file}, which is listed under `files`. Correct the path.")
+        for file in files.values():
+            if not file.is_file():
+                raise Absent(f"No file at {file}, which is listed under `files`. Correct the path.")
         return files
 
     def files_digest(self, locate: Locate) -> str:

@@ -49,7 +49,9 @@ class Budget:
 
     def open_call(self, engine: Engine, key: str, piece: str, duration_s: float) -> int:
         """Record a call before it is made, and return its number. Raise if it could exceed the cap."""
-        amount, currency, charge = self._priced(engine, duration_s)
+        price = price_of(engine)
+        amount, currency = (price.of(duration_s), price.currency) if price else (0.0, self._quote.currency)
+        charge = amount * money.exchange(currency, self._quote.currency, self._quote.rates)
         approval, cap = (self._approval.approval, self._approval.cap) if self._approval else (None, 0)
         # Once a provider has billed more than expected, leave room for it to do so with every call in flight.
         margin = self._accounts[id(engine)].highest_excess * (sum(self._open.values()) + charge)
@@ -111,13 +113,6 @@ class Budget:
         spent = f"Spent {money.shown(total, currency)} of the cap of {self._approval.cap:g} {currency}"
         doubt = f"; {money.shown(possibly, currency)} of it on calls that failed or were cut off, and may not be billed"
         return f"{spent}{doubt if possibly else ''}."
-
-    def _priced(self, engine: Engine, duration_s: float) -> tuple[float, str, float]:
-        """Return a call's price, its currency, and the price in the currency of the cap."""
-        if not (price := price_of(engine)):
-            return 0.0, self._quote.currency, 0.0
-        amount = price.of(duration_s)
-        return amount, price.currency, amount * money.exchange(price.currency, self._quote.currency, self._quote.rates)
 
     def _granted(self, retry_failed: bool) -> Approval:
         approval, quote = self._ledger.approval(), self._quote

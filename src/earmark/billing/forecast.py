@@ -37,8 +37,12 @@ class Forecast:
     @property
     def total(self) -> Need:
         """The sum over all engines, since they run one after another."""
-        columns = ([need[at] for need in self.engines.values()] for at in range(len(Need._fields)))
-        return Need(*(None if None in parts else sum(filter(None, parts)) for parts in columns))
+        needs = self.engines.values()
+        return Need(_sum([need.time_s for need in needs]), _sum([need.disk_bytes for need in needs]))
+
+
+def _sum(parts: list[float | None]) -> float | None:
+    return None if None in parts else sum(filter(None, parts))
 
 
 def forecast(workspace: Workspace, journal: Journal, quote: Quote) -> Forecast:

@@ -21,9 +21,10 @@ def reasons(workspace: Workspace, quote: Quote) -> dict[str, Counter[str]]:
     now = score_plan(workspace)["study"]
     with suppress(BadInput):  # damaged scores are about to be replaced
         current = [Result.read(workspace.scores)] if (workspace.scores / CLIPS).exists() else []
-        for last in (last for last in [*current, *history.kept(workspace)[::-1]] if last.study["name"] == now["name"]):
-            changes = _Changes(workspace, now, last)
-            return {part.name: Counter(changes.of(part)) for part in quote.engines if len(part.left)}
+        for last in [*current, *history.kept(workspace)[::-1]]:
+            if last.study["name"] == now["name"]:
+                changes = _Changes(workspace, now, last)
+                return {part.name: Counter(changes.of(part)) for part in quote.engines if len(part.left)}
     return {}
 
 

@@ -101,8 +101,8 @@ class Service(Engine):
         return {name: self._as_priced(name) for name in self.SURCHARGES} if price.covers is None else price.covers
 
     def _uncovered(self, covers: dict[str, Any]) -> list[str]:
-        for name in covers.keys() - type(self).model_fields.keys():
-            raise ValueError(f"price.covers: {unknown('setting', name, type(self).model_fields)}")
+        if strange := covers.keys() - type(self).model_fields.keys():
+            raise ValueError(f"price.covers: {unknown('setting', min(strange), type(self).model_fields)}")
         return [
             name
             for name, allowed in (dict.fromkeys(self.SURCHARGES, False) | covers).items()

@@ -125,11 +125,11 @@ class Dispatcher:
             await self._turn()
             await self._on_disk_thread(self._budget.check_price, self._engine)
             answers = self._answers
-            paid = await self._on_disk_thread(self._journal.ledger.job, task.key, piece)
-            call, job = paid or (
-                await self._on_disk_thread(self._budget.open_call, self._engine, task.key, piece, duration_s),
-                None,
-            )
+            if paid := await self._on_disk_thread(self._journal.ledger.job, task.key, piece):
+                call, job = paid
+            else:
+                call = await self._on_disk_thread(self._budget.open_call, self._engine, task.key, piece, duration_s)
+                job = None
             outcome, fault, job = await self._call(ask, call, job, pcm, rate_hz, task)
             if not fault:
                 self._answers += 1
@@ -137,7 +137,9 @@ class Dispatcher:
                 self._first_call_ended.set()
                 return answer
             reported = await self._on_disk_thread(self._reprice, call, outcome, duration_s)
-            billing: Billing = "billed" if job or reported else "possibly" if fault.billed else "no"
+            billing: Billing = "possibly" if fault.billed else "no"
+            if job or reported:
+                billing = "billed"
             job = None if isinstance(fault, JobLost | Rejected) else job
             await self._on_disk_thread(self._budget.settle, call, billing, job, outcome.error)
             self._first_call_ended.set()

@@ -8,7 +8,6 @@ import math
 import os
 import pickle
 import queue
-import signal
 import subprocess
 import sys
 import threading
@@ -115,7 +114,7 @@ class Process(Worker):
         with self._changing:
             if self._closed:
                 raise EarmarkError("The run has ended.")
-            # Ctrl-C during the imports would print a traceback.
+            # The child leaves Ctrl-C to its parent from its first line, or its imports could print a traceback.
             ignore = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
             command = [sys.executable, "-P", "-c", f"{ignore}; import {__name__} as process; process.serve()"]
             self._child = subprocess.Popen(
@@ -168,8 +167,7 @@ class Process(Worker):
 
 
 def serve() -> None:
-    """Run the child's side. It leaves Ctrl-C to its parent, and ends with it even if that is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    """Run the child's side. It ends with its parent, even if that is killed."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # Whatever an engine prints or reads must stay out of those two.
     os.dup2(2, 1)

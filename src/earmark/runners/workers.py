@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 from joblib import cpu_count
@@ -39,6 +40,10 @@ class _Entry:
     timeout_s: float
     deaths: int = 0
     losses: int = 0  # those that cannot be the task's fault
+
+    @property
+    def alone(self) -> bool:
+        return self.deaths == DEATHS - 1
 
 
 # Gets a task and its reply. It may add to the task what the worker lacked, and returns whether it did.
@@ -78,14 +83,16 @@ class Workers(ABC):
         while True:
             usable = sorted(set(self.present()) - self.refused.keys())
             for name in [only] if only in usable else usable:
-                taken = [entry for worker, entry in flying.values() if worker == name or entry.deaths == DEATHS - 1]
-                waits = again and again[0].deaths == DEATHS - 1 and flying
+                taken = any(worker == name or entry.alone for worker, entry in flying.values())
+                waits = again and again[0].alone and flying
                 if not (taken or waits) and (entry := again.popleft() if again else next(pending, None)):
                     flying[self._submit(name, entry, amend)] = name, entry
             if not flying:
-                if not (again or (entry := next(pending, None))):
+                # Either every task is done, or no worker is usable.
+                if not again:
+                    again.extend(islice(pending, 1))
+                if not again:
                     return
-                again.extend([] if again or not entry else [entry])
                 self.give_up_if_hopeless(time.monotonic() - busy_at)
                 time.sleep(POLL_S)
                 continue
@@ -103,8 +110,9 @@ class Workers(ABC):
     def _submit(self, name: str, entry: _Entry, amend: Amend | None) -> Future[Any]:
         if name not in self._workers:
             self._workers[name] = self.connect(name)
-        for other in self._workers.keys() - {name} if entry.deaths == DEATHS - 1 else ():
-            self._workers[other].unload()
+        if entry.alone:
+            for other in self._workers.keys() - {name}:
+                self._workers[other].unload()
         return self._threads.submit(self._run, name, entry, amend)
 
     def _run(self, name: str, entry: _Entry, amend: Amend | None) -> Any:
