@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 from conftest import REPOSITORY
 
@@ -137,6 +141,15 @@ def test_an_experiment_reads_its_own_copy_of_a_source_and_else_the_main_one(tmp_
 def test_the_eleven_configurations_are_priced_or_local():
     engines = load_study(CONF, "eleven-engines").engines
     assert (len(engines), sum(getattr(engine, "price", None) is not None for engine in engines.values())) == (11, 9)
+
+
+def test_params_are_saved_as_utf8_whatever_the_locale(tmp_path):
+    path = tmp_path / "params.yaml"
+    path.write_text("# звонки\n" + (REPOSITORY / "params.yaml").read_text(encoding="utf-8"), encoding="utf-8")
+    script = "from pathlib import Path; from earmark.config.params import *; save(load(p := Path('params.yaml')), p)"
+    in_ascii = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=in_ascii, check=True)
+    assert path.read_text(encoding="utf-8").startswith("# звонки\n")
 
 
 @pytest.mark.parametrize("listed", ["[]", "# why\n  - seed=1"])

@@ -88,8 +88,8 @@ def save(params: Params, path: Path) -> None:
             document[key] = _on_one_line(value) if isinstance(value, list) else value
     yaml = YAML()
     yaml.width = 1 << 20
-    with replacing(path) as scratch:
-        yaml.dump(document, scratch)
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        yaml.dump(document, file)
 
 
 def _on_one_line(values: list[str]) -> CommentedSeq:

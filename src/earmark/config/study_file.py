@@ -1,6 +1,5 @@
 """Editing a study's file for `earmark import`, without losing its comments."""
 
-import io
 import re
 from pathlib import Path
 from typing import Any
@@ -51,14 +50,15 @@ def write(workspace: Workspace, chosen: Params, edits: Edits) -> None:
                 node[_quoted(name)] = {}
             node = node[name]
         node[_quoted(place[-1])] = _quoted(value)
-    text = io.StringIO()
-    yaml.dump(document, text)
-    with replacing(path) as scratch:
-        scratch.write_text(text.getvalue(), encoding="utf-8")
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        yaml.dump(document, file)
     try:
         load_study(workspace.conf, chosen.study, chosen.overrides)
     except BaseException:
-        path.unlink() if before is None else path.write_bytes(before)
+        if before is None:
+            path.unlink()
+        else:
+            path.write_bytes(before)
         raise
 
 
