@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -28,26 +29,12 @@ class Score:
     speakers: tuple[str | None, ...]
     methodology: Methodology
     counts: tuple[Counts, ...] = field(compare=False)
-
-    @cached_property
-    def errors(self) -> int:
-        return sum(clip.errors for clip in self.counts)
-
-    @cached_property
-    def ref_words(self) -> int:
-        return sum(clip.ref_words for clip in self.counts)
-
-    @cached_property
-    def substitutions(self) -> int:
-        return sum(clip.substitutions for clip in self.counts)
-
-    @cached_property
-    def deletions(self) -> int:
-        return sum(clip.deletions for clip in self.counts)
-
-    @property
-    def insertions(self) -> int:
-        return self.errors - self.substitutions - self.deletions
+    # The sums of `counts`.
+    errors: int
+    ref_words: int
+    substitutions: int
+    deletions: int
+    insertions: int
 
     @property
     def wer(self) -> float | None:
@@ -130,8 +117,9 @@ def score(
         if len(values) != len(said):
             raise BadInput(f"There are {len(said)} references and {len(values)} {what}. Give one for each clip.")
     # With `map`, a StopIteration raised in scoring would drop the remaining clips instead of failing.
-    count = scorer.count
-    return Score(said, heard, names, scorer, tuple([count(ref, hyp) for ref, hyp in zip(said, heard, strict=True)]))
+    counts = tuple([scorer.count(ref, hyp) for ref, hyp in zip(said, heard, strict=True)])
+    sums = {name: sum(map(attrgetter(name), counts)) for name in Counts._fields}
+    return Score(said, heard, names, scorer, counts, **sums)
 
 
 def compare(

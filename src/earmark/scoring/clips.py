@@ -1,6 +1,7 @@
 """Counts, entities and flags for each hypothesis."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -38,28 +39,26 @@ STORED = pl.Schema(
 )
 WER = pl.when(pl.col("ref_words") > 0).then(pl.col("errors") / pl.col("ref_words")).alias("wer")
 
+Pairs = list[tuple[Any, ...]]
+
 
 def table(rows: Iterable[tuple[object, ...]], *schemas: pl.Schema) -> pl.DataFrame:
     return pl.DataFrame(list(rows), schema=[column for schema in schemas for column in schema.items()], orient="row")
 
 
-def _in_parts(
-    pairs: pl.DataFrame, definition: Definition, terms: tuple[str, ...], version: int
-) -> Iterable[pl.DataFrame]:
+def _in_parts(pairs: pl.DataFrame, score: Callable[[Pairs], pl.DataFrame]) -> pl.DataFrame:
     """Score up to 8,000 pairs in this process; starting workers would take longer."""
-    parts = [part.rows for part in pairs.iter_slices(PART_PAIRS)]
+    parts = list(pairs.iter_slices(PART_PAIRS))
     if len(parts) <= 4:
-        return [_figures(pairs.rows(), definition, terms, version)]
+        return score(pairs.rows())
     from joblib import Parallel, cpu_count, delayed
 
     workers = Parallel(min(cpu_count(), len(parts) // 2, MOST_WORKERS))
-    found: list[pl.DataFrame] = workers(delayed(_figures)(rows(), definition, terms, version) for rows in parts)
-    return found
+    found: list[pl.DataFrame] = workers(delayed(score)(part.rows()) for part in parts)
+    return pl.concat(found)
 
 
-def _figures(
-    pairs: list[tuple[Any, ...]], definition: Definition, terms: tuple[str, ...], version: int
-) -> pl.DataFrame:
+def _figures(definition: Definition, terms: tuple[str, ...], version: int, pairs: Pairs) -> pl.DataFrame:
     scorers = {
         lang: (methodologies.load(definition, lang), methodologies.load(RAW, lang))
         for lang in {row[2] for row in pairs}
@@ -78,14 +77,14 @@ def _figures(
 
 
 def _scored_once(
-    distinct: pl.DataFrame, definition: Definition, terms: tuple[str, ...], version: int, earlier: list[pl.DataFrame]
+    distinct: pl.DataFrame, score: Callable[[Pairs], pl.DataFrame], earlier: list[pl.DataFrame]
 ) -> pl.DataFrame:
     """Score the pairs that the cache `earlier` lacks, and add them to it. One cache serves one set of settings."""
     known = [part.join(distinct, distinct.columns, "semi", nulls_equal=True) for part in earlier]
     new = distinct.join(pl.concat(known), distinct.columns, "anti", nulls_equal=True) if known else distinct
     # Sorting puts equal references together, so that each is normalized once.
     new = new.sort("reference")
-    earlier.append(fresh := new.hstack(pl.concat(_in_parts(new, definition, terms, version))))
+    earlier.append(fresh := new.hstack(_in_parts(new, score)))
     while sum(map(len, earlier)) > REMEMBERED_PAIRS:
         del earlier[0]
     return pl.concat([*known, fresh])
@@ -101,10 +100,9 @@ def score_clips(
 ) -> pl.DataFrame:
     """Add the scores to rows of reference and hypothesis. A row with no hypothesis gets the reference's sizes alone."""
     inputs = ["reference", "hypothesis", "language", "second_voice_text", "overlapped"]
+    score = partial(_figures, definition, terms, detectors_version)
     # Engines and conditions mostly agree, so each distinct pair is scored once.
-    found = _scored_once(
-        rows.select(inputs).unique(), definition, terms, detectors_version, [] if earlier is None else earlier
-    )
+    found = _scored_once(rows.select(inputs).unique(), score, [] if earlier is None else earlier)
     distinct, figures = found.select(inputs), found.drop(inputs).with_columns(WER)
     answered = pl.when(pl.col("hypothesis").is_not_null())
     scorers = {lang: methodologies.load(definition, lang) for lang in distinct["language"].unique()}

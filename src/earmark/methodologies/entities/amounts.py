@@ -35,8 +35,10 @@ def written_value(word: str, known: Lexicon) -> tuple[Value, Form] | None:
         return int(digits), "digits" if "cardinal" in forms else "ordinal" if "ordinal" in forms else "plural"
     if (match := numerals.FRACTION.fullmatch(digits)) and int(match[2]) < int(match[3]) <= 16:
         return Fraction(int(match[2]), int(match[3])), "digits"
+    if len(digits) > 2 * LONGEST_DECIMAL:
+        return None
     for language in [known.language] if known.language else [LANGUAGES["en"], LANGUAGES["nl"]]:
-        for whole, decimals in numerals.values(digits, language) if len(digits) <= 2 * LONGEST_DECIMAL else ():
+        for whole, decimals in numerals.values(digits, language):
             return whole + _decimals(decimals) if decimals.strip("0") else whole, "digits"
     return None
 

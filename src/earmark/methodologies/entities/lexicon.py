@@ -96,7 +96,8 @@ class Lexicon:
             self.numerals[word] = 1, "ordinal"
 
     def _learn_affixes(self, language: Language) -> None:
-        for stem in sorted(self.wording.counted_stems)[:1]:
+        # A number has the same form before every stem, so one stem is enough to learn it.
+        if stem := min(self.wording.counted_stems, default=None):
             for number in (*range(2, 100), *range(100, 1001, 50)):
                 compounds = last_words(language.suffixed(number, stem), alone=True)
                 self.combining |= {word.removesuffix(stem): number for word in compounds}
@@ -147,6 +148,4 @@ class Lexicon:
         self.range |= _forms([language.RANGE]) | self.wording.plus | self.wording.either
 
 
-@cache
-def lexicon(lang: str) -> Lexicon:
-    return Lexicon(lang)
+lexicon = cache(Lexicon)

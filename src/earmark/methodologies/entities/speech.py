@@ -22,7 +22,7 @@ def same_speech(said: list[Token], heard: list[Token], lang: str) -> bool:
     digits = [NOT_DIGITS.sub("", "".join(side)) for side in (first, second)]
     if all(digits) and digits[0] != digits[1] and lexicon(lang).numerals.keys().isdisjoint(first + second):
         return False
-    return _faultless(_text(said), _text(heard), lang)
+    return not differ(said, heard, lang)
 
 
 def differ(said: list[Token], heard: list[Token], lang: str) -> bool:

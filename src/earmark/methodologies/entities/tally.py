@@ -42,13 +42,6 @@ class Tally(NamedTuple):
 NOTHING = Tally()
 
 
-class Version(NamedTuple):
-    """The reference with one choice made among its alternatives."""
-
-    parsed: Parsed
-    places: list[range]  # the token ranges of the alternatives
-
-
 def judge(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...] = ()) -> Tally:
     lang = language_code(lang)
     right, wrong, spurious = sort_out(reference, hypothesis, lang)
@@ -62,25 +55,24 @@ def judge(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...] = (
 
 
 def holds_number(reference: str, lang: str) -> bool:
-    said = _versions(reference, language_code(lang))[0].parsed
+    said, _ = _versions(reference, language_code(lang))[0]
     return any(map(said.counted, said.entities))
 
 
 def sort_out(reference: str, hypothesis: str, lang: str) -> tuple[list[Entity], list[Entity], list[Entity]]:
     """Return the right and the wrong entities of the reference, and the spurious ones of the hypothesis."""
-    first, *others = _versions(reference, lang)
-    said = first.parsed
+    (said, places), *others = _versions(reference, lang)
     heard = said if hypothesis == reference and not others else parse(tokenizer(lang)(hypothesis), lexicon(lang))
     items = set(filter(said.counted, said.entities))
     if not (items or any(map(heard.counted, heard.entities))):
         return [], [], []
     verdict = match(said, heard, lang)
     wrong, spurious = items - verdict.right, verdict.spurious
-    for other in others:
-        again = match(other.parsed, heard, lang)
+    for other, other_places in others:
+        again = match(other, heard, lang)
         spurious &= again.spurious
-        for place, there in zip(first.places, other.places, strict=True):
-            if _was_heard(other.parsed, there, again):
+        for place, there in zip(places, other_places, strict=True):
+            if _was_heard(other, there, again):
                 wrong -= set(_items(said, place))
     # If v3 finds no errors, every entity is right: it tries all parses, while the grammars here choose one.
     in_doubt = (wrong or spurious) and (others or not plainly_differ(said, heard, verdict.gaps, lang))
@@ -94,10 +86,11 @@ def sort_out(reference: str, hypothesis: str, lang: str) -> tuple[list[Entity], 
 
 
 @lru_cache(maxsize=64)
-def _versions(reference: str, lang: str) -> list[Version]:
+def _versions(reference: str, lang: str) -> list[tuple[Parsed, list[range]]]:
+    """Parse the reference once for each choice among its alternatives. Also return the alternatives' token ranges."""
     parts = stretches(reference)
     versions = (version(parts, index, tokenizer(lang)) for index in range(max(map(len, parts))))
-    return [Version(parse(tokens, lexicon(lang)), places) for tokens, places in versions]
+    return [(parse(tokens, lexicon(lang)), places) for tokens, places in versions]
 
 
 def _items(parsed: Parsed, tokens: range) -> range:
