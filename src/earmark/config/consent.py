@@ -122,7 +122,7 @@ def before_running(workspace: Workspace, role: str, name: str, parts: Iterable[o
 
 
 def require(workspace: Workspace, programs: Iterable[Program]) -> None:
-    for program in lacking(workspace, programs):
+    if program := next(iter(lacking(workspace, programs)), None):
         raise BadInput(
             f"The {program.role} {program.name} runs `{program.shown}`, which has not been run or approved here. "
             "Read it, and then allow it with `earmark approve` or `earmark run`."

@@ -1,7 +1,7 @@
 """The files in data/plan: a study as the plan stage has resolved it, one part for each later stage."""
 
 from collections.abc import Mapping
-from typing import Any, NotRequired, TypedDict, cast
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, cast
 
 import polars as pl
 
@@ -11,6 +11,12 @@ from earmark.io.digests import digest
 from earmark.io.json_files import read_json
 from earmark.schemas import Description, Prices, Values
 from earmark.workspace import Workspace
+
+if TYPE_CHECKING:
+    from earmark.engines.base import Engine
+
+# Earmark puts these into an engine's identity. A plugin may have a setting of the same name.
+RESERVED = {"adapter_revision", "mode", "weights_sha256"}
 
 
 class PlannedCondition(TypedDict):
@@ -65,6 +71,13 @@ class ScorePlan(TypedDict):
     study: Description
 
 
+def engine_identity(engine: "Engine", weights_sha256: str | None) -> Values:
+    """Return the identity. A setting with a reserved name is added unless it has its default, which keeps old keys."""
+    identity = engine.identity() | {"weights_sha256": weights_sha256}
+    own = engine.model_dump(mode="json", include=RESERVED, exclude_defaults=True)
+    return identity | {f"declared_{name}": value for name, value in own.items() if identity.get(name) != value}
+
+
 def plan_id(recipes: pl.DataFrame, engines: Mapping[str, PlannedEngine]) -> str:
     """Return a digest of the planned audio and engines. Hypotheses are current if they were made under the same id."""
     audio = recipes.select("corpus", "condition", "clip_id", "language", "script", "recipe").rows()
@@ -92,7 +105,6 @@ def _unmasked(workspace: Workspace, plan: dict[str, Any]) -> dict[str, Any]:
         environment.hide(environment.Hidden())
         return plan
     from earmark.config import params
-    from earmark.config.identities import engine_identity
     from earmark.config.study import load_study
 
     chosen = params.load(workspace.params)

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -67,7 +66,9 @@ class Declared(Settings):
     note: str | None = None  # its material, normalization and mode
 
 
-class _Composed(Settings):
+class _General(Settings):
+    """The settings of a study apart from its engines, conditions and corpora."""
+
     seed: int
     rate_hz: int = Field(ge=8_000, le=48_000)
     noise: _Noise
@@ -77,27 +78,29 @@ class _Composed(Settings):
     rates: dict[Currency, Rate]
     declared: list[Declared]
     publishable: list[str] = Field(default=[])
+
+
+class _Composed(_General):
     engines: dict[str, Values] = Field(min_length=1)
     conditions: dict[str, Values] = Field(min_length=1)
     corpora: dict[str, Values] = Field(min_length=1)
 
 
-@dataclass(frozen=True)
-class Study:
+class Study(_General):
     name: str
-    seed: int
-    rate_hz: int
-    compute: Compute
-    execution: Execution
-    rates: dict[str, Rate]
-    declared: list[Declared]
-    credits: list[Credit]
-    publishable: list[str]
     engines: dict[str, Engine | ImportedSystem]
     conditions: dict[str, Condition]
     corpora: dict[str, Corpus]
     variables: list[str]  # every environment variable that its settings read
     hidden: Hidden  # the variables' values that must not be stored
+
+    @property
+    def credits(self) -> list[Credit]:
+        return self.noise.credits
+
+    def execution(self) -> Execution:
+        workers, max_rtf = self.compute.workers, self.compute.max_rtf
+        return Execution(executor=self.executor, dask=self.dask, workers=workers, max_rtf=max_rtf)
 
     def takes(self, name: str) -> list[str]:
         """Return the name of each of an engine's takes, starting with the engine's own."""
@@ -114,8 +117,8 @@ def load_study(conf: Path, name: str, overrides: Sequence[str] = ()) -> Study:
     values = read.with_descriptions_masked(values, where)
     if "study" in values:
         raise BadInput(f"{where}: make its first line `# @package _global_`.")
-    for group in (group for group in GROUPS if isinstance(values.get(group), list)):
-        raise BadInput(f"{where}: list presets under `defaults`, as `- /{group}: [...]`.")
+    if listed := [group for group in GROUPS if isinstance(values.get(group), list)]:
+        raise BadInput(f"{where}: list presets under `defaults`, as `- /{listed[0]}: [...]`.")
     composed = _Composed.parse(values, where)
     built: dict[str, dict[str, Any]] = {group: {} for group in GROUPS}
     for group, singular in GROUPS.items():
@@ -133,27 +136,10 @@ def load_study(conf: Path, name: str, overrides: Sequence[str] = ()) -> Study:
             raise BadInput(
                 f"{where}: conditions.{entry}: {unknown('baseline', condition.baseline, built['conditions'])}"
             )
-    study = Study(
-        name,
-        composed.seed,
-        composed.rate_hz,
-        composed.compute,
-        Execution(
-            executor=composed.executor,
-            dask=composed.dask,
-            workers=composed.compute.workers,
-            max_rtf=composed.compute.max_rtf,
-        ),
-        composed.rates,
-        composed.declared,
-        composed.noise.credits,
-        composed.publishable,
-        **built,
-        variables=sorted(read.variables),
-        hidden=read.hidden(),
-    )
-    for take in (take for engine in study.engines for take in study.takes(engine)[1:] if take in study.engines):
-        raise BadInput(f"{where}: '{take}' is the name of a take. Give this engine another.")
+    validated: Values = dict(composed) | built
+    study = Study.model_construct(**validated, name=name, variables=sorted(read.variables), hidden=read.hidden())
+    if taken := [take for engine in study.engines for take in study.takes(engine)[1:] if take in study.engines]:
+        raise BadInput(f"{where}: '{taken[0]}' is the name of a take. Give this engine another.")
     environment.hide(study.hidden)
     return study
 

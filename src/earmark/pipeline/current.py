@@ -40,7 +40,8 @@ def outdated(workspace: Workspace) -> str | None:
     try:
         reason = " ".join(checked_plan(workspace, quick=True, every_figure=True).unchecked)
     except Exception as error:  # a plugin may raise anything, and the scores must still be shown
-        if (reason := " ".join(explained(error).splitlines()[:2]) or type(error).__name__) == OUTDATED:
+        reason = " ".join(explained(error).splitlines()[:2]) or type(error).__name__
+        if reason == OUTDATED:
             return OUTDATED
     return f"The scores in data/ may not be those of the study as it is now. {reason}" if reason else None
 

@@ -217,7 +217,9 @@ class _Importer:
             clips = scored(references.values())
             speakers = len({clip.speaker for clip in clips} - {None})
             place, what = ("corpora", self.corpus, "references"), f"References of {self.corpus}"
-            self._set(place, _table(references), stored_key, what, f"{len(clips)} clips, {speakers} known speakers")
+            self._set(
+                place, _table(references.values()), stored_key, what, f"{len(clips)} clips, {speakers} known speakers"
+            )
         self._add_systems(systems, {entry.clip_id: None for entry in scored(references.values())})
 
     def _add_to_recordings(self, given: Transcripts, study: Study) -> None:
@@ -282,13 +284,10 @@ class _Importer:
             size = f"{answered} of {len(selected)} clips" + (f", and {spare} that are not selected" if spare else "")
             place = ("engines", name, "hypotheses", self.corpus, options.condition)
             what = f"{name} under {options.condition}" + (f" (from '{written}')" if name != written else "")
-            table = _table(
-                {clip_id: Entry("", clip_id, e.text, duration_s=e.duration_s) for clip_id, e in answers.items()}
-            )
+            texts = [Entry("", clip_id, e.text, duration_s=e.duration_s) for clip_id, e in answers.items()]
+            table = _table(texts)
             if turns:
-                table = table.with_columns(
-                    turns=pl.Series([stored_turns(turns[written][clip_id]) for clip_id in answers])
-                )
+                table = table.with_columns(turns=pl.Series([stored_turns(turns[written][each]) for each in answers]))
             if any(selected.values()):
                 table = table.with_columns(pl.Series(imports.HEARD, list(map(selected.get, answers)), pl.String))
             self._set(place, table, self._key_of(name), what, size)
@@ -310,19 +309,19 @@ class _Importer:
     def _set(self, place: tuple[str, ...], table: pl.DataFrame, old: str | None, what: str, size: str) -> None:
         self.tables.append(table)
         key = imports.key_of(table)
-        if key == old or (old and not self._changes(old, table)):
+        changes = self._changes(old, table) if old and old != key else ""
+        if old and not changes:
             self.report.append(f"{what}: unchanged, {size}.")
             return
         self.edits[place] = key
         if old is None:
             self.report.append(f"{what}: {size}.")
         elif self._options.replace:
-            self.report.append(f"{what}: {size}; {self._changes(old, table)}. Replaces {old}.")
+            self.report.append(f"{what}: {size}; {changes}. Replaces {old}.")
         else:
             other = "--system NAME" if place[0] == "engines" else "--study NAME"
             self.conflicts.append(
-                f"{what}: already imported, and now {self._changes(old, table)}. "
-                f"Add --replace to use the new, or {other} to keep both."
+                f"{what}: already imported, and now {changes}. Add --replace to use the new, or {other} to keep both."
             )
 
     def _changes(self, old: str, table: pl.DataFrame) -> str:
@@ -344,8 +343,8 @@ class _Importer:
         return ", ".join(f"{len(ids)} {kind} (such as '{min(ids)}')" for kind, ids in kinds.items() if ids)
 
 
-def _table(entries: Mapping[str, Entry]) -> pl.DataFrame:
-    return pl.DataFrame([entry._asdict() for entry in entries.values()], schema=imports.TRANSCRIPTS)
+def _table(entries: Iterable[Entry]) -> pl.DataFrame:
+    return pl.DataFrame([entry._asdict() for entry in entries], schema=imports.TRANSCRIPTS)
 
 
 def _showing(chosen: Params, names: Iterable[str]) -> Params:

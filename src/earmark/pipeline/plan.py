@@ -7,18 +7,18 @@ import logging
 import os
 import uuid
 from dataclasses import asdict, dataclass
-from functools import partial
 
 import polars as pl
 
 from earmark import environment, methodologies
 from earmark.conditions import measures
 from earmark.conditions.base import Condition
+from earmark.conditions.chain import Chain
+from earmark.conditions.command import Command
 from earmark.conditions.join import Join
 from earmark.config import consent, planned, study_file
-from earmark.config.identities import condition_identity, engine_identity
 from earmark.config.params import Params
-from earmark.config.planned import PlannedEngine, PreparePlan, ScorePlan, Traits, TranscribePlan, plan_id
+from earmark.config.planned import PlannedEngine, PreparePlan, ScorePlan, Traits, TranscribePlan
 from earmark.config.study import Study, load_study
 from earmark.corpora.imported import ImportedReferences
 from earmark.engines.base import Engine
@@ -75,9 +75,9 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
         raise BadInput(f"A DVC experiment sees only what git knows. Run `git add {file}`.")
     study = load_study(workspace.conf, params.study, params.overrides)
     methodology = methodologies.resolve(params.methodology, workspace.methodologies)
-    # v3 refuses no language, and its grammars are slow to build.
-    for corpus in study.corpora.values() if methodology.base != "v3" else ():
-        methodologies.load(methodology, corpus.language)
+    if methodology.base != "v3":  # v3 refuses no language, and its grammars are slow to build
+        for corpus in study.corpora.values():
+            methodologies.load(methodology, corpus.language)
     manifest = Manifest(workspace)
     sources = Sources(workspace.locate, manifest, download=download, decode=decode)
     imported = Imported(workspace, manifest, study)
@@ -111,6 +111,8 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
     rates = {name: rate.model_dump(mode="json") for name, rate in study.rates.items()}
     given = pl.concat(hypotheses)
     labels = {name: {"identity": {"kind": "imported"}, "recordings": {}} for name in given["condition"].unique().sort()}
+    # The study's own conditions come first, and take precedence over an imported label of the same name.
+    described = conditions | {name: label for name, label in labels.items() if name not in conditions}
     return Plan(
         manifest,
         clips,
@@ -143,9 +145,9 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
             "rates": {name: rate for name, rate in rates.items() if name in used and len(used) > 1},
             "variables": study.hidden.variables(),
         },
-        execution=study.execution.model_dump(mode="json"),
+        execution=study.execution().model_dump(mode="json"),
         score={
-            "basis": plan_id(wanted, engines),
+            "basis": planned.plan_id(wanted, engines),
             "code": digest(software()),
             "prices": {
                 "hourly_rate": study.compute.hourly_rate,
@@ -156,7 +158,7 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
                 },
             },
             "conditions": {name: _for_scoring(condition) for name, condition in study.conditions.items()},
-            "study": _description(study, engines, conditions | labels | conditions),
+            "study": _description(study, engines, described),
         },
         import_keys=list(imported.tables),
         needs_approval=any(isinstance(e, Service) and e.needs_approval() for e in study.engines.values()),
@@ -205,14 +207,14 @@ def write(plan: Plan, workspace: Workspace) -> None:
             )
         upkeep.prepare_for_early_stop(workspace)
         file_states.save_checksums(workspace.state / CHECKSUMS)
-        last = (
-            planned.transcribe_plan(workspace, masked=True) if (workspace.plan / "transcribe.json").exists() else None
-        )
-        rerun = os.environ.get(RETRY_FAILED) or _has_better_answers(answers.journal, workspace)
+        was_planned = (workspace.plan / "transcribe.json").exists()
+        mark = planned.transcribe_plan(workspace, masked=True).get("journal") if was_planned else None
+        if os.environ.get(RETRY_FAILED) or _has_better_answers(answers.journal, workspace):
+            mark = uuid.uuid4().hex  # a new mark makes DVC run `transcribe` again
     (workspace.plan / "score.json").unlink(missing_ok=True)  # see `Workspace.planned`
     upgrade.upgrade_manifest(workspace, plan.manifest)
     plan.manifest.save(plan.transcribe["study"])
-    write_for_stages(plan, workspace, uuid.uuid4().hex if rerun else last["journal"] if last else None)
+    write_for_stages(plan, workspace, mark)
 
 
 def _has_better_answers(journal: Journal, workspace: Workspace) -> bool:
@@ -239,19 +241,29 @@ def write_for_stages(plan: Plan, workspace: Workspace, mark: str | None = None) 
 
 def _condition(name: str, condition: Condition, sources: Sources) -> Values:
     """Return all that decides the samples under a condition, beside the clips, the seed and the rate."""
-    identity = condition_identity(condition, partial(sources.files_sha256, name))
+    identity = _identity(name, condition, sources)
     if listeners := list(filter(None, (sources.listener_sha256(name, step) for step in condition.parts()))):
         identity |= {"listener_sha256": digest(listeners)}
-    recordings = sources.recordings(name, condition)
-    order = {"order": list(recordings)} if sources.is_reordered(condition) else {}
-    return {"identity": identity, "recordings": recordings} | order
+    return {"identity": identity} | sources.recordings(name, condition)
+
+
+def _identity(name: str, condition: Condition, sources: Sources) -> Values:
+    """Return a condition's identity with the checksums of its `files`, which may be on another machine."""
+    if isinstance(condition, Chain):
+        return condition.identity_of([_identity(name, step, sources) for step in condition.parts()])
+    if isinstance(condition, Command):
+        return condition.identity_with(sources.files_sha256(name, condition))
+    if isinstance(condition, Declared) and condition.files:
+        return condition.identity() | {"files_sha256": sources.files_sha256(name, condition)}
+    return condition.identity()
 
 
 def _variables(study: Study) -> dict[str, str]:
     uses = {name: ["a setting of the study"] for name in study.variables}
     for name, engine in study.engines.items():
-        for variable in engine.key_variables() if isinstance(engine, Service) else ():
-            uses.setdefault(variable, []).append(f"the key of {name}")
+        if isinstance(engine, Service):
+            for variable in engine.key_variables():
+                uses.setdefault(variable, []).append(f"the key of {name}")
         if isinstance(engine, OpenAiAccount) and "url" not in engine.model_fields_set:
             uses.setdefault("OPENAI_BASE_URL", []).append(f"the address of {name}")
     return {variable: ", ".join(each) for variable, each in sorted(uses.items())}
@@ -304,7 +316,7 @@ def _engine(name: str, engine: Engine, study: Study, sources: Sources) -> Planne
             engine.locale_of(corpus.language)
     return {
         "settings": study.hidden.masked(engine.model_dump(mode="json")),
-        "identity": study.hidden.masked(engine_identity(engine, weights.sha256)),
+        "identity": study.hidden.masked(planned.engine_identity(engine, weights.sha256)),
         "weights": asdict(weights),
         "collector": engine.COLLECTOR,
     }

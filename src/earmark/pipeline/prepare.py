@@ -57,7 +57,7 @@ def render(workspace: Workspace, skipped: Collection[str] = ()) -> pl.DataFrame:
     def rendered(rows: pl.DataFrame, label: str) -> Iterator[shards.Member]:
         wanted = ((recipe, recipe not in remembered) for recipe in rows["recipe"])
         made = cluster.members(wanted) if cluster else repeat(None, len(rows))
-        for row, member in progress(zip(rows.iter_rows(named=True), made, strict=True), label, len(rows)):
+        for row, member in progress(label, len(rows), zip(rows.iter_rows(named=True), made, strict=True)):
             recipe = row["recipe"]
             try:
                 yield member or shards.member(

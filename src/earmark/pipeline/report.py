@@ -6,7 +6,7 @@ from dataclasses import replace
 from earmark.errors import EarmarkError
 from earmark.io.digests import digest, software
 from earmark.io.file_states import checksum
-from earmark.io.git import git_state
+from earmark.io.git import git
 from earmark.results import history
 from earmark.results.result import Origin, Result
 from earmark.workspace import Workspace
@@ -23,8 +23,10 @@ def report(workspace: Workspace, result: Result) -> int:
     from earmark.views.report.document import Document
 
     origin = Origin(experiment=None if workspace.root == workspace.home else os.environ.get("DVC_EXP_NAME", "unnamed"))
-    if state := git_state(workspace.root):
-        origin["git_commit"], origin["git_dirty"] = state
+    if commit := git(workspace.root, "rev-parse", "HEAD"):
+        # What the pipeline itself writes is no change to the code or the config.
+        changes = git(workspace.root, "status", "--porcelain", "--", ".", ":!dvc.lock", ":!data")
+        origin["git_commit"], origin["git_dirty"] = commit, "true" if changes else "false"
     history.refill(workspace)
     history.keep(workspace, replace(result, origin=origin))
     history.share(workspace)
@@ -36,9 +38,8 @@ def report(workspace: Workspace, result: Result) -> int:
 
 
 def check_answered(result: Result) -> None:
-    if mute := set(result.summary["engine"]) - {
-        name for name, share in result.summary["engine", "coverage"].rows() if share
-    }:
+    answering = {name for name, share in result.summary["engine", "coverage"].rows() if share}
+    if mute := set(result.summary["engine"]) - answering:
         names = ", ".join(sorted(mute))
         raise EarmarkError(f"{names} failed on every clip. Fix the cause, then run `earmark run --retry-failed`.")
 

@@ -24,7 +24,7 @@ from earmark.errors import EarmarkError
 from earmark.io.files import alone
 from earmark.io.json_files import write_json
 from earmark.io.parquet import PART_ROWS, read_table, write_parts
-from earmark.io.progress import bar
+from earmark.io.progress import progress
 from earmark.pipeline.render import Renderer
 from earmark.runners.dispatch import Dispatcher
 from earmark.runners.local import execute, worker_count
@@ -83,8 +83,9 @@ def claimed(workspace: Workspace, answers: Answers) -> Quote:
 
 def check_ready(engine: Engine) -> None:
     engine.check_installed()
-    for variable in engine.key_variables() if isinstance(engine, Service) else ():
-        credentials.key(variable)
+    if isinstance(engine, Service):
+        for variable in engine.key_variables():
+            credentials.key(variable)
 
 
 def _ask(
@@ -95,7 +96,7 @@ def _ask(
     asked = files.while_unchanged(_tasks(workspace, rows, plan["rate_hz"], part.planned["take"]))
     if environment.hidden():
         journal.masked = partial(masked_attempt, engine, set(rows.drop_nulls("cuts")["key"]))
-    with bar(part.name, len(rows)) as shown:
+    with progress(part.name, len(rows)) as shown:
         if isinstance(engine, Service):
             Dispatcher(part.name, engine, journal, budget).run(workspace.locate, asked, shown.update)
             return

@@ -8,10 +8,11 @@ import polars as pl
 from earmark.config.study import Study
 from earmark.corpora.base import Clip
 from earmark.corpora.imported import ImportedReferences
-from earmark.corpora.selection import eligible, select
+from earmark.corpora.selection import select
 from earmark.engines.imported import ImportedSystem
 from earmark.errors import BadInput
 from earmark.exchange.entries import Entry, scored
+from earmark.pipeline.planning.sources import eligible_clips
 from earmark.results.upgrade import upgrade_imports
 from earmark.schemas import ANSWERED, CLIPS, FAILED, HYPOTHESES
 from earmark.store import imports
@@ -38,14 +39,10 @@ class Imported:
             for e in scored(self.references(name, corpus))
             if not self._forgotten.has(Source.of(name, e.clip_id, e.speaker, None, e.text))
         ]
-        if not (pool := eligible(source, corpus)):
-            raise BadInput(
-                f"{name} has no clip left of {len(source)}. Loosen its where, exclude or limits on duration."
-            )
         rows = [
             {"corpus": name, "clip_id": clip.clip_id, "reference": clip.reference, "speaker": clip.speaker}
             | {"language": corpus.language, "columns": "{}"}
-            for clip in select(pool, corpus.clips, self._study.seed)
+            for clip in select(eligible_clips(name, corpus, source), corpus.clips, self._study.seed)
         ]
         return pl.DataFrame(rows, schema=CLIPS)
 

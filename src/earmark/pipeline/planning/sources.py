@@ -31,7 +31,7 @@ from earmark.io.digests import digest
 from earmark.io.progress import progress
 from earmark.pipeline.planning.moves import moved_clips
 from earmark.programs import Declared
-from earmark.schemas import CLIPS
+from earmark.schemas import CLIPS, Values
 from earmark.settings import build
 from earmark.store.forgotten import Source
 from earmark.store.manifest import Manifest
@@ -143,11 +143,16 @@ class Sources:
                     "here. Put back what is absent, or undo the change."
                 )
         if absent:
-            self._note_unchecked(f"The files of {owner}", f"Put back {_listed(absent)}, which this machine lacks.")
+            more = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
+            self._note_unchecked(f"The files of {owner}", f"Put back {absent[0]}{more}, which this machine lacks.")
 
-    def recordings(self, name: str, condition: Condition) -> dict[str, str]:
-        """Return the checksum of each recording that a condition mixes in, in the order of drawing."""
-        key = _recordings_key(condition)
+    def recordings(self, name: str, condition: Condition) -> Values:
+        """Return as `recordings` the checksum of each recording that a condition mixes in, in the order of drawing.
+
+        If they keep the order that they had under other names, `order` lists them too, so that it decides the recipes.
+        """
+        steps = [step.model_dump(mode="json", exclude={"baseline"}) for step in condition.parts()]
+        key = f"recordings:{digest(steps)}"
         recorded: dict[str, str] | None = self._manifest.checksums.get(key)
         checksums: dict[str, str] = {}
         absent: Absent | None = None
@@ -178,11 +183,8 @@ class Sources:
         else:
             self._manifest.checksums.pop(f"reordered:{key}", None)
         self._manifest.checksums[key] = checksums
-        return checksums
-
-    def is_reordered(self, condition: Condition) -> bool:
-        """Return whether its recordings keep the order that they had under other names."""
-        return f"reordered:{_recordings_key(condition)}" in self._manifest.checksums
+        order = {"order": list(checksums)} if f"reordered:{key}" in self._manifest.checksums else {}
+        return {"recordings": checksums, **order}
 
     def _noise(self, name: str, files: dict[str, Path], earlier: dict[str, str]) -> dict[str, str]:
         checksums, checked = {label: file_states.checksum(file) for label, file in files.items()}, set(earlier.values())
@@ -235,8 +237,10 @@ class Sources:
             chosen = ranked(sound, seed, list(earlier))[: corpus.clips]
             partners = second_voices(chosen, sound, seed, voices)
             used = list({clip.clip_id: clip for clip in [*chosen, *partners.values()]}.values())
-            if len(pool) == len(pool := self._without_forgotten(name, pool, used)):
+            left = self._without_forgotten(name, pool, used)
+            if len(left) == len(pool):
                 break
+            pool = left
         remembered = _remembered(corpus, used, before, recorded, listing)
         checksums = remembered | self._checked(name, table, pool, [c for c in used if c.clip_id not in remembered])
         if remembered:
@@ -286,7 +290,7 @@ class Sources:
             Checker(set()).check(pool, [])
             return {clip.clip_id: _checksum(clip) for clip in heard}
         checker = Checker(self._manifest.decodable(table))
-        checker.check(pool, progress(heard, "Checking audio", len(heard)) if heard else [])
+        checker.check(pool, progress("Checking audio", len(heard), heard) if heard else [])
         for remark in checker.remarks():
             log.warning("%s: %s", name, remark)
         return checker.checksums
@@ -337,9 +341,9 @@ class Sources:
             return
         self._manifest.check_current()
         present = self._annotations(corpus)
-        for file in (file for file, each in present.items() if listing and listing["files"].get(file) != each):
+        if changed := [file for file, each in present.items() if listing and listing["files"].get(file) != each]:
             raise BadInput(
-                f"{why}\n{file} of the corpus {name} has changed, and cannot be read without the audio. "
+                f"{why}\n{changed[0]} of the corpus {name} has changed, and cannot be read without the audio. "
                 "Put the audio back, or undo the change."
             )
         if not (listing and present and present == listing["files"]):
@@ -350,10 +354,10 @@ class Sources:
     def _without_audio(
         self, name: str, remembered: dict[str, str], recorded: dict[str, str], checksums: dict[str, str]
     ) -> None:
-        for changed in (clip_id for clip_id, each in checksums.items() if recorded.get(clip_id, each) != each):
+        if changed := [clip_id for clip_id, each in checksums.items() if recorded.get(clip_id, each) != each]:
             raise BadInput(
                 f"{name} has no audio for {len(remembered)} clips, such as '{min(remembered)}'. The manifest cannot "
-                f"stand in for it, since the audio of '{changed}' shows that this is another copy of the corpus. "
+                f"stand in for it, since the audio of '{changed[0]}' shows that this is another copy of the corpus. "
                 "Put the audio back, or remove those rows."
             )
         if len(remembered) < len(checksums):
@@ -378,14 +382,6 @@ class Sources:
             log.warning("Warning: %s Going on with what data/manifest records, which may be outdated.", sentence)
 
 
-def _recordings_key(condition: Condition) -> str:
-    return f"recordings:{digest([step.model_dump(mode='json', exclude={'baseline'}) for step in condition.parts()])}"
-
-
-def _listed(names: list[str]) -> str:
-    return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
-
-
 def _path_digest(clip: Clip) -> str:
     return digest(clip.written)[:8]
 
@@ -400,10 +396,14 @@ def _checksums(clips: pl.DataFrame) -> dict[str, str]:
     return dict([*voices, *clips.select("clip_id", "source_sha256").drop_nulls().rows()])
 
 
-def _pool(name: str, corpus: Corpus, source: list[Clip]) -> list[Clip]:
-    pool = eligible(source, corpus)
-    if not pool:
+def eligible_clips(name: str, corpus: Corpus, source: list[Clip]) -> list[Clip]:
+    if not (pool := eligible(source, corpus)):
         raise BadInput(f"{name} has no clip left of {len(source)}. Loosen its where, exclude or limits on duration.")
+    return pool
+
+
+def _pool(name: str, corpus: Corpus, source: list[Clip]) -> list[Clip]:
+    pool = eligible_clips(name, corpus, source)
     if strangers := set(corpus.exclude) - {clip.clip_id for clip in source}:
         log.warning("%s has no clip '%s' to exclude.", name, environment.hidden().within(min(strangers)))
     if len(pool) < len(source):
@@ -426,7 +426,6 @@ def _remembered(
 ) -> dict[str, str]:
     """Return the recorded checksums of absent clips whose rows still name the same part of the same file."""
     names = dict(before.select("clip_id", "source_name").rows())
-
     parts, paths = listing.get("parts"), listing.get("paths", {})
 
     def unchanged(clip: Clip) -> bool:
