@@ -10,6 +10,8 @@ from test_faults import Killed, dead_pid, failing
 
 from earmark.errors import BadInput
 from earmark.results import history
+from earmark.results.result import Result
+from earmark.store.forgotten import Forgotten, Source
 from earmark.workspace import Workspace
 
 pytestmark = pytest.mark.slow
@@ -181,6 +183,7 @@ def test_joins_of_format_1_stay_as_they_were(office):
 
 def test_a_colleague_keeps_the_answers_of_a_study_that_was_forgotten_and_run_anew(office, monkeypatch):
     office.bought()
+    old_attempt = office.table("clips")["attempt"][0]
     office.share()
     other = office.clone("colleague")
     other.shell("dvc", "pull")
@@ -194,6 +197,8 @@ def test_a_colleague_keeps_the_answers_of_a_study_that_was_forgotten_and_run_ane
     other.shell("dvc", "pull", "--force")
     other.stages()
     assert (other.provider.calls(), other.run()["clips"]) == ([], 6)
+    assert set(other.table("clips")["attempt"]) == set(office.table("clips")["attempt"])
+    assert holding(other.root / "data", old_attempt) == []
 
 
 def test_a_colleague_plans_with_no_import_of_a_forgotten_study(bench, tmp_path, monkeypatch):
@@ -226,8 +231,8 @@ def test_a_server_loses_the_runs_that_hold_them(office, tmp_path, monkeypatch):
     office.stages("report")
     # The last run is left as a kill during its erasure would leave it.
     (logged,) = (path for path in traces(tmp_path / "server") if path.endswith("clips.parquet"))
-    for name in ("study.json", "clips.parquet"):
-        (tmp_path / "server" / logged).with_name(name).unlink()
+    MlflowClient(uri).set_tag(logged.split("/")[0], "earmark.erasing", "true")
+    (tmp_path / "server" / logged).unlink()
     monkeypatch.chdir(office.root)
     office.earmark("forget", "--speaker", "Casimir", "--yes")
     assert traces(tmp_path / "server") == []
@@ -283,3 +288,48 @@ def test_the_files_of_another_project_in_a_shared_cache_are_left_alone(office):
     office.earmark("forget", "--speaker", "Casimir", "--yes")
     assert traces(office.root) == []
     assert all((cache / "ab" / name).exists() for name in files)
+
+
+def test_an_imported_person_goes_under_an_earlier_label_and_under_a_server_s(bench, tmp_path, monkeypatch):
+    from mlflow import MlflowClient
+
+    shutil.copy(bench.root / "mlflow.db", tmp_path / "server.db")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/server.db")
+    MlflowClient(uri).create_experiment("vendor", (tmp_path / "server").as_uri())
+    for labels in (range(8), PEOPLE):
+        rows = "".join(f"c{at}\tsaid{name}\theard{name}\t{labels[at]}\n" for at, name in enumerate(PEOPLE))
+        (tmp_path / "vendor.tsv").write_text("id\treference\thypothesis\tspeaker\n" + rows)
+        bench.earmark("import", tmp_path / "vendor.tsv", "--lang", "en", "--study", "vendor", "--replace")
+    bench.finish()
+    assert holding(tmp_path / "server", "Casimir")
+    bench.earmark("forget", "--speaker", "Casimir", "--yes")
+    assert holding(tmp_path / "server", "Casimir") + holding(bench.root, "Casimir") == []
+
+
+def test_a_study_whose_file_is_deleted_is_forgotten_and_a_run_without_artifacts_stays(office):
+    office.corpus("../private", PEOPLE[6:])
+    office.study("private", folder="../private")
+    office.bought("study=private")
+    office.bought("study=calls")
+    client, (run,) = office.mlflow()
+    client.set_tag(run.info.run_id, "mlflow.note.content", "my note")
+    office.remove("mlruns")
+    office.remove("conf/study/private.yaml")
+    office.earmark("forget", "--study", "private", "--yes")
+    assert holding(office.root, "Gwilym") == []
+    assert [run.data.tags.get("mlflow.note.content") for run in office.mlflow()[1]] == ["my note"]
+
+
+def test_clips_that_lost_their_mixture_count_in_no_figure_and_take_no_corpus_along(office):
+    office.corpus("../two", PEOPLE[6:])
+    second = "  two: {kind: table, path: ../two/clips.tsv, language: en}\n"
+    office.study("calls", conditions="clean, second-voice-0db", more=second)
+    office.bought()
+    result = Result.read(office.root / "data/scores")
+    mixed_with = dict(result.clips.filter(corpus="calls")["speaker", "second_voice_speaker"].rows())
+    first = next(iter(mixed_with.values()))
+    other = next(name for name, partner in mixed_with.items() if first not in (name, partner))
+    for corpus, name in ("calls", first), ("calls", other), ("two", "gwilym"):
+        result = result.without(Forgotten.of(speakers=[Source(corpus, None, name, None)]))
+    assert result.summary.filter(corpus="calls")["coverage"].to_list() == [1, 1]
+    assert result.summary.filter(corpus="two")["condition", "clips"].rows() == [("clean", 1)]

@@ -31,8 +31,11 @@ def path_of(workspace: Workspace, study: str) -> Path:
 def copy_if_shipped(workspace: Workspace, study: str) -> None:
     """Give a shipped study a file in the workspace, since a study is shared only while it has one."""
     if not (path := path_of(workspace, study)).exists():
-        with replacing(path) as scratch:
-            scratch.write_bytes((PRESETS / "study" / path.name).read_bytes())
+        # A DVC experiment runs in a copy of the workspace, and its answers go to the original.
+        for folder in {workspace.root, workspace.home}:
+            if not (file := folder / path.relative_to(workspace.root)).exists():
+                with replacing(file) as scratch:
+                    scratch.write_bytes((PRESETS / "study" / path.name).read_bytes())
 
 
 def write(workspace: Workspace, chosen: Params, edits: Edits) -> None:

@@ -44,7 +44,7 @@ class WhoSpokeWhen(Measurement):
         labels = dict(names)
 
         def label(name: str) -> str:
-            """An engine's own label may be a misspelt name."""
+            """Return a neutral label, also for a name that only an engine wrote."""
             return labels.setdefault(speaker_key(name), f"(speaker {len(labels) + 1})")
 
         def spoken(said: Iterable[Turn]) -> list[Turn]:

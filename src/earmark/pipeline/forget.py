@@ -143,8 +143,8 @@ class Forgetting:
         self._listed = [each for each in self._in_corpora(wanted) if corpus in {None, each.corpus}]
         found = {clip for clip in stored if label(clip) == wanted and corpus in {None, clip.corpus}} | set(self._listed)
         # A moved file has had several ids, and some rows are known only by their id.
-        audio, ids = {clip.sha256 for clip in found} - {None}, {clip[:2] for clip in found}
-        found |= {clip for clip in stored if clip.sha256 in audio or (clip.is_vague and clip[:2] in ids)}
+        same, ids = {each for clip in found for each in clip.checksums}, {clip[:2] for clip in found}
+        found |= {clip for clip in stored if same.intersection(clip.checksums) or (clip.is_vague and clip[:2] in ids)}
         if not found:
             # The command may be given again, to erase from a server or to finish after a kill.
             as_speaker, as_clip = (wanted, None) if self._kind == "speaker" else (None, wanted)

@@ -3,6 +3,7 @@
 import logging
 import os
 from contextlib import suppress
+from pathlib import Path
 
 from earmark.erasure.catalogue import mentions
 from earmark.erasure.traces import Traces
@@ -49,14 +50,14 @@ def erase(answers: Answers, forgotten: Forgotten, traces: Traces) -> None:
     workspace, journal = answers.workspace, answers.journal
     journal.note(f"erased {forgotten.id}", done=False)
     recipes = traces.recipes  # read these now, since the tables that list them are about to be removed
-    _save_manifest(workspace, Forgotten())
+    _save_manifest(workspace, Forgotten())  # this pins the joins before any row goes, and drops deleted studies
     for path in traces.cached:
         answers.cache.remove(path)
     shards.keep_only(workspace.audio, shards.contents(workspace.audio).keys() - recipes)
     # Mixed meetings and scenarios are built again from their sources, and the report from the scores.
     for path in (workspace.state / "built", *workspace.report.glob("*")):
         remove(path)
-    for file in sorted(traces.outputs, key=lambda file: file.name == "recipes.parquet"):
+    for file in sorted(filter(Path.exists, traces.outputs), key=lambda file: file.name == "recipes.parquet"):
         if not (left := traces.gone.removed_from(rows := read_table(file), recipes)).equals(rows):
             workspace.answered_plan.unlink(missing_ok=True)
             write_table(left, file)
@@ -70,6 +71,9 @@ def erase(answers: Answers, forgotten: Forgotten, traces: Traces) -> None:
     with answers.locked():
         for file in traces.sealed:
             answers.cache.discard(file)
+        for study in journal.studies():
+            if when := forgotten.when(study):
+                journal.erase_replaced(study, when)
         journal.erase(traces.uses, sorted(traces.keys))
     answers.seal()
     mlflow_erasure.erase_everywhere(workspace, forgotten, (), server=False)

@@ -114,10 +114,17 @@ class Result:
         if (rows := forgotten.removed_from(self.clips)).is_empty():
             raise AllForgotten("Every clip of these scores has been forgotten. Get new ones with `earmark run`.")
         # Another clip may have lost its mixture. It counts in no figure, so that no engine seems to have failed on it.
-        lost = self.clips.join(rows, [*RUN, "clip_id"], "anti").select(clip := ["corpus", "clip_id"])
+        clip = ["corpus", "clip_id"]
+        conditions = pl.col("condition").n_unique()
+        lost_before = self.clips.filter(
+            ~pl.col("in_base").any().over(clip), conditions.over(clip) < conditions.over("corpus")
+        )
+        lost = pl.concat([self.clips.join(rows, [*RUN, "clip_id"], "anti"), lost_before]).select(clip)
+        # A corpus in which every clip has lost something keeps what is left.
+        lost = lost.join(rows.join(lost, clip, "anti"), "corpus", "semi")
         whole, partial = rows.join(lost, clip, "anti", maintain_order="left"), rows.join(lost, clip, "semi")
-        summary, table = summarize([(whole if len(whole) else rows).drop("in_base")], self.statistics)
-        if len(whole) and len(partial):
+        summary, table = summarize([whole.drop("in_base")], self.statistics)
+        if len(partial):
             both = pl.concat([table.read(), partial.with_columns(in_base=False)], how="diagonal")
             table = Table(summary.select(RUN).join(both, RUN, maintain_order="left_right").select(both.columns))
         return replace(self, table=table, known_summary=summary, folder=None).with_run_keys()

@@ -107,19 +107,19 @@ def upgrade_manifest(workspace: Workspace, manifest: Manifest) -> None:
 
 def pin_joins(workspace: Workspace, manifest: Manifest) -> None:
     """Pin the groups of joined clips. Format 1 left them to the order of the ids, which erasing a clip changes."""
+    if manifest.joins:
+        return
     studies = [(result.study, result.table) for result in history.kept(workspace) if not _is_outside(result)]
     if (workspace.plan / "score.json").exists():
         studies.append((score_plan(workspace)["study"], Table(workspace.plan / "recipes.parquet")))
-    for study, table in [] if manifest.joins else studies[::-1]:
+    for study, table in reversed(studies):
         for name, identity in study["conditions"].items():
             if (first := identity.get("steps", {}).get("1", identity)).get("kind") == "join":
                 rows = table.read(["corpus", "recipe", "clip_id"], condition=name).drop_nulls().unique().sort("clip_id")
                 for (corpus, _), group in rows.group_by("corpus", "recipe", maintain_order=True):
-                    pinned, ids = (
-                        manifest.joins.setdefault(f"{corpus}.{first['clips']}", []),
-                        group["clip_id"].to_list(),
-                    )
-                    pinned += [ids] if len(ids) == first["clips"] and ids not in pinned else []
+                    pinned = manifest.joins.setdefault(f"{corpus}.{first['clips']}", [])
+                    if len(ids := group["clip_id"].to_list()) == first["clips"] and ids not in pinned:
+                        pinned.append(ids)
 
 
 def _is_outside(result: Result) -> bool:

@@ -65,10 +65,13 @@ class Answers:
         """Make the folder hold every answer of each study that the workspace has, and none of any other study."""
         self.absorb()
         with self.locked():
-            # A study may only have been renamed, so its folder stays until all of it has been pulled.
-            for folder in set(self.folder.glob("*/")) - {file.parent for file in self._unread()}:
+            # A study may only have been renamed, so the pointers of files that were never pulled stay.
+            unread = set(map(pointer_of, self._unread()))
+            for folder in self.folder.glob("*/"):
                 if folder.is_dir() and not self.workspace.has_study(folder.name):
-                    remove(folder)
+                    inside = set(folder.iterdir())
+                    for path in inside - unread if inside & unread else [folder]:
+                        remove(path)
             for study in filter(self.workspace.has_study, self.journal.studies()):
                 whole = [_name(file) for file in self._pointed(study) if file.exists()]
                 for batch in _batches(self.journal.unsealed(study, whole)):

@@ -30,13 +30,20 @@ class Source(NamedTuple):
     corpus: str
     clip_id: str | None
     speaker: str | None
-    sha256: str | None  # of its audio, or of its text if it has no audio
+    sha256: str | None  # of its audio or, if it has no audio, two checksums of its text
 
     @classmethod
-    def of(cls, corpus: str, clip_id: str, speaker: str | None, sha256: str | None, reference: str | None) -> Self:
+    def of(
+        cls, corpus: str, clip_id: str, speaker: str | None, sha256: str | None, reference: str | None = None
+    ) -> Self:
         if not sha256 and reference is not None:
-            sha256 = OF_TEXT + _hash(clip_id, speaker_key(speaker), reference)
+            # The first holds under another corpus's name, and the second under another label for the speaker.
+            sha256 = f"{OF_TEXT}{_hash(clip_id, speaker_key(speaker), reference)} {_hash(corpus, clip_id, reference)}"
         return cls(corpus, clip_id, speaker, sha256)
+
+    @property
+    def checksums(self) -> list[str]:
+        return (self.sha256 or "").split()
 
     @property
     def is_vague(self) -> bool:
@@ -65,7 +72,7 @@ class Forgotten:
 
     @classmethod
     def of(cls, clips: Iterable[Source] = (), speakers: Iterable[Source] = ()) -> Self:
-        hashes = {each for clip in clips for each in (clip.sha256, _hash(clip.corpus, "clip", clip.clip_id)) if each}
+        hashes = {each for clip in clips for each in (*clip.checksums, _hash(clip.corpus, "clip", clip.clip_id))}
         return cls(frozenset(hashes | {_hash(s.corpus, "speaker", speaker_key(s.speaker)) for s in speakers}))
 
     @classmethod
@@ -88,18 +95,22 @@ class Forgotten:
 
     def has(self, clip: Source) -> bool:
         """A clip is known by its checksum. Its id counts only where that is unknown, since ids get reused."""
-        by_clip = clip.sha256 or _hash(clip.corpus, "clip", clip.clip_id)
-        return by_clip in self.hashes or _hash(clip.corpus, "speaker", speaker_key(clip.speaker)) in self.hashes
+        by_clip = clip.checksums or [_hash(clip.corpus, "clip", clip.clip_id)]
+        return not self.hashes.isdisjoint([*by_clip, _hash(clip.corpus, "speaker", speaker_key(clip.speaker))])
+
+    def when(self, study: str) -> str | None:
+        """Return the time at which a study was forgotten, if it was."""
+        return self.studies.get(_hash(study))
 
     def has_study(self, name: str, time: str) -> bool:
         """Return whether what a study stored at this time is forgotten. A later study may take the same name."""
-        return time <= self.studies.get(_hash(name), "") and _hash(name) in self.studies
+        return (when := self.when(name)) is not None and time <= when
 
     def are_in(self, table: Table) -> bool:
         if not self.hashes:
             return False
         rows = completed(table.read(IDENTIFYING.names()).unique(), IDENTIFYING)
-        return bool((self._marks(rows, OWN) | self._marks(rows, SECOND_VOICE)).any())
+        return bool((self._marks(rows, [*OWN, "reference"]) | self._marks(rows, SECOND_VOICE)).any())
 
     def recipes_in(self, rows: pl.DataFrame) -> set[str]:
         """Return the recipes of all audio in which a forgotten clip is heard: its own, mixtures and joins."""
@@ -125,13 +136,12 @@ class Forgotten:
         # A table of recipes names a second voice only where it is mixed in.
         mixed = rows["overlapped"].fill_null(False) if "overlapped" in rows else "recipe" in rows
         known = completed(rows, IDENTIFYING)
-        return self._marks(known, OWN) | (self._marks(known, SECOND_VOICE) & mixed)
+        return self._marks(known, [*OWN, "reference"]) | (self._marks(known, SECOND_VOICE) & mixed)
 
     def _marks(self, rows: pl.DataFrame, columns: list[str]) -> pl.Series:
-        columns = [*columns, "reference"] if columns is OWN else columns
-        clips, source = rows.select(columns).unique(), Source.of if "reference" in columns else Source
+        clips = rows.select(columns).unique()
         marked = clips.with_columns(
-            gone=pl.Series([self.has(source(*clip)) for clip in clips.rows()], dtype=pl.Boolean)
+            gone=pl.Series([self.has(Source.of(*row)) for row in clips.rows()], dtype=pl.Boolean)
         )
         return rows.select(columns).join(marked, columns, "left", nulls_equal=True, maintain_order="left")["gone"]
 

@@ -115,6 +115,13 @@ class Journal:
         other = f"SELECT 1 FROM attempts WHERE key = one.key AND status = '{ANSWERED}' AND attempt NOT IN {GIVEN}"
         self._rows(f"DELETE FROM attempts AS one WHERE attempt IN {GIVEN} AND EXISTS ({other})", attempts, attempts)
 
+    def erase_replaced(self, study: str, forgotten_at: str) -> None:
+        """Remove a forgotten study's old attempts for the keys that a colleague has since asked for again."""
+        own = "SELECT key FROM uses GROUP BY key HAVING min(study) = ?1 AND max(study) = ?1"
+        later = "SELECT key FROM attempts WHERE finished_at > ?2"
+        old = f"finished_at <= ?2 AND key IN ({later}) AND substr(key, 1, 32) IN ({own})"
+        self._rows(f"DELETE FROM attempts WHERE {old}", study, forgotten_at)
+
     def erase(self, uses: list[Use], keys: list[str]) -> None:
         """Remove these uses, and every attempt for these keys. The ledger keeps what they cost."""
         with self.transaction():

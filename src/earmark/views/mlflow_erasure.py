@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 from earmark.errors import EarmarkError
 from earmark.io.parquet import Table
 from earmark.results.history import study_of
-from earmark.results.result import STUDY
 from earmark.store.forgotten import EARLIEST, Forgotten
 from earmark.store.mlflow_store import KEY, VIEW_TAG, Store, explained
 from earmark.views.mlflow_reports import detach
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from mlflow.entities import Run
 
 SEARCHED = "earmark.forgotten"  # a run's tag: the id of what it is known not to hold
+ERASING = "earmark.erasing"  # the tag of a run whose artifacts are being removed, in case a kill interrupts that
 
 
 def erase_everywhere(workspace: Workspace, forgotten: Forgotten, studies: Collection[str], *, server: bool) -> None:
@@ -38,7 +38,7 @@ def erase_everywhere(workspace: Workspace, forgotten: Forgotten, studies: Collec
 
 
 def erase(store: Store, forgotten: Forgotten, studies: Collection[str] | None, *, thorough: bool = False) -> None:
-    """Search the runs that are new since the last search. With `thorough`, search those that a user deleted too."""
+    """Search the runs that are new since the last search. Without `thorough`, a deleted run alone starts no search."""
     from mlflow.entities import ViewType
 
     for experiment in store.client.search_experiments(ViewType.ALL, max_results=50_000) if forgotten else ():
@@ -48,19 +48,21 @@ def erase(store: Store, forgotten: Forgotten, studies: Collection[str] | None, *
         ):
             runs = [run for run in store.runs(experiment.experiment_id) if KEY in run.data.tags]
             if any(run.data.tags.get(SEARCHED) != forgotten.id and _is_active(run) for run in runs) or thorough:
-                _erase_runs(store, experiment.name, forgotten)
+                _erase_runs(store, study, runs, forgotten)
 
 
-def _erase_runs(store: Store, name: str, forgotten: Forgotten) -> None:
-    runs = [run for run in store.runs(store.experiment(name)) if KEY in run.data.tags]
+def _erase_runs(store: Store, study: str, runs: list["Run"], forgotten: Forgotten) -> None:
     new = [run for run in runs if run.data.tags.get(SEARCHED) != forgotten.id]
-    doomed = [run for run in new if forgotten.has_study(study_of(name), _started(run)) or _holds(store, run, forgotten)]
+    doomed = [run for run in new if forgotten.has_study(study, _started(run)) or _holds(store, run, forgotten)]
     # A report covers all corpora of its result. The runs that stay get theirs again when they are next logged.
     for run in runs if doomed else ():
         detach(store, run)
     for run in doomed:
-        # The description goes first, so that a run without one is known to be half erased.
-        for artifact in sorted(store.client.list_artifacts(run.info.run_id), key=lambda each: each.path != STUDY):
+        if _is_active(run):
+            store.client.set_tag(run.info.run_id, ERASING, "true")
+        # A deleted run takes no tag, so the tables that show whose it is go last.
+        artifacts = store.client.list_artifacts(run.info.run_id)
+        for artifact in sorted(artifacts, key=lambda each: each.path.endswith(".parquet")):
             store.remove_artifact(run, artifact.path)
         if _is_active(run):
             # Without its key it no longer counts as a run that the user deleted, which is never logged again.
@@ -81,9 +83,9 @@ def _started(run: "Run") -> str:
 
 
 def _holds(store: Store, run: "Run", forgotten: Forgotten) -> bool:
-    names = [each.path for each in store.client.list_artifacts(run.info.run_id)]
-    if STUDY not in names and run.info.status == "FINISHED":
+    if ERASING in run.data.tags:
         return True
+    names = [each.path for each in store.client.list_artifacts(run.info.run_id)]
     with TemporaryDirectory() as scratch:
         files = (
             Path(store.client.download_artifacts(run.info.run_id, name, scratch))
