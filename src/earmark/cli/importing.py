@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from earmark.cli.studies import own_turn
 from earmark.errors import BadInput, printable
 from earmark.workspace import Workspace
 
@@ -38,6 +39,7 @@ def import_(**options: Any) -> None:
 
     if not (options["files"] or options["reference_file"]):
         raise BadInput("Nothing to import. Give a FILE of hypotheses, or corrected references with --ref.")
-    for line in importing.run(Workspace.find(), importing.Options(**options)):
-        click.echo(printable(line))
+    with own_turn(workspace := Workspace.find()):
+        for line in importing.run(workspace, importing.Options(**options)):
+            click.echo(printable(line))
     click.echo("Next: `earmark run`.")

@@ -88,7 +88,7 @@ def new(
     choices["columns"] = {role: titles[-1] or None for role, titles in choices.pop("column").items()}
     chosen = {key: value for key, value in choices.items() if value}
     workspace = Workspace.find()
-    with new_study.making(workspace, name):
+    with own_turn(workspace), new_study.making(workspace, name):
         study = new_study.draft_study(workspace, name, corpus, lang, engines, conditions, chosen, seed)
         selection = new_study.start_study(workspace, name, study, exclude_bad=exclude_bad)
     speakers, settings = selection["speaker"].drop_nulls().n_unique(), study["corpora"][name]

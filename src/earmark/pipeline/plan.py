@@ -209,7 +209,7 @@ def write(plan: Plan, workspace: Workspace) -> None:
         file_states.save_checksums(workspace.state / CHECKSUMS)
         was_planned = (workspace.plan / "transcribe.json").exists()
         mark = planned.transcribe_plan(workspace, masked=True).get("journal") if was_planned else None
-        if os.environ.get(RETRY_FAILED) or _has_better_answers(answers.journal, workspace):
+        if os.environ.get(RETRY_FAILED) or _must_transcribe_again(answers.journal, workspace):
             mark = uuid.uuid4().hex  # a new mark makes DVC run `transcribe` again
     (workspace.plan / "score.json").unlink(missing_ok=True)  # see `Workspace.planned`
     upgrade.upgrade_manifest(workspace, plan.manifest)
@@ -217,7 +217,7 @@ def write(plan: Plan, workspace: Workspace) -> None:
     write_for_stages(plan, workspace, mark)
 
 
-def _has_better_answers(journal: Journal, workspace: Workspace) -> bool:
+def _must_transcribe_again(journal: Journal, workspace: Workspace) -> bool:
     """Return whether another attempt now counts for a key than in data/hypotheses, or if that is incomplete."""
     if not (workspace.hypotheses.exists() and workspace.answered_plan.exists()):
         return workspace.hypotheses.exists()
