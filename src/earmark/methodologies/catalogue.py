@@ -29,7 +29,7 @@ def _build(definition: Definition, lang: str) -> Methodology:
             return _of_words(definition, lang, lambda: ["nfkc", "lower", "tokens"], tokens)
         case "v2":
             return _v2(definition, lang)
-        case "v3":
+        case "v3" | "v3.1":
             from earmark.methodologies.v3 import scorer
 
             return scorer.build(
@@ -72,7 +72,7 @@ def _of_words(definition: Definition, lang: str, rules: Callable[[], object], wo
 
 def _v2(definition: Definition, lang: str) -> Methodology:
     if lang not in cardinals.LANGUAGES:
-        raise BadInput(f"v2 reads numbers in {', '.join(cardinals.LANGUAGES)}, not in '{lang}'. Use methodology v3.")
+        raise BadInput(f"v2 reads numbers in {', '.join(cardinals.LANGUAGES)}, not in '{lang}'. Use v3.1.")
 
     def rules() -> object:
         changes = [sorted(set(RULES["v2"]) - definition.rules), definition.aliases] if definition.name != "v2" else []

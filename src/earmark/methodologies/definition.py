@@ -12,15 +12,17 @@ from earmark.settings import Settings
 from earmark.tables import read_yaml
 
 DEFAULT = "v3"
+OF_V3 = (
+    *("tags", "alternatives", "characters", "numbers", "abbreviations"),
+    *("spelling", "compounds", "aliases", "hesitations"),
+)
 # Each methodology, with the rules that a derived one may switch off.
 RULES = {
     "exact": (),
     "v1": (),
     "v2": ("tags", "characters", "numbers", "aliases"),
-    "v3": (
-        *("tags", "alternatives", "characters", "numbers", "abbreviations"),
-        *("spelling", "compounds", "aliases", "hesitations"),
-    ),
+    "v3": OF_V3,
+    "v3.1": (*OF_V3, "markup", "redactions", "spaces", "letters", "readings", "languages"),
     "whisper-basic": (),
     "whisper-english": (),
 }
@@ -47,7 +49,7 @@ class Definition:
 
 
 class _Derived(Settings):
-    base: str = DEFAULT
+    base: str = "v3"  # not the default methodology, or a file with no `base` would change with it
     rules: dict[str, StrictBool] = Field(default_factory=dict)
     aliases: list[list[str]] = Field(default_factory=list)
 
@@ -84,6 +86,6 @@ def _derive(path: Path) -> Definition:
         if len(group) < 2 or not all(lengths):
             raise BadInput(f"{path}: the aliases {group} need two or more spellings, each with a word in it.")
         if derived.base == "v2" and max(lengths) > 1:
-            raise BadInput(f"{path}: v2 has aliases for single words only, not {group}. Use base: v3.")
+            raise BadInput(f"{path}: v2 has aliases for single words only, not {group}. Use base: {DEFAULT}.")
     rules = frozenset(rule for rule in RULES[derived.base] if derived.rules.get(rule, True))
     return Definition(path.stem, derived.base, rules, tuple(sorted(tuple(sorted(group)) for group in derived.aliases)))

@@ -54,6 +54,14 @@ class Language(ABC):
     # Maps a word to another that must not occur inside a numeral right after it.
     UNJOINED: ClassVar[dict[str, str]] = {}
 
+    def tables(self) -> object:
+        """Return what a signature covers of the grammar, as a JSON value."""
+        return {name: getattr(self, name) for name in dir(self) if name.isupper()}
+
+    def numerals(self) -> str:
+        """Return further written forms whose readings a signature covers."""
+        return ""
+
     @abstractmethod
     def letters(self, word: str) -> str:
         """Return the word without the diacritics that change no sound."""

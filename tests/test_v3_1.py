@@ -1,0 +1,140 @@
+"""The rules that v3.1 adds to v3, apart from numbers: markup, redactions, spaces and letters."""
+
+from dataclasses import replace
+
+import pytest
+
+from earmark import methodologies
+from earmark.methodologies import RULES, load
+
+
+def counted(reference, hypothesis, lang="en", methodology="v3.1"):
+    return load(methodology, lang).count(reference, hypothesis)[:2]
+
+
+@pytest.mark.parametrize(
+    ("lang", "reference", "hypothesis", "errors", "words"),
+    [
+        ("en", "STOP <COMMA> SAY COMMA <PERIOD>", "Stop, say comma.", 0, 3),
+        ("en", "well <disfluency> i left", "<|en|><|0.00|> Well, I left.</s>", 0, 3),
+        ("en", 'go <pause dur="0.4"/> on <speaker 2> now', "go on now", 0, 3),
+        ("en", "he said <foreign>hola</foreign> twice", "he said twice", 1, 4),
+        ("en", "thanks", "thanks <for watching this whole video>", 5, 1),
+        ("en", "if x < y", "if x less than y", 0, 5),
+        ("en", "(%HESITATION) we left", "we %HESITATION left", 0, 2),
+        ("en", "5 % of them", "five percent of them", 0, 4),
+        ("en", "she 'll say we do n't know", "She'll say we don't know.", 0, 5),
+        ("en", "press 's' now", "press s now", 0, 3),
+        ("fr", "l' eau qu' il boit", "L’eau qu'il boit", 0, 3),
+        ("zh", "你好", "<|zh|><|NEUTRAL|>你号", 1, 2),
+    ],
+)
+def test_markup_is_not_speech(lang, reference, hypothesis, errors, words):
+    assert counted(reference, hypothesis, lang) == (errors, words)
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "errors", "words"),
+    [
+        ("we pa- painted it", "we painted it", 0, 3),
+        ("we (PA-) painted it", "we pa painted it", 0, 3),
+        ("we (pa-) painted it", "we paid painted it", 0, 3),
+        ("we (-ted) painted it", "we wanted painted it", 0, 3),
+        ("we pa- painted it", "we sold painted it", 1, 3),
+        ("pre- and post-war art", "and post-war art", 1, 5),
+        ("the agency (NASA) said", "the agency said", 1, 4),
+        ("wait-- no", "no", 1, 2),
+    ],
+)
+def test_a_broken_off_word_may_be_left_out_or_completed(reference, hypothesis, errors, words):
+    assert counted(reference, hypothesis) == (errors, words)
+
+
+@pytest.mark.parametrize(
+    "mark",
+    "[REDACTED]; [inaudible 00:12:05]; <unk>; (inaudible); (( )); [CREDIT_CARD_NUMBER]; [NAME_GIVEN_1]; "
+    "[PHONE NUMBER]; <PERSON>; ****; XXXX-XXXX; #### ####; ███; [name removed]; [PII] [PII]".split("; "),
+)
+@pytest.mark.parametrize("heard", ["", "4417", "four four one seven", "Ann Lee", "[REDACTED]", "zero " * 12])
+def test_a_withheld_span_matches_whatever_was_heard_there(mark, heard):
+    assert counted(f"my card ends in {mark}, thanks", f"My card ends in {heard}. Thanks.") == (0, 5)
+
+
+@pytest.mark.parametrize("tag", ["[noise]", "[LAUGHTER]", "[phone]", "[PHONE RINGS]", "[beep]", "<SIL>", "[unknown]"])
+def test_a_noise_forgives_no_word(tag):
+    assert counted(f"hold {tag} please", "hold on now please") == (2, 2)
+
+
+def test_a_withheld_span_forgives_twenty_words_and_no_error_around_it():
+    words = [f"{first}{second}" for first in "bdfgk" for second in "aeiou"]
+    assert counted("it is [REDACTED] bye", f"it is {' '.join(words)} bye") == (5, 3)
+    assert counted("it is [REDACTED] bye now", "at is Ann Lee bye") == (2, 4)
+
+
+def test_a_loop_does_not_hide_in_a_withheld_span():
+    assert counted("it is [REDACTED] bye", "it is Ann " + "thank you " * 5 + "bye") == (10, 3)
+
+
+def test_a_reference_of_only_a_withheld_span_forgives_nothing():
+    assert counted("[INAUDIBLE]", "thanks for watching") == (3, 0)
+
+
+def test_withheld_spans_are_found_all_through_a_long_call():
+    reference = " ".join(f"turn w{'abcdefghij'[at % 10]} goes on to [NAME] and then stops here" for at in range(400))
+    assert counted(reference, reference.replace("[NAME]", "Ann Marie Lee")) == (0, 3600)
+
+
+@pytest.mark.parametrize(
+    ("lang", "reference", "hypothesis", "errors"),
+    [
+        ("en", "the fitz gerald boys", "the Fitzgerald boys", 0),
+        ("en", "the stonewall held", "a stone wall held", 1),
+        ("en", "have an ice day", "have a nice day", 0),
+        ("en", "in to in", "into in", 0),
+        ("en", "twentyone threefold", "twenty one three fold", 0),
+        ("ru", "не смотря на то что бы", "несмотря на то чтобы", 0),
+        ("ko", "할 수 있다", "할수있다", 0),
+        ("en", "one of ten", "one often", 2),
+        ("en", "ten or twelve", "tenor twelve", 2),
+        ("en", "rooms 2 1", "rooms 21", 1),
+        ("nl", "tussen twee en dertig", "tussen tweeëndertig", 3),
+        ("en", "he is now here", "he is nowhere", 2),
+        ("en", "we'll go", "well go", 1),
+        ("ro", "s-a dus", "sa dus", 2),
+    ],
+)
+def test_spaces_are_not_heard_unless_they_decide_a_number(lang, reference, hypothesis, errors):
+    assert counted(reference, hypothesis, lang)[0] == errors
+    assert counted(hypothesis, reference, lang)[0] == errors
+
+
+@pytest.mark.parametrize(
+    ("lang", "reference", "hypothesis", "errors"),
+    [
+        ("tr", "ılık iğne", "ILIK İĞNE", 0),
+        ("tr", "sinir", "SINIR", 1),
+        ("en", "it is", "IT IS", 0),
+        ("de-CH", "GROSSE FÜSSE", "große Füße", 0),
+        ("fa", "یک کتاب می‌خوانم", "يك كتاب می خوانم", 0),
+        ("ar", "ذَهَبَ الوَلَدُ", "ذهـــب الولد", 0),
+        ("ar", "ذَهَبَ", "ذهبت", 1),
+        ("he", "בֹּקֶר טוֹב", "בקר טוב", 0),
+        ("zh-TW", "他們看著電視", "他们看着电视", 0),
+        ("zh", "買", "卖", 1),
+        ("ja", "電", "电", 1),
+    ],
+)
+def test_case_and_letters_follow_the_language(lang, reference, hypothesis, errors):
+    assert counted(reference, hypothesis, lang)[0] == errors
+
+
+def test_without_its_further_rules_it_is_v3():
+    reduced = replace(methodologies.resolve("v3.1"), name="v3", rules=frozenset(RULES["v3"]))
+    assert [load(reduced, lang).signature for lang in ("en", "de")] == [
+        load("v3", lang).signature for lang in ("en", "de")
+    ]
+
+
+def test_a_file_that_names_no_base_keeps_its_figures(tmp_path):
+    (tmp_path / "house.yaml").write_text("rules: {hesitations: false}\n")
+    assert methodologies.resolve(tmp_path / "house.yaml").base == "v3"
