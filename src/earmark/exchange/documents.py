@@ -2,11 +2,13 @@
 
 import html
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from earmark import tables
 from earmark.errors import BadInput
 from earmark.exchange.entries import Entry
+from earmark.exchange.segments import Segment
 
 SUFFIXES = {".txt", ".srt", ".vtt"}
 TIME = r"(?:\d+:)?\d+:\d+(?:[.,:]\d+)?"
@@ -34,6 +36,16 @@ def read(path: Path, folder: Path) -> Entry:
     except ValueError:
         raise BadInput(f"{path}: a `&#…;` is too long to be a character. Fix it.") from None
     return Entry(str(path), clip_id, text, voices.pop() if len(voices) == 1 else None)
+
+
+def read_segments(path: Path) -> list[Segment]:
+    """Read a file that is one recording's transcript."""
+    entry = read(path, path.parent)
+    return [Segment(entry.text or "", entry.speaker)]
+
+
+def text_of(segments: Iterable[Segment]) -> str:
+    return " ".join(segment.text for segment in segments if segment.text)
 
 
 def _cue_lines(path: Path, lines: list[str]) -> list[str]:

@@ -24,6 +24,8 @@ class Entry(NamedTuple):
     channel: str | None = None
     start_s: float = 0.0
     end_s: float = 0.0
+    channel_number: int | None = None  # which channel of the audio `clip_id` names, from 1
+    language: str | None = None
 
     @property
     def ignored(self) -> bool:
