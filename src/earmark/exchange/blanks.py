@@ -1,0 +1,50 @@
+"""Blank references. One can mean that nothing was said, or that nobody has written it down yet."""
+
+import logging
+from collections.abc import Sequence
+from typing import Literal
+
+from earmark.errors import BadInput
+
+log = logging.getLogger(__name__)
+
+Blank = Literal["silence", "untranscribed"]
+SILENCE = "[silence]"
+# The ways to say what blanks mean. Each is followed by `silence` or `untranscribed`.
+OPTION, SETTING = "--blank", "blank:"
+
+
+def is_blank(text: str | None) -> bool:
+    return not (text or "").strip()
+
+
+def settled(references: Sequence[tuple[str, str | None]], blank: Blank | None, how: str = OPTION) -> list[str | None]:
+    """Return the text of each (place, text): "" for silence, and None for a clip that is not transcribed.
+
+    Without `blank`, blanks among filled references are refused, and `how` is the remedy. A set of nothing but empty
+    texts is a test on silence.
+    """
+    places = [where for where, text in references if is_blank(text)]
+    if places and not blank and any(text is None or text.strip() for _, text in references):
+        raise BadInput(
+            f"{places[0]}: the reference is blank ({len(places)} of {len(references)} are). If nothing is said in "
+            f"such clips, use `{how} silence`, or write {SILENCE} in each. If they are not transcribed yet, use "
+            f"`{how} untranscribed`, which leaves them out."
+        )
+    meaning = None if blank == "untranscribed" else ""
+    return [meaning if is_blank(text) else spoken(text or "") for _, text in references]
+
+
+def spoken(text: str) -> str:
+    """Return a filled reference as it is scored, so that the mark of silence is no word under any methodology."""
+    return "" if text.strip().casefold() == SILENCE else text
+
+
+def report_untranscribed(places: Sequence[str], total: int) -> None:
+    """Say how many of `total` clips are left out for having no reference. Refuse if that is all of them."""
+    if places and len(places) == total:
+        raise BadInput(f"No clip is transcribed yet, so there is nothing to score. Fill in {places[0]}, and others.")
+    if places:
+        log.warning(
+            "%d of %d clips are not transcribed yet, such as %s. They enter no figure.", len(places), total, places[0]
+        )
