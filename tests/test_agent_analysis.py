@@ -443,8 +443,9 @@ def test_a_clean_wait_is_stated_with_its_uncertainty(spoken, tmp_path):
     assert "± ms" in CliRunner().invoke(earmark, ["agent", "analyze", str(path)]).stdout
 
 
-def test_a_wait_whose_start_is_lost_in_noise_is_counted_and_in_no_percentile(tmp_path):
-    found = found_in(tmp_path, fading(1, 3, 0.4) + chatter(0.02), fading(3.5, 5, 0))
+@pytest.mark.parametrize("noise_level", [0.01, 0.02])
+def test_a_wait_whose_start_is_lost_in_noise_is_counted_and_in_no_percentile(tmp_path, noise_level):
+    found = found_in(tmp_path, fading(1, 3, 0.4) + chatter(noise_level), fading(3.5, 5, 0))
     (turn,), summary = found["turns"], found["summary"]
     assert (turn["first_sound_ms"], turn["outcome"]) == (None, "untimed")
     assert turn["first_sound_ms_low"] < 500 < turn["first_sound_ms_high"]

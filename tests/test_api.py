@@ -42,9 +42,9 @@ def test_a_table_of_one_column_is_scored_by_its_rows_and_a_wider_one_is_refused(
 
 
 def test_a_speaker_is_one_person_however_the_name_is_written():
-    speakers = ["Anna", "anna", "ANNA ", 7, 7.0, float("nan"), pd.NA, " "]
-    score = api.score(["a"] * 8, ["a"] * 8, "en", speakers=speakers)
-    assert score.speakers == ("anna", "anna", "anna", "7", "7", None, None, None)
+    assert api.score(["a"] * 3, ["a"] * 3, "en", speakers=["Anna", "anna", "ANNA "]).speakers == ("anna",) * 3
+    score = api.score(["a"] * 5, ["a"] * 5, "en", speakers=[7, 7.0, float("nan"), pd.NA, " "])
+    assert score.speakers == ("7", "7", None, None, None)
     with pytest.raises(api.BadInput, match="speakers must be a sequence"):
         api.score(["a"] * 4, ["a"] * 4, "en", speakers="anna")
 

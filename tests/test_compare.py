@@ -274,7 +274,8 @@ def test_the_order_of_the_sides_does_not_choose_the_statistics(bench, earmark, t
     )
     for sides in (["tones", tmp_path / "t.csv"], [tmp_path / "t.csv", "tones"]):
         (pair,) = json.loads(earmark("compare", *sides, "--lang", "en", "--methodology", "v2", "--json"))["pairs"]
-        assert (pair["interval"], pair["unit"]) == ("clip-bootstrap", "clip")
+        assert pair["unit"] == "clip"
+        assert pair["interval"] == "clip-bootstrap"
 
 
 @pytest.mark.slow

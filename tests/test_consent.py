@@ -158,8 +158,8 @@ def test_a_value_from_the_environment_is_used_and_is_in_no_file(scripted, earmar
     said = scripted.stages("plan", "prepare", "transcribe", "score", "report") + earmark("plan")
     said += earmark("publish", "bundle")
     assert (scripted.root.parent / "calls.log.seen").read_text() == f"{SECRET}\n"
-    assert scripted.table("clips")["error"][5].endswith("cannot use ${oc.env:GITHUB_PAT}")
     assert (holding(scripted.root, SECRET), SECRET in said) == ([], False)
+    assert scripted.table("clips")["error"][5].endswith("cannot use ${oc.env:GITHUB_PAT}")
 
 
 @pytest.mark.slow

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import hashlib
 import random
 import runpy
@@ -153,6 +154,14 @@ def test_each_loop_and_invention_of_a_long_call_is_one_event():
     said = speech(5000)
     added = {10: INVENTION, 999: LOOP, 1000: "bye " * 9, 2000: INVENTION, 2500: "uh " * 30, 3000: LOOP, 4990: OTHER}
     assert detect(" ".join(said), with_added(said, added), "en") == ((True, True, None), (3, 3))
+
+
+def test_a_whole_earnings_call_with_only_ordinary_errors_is_no_hallucination(shared):
+    def text(folder):
+        with gzip.open(shared / f"text/earnings21-eval10/{folder}/4366893.nlp.gz", "rt", encoding="utf-8") as file:
+            return " ".join([line.split("|")[0] for line in file][1:]).replace("<", "[").replace(">", "]")
+
+    assert flag(text("transcripts/nlp_references"), text("output/google"), "en") == (False, False, None)
 
 
 def test_a_call_has_the_same_events_whole_and_in_pieces():

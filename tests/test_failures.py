@@ -8,6 +8,7 @@ import pytest
 from reports import SAID, answers, scored
 
 from earmark.analysis.comparison import shown_verdict
+from earmark.views import dvc_metrics
 from earmark.views.findings import findings
 from earmark.views.report.document import Document
 
@@ -32,6 +33,11 @@ def finding(result):
     return findings(result)[0]
 
 
+def planned(*runs):
+    """With the columns that only a study's rows have."""
+    return subject([row | {"key": row["clip_id"], "speechless": False} for each in runs for row in each])
+
+
 def figures(result, engine):
     return result.summary.filter(engine=engine).select(FIGURES).rows()
 
@@ -49,6 +55,14 @@ def test_an_engine_that_refuses_the_hard_clips_hides_no_regression_of_another():
     assert change.startswith("honest breaks most under loud: its WER rises by 22.5 points")
 
 
+def test_an_engine_that_refuses_the_hard_clips_supersedes_no_mlflow_run_of_another():
+    def keys(*runs):
+        return planned(*runs).with_run_keys().summary.filter(engine="honest")["run_key"].to_list()
+
+    honest = run("honest", [1] * 40), run("honest", [1] * EASY + [10] * HARD, "loud")
+    assert keys(*honest, run("shy", [2] * 40), run("shy", [2] * EASY + [None] * HARD, "loud")) == keys(*honest)
+
+
 def test_a_change_is_paired_on_its_own_two_runs_even_where_the_base_is_smaller():
     result = subject(run("a", [1] * 100), run("a", [1] * 99 + [2], "loud"), run("b", [1] * 99 + [None]))
     assert result.summary.filter(condition="loud").select("clips", "delta_clips", "delta").row(0) == (99, 100, 0.001)
@@ -64,8 +78,8 @@ def test_an_engine_that_refuses_the_hardest_quarter_is_not_the_pick():
         run("honest", [1] * EASY + [4] * HARD, price=0.01), run("shy", [0] * EASY + [None] * HARD, price=0.01)
     )
     found = finding(result)
-    assert figures(result, "honest")[0][0] == 0.175
-    assert found.pick != "shy"
+    assert found.choice[1] == "Pick honest: it also leads once unanswered clips count as deleted."
+    assert (found.pick, figures(result, "honest")[0][0]) == ("honest", 0.175)
     assert "shy has a WER of 0.0% on its own answers, and of 25.0% with its unanswered" in " ".join(found.caveats)
 
 
@@ -132,7 +146,27 @@ def test_a_failed_call_is_a_failure_in_a_csv_file_as_in_parquet(earmark, tmp_pat
     system = csv["systems"]["t"]
     assert (system["failed"], system["empty"], system["wer"], system["wer_failures_as_deletions"]) == (1, 1, 1 / 9, 0.2)
     shown = earmark("score", tmp_path / "t.csv", "--lang", "en")
-    assert all(text in shown for text in ("with failures", "20.0", "empty", "Empty answers are scored"))
+    assert all(text in shown for text in ("with failures", "20.0"))
+
+
+def test_the_table_counts_empty_answers(earmark, tmp_path):
+    pl.DataFrame({"reference": [SAID] * 4, "hypothesis": [SAID] * 3 + [""]}).write_csv(tmp_path / "t.csv")
+    shown = earmark("score", tmp_path / "t.csv", "--lang", "en")
+    assert all(text in shown for text in ("empty", "Empty answers are scored"))
+
+
+def test_a_vendor_that_lacks_the_longest_clips_changes_no_dvc_metric_of_another_engine(tmp_path):
+    def metrics(*runs):
+        dvc_metrics.write(planned(*runs), tmp_path)
+        (corpora,) = json.loads((tmp_path / "metrics.json").read_text()).values()
+        ((path, engines),) = corpora.items()
+        return path, engines["ours"]["clean"]["wer"]
+
+    longest = dict.fromkeys(["reference", "hypothesis"], " ".join([SAID] * 3))
+    ours = [row | longest if at >= 32 else row for at, row in enumerate(run("ours", [7] * 40))]
+    vendor = run("vendor", [0] * 32) + [row | {"engine": "vendor", "hypothesis": None} for row in ours[32:]]
+    path, _ = metrics(ours)
+    assert metrics(ours, vendor) == (path, 0.4)
 
 
 @pytest.mark.slow

@@ -50,7 +50,9 @@ def refusal(home):
 
 
 @pytest.mark.slow
-def test_a_store_with_an_earlier_schema_is_upgraded_with_its_notes_and_a_backup(home, tmp_path, empty_store):
+def test_a_store_with_an_earlier_schema_is_upgraded_with_its_notes_and_a_backup(
+    home, tmp_path, empty_store, monkeypatch
+):
     from alembic import command
     from mlflow.store.db.utils import _get_alembic_config
 
@@ -58,6 +60,8 @@ def test_a_store_with_an_earlier_schema_is_upgraded_with_its_notes_and_a_backup(
     command.downgrade(_get_alembic_config(f"sqlite:///{earlier}"), "-1")
     sql(earlier, "INSERT INTO experiment_tags (key, value, experiment_id) VALUES ('note', 'mine', 0)")
     shutil.copy(earlier, home)
+    # MLflow upgrades a store by itself if a table is missing, but stops after a release that added none.
+    monkeypatch.setattr("mlflow.store.db.utils._all_tables_exist", lambda _: True)
     assert Store(home).client.get_experiment("0").tags == {"note": "mine"}
     (backup,) = home.glob("mlflow.db.*.backup")
     assert sql(backup, "SELECT * FROM alembic_version") == sql(earlier, "SELECT * FROM alembic_version")

@@ -42,8 +42,8 @@ def test_a_password_in_a_partial_stays():
     assert stored(response, "12345678", by=engine(kind="deepgram-live")) == (response, None)
 
 
-def test_numbers_and_escapes_are_never_struck():
-    response = {"text": "б2345", "confidence": 0.12345678, "samples": 12345678}
+@pytest.mark.parametrize("response", [{"text": "б2345"}, {"text": "a", "confidence": 0.12345678, "samples": 12345678}])
+def test_numbers_and_escapes_are_never_struck(response):
     assert stored(response, "12345678", "04312345") == (response, None)
 
 
