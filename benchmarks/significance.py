@@ -6,11 +6,15 @@ A clip has 5 to 40 words. Its speaker has a difficulty (log-normal, sigma 0.5), 
 (log-normal, sigma 0.25). Errors are Poisson. Every factor has a mean of one, so the true gap is that of the base rates.
 """
 
+import gzip
+import json
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from earmark import methodologies
 from earmark.analysis import power
 from earmark.analysis.comparison import Statistics, paired
 from earmark.analysis.intervals import wer_interval
@@ -22,6 +26,7 @@ from earmark.views.findings import findings
 
 DESIGNS = [(24, 24), (100, 20), (488, 40), (120, 6), (500, 10)]
 WER, GAP = 0.10, 0.02
+LIBRISPEECH = Path(__file__).resolve().parents[2] / "shared/data/text/librispeech-clean-raw"
 
 
 def factor(rng, sigma, count):
@@ -103,6 +108,32 @@ def own_interval_covers(rng, clips, speakers, sigma):
     return low <= WER <= high
 
 
+def librispeech_speakers(engine):
+    """The errors and the words of each speaker under v2, as two columns."""
+    references = dict(line.split("\t") for line in (LIBRISPEECH / "references.tsv").read_text("utf-8").splitlines())
+    heard = json.loads(gzip.decompress((LIBRISPEECH / f"transcripts/librispeech-{engine}.json.gz").read_bytes()))
+    scorer, sums = methodologies.load("v2", "en"), {}
+    for clip in sorted(heard):
+        speaker = clip.split("-")[0]
+        sums[speaker] = sums.get(speaker, 0) + np.array(scorer.count(references[clip], heard[clip])[:2])
+    return np.array(list(sums.values()))
+
+
+def drawn_interval_covers(rng, sums, speakers):
+    """Whether the interval of speakers who are drawn with replacement covers the WER of all of them."""
+    errors, words = sums[rng.integers(len(sums), size=speakers)].T
+    low, high, _, _ = wer_interval(errors, words, list(map(str, range(speakers))), "sign-flip")
+    return low <= sums[:, 0].sum() / sums[:, 1].sum() <= high
+
+
+def few_clips_hold_most_errors(trials):
+    sums = librispeech_speakers("parakeet-tdt-0.6b-v3")
+    print("\n| Speakers drawn | Coverage |\n|---|---|")
+    for speakers in (12, 20, 40):
+        rng = np.random.default_rng([2, speakers])
+        print(f"| {speakers} | {np.mean([drawn_interval_covers(rng, sums, speakers) for _ in range(trials)]):.1%} |")
+
+
 def many_comparisons(trials):
     def share(trial, count, *design):
         rng = np.random.default_rng([1, *(int(10 * each) for each in design)])
@@ -136,6 +167,7 @@ def main(trials=2000):
         figures = f"{false:.1%} | {coverage:.1%} | {np.mean(found):.2f} | {np.median(sizes):.0f} | {bootstrap:.0%}"
         print(f"| {design[0]} / {design[1]} | {figures} |", flush=True)
     many_comparisons(trials)
+    few_clips_hold_most_errors(trials)
 
 
 if __name__ == "__main__":
