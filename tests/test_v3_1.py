@@ -6,6 +6,7 @@ import pytest
 
 from earmark import methodologies
 from earmark.methodologies import RULES, load
+from earmark.methodologies.detectors import flag
 
 
 def counted(reference, hypothesis, lang="en", methodology="v3.1"):
@@ -138,3 +139,28 @@ def test_without_its_further_rules_it_is_v3():
 def test_a_file_that_names_no_base_keeps_its_figures(tmp_path):
     (tmp_path / "house.yaml").write_text("rules: {hesitations: false}\n")
     assert methodologies.resolve(tmp_path / "house.yaml").base == "v3"
+
+
+@pytest.mark.parametrize("methodology", ["exact", "v1", "v2", "whisper-english"])
+def test_alternatives_are_no_words_under_any_methodology(methodology):
+    reference = "we { will leave / left } { now / @ } ok"
+    heard = ["we left ok", "we will leave now ok", "we will left ok", ""]
+    assert [counted(reference, each, methodology=methodology) for each in heard] == [(0, 3), (0, 3), (1, 3), (3, 3)]
+    assert load(methodology, "en", choices=False).count(reference, heard[0]).errors > 0
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "loop", "hallucination"),
+    [
+        ("my card ends in [REDACTED]", "My card ends in four four one seven, expiry May.", False, False),
+        ("my card ends in [REDACTED]", "My card ends in. Thank you. Thank you. Thank you.", True, False),
+        ("it is [NAME] bye", "it is " + "we will see you all again next time " * 3 + "bye", True, False),
+        ("it is [NAME] bye", "it is " + "4417 " * 30 + "bye", True, False),
+        ("it is [NAME] bye", f"it is {' '.join(a + b + 'n' for a in 'bdfgkl' for b in 'aeiou')} bye", False, True),
+        ("", "<|nospeech|>", False, False),
+        ("(inaudible)", "uh", False, False),
+        ("(inaudible)", "thanks for watching", False, True),
+    ],
+)
+def test_the_flags_excuse_what_a_withheld_span_matches_and_no_more(reference, hypothesis, loop, hallucination):
+    assert flag(reference, hypothesis, "en")[:2] == (loop, hallucination)

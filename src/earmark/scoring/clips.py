@@ -60,7 +60,7 @@ def _in_parts(pairs: pl.DataFrame, score: Callable[[Pairs], pl.DataFrame]) -> pl
 
 def _figures(definition: Definition, terms: tuple[str, ...], version: int, pairs: Pairs) -> pl.DataFrame:
     scorers = {
-        lang: (methodologies.load(definition, lang), methodologies.load(RAW, lang))
+        lang: [methodologies.load(each, lang, choices=version > 1) for each in (definition, RAW)]
         for lang in {row[2] for row in pairs}
     }
 

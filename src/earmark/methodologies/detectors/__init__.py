@@ -3,7 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
-from earmark.methodologies import alignment, cardinals, v2
+from earmark.methodologies import alignment, cardinals, markup, v2
 from earmark.methodologies.catalogue import load
 from earmark.methodologies.detectors import inventions, places, repetitions, rules
 from earmark.methodologies.detectors.rules import Rules
@@ -49,7 +49,9 @@ def detect(
     loops, invented = _events(reference, hypothesis, lang, in_force)
     followed = None
     if other is not None or overlapped:
-        texts = without_tags(reference), hypothesis, without_tags(other or "")
+        texts = [without_tags(reference), hypothesis, without_tags(other or "")]
+        if in_force.reader != "v3":
+            texts = [markup.without_markup(text, lang) for text in texts]
         target, mixed, second = (_spoken(text, lang) for text in texts)
         # With two people talking, as many words as both said are no hallucination, however garbled they are.
         if overlapped and len(mixed) < len(target) + len(second) + OVERLAP_SLACK_WORDS:
@@ -62,16 +64,17 @@ def detect(
 
 def _events(reference: str, hypothesis: str, lang: str, rules: Rules) -> tuple[int, int]:
     """Return the number of loops and the number of hallucinations."""
-    unwritten = rules.reads_unwritten_speech and inventions.UNWRITTEN_TAG.search(reference)
-    if unwritten:
-        reference = inventions.with_unwritten_marked(reference)
-    said, heard = _v3(lang).normalized(reference, hypothesis)
+    reader, unwritten = _reader(rules.reader, lang), False
+    said, heard = reader.normalized(reference, hypothesis)
+    if rules.reader != "v3":
+        unwritten = not said and bool(markup.WITHHELD.search(reference))
+        reference, hypothesis = markup.without_markup(reference, lang), markup.without_markup(hypothesis, lang)
     output = tokens(hypothesis)
     loops, invented = _count(said, heard, rules)
     # v3 drops hesitations, so look for loops on them in the unnormalized words.
     if len(output) - len(heard) >= repetitions.LOOP_EXTRA_WORDS:
-        loops += _written_loops(tokens(without_tags(reference)), output, lang, rules)
-    if said or tokens(without_tags(reference)):
+        loops += _written_loops(tokens(without_tags(reference)), output, reader, rules)
+    if said or (not unwritten and tokens(without_tags(reference))):
         return loops, invented if rules.counts_events or not loops else 0
     # A hesitation or one short sound is a fair guess at speech that nobody could make out.
     return loops, int(size(heard).letters > GUESS_LETTERS if unwritten else bool(output))
@@ -96,17 +99,17 @@ def _count(said: Words, heard: Words, rules: Rules) -> tuple[int, int]:
     return loops, invented
 
 
-def _written_loops(written: Words, output: Words, lang: str, rules: Rules) -> int:
+def _written_loops(written: Words, output: Words, reader: Methodology, rules: Rules) -> int:
     found = [each for each in repetitions.unsaid(written, output, rules) if each.copies >= rules.closing_copies]
     if rules.counts_events:
         # A loop on any word that v3 keeps has been counted already.
-        found = [each for each in found if not _v3(lang).normalized("", " ".join(each.unit))[1]]
+        found = [each for each in found if not reader.normalized("", " ".join(each.unit))[1]]
     return len(repetitions.cut_out(output, found).between)
 
 
 @cache
-def _v3(lang: str) -> Methodology:
-    return load("v3", lang)
+def _reader(name: str, lang: str) -> Methodology:
+    return load(name, lang)
 
 
 def _spoken(text: str, lang: str) -> Words:

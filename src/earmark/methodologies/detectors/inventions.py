@@ -1,6 +1,5 @@
 """Whether the wrong words in a place were made up, rather than misheard or stammered."""
 
-import re
 from itertools import pairwise
 
 import regex
@@ -9,7 +8,6 @@ from rapidfuzz.distance import LCSseq
 from earmark.methodologies.detectors.places import Place, Stretch
 from earmark.methodologies.detectors.rules import Rules
 from earmark.methodologies.detectors.sizes import Size, Words, size
-from earmark.methodologies.text import tokens, without_tags
 
 # Engines invent most after the speech has ended, so the threshold is lower there.
 ADDED_AT_END = Size(1, 5)
@@ -27,26 +25,9 @@ DIGIT = regex.compile(r"\d")
 # The most words and letters that one digit takes to say. It applies where v3 has no grammar to read digits.
 SPOKEN_DIGIT = Size(2, 10)
 
-# How transcribers mark speech that they did not write down, in the languages for which v3 has a grammar.
-UNWRITTEN_TAG = re.compile(
-    r"[\[<](?:inaudible|unintelligible|indiscernible|cross-? ?talk|foreign|redacted|unk"
-    r"|неразборчиво|нрзб|neinteligibil|onverstaanbaar)\b[^\[\]<>]{0,40}[\]>]",
-    re.IGNORECASE,
-)
-# v3 removes tags, so this word keeps their position.
-UNWRITTEN = "unwrittenspeech"
-
-
-def with_unwritten_marked(reference: str) -> str:
-    """Replace tags such as [inaudible] with UNWRITTEN. Return "" if the reference holds nothing but tags."""
-    has_words = tokens(without_tags(UNWRITTEN_TAG.sub(" ", reference)))
-    return UNWRITTEN_TAG.sub(f" {UNWRITTEN} ", reference) if has_words else ""
-
 
 def is_invented(said: Words, heard: Words, place: Place, rules: Rules) -> bool:
     spoken, output = place.whole.words(said, heard)
-    if rules.reads_unwritten_speech and UNWRITTEN in spoken:
-        return False
     right = len(heard) - sum([stretch.heard_end - stretch.heard_start for stretch in place.stretches])
     if not right:
         return _adds(said, heard, ADDED_TO_NOTHING_RIGHT) or _is_unrelated(said, heard, right, rules)

@@ -29,8 +29,8 @@ class Rules:
     unrelated_share_of_longer: float
     # A reference of one or two words is compared by letters only if the word counts differ by this much.
     short_clip_difference: float
-    # Whether a tag such as [inaudible] stands for speech that the engine may have heard.
-    reads_unwritten_speech: bool
+    # The methodology that reads the texts. v3.1 drops markup, and lets a tag such as [inaudible] match what was heard.
+    reader: str
 
 
 VERSIONS = {
@@ -46,7 +46,7 @@ VERSIONS = {
         unrelated_share=0.6,
         unrelated_share_of_longer=0,
         short_clip_difference=math.inf,
-        reads_unwritten_speech=False,
+        reader="v3",
     ),
     2: Rules(
         counts_events=True,
@@ -60,7 +60,7 @@ VERSIONS = {
         unrelated_share=0.4,
         unrelated_share_of_longer=1 / 3,
         short_clip_difference=1,
-        reads_unwritten_speech=True,
+        reader="v3.1",
     ),
 }
 

@@ -15,8 +15,9 @@ from earmark.methodologies.v3.lattice import NOTHING, Lattice, Slot, Span, Word,
 MOST_WORDS = 20
 GAP = Span("[…]", NOTHING)
 BROKEN_OFF = "…"
-# Words that come three or more times in a row, as a unit of up to six, and fill eight words, are a loop.
-REPEATED, LOOP_WORDS = regex.compile(r"(?<!\S)((?:\S++ ){1,6}?)\1{2,}+"), 8
+# A phrase that comes three times in a row is a loop if that fills eight words, or four at the end of the hypothesis.
+REPEATED = regex.compile(r"(?<!\S)((?:\S++ ){1,30}?)\1{2,}+")
+LOOP_WORDS, CLOSING_WORDS = 8, 4
 # The inside of alternatives and of other tags is left whole.
 SKIPPED = r"(?:\{[^{}]*+\}|\[[^\[\]]*+\])(*SKIP)(*FAIL)"
 MAYBE_GAP = re.compile(r"[\[<(*#█]|XXXX|-(?!\S)")  # far quicker to rule out
@@ -67,8 +68,11 @@ class Gaps:
         return list(map(fill, said))
 
     def _looped(self, words: list[str]) -> set[str]:
-        runs = (match[0].split() for match in REPEATED.finditer(" ".join([*words, ""])))
-        return {word for run in runs if len(run) >= LOOP_WORDS for word in run if word not in self._digits}
+        looped: set[str] = set()
+        for match in REPEATED.finditer(text := " ".join([*words, ""])):
+            if len(run := match[0].split()) >= (CLOSING_WORDS if match.end() == len(text) else LOOP_WORDS):
+                looped.update(run)
+        return looped - self._digits
 
 
 def is_gap(slot: Slot) -> bool:
