@@ -157,6 +157,6 @@ def bench(tmp_path, monkeypatch, earmark, empty_store):
     (bench.root / "model.txt").write_text("one 1\n")
     (bench.root / "conf/study/calls.yaml").write_text(STUDY)
     bench.edit("params.yaml", "study: demo", "study: calls")
-    bench.edit("params.yaml", "methodology: v3", "methodology: v2")
+    bench.edit("params.yaml", "methodology: v3.1", "methodology: v2")
     monkeypatch.chdir(bench.root)
     return bench

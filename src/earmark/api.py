@@ -15,9 +15,9 @@ from earmark.analysis import entities as entity_figures
 from earmark.analysis.comparison import Comparison, Statistics, paired
 from earmark.analysis.intervals import Choice, Integers, Interval, wer_interval
 from earmark.errors import BadInput
-from earmark.methodologies import Counts, Methodology, detectors, entities
+from earmark.methodologies import Counts, Methodology, detectors, entities, writing
 from earmark.schemas import speaker_key
-from earmark.scoring.clips import COUNTS, EVENTS, FLAGS, RAW, TALLY, WER, table
+from earmark.scoring.clips import COUNTS, EVENTS, FLAGS, RAW, TALLY, WER, WRITING, table
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,11 +78,12 @@ class Score:
         return self.methodology.note
 
     def entities(self, terms: Iterable[str] = ()) -> dict[str, float | None]:
-        """Return entity accuracy, the recall of `terms` and the WER of clips with numbers, named as in a summary."""
+        """Return the accuracy on entities, `terms`, punctuation and case, and the WER of clips with numbers."""
         lang, wanted = self.methodology.lang, _texts(sorted(terms) if isinstance(terms, Set) else terms, "terms")
         pairs = zip(self.references, self.hypotheses, strict=True)
         raw = table(self._raw.counts, COUNTS)
-        clips = table((entities.judge(*pair, lang, wanted) for pair in pairs), TALLY).with_columns(
+        tallies = ((*entities.judge(*pair, lang, wanted), *writing.judge(*pair, lang)) for pair in pairs)
+        clips = table(tallies, TALLY, WRITING).with_columns(
             *table(self.counts, COUNTS),
             errors_raw=raw["errors"],
             ref_words_raw=raw["ref_words"],

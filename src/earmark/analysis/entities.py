@@ -1,4 +1,4 @@
-"""Entity accuracy and term recall, with intervals, and the WER of the clips that hold numbers."""
+"""The accuracy on entities, terms, punctuation and case, with intervals, and the WER of the clips that hold numbers."""
 
 import math
 from typing import Any
@@ -9,11 +9,12 @@ from earmark.analysis.intervals import Method, exact_interval, wer_interval
 from earmark.methodologies.entities import KINDS
 
 TALLIED = [*KINDS, "term"]
+WRITTEN = ["punctuation", "case"]
 SCHEMA = pl.Schema(
     {
-        **{f"{kind}_{part}": pl.Int64 for kind in TALLIED for part in ("right", "total")},
+        **{f"{kind}_{part}": pl.Int64 for kind in TALLIED + WRITTEN for part in ("right", "total")},
         **{f"{kind}_spurious": pl.Int64 for kind in KINDS},
-        **{f"{kind}_accuracy{end}": pl.Float64 for kind in TALLIED for end in ("", "_low", "_high")},
+        **{f"{kind}_accuracy{end}": pl.Float64 for kind in TALLIED + WRITTEN for end in ("", "_low", "_high")},
         **{"clips_numbers": pl.Int64, "wer_numbers": pl.Float64, "wer_numbers_raw": pl.Float64},
     }
 )
@@ -21,7 +22,11 @@ SCHEMA = pl.Schema(
 
 def figures(clips: pl.DataFrame, method: Method) -> dict[str, Any]:
     found = clips.select(pl.col(r"^.*_(right|total|spurious)$").sum()).row(0, named=True)
-    for kind in (kind for kind in TALLIED if found[f"{kind}_total"]):
+    for kind in WRITTEN:
+        # A stray dot or capital in references that otherwise have none says nothing of an engine.
+        if 2 * clips.drop_nulls(f"{kind}_total")["ref_words"].sum() <= clips["ref_words"].sum():
+            found |= {f"{kind}_right": None, f"{kind}_total": None}
+    for kind in (kind for kind in TALLIED + WRITTEN if found[f"{kind}_total"]):
         holding = clips.filter(pl.col(f"{kind}_total") > 0)
         right, total = holding[f"{kind}_right"].to_numpy(), holding[f"{kind}_total"].to_numpy()
         low, high, _, _ = wer_interval(right, total, holding["speaker"].to_list(), method)

@@ -21,7 +21,7 @@ COLUMNS = pl.Schema(
     dict.fromkeys(["speech_s", "overlap_s", *diarization.Times._fields, *diarization.Names._fields], pl.Float64)
     | dict.fromkeys([*words.Attributed._fields, *words.Parted._fields], pl.Int64)
 )
-OF_WORDS = [*clips.COUNTS, "wer", *clips.FURTHER, *clips.FLAGS, *clips.EVENTS, *clips.TALLY]
+OF_WORDS = [*clips.COUNTS, "wer", *clips.FURTHER, *clips.FLAGS, *clips.EVENTS, *clips.TALLY, *clips.WRITING]
 
 
 def score_clips(rows: pl.DataFrame, definition: Definition, terms: tuple[str, ...]) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from earmark.methodologies.text import tokens
 from earmark.settings import Settings
 from earmark.tables import read_yaml
 
-DEFAULT = "v3"
+DEFAULT = "v3.1"
 OF_V3 = (
     *("tags", "alternatives", "characters", "numbers", "abbreviations"),
     *("spelling", "compounds", "aliases", "hesitations"),

@@ -51,7 +51,7 @@ def _with_more_digits(normalize: Callable[[str], str], text: str) -> str:
     except (AssertionError, ValueError) as error:
         raise BadInput(
             f"whisper-english cannot read the text that begins {text[:40]!r}. It reads numbers of up to "
-            f"{MOST_DIGITS:,} digits. Use methodology v3."
+            f"{MOST_DIGITS:,} digits. Use methodology v3.1."
         ) from error
     finally:
         sys.set_int_max_str_digits(usual)

@@ -1,5 +1,6 @@
 """The score stage: stored hypotheses and current references in, `data/scores` out. No engine, audio or network."""
 
+import logging
 from collections.abc import Iterator
 from typing import Literal
 
@@ -25,6 +26,13 @@ from earmark.store.answers import with_responses
 from earmark.views import dvc_metrics
 from earmark.workspace import Workspace
 
+log = logging.getLogger(__name__)
+
+NEWER_METHODOLOGY = (
+    "This workspace scores with v3, which stays as it is. v3.1 catches some wrong numbers that v3 accepts, and reads "
+    "redactions and more languages. `earmark rescore --methodology v3.1` switches, and shows what each rule moves."
+)
+
 
 def answered_id(workspace: Workspace) -> str | None:
     """Return the id of the plan that the stored hypotheses answer."""
@@ -47,6 +55,9 @@ def inputs(plan_id: str, clips: pl.DataFrame, params: Params, workspace: Workspa
 def score(workspace: Workspace, params: Params) -> Result:
     plan, clips = answered_plan(workspace), read_table(workspace.plan / "clips.parquet")
     definition = methodologies.resolve(params.methodology, workspace.methodologies)
+    if definition.base == "v3" and not (told := workspace.state / "told-of-v3.1").exists():
+        log.warning(NEWER_METHODOLOGY)
+        told.touch()
     study = plan["study"] | {
         "statistics": params.statistics.model_dump(),
         "terms": read_terms(workspace.terms),

@@ -21,7 +21,7 @@ ABOUT = """\
 sha256sum --check SHA256SUMS
 earmark verify .                    # recomputes the figures, offline
 earmark compare .                   # ranks the engines
-earmark rescore . --methodology v3  # where the texts are here
+earmark rescore . --methodology v3.1  # where the texts are here
 ```
 
 | File | Holds |

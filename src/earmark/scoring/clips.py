@@ -8,7 +8,7 @@ import polars as pl
 
 from earmark import methodologies
 from earmark.analysis.latency import END_POINTS
-from earmark.methodologies import Counts, Definition, detectors, entities
+from earmark.methodologies import Counts, Definition, detectors, entities, writing
 from earmark.methodologies.detectors import Events, Flags
 from earmark.schemas import CLIPS, HYPOTHESES, MATERIAL
 
@@ -19,15 +19,17 @@ COUNTS = pl.Schema(dict.fromkeys(Counts._fields, pl.Int64))
 FLAGS = pl.Schema(dict.fromkeys(Flags._fields, pl.Boolean))
 EVENTS = pl.Schema(dict.fromkeys(Events._fields, pl.Int64))
 TALLY = pl.Schema(dict.fromkeys(entities.Tally._fields, pl.Int64))
+WRITING = pl.Schema(dict.fromkeys(writing.Writing._fields, pl.Int64))
 FURTHER = pl.Schema({"char_errors": pl.Int64, "ref_chars": pl.Int64, "errors_raw": pl.Int64, "ref_words_raw": pl.Int64})
 # The columns that scoring adds to each row.
 SCORES = pl.Schema(
     dict.fromkeys(["methodology", "signature", "note"], pl.String)
-    | {**COUNTS, "wer": pl.Float64, **FURTHER, **FLAGS, **EVENTS, **TALLY, "detectors": pl.Int64, "entities": pl.Int64}
+    | {**COUNTS, "wer": pl.Float64, **FURTHER, **FLAGS, **EVENTS, **TALLY, **WRITING}
+    | {"detectors": pl.Int64, "entities": pl.Int64}
 )
 SCORED = SCORES.names()
 # Results and bundles of format 1 lack these columns, and get them as nulls.
-LATER = [*EVENTS]
+LATER = [*EVENTS, *WRITING]
 # Every column of data/scores/clips.parquet, apart from those of a measurement.
 STORED = pl.Schema(
     MATERIAL
@@ -70,10 +72,11 @@ def _figures(definition: Definition, terms: tuple[str, ...], version: int, pairs
         further = {"char_errors": scorer.character_errors(*pair), "ref_chars": scorer.ref_characters(reference)}
         further |= {"errors_raw": raw_counts.errors, "ref_words_raw": raw_counts.ref_words}
         flags, events = detectors.detect(*pair, lang, other, overlapped=overlapped, version=version)
-        return *counts, *(further[name] for name in FURTHER), *flags, *events, *entities.judge(*pair, lang, terms)
+        tallies = *entities.judge(*pair, lang, terms), *writing.judge(*pair, lang)
+        return *counts, *(further[name] for name in FURTHER), *flags, *events, *tallies
 
     # With `map` or `starmap`, a StopIteration raised in scoring would end the table early instead of failing.
-    return table([scores(*pair) for pair in pairs], COUNTS, FURTHER, FLAGS, EVENTS, TALLY)
+    return table([scores(*pair) for pair in pairs], COUNTS, FURTHER, FLAGS, EVENTS, TALLY, WRITING)
 
 
 def _scored_once(

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from earmark import money
 from earmark.analysis.comparison import shown_verdict
-from earmark.analysis.entities import TALLIED
+from earmark.analysis.entities import TALLIED, WRITTEN
 from earmark.analysis.intervals import FEWEST_SPEAKERS, share_high
 from earmark.analysis.latency import END_POINTS, OVERLOADED_MS, PERCENTILES
 from earmark.errors import printable
@@ -144,7 +144,7 @@ def entities_right(run: Row, kind: str) -> str | None:
 
 
 def entity_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType]:
-    """Yield the table of entity accuracy, with a column for each kind of entity that the references contain."""
+    """Yield the accuracy on each kind of entity that the references contain, and on punctuation and case."""
     kinds = [kind for kind in TALLIED if runs[f"{kind}_total"].sum()]
     columns: Columns = {f"{kind}s": partial(entities_right, kind=kind) for kind in kinds}
     if runs["clips_numbers"].sum():
@@ -153,6 +153,15 @@ def entity_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType
     if columns:
         yield line(f"\nRight of all [95%, in %], and WER on the {runs['clips_numbers'].max()!s} clips with numbers")
         yield table(runs.filter(pl.col("clips") > 0), label | columns)
+    if columns := writing_columns(runs):
+        yield line("\nPunctuation marks and capitals that are right, among the words that were recognized")
+        yield table(runs.filter(pl.col("clips") > 0), label | columns)
+
+
+def writing_columns(runs: pl.DataFrame) -> Columns:
+    """Return a column each for punctuation and case, where the references have them."""
+    kinds = [kind for kind in WRITTEN if runs[f"{kind}_total"].sum()]
+    return {f"{kind} % [95%]": partial(with_interval, name=f"{kind}_accuracy") for kind in kinds}
 
 
 def event_rate(run: Row, flag: str) -> str | None:

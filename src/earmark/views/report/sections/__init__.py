@@ -27,6 +27,7 @@ from earmark.views.report.sections import (
     noise,
     probes,
     slices,
+    writing,
 )
 from earmark.views.report.selection import Limits
 
@@ -42,6 +43,7 @@ OF_WER = {
     "latency": ("Latency", latency.context),
     "slices": ("Slices", slices.context),
     "entities": ("Numbers and terms", entities.context),
+    "writing": ("Punctuation and case", writing.context),
     "confusions": ("Confusions", confusions.context),
     "probes": ("Probes", probes.context),
     "failures": ("Failures and exclusions", failures.context),
