@@ -125,10 +125,10 @@ def test_a_wrong_source_is_refused(bench, earmark, arguments, message):
     assert message in earmark("rescore", "--methodology", "v3", *arguments, status=2)
 
 
-def test_a_workspace_under_v3_is_told_of_v3_1_once_and_sees_what_each_rule_moves(bench):
+def test_a_workspace_under_v3_is_told_of_v3_1_once_and_sees_what_each_rule_moves(bench, caplog):
     bench.edit("params.yaml", "methodology: v2", "methodology: v3")
     bench.edit("calls/clips.tsv", "red cat one", "red <COMMA> cat one")
-    bench.stages("plan", "prepare", "transcribe")
-    assert ["v3.1" in bench.earmark("stage", "score") for _ in range(2)] == [True, False]
+    bench.stages("plan", "prepare", "transcribe", "score", "score")
+    assert caplog.text.count("earmark rescore --methodology v3.1") == 1
     output = bench.earmark("rescore", "data/scores", "--methodology", "v3.1")
     assert re.search(r"engine +markup\n.*\n *tones +-4\.8\n", re.sub(" +\n", "\n", output))

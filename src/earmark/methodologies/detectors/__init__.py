@@ -65,6 +65,8 @@ def detect(
 def _events(reference: str, hypothesis: str, lang: str, rules: Rules) -> tuple[int, int]:
     """Return the number of loops and the number of hallucinations."""
     reader, unwritten = _reader(rules.reader, lang), False
+    if rules.reader != "v3":
+        hypothesis = hypothesis.replace("<unk>", " unk ")  # engines loop on this tag, so it is kept as a word
     said, heard = reader.normalized(reference, hypothesis)
     if rules.reader != "v3":
         unwritten = not said and bool(markup.WITHHELD.search(reference))

@@ -54,11 +54,11 @@ class Gaps:
         forward, backward = sorted(set(written)), sorted({word[::-1] for word in written})
 
         def fill(slot: Slot) -> Slot:
-            if isinstance(slot, str) or not is_gap(slot):
-                return slot
             if slot == GAP:
                 return gap
-            letters = slot.written.strip(BROKEN_OFF)
+            # A single letter begins too many words to stand for one.
+            if isinstance(slot, str) or not is_gap(slot) or len(letters := slot.written.strip(BROKEN_OFF)) < 2:
+                return slot
             if slot.written.endswith(BROKEN_OFF):
                 whole = _starting_with(letters, forward)
             else:
