@@ -1,14 +1,14 @@
 """What v3 needs to know of a language. Tables are written in canonical spelling, as phrases with `|` between forms."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
-from earmark.methodologies.v3.lattice import Lattice, Part, alt, marked
+from earmark.methodologies.v3.lattice import Lattice, Part, Span, alt, marked
 
 
 class Currency(NamedTuple):
-    name: str
+    name: str  # " / " separates the phrases of a name that has several
     cents: str
 
 
@@ -54,6 +54,10 @@ class Language(ABC):
     # Maps a word to another that must not occur inside a numeral right after it.
     UNJOINED: ClassVar[dict[str, str]] = {}
 
+    # These are in lower case so that `tables` leaves them out, which keeps v3's signatures.
+    most_decimals: ClassVar[int] = 6  # the longest run of digits that `decimal` is asked about
+    only_cardinals: ClassVar[bool] = False
+
     def tables(self) -> object:
         """Return what a signature covers of the grammar, as a JSON value."""
         return {name: getattr(self, name) for name in dir(self) if name.isupper()}
@@ -77,6 +81,10 @@ class Language(ABC):
     def split(self, word: str) -> Sequence[str]:
         """Return the parts of a numeral that is spelled as one word."""
         return [word]
+
+    def own_spans(self, text: str) -> Iterator[str | Span]:
+        """Split lower-case text at the forms with digits that the language reads itself, such as `8 h 30`."""
+        yield text
 
     @abstractmethod
     def cardinal(self, number: int) -> Lattice:

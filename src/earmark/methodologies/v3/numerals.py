@@ -74,7 +74,7 @@ def price(written: str, currency: Currency, language: Language) -> Lattice | Non
         return None
     whole, cents = amounts[0]
     count = alt(language.bare(whole, grouped=True), language.before_scale(whole))
-    units = seq(count, language.linked(whole), currency.name)
+    units = seq(count, language.linked(whole), alt(*currency.name.split(" / ")))
     if not cents:
         return units
     change = seq(language.minutes(cents), language.linked(cents))
@@ -119,7 +119,7 @@ def _amount(whole: int, digits: str, written: str, language: Language) -> Lattic
     if len(digits) == 2 and whole and kept:
         value = f"{whole}:{int(digits)}" if CLOCK.fullmatch(written) else f"{whole}.{digits}"
         pointless = marked(value, language.cardinal(whole), language.pair(int(digits)))
-    special = [language.decimal(whole, tail) for tail in (digits, kept) if 0 < len(tail) <= 6]
+    special = [language.decimal(whole, tail) for tail in (digits, kept) if 0 < len(tail) <= language.most_decimals]
     return alt(seq(head, language.POINT, alt(*tails)), *special, pointless, None if kept else language.cardinal(whole))
 
 

@@ -38,7 +38,7 @@ def _unit(match: Match) -> str | None:
 class Quantities:
     def __init__(self, language: Language) -> None:
         self._language = language
-        self._units = language.UNITS | {sign: [currency.name] for sign, currency in language.CURRENCIES.items()}
+        self._units = language.UNITS | {sign: each.name.split(" / ") for sign, each in language.CURRENCIES.items()}
         prefixes = _any_of(
             sign for sign in language.CURRENCIES if not sign.isalpha() or (sign.isascii() and len(sign) == 3)
         )
@@ -65,6 +65,10 @@ class Quantities:
 
     def split(self, text: str) -> Iterator[str | Span]:
         """Split lower-case text into stretches without digits, and the quantities between them."""
+        for part in self._language.own_spans(text):
+            yield from self._split(part) if isinstance(part, str) else [part]
+
+    def _split(self, text: str) -> Iterator[str | Span]:
         done = 0
         for run in self._runs(text):
             yield text[done : run[0].start()]
