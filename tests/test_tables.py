@@ -1,6 +1,10 @@
 import csv
 import gzip
 import io
+import re
+import tracemalloc
+import zipfile
+from datetime import datetime, time, timedelta
 
 import openpyxl
 import polars as pl
@@ -92,3 +96,134 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
         file.truncate(2**30 + 1)
     with pytest.raises(BadInput, match="limit of 1024 MiB"):
         read(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("row", "text"),
+    [
+        ('1,"good morning\nyes, please"', "good morning\nyes, please"),
+        ('ann,"good morning\nyes, please"', "good morning\nyes, please"),
+        ('1,"that makes\nabout 1,200 euros"', "that makes\nabout 1,200 euros"),
+    ],
+)
+def test_a_cell_of_two_lines_may_hold_the_separator(tmp_path, row, text):
+    assert [cell for _, cell in read(tmp_path / "t.csv", f"id,text\n{row}\n2,bye\n")] == [text, "bye"]
+
+
+def workbook(path, *rows, roles=ROLES):
+    """Write and read a sheet. A cell is a value, or a value and its format."""
+    book = openpyxl.Workbook()
+    for line, row in enumerate(rows, start=1):
+        for column, item in enumerate(row, start=1):
+            value, code = item if isinstance(item, tuple) else (item, None)
+            cell = book.active.cell(line, column, value)
+            cell.number_format = code or cell.number_format
+    book.save(path)
+    return tables.read(path, roles)
+
+
+SHOWN = [
+    (0.5, "0%", "50%"),
+    (0.07, "0.00%", "7.00%"),
+    (4.5, '"$"#,##0.00', "$4.50"),
+    (4.5, r'"$"#,##0.00_);[Red]\("$"#,##0.00\)', "$4.50"),
+    (-4.5, r'"$"#,##0.00_);[Red]\("$"#,##0.00\)', "($4.50)"),
+    (1234.5, r'_("$"* #,##0.00_);_("$"* \(#,##0.00\);_("$"* "-"??_);_(@_)', "$ 1,234.50"),
+    (12, r"#,##0.00\ [$€-407]", "12.00 €"),
+    (1234567, "#,##0", "1,234,567"),
+    (-2.675, "0.00", "-2.68"),
+    (0.1 + 0.2, "General", "0.3"),
+    (42, "00000", "00042"),
+    (42, "@", "42"),
+    (5550123, "000-0000", "555-0123"),
+    (1.5, "# ?/?", "1 1/2"),
+    (time(7, 30), "h:mm", "7:30"),
+    (time(19, 5), "h:mm AM/PM", "7:05 PM"),
+    (time(0, 1, 12, 500_000), "mm:ss.0", "01:12.5"),
+    (timedelta(hours=26, minutes=3), "[h]:mm:ss", "26:03:00"),
+    (datetime(2026, 3, 5), "d-mmm", "5-Mar"),
+    (datetime(2026, 3, 5), r"[$-409]dddd\,\ mmmm\ d\,\ yyyy;@", "Thursday, March 5, 2026"),
+    (datetime(2026, 3, 5, 9, 7), "dd.mm.yy hh:mm", "05.03.26 09:07"),
+    ("one_x000D_\ntwo", "General", "one\r\ntwo"),
+]
+
+
+def test_a_workbooks_cells_are_read_as_shown(tmp_path):
+    table = workbook(tmp_path / "t.xlsx", ["id", "text"], *([1, (value, code)] for value, code, _ in SHOWN))
+    assert ([row.cells["text"] for row in table.rows], table.faults) == ([text for *_, text in SHOWN], {})
+
+
+def test_a_cell_that_cannot_be_shown_rightly_has_a_fault(tmp_path):
+    day = datetime(2026, 3, 5)
+    odd = [(1200, "0.00E+00"), (1200, "0,"), (5, "[<9]0;00"), (day, "mm-dd-yy"), (day, "[$-419]d mmmm"), 10**16]
+    table = workbook(tmp_path / "t.xlsx", ["id", "text"], *([1, cell] for cell in odd))
+    assert list(table.faults) == [(line, "text") for line in range(2, 8)]
+    assert "in the format '0.00E+00'. Format the cell as text" in table.faults[2, "text"]
+
+
+def test_errors_and_formulas_with_no_stored_value_are_null(tmp_path):
+    table = workbook(tmp_path / "t.xlsx", ["id", "text"], [1, "#N/A"], [2, "=A2"], [3, None])
+    assert [row.cells["text"] for row in table.rows] == [None, None, ""]
+    assert "no stored value" in table.faults[3, "text"]
+    assert read(tmp_path / "t.csv", "id,text\n1,#N/A\n2,N/A\n") == [("1", None), ("2", "N/A")]
+
+
+def test_a_formula_gives_its_stored_value_unless_that_is_a_placeholder(tmp_path):
+    def with_values(*values):
+        workbook(tmp_path / "t.xlsx", ["id", "text"], [1, "=A2"], [2, "=A3"])
+        with zipfile.ZipFile(tmp_path / "t.xlsx") as old, zipfile.ZipFile(tmp_path / "new.xlsx", "w") as new:
+            for name in old.namelist():
+                content = old.read(name)
+                for kind, value in values:
+                    content = re.sub(
+                        rb"><f>(A.)</f><v ?/>", rb' t="%b"><f>\1</f><v>%b</v>' % (kind, value), content, count=1
+                    )
+                new.writestr(name, content)
+        return [text for _, text in read(tmp_path / "new.xlsx")]
+
+    assert with_values((b"str", b"yes"), (b"str", b"")) == ["yes", ""]
+    assert with_values((b"n", b"0"), (b"n", b"7")) == ["0", "7"]
+    assert with_values((b"n", b"0"), (b"n", b"0")) == [None, None]
+
+
+def test_a_format_changes_no_id_and_rounds_no_time(tmp_path):
+    roles = {name: [name] for name in ("id", "start", "duration")}
+    rows = [
+        [(1234, "#,##0"), (time(0, 1, 12, 500_000), "mm:ss"), (2.75, "0")],
+        [(7, '"c-"000'), (time(1, 12), "h:mm"), 3],
+    ]
+    table = workbook(tmp_path / "t.xlsx", list(roles), *rows, roles=roles)
+    assert [list(row.cells.values()) for row in table.rows] == [["1234", "72.5", "2.75"], ["c-007", "1:12", "3"]]
+
+
+def test_a_formatted_cell_far_below_the_table_costs_no_memory(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["id", "text"])
+    book.active.append([1, "yes"])
+    book.active["XFD60000"].number_format = "0%"
+    book.save(tmp_path / "t.xlsx")
+    tracemalloc.start()
+    try:
+        assert read(tmp_path / "t.xlsx") == [("1", "yes")]
+        assert tracemalloc.get_traced_memory()[1] < 5e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("last", "kept"),
+    [
+        ("Total,,12.5%", False),
+        ("Total:,2 clips", False),
+        (",Итого,0.1\nAverage,,#DIV/0!", False),
+        ("total,the total is five,0", True),
+        ("2,total,0", True),
+    ],
+)
+def test_a_row_of_totals_is_no_clip(tmp_path, last, kept):
+    assert len(read(tmp_path / "t.csv", f"id,text,wer\n1,yes,0\n{last}\n")) == 1 + kept
+
+
+def test_no_is_a_word_in_yaml(tmp_path):
+    (tmp_path / "t.yaml").write_text("language: no\n")
+    assert tables.read_yaml(tmp_path / "t.yaml") == {"language": "no"}

@@ -10,6 +10,7 @@ from earmark.tables.text import MAX_BYTES
 
 DELIMITERS = "\t,;|"
 QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+NUMBERED = re.compile(r"(?=.*\d)\S+")  # an id, such as `7` or `call-7.wav`
 
 # A whole call's transcript is one cell, and longer than the module's default limit.
 csv.field_size_limit(MAX_BYTES)
@@ -33,6 +34,7 @@ def records(path: Path, lines: list[str], header_at: int, delimiter: str) -> Ite
             parsed, span = _parse(lines, index, delimiter)
             # Two unmatched quotes would swallow the rows between them into one cell.
             swallows = span > 1 and all(fills_a_row(i) for i in range(index, index + span) if lines[i].strip())
+            swallows = swallows and not _runs_on(lines[index : index + span], parsed, delimiter)
             valid_line = bool(parsed) and span == 1
             if len(parsed) == width and not swallows:
                 cells, used = parsed, span
@@ -46,6 +48,18 @@ def records(path: Path, lines: list[str], header_at: int, delimiter: str) -> Ite
                 )
         yield index + 1, cells
         index += used
+
+
+def _runs_on(lines: list[str], cells: list[str], delimiter: str) -> bool:
+    """Return whether the separators in a cell of several lines are punctuation, so that those lines are no rows."""
+    if delimiter == "\t":
+        return False
+    inner = "\n".join(cell for cell in cells if "\n" in cell)
+    spaced = f'{delimiter} "' in lines[0]  # then the file has a space after its separators too
+    if not spaced and not re.search(rf"{re.escape(delimiter)}\S", inner):
+        return True
+    first, *later = (bool(NUMBERED.fullmatch(line.partition(delimiter)[0])) for line in lines)
+    return first and not any(later)
 
 
 def _parse(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int]:

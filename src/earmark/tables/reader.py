@@ -1,65 +1,45 @@
 """Finding a table's header and reading its rows, in any supported format."""
 
-import io
 import json
+import logging
 import re
-import unicodedata
-import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from earmark.errors import BadInput, refuse_all
-from earmark.tables import delimited
-from earmark.tables.text import MAX_BYTES, SURROGATE_ESCAPE, read_bytes, read_lines, suffix_of
+from earmark.tables import delimited, workbook
+from earmark.tables.model import (
+    HEADER_WITHIN,
+    Faults,
+    Grid,
+    Roles,
+    Row,
+    Table,
+    as_text,
+    named_roles,
+    no_header,
+    roles_of,
+)
+from earmark.tables.text import SURROGATE_ESCAPE, read_bytes, read_lines, suffix_of
+
+log = logging.getLogger(__name__)
 
 SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx"}
-HEADER_WITHIN = 20
 RECORD_START = re.compile(r"[^\s,]")
-
-# Maps each role, such as `reference`, to the column names that can have it, likeliest first.
-Roles = Mapping[str, Sequence[str]]
-
-
-class Row(NamedTuple):
-    line: int
-    cells: dict[str, str | None]
-
-
-@dataclass(frozen=True)
-class Table:
-    path: Path
-    columns: list[str]
-    rows: list[Row]
-    roles: Roles
-
-    def __post_init__(self) -> None:
-        if not self.rows:
-            raise BadInput(f"{self.path} has no rows. Add some, or name another file.")
-
-    def column(self, role: str) -> str | None:
-        """Return the column that has a role. Two candidates are refused, unless one is named exactly like the role."""
-        found = [column for column in self.columns if plain(column) in self.roles[role]]
-        found = [column for column in found if plain(column) == role] or found
-        if len(found) > 1:
-            raise BadInput(
-                f"{self.path}: {' and '.join(map(repr, found))} could each be the {role}. Name one '{role}'."
-            )
-        return found[0] if found else None
-
-    def required(self, role: str) -> str:
-        if column := self.column(role):
-            return column
-        raise BadInput(f"{self.path} has no {role} column, only {', '.join(self.columns)}. Name one '{role}'.")
-
-
-def plain(column: str) -> str:
-    """Normalize a column name: `Speaker ID`, `speakerId` and `speaker-id` all become `speaker_id`."""
-    column = unicodedata.normalize("NFC", column)
-    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID)", "_", column).casefold()).strip("_")
+# Excel's errors as a CSV holds them, and `#N/A` in some other languages.
+ERRORS = set(
+    "#N/A #VALUE! #REF! #NAME? #DIV/0! #NUM! #NULL! #SPILL! #CALC! #ERROR! #Н/Д #ЗНАЧ! #ИМЯ? #NV #N/B #N/D".split()
+)
+TOTAL = re.compile(
+    r"(grand |sub-?)?(totals?|sum|average|avg|mean|median|overall|итого|всего|среднее|totaal|gemiddelde?|medie?a?"
+    r"|gesamt|summe|mittelwert|totale|moyenne|promedio)( wer)?\W*(\s\(?\d+ \w+\)?)?",
+    re.IGNORECASE,
+)
+# A figure, perhaps with its unit, or a dash in its place.
+FIGURE = re.compile(r"[\W\d]*|\W*\d[\W\d]*+\w+\W*")
 
 
 def read(path: Path, roles: Roles) -> Table:
@@ -69,13 +49,13 @@ def read(path: Path, roles: Roles) -> Table:
         return from_objects(path, json_records(path), roles)
     if suffix == ".parquet":
         return from_objects(path, _parquet(path), roles)
-    return Table(path, *_from_grid(path, *(_sheet if suffix == ".xlsx" else _delimited)(path, roles)), roles)
+    return _from_grid(path, roles, *(workbook.read if suffix == ".xlsx" else _delimited)(path, roles))
 
 
 def from_objects(path: Path, objects: Iterable[tuple[int, dict[str, Any]]], roles: Roles) -> Table:
     numbered = list(objects)
     columns = list(dict.fromkeys(name for _, content in numbered for name in content))
-    rows = [Row(line, {name: _as_text(content.get(name)) for name in columns}) for line, content in numbered]
+    rows = [Row(line, {name: as_text(content.get(name)) for name in columns}) for line, content in numbered]
     return Table(path, columns, rows, roles)
 
 
@@ -87,25 +67,6 @@ def has_header(path: Path, roles: Roles) -> bool:
     return len(header) > 1 and (named > 1 or bool(named_roles(header[:1], roles)) or (named == 1 and first_in_tabs))
 
 
-def _as_text(value: Any) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    if value != value:  # NaN, which is how pandas writes a missing value
-        return None
-    return str(value).removesuffix(".0")
-
-
-def named_roles(cells: Iterable[str], roles: Roles) -> int:
-    names = set(map(plain, cells))
-    return sum(not names.isdisjoint(aliases) for aliases in roles.values())
-
-
-def _no_header(path: Path, roles: Roles) -> BadInput:
-    return BadInput(f"{path} has no header row. Add one that names the columns: {', '.join(roles)}.")
-
-
 def _likeliest_header(lines: list[str], roles: Roles) -> tuple[list[str], int, str]:
     """Return the cells, line index and delimiter of the line that names the most roles."""
     top = islice((index for index, line in enumerate(lines) if line.strip()), HEADER_WITHIN)
@@ -115,68 +76,54 @@ def _likeliest_header(lines: list[str], roles: Roles) -> tuple[list[str], int, s
     return max(candidates, key=lambda found: named_roles(found[0], roles), default=([], 0, ""))
 
 
-def _delimited(path: Path, roles: Roles) -> tuple[list[str], Iterable[tuple[int, list[str]]]]:
+def _delimited(path: Path, roles: Roles) -> tuple[list[str], Grid, Faults]:
     lines = read_lines(path)
     header, at, mark = _likeliest_header(lines, roles)
     if not named_roles(header, roles):
-        raise _no_header(path, roles)
-    return header, delimited.records(path, lines, at, mark)
+        raise no_header(path, roles)
+    return header, list(delimited.records(path, lines, at, mark)), {}
 
 
-def _sheet(path: Path, roles: Roles) -> tuple[list[str], Iterable[tuple[int, list[str]]]]:
-    import openpyxl
-
-    content = io.BytesIO(read_bytes(path))
-    try:
-        if sum(member.file_size for member in zipfile.ZipFile(content).infolist()) > MAX_BYTES:
-            raise BadInput(f"{path} holds more than the limit of {MAX_BYTES >> 20} MiB. Split it.")
-        book = openpyxl.load_workbook(content, data_only=True)
-    except BadInput:
-        raise
-    except Exception as error:  # openpyxl lets the errors of its ZIP and XML readers through
-        raise BadInput(f"{path} is no readable workbook ({error}). Save it again as .xlsx.") from None
-    tables = {}
-    for sheet in book.worksheets:
-        grid = [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
-        named = [named_roles(cells, roles) for cells in grid[:HEADER_WITHIN]]
-        if any(named):
-            tables[sheet.title] = (max(named), named.index(max(named)), grid)
-    if not tables:
-        raise _no_header(path, roles)
-    most = max(named for named, _, _ in tables.values())
-    titles = [title for title, (named, _, _) in tables.items() if named == most]
-    if len(titles) > 1:
-        raise BadInput(f"{path}: the sheets {' and '.join(titles)} each hold a table. Save each as its own file.")
-    _, at, grid = tables[titles[0]]
-    return grid[at], enumerate(grid[at + 1 :], start=at + 2)
-
-
-def _shown(cell: Any) -> str:
-    """Return a cell's text as Excel shows it. An id typed as 007 is often the number 7 with the format 000."""
-    text = _as_text(cell.value) or ""
-    return text.zfill(len(cell.number_format)) if text.isdigit() and set(cell.number_format) == {"0"} else text
-
-
-def _from_grid(path: Path, header: list[str], grid: Iterable[tuple[int, list[str]]]) -> tuple[list[str], list[Row]]:
+def _from_grid(path: Path, roles: Roles, header: list[str], grid: Grid, faults: Faults) -> Table:
     named = [(index, name.strip()) for index, name in enumerate(header) if name.strip()]
     columns = [name for _, name in named]
     width = named[-1][0] + 1
     problems = [
         f"{path}: two columns are named '{name}'. Rename one." for name in set(columns) if columns.count(name) > 1
     ]
+    grid = [(line, cells) for line, cells in grid if _filled(cells) and cells != header]
+    while len(grid) > 1 and _is_total(grid[-1][1], [roles_of(name, roles) for name in header]):
+        log.info("%s line %d sums up the rows above, so it is left out.", path, grid.pop()[0])
     rows = []
     for line, cells in grid:
-        if not "".join(cells).strip() or cells == header:
-            continue
-        if len(cells) < width or "".join(cells[len(header) :]).strip():
+        if len(cells) < width or _filled(cells[len(header) :]):
             problems.append(
                 f"{path} line {line}: {len(cells)} cells under a header of {width}. "
                 "Give every column a cell, and put text that holds the separator in quotes."
             )
-        else:
-            rows.append(Row(line, {name: cells[index] for index, name in named}))
+            continue
+        rows.append(row := Row(line, {name: cells[index] for index, name in named}))
+        for name, cell in row.cells.items():
+            if cell in ERRORS:
+                row.cells[name], faults[line, name] = None, f"the cell holds the error {cell}. Fill it in, or clear it."
     refuse_all(problems)
-    return columns, rows
+    return Table(path, columns, rows, roles, faults)
+
+
+def _filled(cells: Sequence[str | None]) -> bool:
+    return any(cell and not cell.isspace() for cell in cells)
+
+
+def _is_total(cells: Sequence[str | None], roles: list[set[str]]) -> bool:
+    """Return whether a row is a label such as `Total` and figures, and not a clip in which that word is said."""
+    filled = [(at, cell.strip()) for at, cell in enumerate(cells[: len(roles)]) if cell and cell.strip()]
+    (at, label), *rest = filled or [(0, "")]
+    if not TOTAL.fullmatch(label) or not all(cell in ERRORS or FIGURE.fullmatch(cell) for _, cell in rest):
+        return False
+    names = {at for at, own in enumerate(roles) if own & {"id", "audio"}}
+    if names:
+        return at in names or not any(other in names for other, _ in rest)
+    return bool(rest) and not any(roles[other] & {"hypothesis", "text"} for other, _ in rest)
 
 
 def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

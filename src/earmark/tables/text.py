@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import zlib
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,7 +29,8 @@ def read_bytes(path: Path) -> bytes:
         content = b""
         if fits := path.stat().st_size <= MAX_BYTES:
             with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-                content = file.read(MAX_BYTES + 1)
+                # One read of the limit's size would reserve that much memory.
+                content = b"".join(islice(iter(lambda: file.read(1 << 20), b""), (MAX_BYTES >> 20) + 1))
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}. Check the file.") from None
     if not fits or len(content) > MAX_BYTES:
