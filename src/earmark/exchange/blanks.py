@@ -1,10 +1,11 @@
 """Blank references. One can mean that nothing was said, or that nobody has written it down yet."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from earmark.errors import BadInput
+from earmark.exchange.entries import Entry
 
 log = logging.getLogger(__name__)
 
@@ -48,3 +49,29 @@ def report_untranscribed(places: Sequence[str], total: int) -> None:
         log.warning(
             "%d of %d clips are not transcribed yet, such as %s. They enter no figure.", len(places), total, places[0]
         )
+
+
+def in_references(references: Mapping[str, Entry], blank: Blank | None) -> dict[str, Entry]:
+    """Settle a file's references. An STM segment with no words is silence by NIST's rules."""
+    stated = [(e.where, (e.text or SILENCE) if e.recording else e.text) for e in references.values()]
+    texts = settled(stated, blank)
+    return {key: entry._replace(text=text) for (key, entry), text in zip(references.items(), texts, strict=True)}
+
+
+def transcribed(references: Iterable[Entry]) -> list[Entry]:
+    """Return the settled references that have a text, and say how many do not."""
+    entries = list(references)
+    report_untranscribed([f"'{e.clip_id}' ({e.where})" for e in entries if e.text is None], len(entries))
+    return [entry for entry in entries if entry.text is not None]
+
+
+def corrections(references: Iterable[Entry]) -> dict[str, str]:
+    """Return corrected references by clip id. A blank could be silence, or a row that needed no correction."""
+    texts = {}
+    for entry in references:
+        if is_blank(entry.text) and not entry.recording:
+            raise BadInput(
+                f"{entry.where}: the reference is blank. Write {SILENCE} if nothing is said, or remove the row."
+            )
+        texts[entry.clip_id] = spoken(entry.text or "")
+    return texts

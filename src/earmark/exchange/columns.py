@@ -1,41 +1,62 @@
 """Tables of transcripts, with a row for each hypothesis or a column for each system. NeMo manifests are such tables."""
 
 import logging
-import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import regex
 
 from earmark import tables
-from earmark.errors import BadInput, unknown
-from earmark.exchange.entries import Entry, without_audio_suffix
+from earmark.errors import BadInput, refuse_all, unknown
+from earmark.exchange import cells, places, reshaping, row_languages
+from earmark.exchange.entries import Entry
+from earmark.exchange.places import Place
 from earmark.tables import Table, plain
 
 log = logging.getLogger(__name__)
 
 ROLES = {
     "id": "id clip_id utterance_id utt_id uttid utterance utt clip key audio_id segment_id sample_id file_id".split(),
-    "audio": "audio audio_filepath audio_path audio_file path file filename file_name filepath wav".split(),
-    "reference": "reference ref references reference_text ref_text ground_truth groundtruth truth gold target".split(),
+    "audio": (
+        "audio audio_filepath audio_path audio_file audio_filename path file filename file_name filepath file_path wav "
+        "wav_filename аудио аудиофайл файл имя_файла fișier fisier bestand bestandsnaam"
+    ).split(),
+    # These serve as the id where the table has no id and no audio.
+    "recording": "recording recording_id call call_id".split(),
+    "reference": (
+        "reference ref references reference_text ref_text ground_truth groundtruth truth gold target эталон"
+    ).split(),
     "hypothesis": (
         "hypothesis hyp hypotheses hypothesis_text hyp_text prediction predictions pred pred_text predicted "
-        "predicted_text output asr asr_text asr_output recognized"
+        "predicted_text output asr asr_text asr_output recognized hypothesis_file hypothesis_path hyp_file hyp_path"
     ).split(),
     # These hold references or hypotheses, depending on the table's other columns.
-    "text": "text transcript transcription sentence".split(),
+    "text": (
+        "text transcript transcription sentence transcript_file transcript_path text_file text_path "
+        "текст расшифровка транскрипт транскрипция transcriere tekst transcriptie"
+    ).split(),
     "system": "system engine model provider system_name model_name".split(),
     "speaker": "speaker speaker_id spk spk_id client_id".split(),
     "duration": "duration duration_s duration_sec duration_seconds audio_duration audio_length_s".split(),
     "offset": ["offset"],
+    "language": "language lang locale language_code lang_code язык limba taal sprache langue idioma lingua".split(),
+    "channel": "channel канал canal kanaal".split(),
+    "start": "start start_s start_time начало".split(),
+    "end": "end end_s end_time конец".split(),
 }
-CHOOSABLE = ["id", "reference", "hypothesis", "system", "speaker", "duration"]
+# `--column ROLE=` says that no column has one of these roles.
+OPTIONAL = ["system", "speaker", "duration", "language", "channel", "start", "end"]
+CHOOSABLE = ["id", "reference", "hypothesis", *OPTIONAL]
+TEXTS = {*ROLES["reference"], *ROLES["hypothesis"], *ROLES["text"]}
+# The Open ASR Leaderboard names its manifests so.
+LEADERBOARD = re.compile(r"MODEL_(.+?)_DATASET_.*")
 REFERENCE_MARK = re.compile(r"(^|_)(reference|ref|truth|gold)(_|$)")
 MARK = r"(?:hypothesis|hyp|prediction|pred)(?:[\W_]+text)?"
 SYSTEM_MARK = re.compile(rf"(.+?)[\W_]+{MARK}\W*|{MARK}[\W_]+(.+?)\W*", re.IGNORECASE)
 WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w+")
 # A column counts as transcripts if more than this share of its words also occur in its rows' references.
 RESEMBLANCE = 0.3
+NO_SYSTEM = re.compile(r"(^|_)(notes?|comments?|remarks?|score|conf|confidence|time|latency|wer|cer|error|status)(_|$)")
 # A blank cell cannot say whether the call failed, but one of these columns beside it can.
 ERROR_COLUMNS = {"error", "error_message", "error_msg", "error_code", "exception", "failure", "failed"}
 NO_ERROR = re.compile(r"|0([.,]0*)?|false|no|none|null|nan|n/?a|-|ok|success(ful)?|no.errors?")
@@ -51,14 +72,14 @@ Chosen = Mapping[str, Sequence[str]]
 def parse_choices(choices: Sequence[str]) -> Chosen:
     chosen: dict[str, list[str]] = {}
     for choice in choices:
-        role, _, name = choice.partition("=")
-        if not name:
+        role, equals, name = choice.partition("=")
+        if not (name or (equals and role in OPTIONAL)):
             raise BadInput(f"--column {choice}: write ROLE=NAME, such as reference=corrected_text.")
         if role not in CHOOSABLE:
             raise BadInput(f"--column {choice}: {unknown('role', role, CHOOSABLE)}")
         if role in chosen and role != "hypothesis":
             raise BadInput(f"--column names the {role} twice. Keep one.")
-        chosen.setdefault(role, []).append(name)
+        chosen.setdefault(role, []).extend([name] if name else [])
     return chosen
 
 
@@ -66,24 +87,26 @@ def roles(chosen: Chosen) -> tables.Roles:
     taken = {plain(name) for names in chosen.values() for name in names}
     return {
         role: [*map(plain, chosen.get(role, [])), *(name for name in names if name not in taken)]
+        if chosen.get(role, True)
+        else []
         for role, names in ROLES.items()
     }
 
 
-def seconds(cell: str | None) -> float | None:
-    """Parse a duration in seconds. Return None for anything else, since durations affect no score."""
-    try:
-        value = float((cell or "").replace(",", "."))
-    except ValueError:
-        return None
-    return value if 0 <= value < math.inf else None
+seconds = cells.duration
 
 
 class Columns:
     """Works out which column of a table has which role."""
 
     def __init__(self, table: Table, chosen: Chosen) -> None:
-        self._table, self._chosen = table, chosen
+        sided = reshaping.by_side(table, TEXTS)
+        split = set(map(plain, table.columns)) - set(map(plain, sided.columns))
+        if not any(plain(name) in split for names in chosen.values() for name in names):
+            table = sided
+        self._table, self._chosen = reshaping.unchunked(table), chosen
+        self._contents: dict[str, list[cells.Content]] = {}
+        self._placed: list[Place] = []
         self._reference_like = [name for name in table.columns if REFERENCE_MARK.search(plain(name))]
 
     def references(self, *, alone: bool) -> list[Entry]:
@@ -91,40 +114,63 @@ class Columns:
         column = self._reference() or (self._one("text") if alone else None)
         if column is None and alone:
             raise self._lacks("reference")
-        entries = self._entries(column, numbered=not alone) if column else []
+        if column is None:
+            return []
+        refuse_all([f"{where}: {fault}" for where, _, fault in self._faults(column)])
+        entries = places.as_references(self._texts(column, numbered=not alone))
         if not self._one("system"):
             return entries
         # Each system's row repeats the reference.
+        languages: dict[object, Entry] = {}
+        for entry in entries:
+            first = languages.setdefault((entry.clip_id, entry.channel_number), entry)
+            if row_languages.stated(first) != row_languages.stated(entry):
+                raise BadInput(
+                    f"{entry.where}: '{entry.clip_id}' has another language at {first.where}. "
+                    "If the column holds the systems' guesses, ignore it with `--column language=`."
+                )
         return list({entry._replace(where="", system=None): entry for entry in reversed(entries)}.values())[::-1]
 
-    def hypotheses(self, references: Mapping[str, str | None]) -> list[Entry]:
-        """Return the hypotheses. A column with an unknown name counts if it resembles `references`."""
-        systems = self._systems(references)
+    def hypotheses(
+        self, references: Mapping[str, str | None], matches: Callable[[str], list[str]] | None = None
+    ) -> list[Entry]:
+        """Return the hypotheses. A column with an unknown name counts if it resembles `references`.
+
+        `matches` returns the references' ids that a written id could mean.
+        """
+        find = matches or (lambda written: [written] if written in references else [])
+        systems = self._systems(references, find)
         if len(systems) > 1 and (column := self._one("system")):
             raise BadInput(
                 f"{self._table.path} has the column '{column}' and also a column for each of {', '.join(systems)}. "
                 "Choose one with --column hypothesis=NAME."
             )
-        return [
-            entry._replace(system=entry.system or name)
-            for column, name in systems.items()
-            for entry in self._with_failures(self._entries(column, numbered=self._reference() is not None), name)
-        ]
+        # An error such as #N/A is no answer.
+        refuse_all([f"{where}: {fault}" for column in systems for where, cell, fault in self._faults(column) if cell])
+        model = LEADERBOARD.fullmatch(tables.stem_of(self._table.path))
+        entries = []
+        for column, name in systems.items():
+            found = self._with_failures(self._texts(column, numbered=self._reference() is not None), name)
+            entries += [
+                entry._replace(system=entry.system or name or (model[1] if model else None))
+                for entry in places.as_hypotheses(found, references, find)
+            ]
+        return entries
 
-    def _with_failures(self, entries: list[Entry], system: str | None) -> list[Entry]:
+    def _with_failures(self, found: list[Place], system: str | None) -> list[Place]:
         """Set a blank hypothesis to None where a column such as `error` or `whisper_status` says that it failed."""
         own = {plain(column).removeprefix(f"{plain(system or '')}_"): column for column in self._table.columns}
-        blank = [not (entry.text or "").strip() for entry in entries]
+        blank = [not (place.entry.text or "").strip() for place in found]
         failed: set[int] = set()
         for name in own.keys() & {*ERROR_COLUMNS, *STATUS_COLUMNS}:
-            cells = [(row.cells[own[name]] or "").strip().casefold() for row in self._table.rows]
-            marks = {cell for cell in set(cells) if not NO_ERROR.fullmatch(cell)}
+            stated = [(row.cells[own[name]] or "").strip().casefold() for row in self._table.rows]
+            marks = {cell for cell in set(stated) if not NO_ERROR.fullmatch(cell)}
             marks = {cell for cell in marks if name in ERROR_COLUMNS or FAILED_STATUS.search(cell)}
             # A value that also occurs beside a transcript is no failure. If it is a number, the column counts errors.
-            harmless = marks & {cell for cell, empty in zip(cells, blank, strict=True) if not empty}
-            if not any(map(seconds, harmless)):
-                failed |= {at for at, cell in enumerate(cells) if cell in marks and cell not in harmless}
-        return [entry._replace(text=None) if at in failed else entry for at, entry in enumerate(entries)]
+            harmless = marks & {cell for cell, empty in zip(stated, blank, strict=True) if not empty}
+            if not any(map(cells.duration, harmless)):
+                failed |= {at for at, cell in enumerate(stated) if cell in marks and cell not in harmless}
+        return [place.with_text(None) if at in failed else place for at, place in enumerate(found)]
 
     def _candidates(self, role: str) -> list[str]:
         for names in (map(plain, self._chosen.get(role, [])), {role} & {*self._table.roles[role]}):
@@ -136,7 +182,7 @@ class Columns:
     def _one(self, role: str, otherwise: Sequence[str] = ()) -> str | None:
         found = self._candidates(role) or otherwise
         if len(found) > 1:
-            option = {"audio": "id", "text": "reference"}.get(role, role)
+            option = {"audio": "id", "recording": "id", "text": "reference"}.get(role, role)
             raise BadInput(
                 f"{self._table.path}: {' and '.join(map(repr, found))} could each be the {role}. "
                 f"Name one '{option}', or choose with --column {option}=NAME."
@@ -155,10 +201,16 @@ class Columns:
         return {
             column: match[1] or match[2]
             for column, match in matches.items()
-            if match
-            and plain(column) not in ROLES["hypothesis"]
-            and not all(re.fullmatch(r"-?\d*[.,]\d+|", row.cells[column] or "") for row in self._table.rows)
+            if match and plain(column) not in ROLES["hypothesis"] and not self._is_numeric(column)
         }
+
+    def _is_numeric(self, column: str) -> bool:
+        if self._is_empty(column):
+            return bool(NO_SYSTEM.search(plain(column)))
+        return all(re.fullmatch(r"-?\d*[.,]\d+%?|", row.cells[column] or "") for row in self._table.rows)
+
+    def _is_empty(self, column: str) -> bool:
+        return not any((row.cells[column] or "").strip() for row in self._table.rows)
 
     def _reference(self) -> str | None:
         named = self._one("reference", [column for column in self._reference_like if column not in self._taken()])
@@ -168,7 +220,7 @@ class Columns:
         known = {name for names in self._table.roles.values() for name in names}
         return {column for column in self._table.columns if plain(column) in known}
 
-    def _systems(self, references: Mapping[str, str | None]) -> dict[str, str | None]:
+    def _systems(self, references: Mapping[str, str | None], find: Callable[[str], list[str]]) -> dict[str, str | None]:
         """Map each column of hypotheses to its system's name, or to None if the column does not give one."""
         path, marked = self._table.path, self._marked()
         if wanted := self._chosen.get("hypothesis"):
@@ -180,7 +232,15 @@ class Columns:
         if not (single or marked) and len(texts) == 1:
             single = texts[0]
         others = [c for c in self._table.columns if c not in {*self._taken(), *self._reference_like, *marked}]
-        alike = [column for column in others if self._resembles(column, references)]
+        alike = [column for column in others if self._resembles(column, references, find)]
+        quiet = {*ERROR_COLUMNS, *STATUS_COLUMNS}
+        for column in (
+            c for c in others if self._is_empty(c) and not (NO_SYSTEM.search(plain(c)) or plain(c) in quiet)
+        ):
+            log.warning(
+                "%s: the column '%s' is empty, and is not scored. If it is a system, name it '%s_hyp'.",
+                *(path, column, column),
+            )
         if single or marked:
             if left_out := [*marked, *alike] if single else alike:
                 log.warning("%s: not scored: %s. --column hypothesis=NAME chooses systems.", path, ", ".join(left_out))
@@ -195,33 +255,44 @@ class Columns:
         )
         return {column: column for column in alike}
 
-    def _resembles(self, column: str, references: Mapping[str, str | None]) -> bool:
+    def _resembles(self, column: str, references: Mapping[str, str | None], find: Callable[[str], list[str]]) -> bool:
         own = self._reference()
+        found = self._texts(column, numbered=own is not None)
+        if own:
+            said = [place.entry.text for place in self._texts(own, numbered=True)]
+        else:
+            spans = (place.span() for place in found)
+            ids = (find(entry.clip_id + places.suffix(entry.channel_number, 0)) for entry in spans)
+            said = [references[each[0]] if each else None for each in ids]
         shared = total = 0
-        for row, entry in zip(self._table.rows, self._entries(column, numbered=own is not None), strict=True):
-            reference = row.cells[own] if own else references.get(entry.clip_id)
-            words = set(WORD.findall((entry.text or "").casefold()))
+        for place, reference, row in zip(found, said, self._table.rows, strict=True):
+            # A cell that cannot be read counts as written, so that its column is refused and not overlooked.
+            heard = row.cells[column] if place.entry.text is None else place.entry.text
+            words = set(WORD.findall((heard or "").casefold()))
             shared += len(words.intersection(WORD.findall((reference or "").casefold())))
             total += len(words)
         return shared > RESEMBLANCE * total
 
-    def _entries(self, text: str, *, numbered: bool) -> list[Entry]:
-        """Return an entry per row. `numbered` means that rows hold both texts, so a row number can serve as the id."""
+    def _read(self, column: str) -> list[cells.Content]:
+        if column not in self._contents:
+            self._contents[column] = cells.contents(self._table, column)
+        return self._contents[column]
+
+    def _faults(self, column: str) -> list[tuple[str, str | None, str]]:
+        """Return the place, the cell and the fault of each cell that cannot be read."""
+        rows = zip(self._table.rows, self._read(column), strict=True)
+        return [(f"{self._table.path} line {row.line}", row.cells[column], c.fault) for row, c in rows if c.fault]
+
+    def _texts(self, column: str, *, numbered: bool) -> list[Place]:
+        """Return each row's text. `numbered` means that rows hold both texts, so a row number can serve as the id."""
         identifier = self._one("id")
         audio = None if identifier else self._one("audio")
+        identifier = identifier or (None if audio else self._one("recording"))
         if not (identifier or audio) and (not numbered or self._one("system")):
             raise self._lacks("id")
-        system = self._one("system")
-        columns = [identifier or audio, system, self._one("speaker"), self._one("duration"), self._one("offset")]
-        entries = []
-        for number, (line, cells) in enumerate(self._table.rows, start=1):
-            where = f"{self._table.path} line {line}"
-            clip_id, name, speaker, duration, offset = ((cells[c] or "").strip() if c else "" for c in columns)
-            if audio:
-                clip_id = clip_id and without_audio_suffix(clip_id) + (f"@{offset}" if seconds(offset) else "")
-            elif not identifier:
-                clip_id = f"row {number}"
-            if not clip_id or (system and not name):
-                raise BadInput(f"{where}: the {'system' if clip_id else 'id'} is empty. Fill it in.")
-            entries.append(Entry(where, clip_id, cells[text], speaker or None, name or None, seconds(duration)))
-        return entries
+        if not self._placed:
+            side = next((name for name in self._table.columns if plain(name) == reshaping.SIDE), None)
+            named = {role: self._one(role) for role in (*OPTIONAL, "offset")}
+            self._placed = places.places(self._table, named | {"id": identifier, "audio": audio, "side": side})
+        rows = zip(self._placed, self._read(column), strict=True)
+        return [place.with_text(content.text(place.entry.channel_number)) for place, content in rows]
