@@ -55,24 +55,36 @@ def contents(table: tables.Table, column: str, find: Callable[[str], Path] | Non
     likely = present or any(" " not in name or re.search(r"[/\\]", name) for name in names) or len(names) > 1
     of_files = likely and 2 * sum(text in names for text in filled) > len(filled)
     found = []
-    for line, cells in table.rows:
-        cell = cells[column]
-        text = (cell or "").strip()
-        try:
-            if cell is None or (line, column) in table.faults or (of_files and not text):
-                found.append(Content(None, fault=table.faults.get((line, column))))
-            elif text in present:
-                found.append(Content(documents.read_segments(file := locate(_with_slashes(text))), file))
-            elif of_files and blanks.spoken(text):
-                raise BadInput(
-                    f"the column '{column}' names files, and there is none at '{text[:200]}'. "
-                    "Write its path from the table's folder, or put the words in the cell."
-                )
-            else:
-                found.append(Content(_segments(cell, cells.values())))
-        except BadInput as error:
-            found.append(Content(None, fault=str(error)))
+    for row in table.rows:
+        text = (row.cells[column] or "").strip()
+        if text in present:
+            found.append(_in_file(locate(_with_slashes(text))))
+        elif of_files and blanks.spoken(text):
+            fault = (
+                f"the column '{column}' names files, and there is none at '{text[:200]}'. "
+                "Write its path from the table's folder, or put the words in the cell."
+            )
+            found.append(Content(None, fault=fault))
+        else:
+            content = in_cell(table, row, column)
+            found.append(content._replace(segments=None) if of_files and not text else content)
     return found
+
+
+def in_cell(table: tables.Table, row: tables.Row, column: str) -> Content:
+    """Read a cell that holds the transcript itself."""
+    cell, fault = row.cells[column], table.faults.get((row.line, column))
+    try:
+        return Content(None, fault=fault) if cell is None or fault else Content(_segments(cell, row.cells.values()))
+    except BadInput as error:
+        return Content(None, fault=str(error))
+
+
+def _in_file(file: Path) -> Content:
+    try:
+        return Content(documents.read_segments(file), file)
+    except BadInput as error:
+        return Content(None, file, str(error))
 
 
 def seconds(cell: str | None) -> float | None:
