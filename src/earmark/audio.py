@@ -1,189 +1,239 @@
 """Decoding, hashing and measuring audio. Samples are mono floats in [-1, 1]."""
 
 import hashlib
-import re
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import accumulate, chain, groupby
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import soundfile
 import soxr
 from numpy.typing import NDArray
 
+from earmark.decoding import downmix
+from earmark.decoding.opening import sound_tracks
+from earmark.decoding.tracks import BLOCK_FRAMES as BLOCK_FRAMES
+from earmark.decoding.tracks import TOLERANCE_S as TOLERANCE_S
+from earmark.decoding.tracks import Block, Damaged, Track, Undecodable, first, silence
+from earmark.decoding.tracks import Samples as Samples
 from earmark.errors import BadInput
+from earmark.io.file_states import cached_while_unchanged
 
-Samples = NDArray[np.floating]
 Pcm = NDArray[np.int16]
 
 RATE_HZ = 16_000  # a study's rate unless it sets another, and the one that Whisper and the voice detector take
-SUFFIXES = set(".wav .flac .mp3 .ogg .oga .opus .m4a .mp4 .aac .webm .wma .amr .aiff .aif .au .caf .sph".split())
-CONTAINERS = "mov,mp3,aac,matroska,ogg,wav,flac,asf,amr,nistsphere"
+USUAL_SUFFIXES = set(".wav .flac .mp3 .ogg .oga .opus .m4a .mp4 .aac .webm .wma .amr .aiff .aif .au .caf .sph".split())
+SUFFIXES = USUAL_SUFFIXES | {
+    *".w64 .rf64 .aifc .mp2 .ac3 .m4b .mka .weba .3ga .awb".split(),
+    *".mkv .mov .m4v .avi .wmv .asf .flv .3gp .3g2 .mpg .mpeg .vob .ogv .ts .mts .m2ts".split(),
+}
 MAX_HOURS = 6
 MAX_BYTES = 4 << 30
+MAX_CHANNELS = 256
 MIN_RATE_HZ, MAX_RATE_HZ = 1_000, 768_000
-# A file may end this much before its stated end, since codecs pad and annotators round.
-TOLERANCE_S = 0.25
-# A WAV that was written to a pipe does not know its size, and claims this many bytes or more.
-STREAMED_BYTES = 0x7FFF_0000
-BLOCK_FRAMES = 1 << 16
 FULL_SCALE = 32_768
 # One step of 16-bit audio. A signal below it is rounding noise.
 SILENCE_RMS = 1 / FULL_SCALE
+# Tracks are compared at this rate.
+COMPARED_HZ = 8_000
 
 
 class Info(NamedTuple):
     duration_s: float
-    channels: int
+    channels: int  # of all sound tracks together
+
+
+class Decoded(NamedTuple):
+    samples: Samples
+    # Whether they are other than the average of the first track's channels, unbroken and as long as the header says.
+    repaired: bool
+
+
+def recordings_among(files: Iterable[Path]) -> list[Path]:
+    """Return the files that are named like recordings, without a video that has its sound beside it."""
+    named = [file for file in files if file.suffix.lower() in SUFFIXES and not _is_source_code(file)]
+    usual = {file.with_suffix("") for file in named if file.suffix.lower() in USUAL_SUFFIXES}
+    return [file for file in named if file.suffix.lower() in USUAL_SUFFIXES or file.with_suffix("") not in usual]
+
+
+def _is_source_code(file: Path) -> bool:
+    """TypeScript and Qt's translations have the suffixes of a transport stream. They are text, so they hold no 0."""
+    if file.suffix.lower() not in {".ts", ".mts"} or not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        return b"\0" not in opened.read(8192)
 
 
 def info(path: Path) -> Info:
-    """Read a file's header. Raise BadInput if the file exceeds the limits or is visibly truncated."""
-    with _opened(path) as source:
-        return Info(source.duration_s, source.channels)
+    """Read a file's header, and its sound if the header gives no length.
+
+    Raise BadInput if the file exceeds the limits or is visibly truncated.
+    """
+    with _opened(path) as tracks:
+        exact = all(track.exact for track in tracks)
+        lengths_s = [track.stated_s for track in tracks] if exact else _lengths_s(path)
+        return Info(max(lengths_s), sum(track.channels for track in tracks))
 
 
 def decode(
     path: Path, rate_hz: int = RATE_HZ, channel: int | None = None, start_s: float = 0, end_s: float | None = None
 ) -> Samples:
-    """Read a file or a span of it. Channels count from 1; with none chosen they are averaged."""
-    with _opened(path) as source:
-        if channel and channel > source.channels:
-            raise BadInput(f"{path} has no channel {channel}, only {source.channels}. Choose another.")
-        if end_s is not None and end_s <= start_s:
-            raise BadInput(f"{path}: the span ends at {end_s:g} s, no later than it starts. Correct its times.")
-        if source.duration_s and max(start_s + TOLERANCE_S, end_s or 0) > source.duration_s + TOLERANCE_S:
-            raise BadInput(f"{path} ends at {source.duration_s:.2f} s, before the clip does. Correct its times.")
-        # A bytearray grows in place. Joining a list of blocks would hold a long recording in memory twice.
-        mono, frames = bytearray(), 0
-        wanted = sys.maxsize if end_s is None else round((end_s - start_s) * source.rate_hz)
-        for block in _limited(path, source.blocks(round(start_s * source.rate_hz)), source.rate_hz):
-            mono += (block.mean(axis=1) if channel is None else block[:, channel - 1]).tobytes()
-            if (frames := frames + len(block)) >= wanted:
-                break
-    samples = np.frombuffer(mono, np.float32)[:wanted]
-    reached_s = start_s + len(samples) / source.rate_hz
-    if reached_s < min(source.duration_s, end_s or source.duration_s) - TOLERANCE_S:
-        raise _truncated(path, f"it ends at {reached_s:.2f} s of {source.duration_s:.2f} s")
-    resampled = resample(samples, source.rate_hz, rate_hz)
-    if not len(resampled) or not np.isfinite([samples.min(), samples.max()]).all():
+    """Read a file or a span of it. Channels count from 1, through all sound tracks; with none chosen they are mixed."""
+    return decoded(path, rate_hz, channel, start_s, end_s).samples
+
+
+def decoded(
+    path: Path, rate_hz: int = RATE_HZ, channel: int | None = None, start_s: float = 0, end_s: float | None = None
+) -> Decoded:
+    """Do as `decode`, and say whether the file needed repair."""
+    if end_s is not None and end_s <= start_s:
+        raise BadInput(f"{path}: the span ends at {end_s:g} s, no later than it starts. Correct its times.")
+    with _opened(path) as tracks:
+        number, chosen = _channel(path, tracks, channel) if channel else (_spoken_track(path, tracks), None)
+        track = tracks[number]
+        if channel and len(tracks) > 1:
+            track = _padded(track, _lengths_s(path)[number], max(_lengths_s(path)))
+        if track.exact or start_s > MAX_HOURS * 3600:
+            _check_span(path, track.stated_s, start_s, end_s)
+        mix = _mix(path, track, rate_hz, chosen, start_s, end_s)
+        reached_s = start_s + mix.length_s
+        _check_reached(min(track.stated_s, end_s or track.stated_s), reached_s)
+        if not track.exact:
+            _check_span(path, reached_s if mix.length_s else _lengths_s(path)[number], start_s, end_s)
+    if not len(mix.samples) or not np.isfinite([mix.samples.min(), mix.samples.max()]).all():
         raise BadInput(f"{path} holds no valid samples. Export the recording again.")
-    return resampled
-
-
-class _Source(NamedTuple):
-    rate_hz: int
-    channels: int
-    duration_s: float
-    blocks: Callable[[int], Iterator[Samples]]  # yields (frames, channels) arrays, from the given frame on
+    return Decoded(mix.samples, mix.repaired or number > 0)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[_Source]:
+def _opened(path: Path) -> Iterator[list[Track]]:
     size = path.stat().st_size
     if not size:
         raise BadInput(f"{path} is empty. Copy or export the recording again.")
     if size > MAX_BYTES:
         raise BadInput(f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB. Split it.")
-    with path.open("rb") as file, ExitStack() as stack:
-        try:
-            source = _by_libsndfile(path, file, stack) or _by_ffmpeg(path, file, stack)
-            if not MIN_RATE_HZ <= source.rate_hz <= MAX_RATE_HZ:
-                raise BadInput(f"{path} claims a rate of {source.rate_hz} Hz. Export the recording again.")
-            _check_length(path, source.duration_s)
-            yield source
-        except soundfile.LibsndfileError as error:
-            raise _truncated(path, error.error_string.removeprefix("Error : ").rstrip(".")) from None
-
-
-def _by_libsndfile(path: Path, file: BinaryIO, stack: ExitStack) -> _Source | None:
-    head = file.read(4)
-    file.seek(0)
-    # libsndfile guesses the length of an MP3 that states none, and stops reading there.
-    if head[:3] == b"ID3" or head[:1] == b"\xff":
-        return None
     try:
-        sound = stack.enter_context(soundfile.SoundFile(file))
-    except soundfile.LibsndfileError:
-        return None
-    # libsndfile reads a truncated file without an error, and reports the truncation only in its log.
-    for claimed, found in re.findall(r"(?:data|SSND|Data Size) +: (\d+) \(should be (\d+)\)", sound.extra_info):
-        if int(found) + 1 < int(claimed) < STREAMED_BYTES:
-            raise _truncated(path, f"it holds {found} of {claimed} bytes")
-    if sound.format == "OGG" and re.search(r"lacks an end-of-stream|Junk after the last page", sound.extra_info):
-        raise _truncated(path, "its last page is missing")
-    if sound.frames >= 1 << 62:  # written to a pipe, so of unknown length
-        return None
-
-    def blocks(start: int) -> Iterator[Samples]:
-        if sound.seekable():
-            sound.seek(start)
-        else:
-            sound.read(start, dtype="int16")
-        while len(block := sound.read(BLOCK_FRAMES, dtype="float32", always_2d=True)):
-            yield block
-
-    return _Source(sound.samplerate, sound.channels, sound.frames / sound.samplerate, blocks)
+        with sound_tracks(path) as tracks:
+            for track in tracks:
+                _check_limits(path, track.rate_hz, track.stated_s)
+                if track.channels > MAX_CHANNELS:
+                    raise BadInput(f"{path} claims {track.channels} channels. Export the recording again.")
+            yield tracks
+    except Damaged as sign:
+        raise BadInput(f"{path} is truncated or damaged: {sign}. Copy or export the recording again.") from None
+    except Undecodable as reason:
+        raise BadInput(f"{path} cannot be decoded ({reason}). Copy it again, or save it as WAV or FLAC.") from None
 
 
-def _by_ffmpeg(path: Path, file: BinaryIO, stack: ExitStack) -> _Source:
-    import av
+def _channel(path: Path, tracks: list[Track], channel: int) -> tuple[int, list[int]]:
+    """Return the track that has the channel, and the channel's place in it. Both count from 0."""
+    place = channel - 1
+    for number, track in enumerate(tracks):
+        if place < track.channels:
+            return number, [place]
+        place -= track.channels
+    raise BadInput(f"{path} has no channel {channel}, only {sum(each.channels for each in tracks)}. Choose another.")
 
-    def undecodable(reason: str | None) -> BadInput:
-        return BadInput(f"{path} cannot be decoded ({reason}). Copy it again, or save it as WAV or FLAC.")
 
-    file.seek(0)
-    try:
-        # A playlist named like audio would have FFmpeg open other files and addresses.
-        container = stack.enter_context(
-            av.open(file, "r", container_options={"format_whitelist": CONTAINERS}, metadata_errors="ignore")
+def _spoken_track(path: Path, tracks: list[Track]) -> int:
+    sounding = _sounding_tracks(path) if len(tracks) > 1 else []
+    if len(sounding) > 1:
+        # They may be the sides of a call, which belong together, or a film in two languages, which do not.
+        ends = [0, *accumulate(track.channels for track in tracks)]
+        places = "; ".join(
+            f"track {at + 1} is channel {ends[at] + 1}" + f" to {ends[at + 1]}" * (tracks[at].channels > 1)
+            for at in sounding
         )
-    except (av.FFmpegError, OSError):
-        raise undecodable("it is damaged, or in no known format") from None
-    if not container.streams.audio or not container.streams.audio[0].codec_context:
-        raise undecodable("it has no sound track")
-    stream = container.streams.audio[0]
-    rate_hz, layout = stream.rate, stream.layout
-
-    def blocks(start: int) -> Iterator[Samples]:
-        floats = av.AudioResampler("fltp", layout, rate_hz, frame_size=BLOCK_FRAMES)
-        try:
-            for frame in chain(container.decode(stream), [None]):
-                for block in floats.resample(frame):
-                    if start < block.samples:
-                        yield np.asarray(block.to_ndarray(), np.float32).T[start:]
-                    start = max(0, start - block.samples)
-        except (av.FFmpegError, ValueError):
-            raise _truncated(path, "decoding stops partway") from None
-
-    ticks, tick_s = stream.duration, stream.time_base
-    duration_s = float(ticks * tick_s) if ticks and tick_s else (container.duration or 0) / av.time_base
-    # An MP3 has a start time only if it has an encoder's header, and that header also gives its exact length.
-    exact = bool(stream.start_time) if container.format.name == "mp3" else container.format.name not in {"aac", "amr"}
-    if not exact or not duration_s:
-        decoded = list(_limited(path, blocks(0), rate_hz))
-        whole = np.concatenate(decoded) if decoded else np.zeros((0, layout.nb_channels), np.float32)
-        return _Source(rate_hz, layout.nb_channels, len(whole) / (rate_hz or 1), lambda start: iter([whole[start:]]))
-    return _Source(rate_hz, layout.nb_channels, duration_s, blocks)
+        raise BadInput(
+            f"{path} has {len(sounding)} sound tracks that differ ({places}). "
+            "Choose a channel, or save the sound that was transcribed as one track."
+        )
+    return sounding[0] if sounding else 0
 
 
-def _limited(path: Path, blocks: Iterator[Samples], rate_hz: int) -> Iterator[Samples]:
-    frames = 0
+@cached_while_unchanged
+def _sounding_tracks(path: Path) -> list[int]:
+    with _opened(path) as tracks:
+        mixes = [_mix(path, track, COMPARED_HZ, None, 0, None) for track in tracks]
+        for track, mix in zip(tracks, mixes, strict=True):
+            _check_reached(track.stated_s, mix.length_s)
+    return downmix.distinct([mix.samples for mix in mixes], COMPARED_HZ)
+
+
+@cached_while_unchanged
+def _lengths_s(path: Path) -> list[float]:
+    lengths_s = []
+    with _opened(path) as tracks:
+        for track in tracks:
+            runs = groupby(_limited(path, track.blocks(0)), lambda block: block.rate_hz)
+            lengths_s.append(sum(sum(len(block.samples) for block in run) / rate_hz for rate_hz, run in runs))
+            _check_reached(track.stated_s, lengths_s[-1])
+    return lengths_s
+
+
+def _padded(track: Track, length_s: float, file_s: float) -> Track:
+    """Make a track as long as the file, as a channel is."""
+
+    def blocks(start_s: float) -> Iterator[Block]:
+        return chain(track.blocks(start_s), silence(file_s - max(length_s, start_s), track.rate_hz, track.channels))
+
+    return track._replace(stated_s=file_s, exact=True, blocks=blocks)
+
+
+class _Mix(NamedTuple):
+    samples: Samples
+    length_s: float
+    repaired: bool
+
+
+def _mix(path: Path, track: Track, rate_hz: int, chosen: list[int] | None, start_s: float, end_s: float | None) -> _Mix:
+    """Average the chosen channels of a span. With none chosen, average all that lose no sound by it."""
+    blocks = _limited(path, track.blocks(start_s))
+    blocks = blocks if end_s is None else first(min(end_s - start_s, 2 * MAX_HOURS * 3600), blocks)
+    balance, pieces, length_s, repaired = downmix.Balance(track.channels), [], 0.0, False
+    for own_hz, run in groupby(blocks, lambda block: block.rate_hz):
+        # A bytearray grows in place. Joining a list of blocks would hold a long recording in memory twice.
+        mono = bytearray()
+        for block in run:
+            channels, repaired = block.samples.shape[1], repaired or block.repaired
+            if chosen is None and channels == track.channels > 1:
+                balance.add(block)
+            # A mono stretch of a joined recording is heard on every channel.
+            samples = block.samples[:, np.minimum(chosen, channels - 1)] if chosen else block.samples
+            mono += downmix.average(samples).tobytes()
+        pieces.append(resample(np.frombuffer(mono, np.float32), own_hz, rate_hz))
+        length_s += len(mono) / 4 / own_hz
+    if len(kept := balance.worth_mixing()) < track.channels:
+        del pieces, mono
+        return _mix(path, track, rate_hz, kept, start_s, end_s)._replace(repaired=True)
+    return _Mix(
+        pieces[0] if len(pieces) == 1 else np.concatenate([np.zeros(0, np.float32), *pieces]), length_s, repaired
+    )
+
+
+def _limited(path: Path, blocks: Iterator[Block]) -> Iterator[Block]:
+    length_s = 0.0
     for block in blocks:
-        _check_length(path, (frames := frames + len(block)) / rate_hz)
+        _check_limits(path, block.rate_hz, (length_s := length_s + len(block.samples) / block.rate_hz) - 1e-6)
         yield block
 
 
-def _check_length(path: Path, duration_s: float) -> None:
+def _check_limits(path: Path, rate_hz: int, duration_s: float) -> None:
+    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        raise BadInput(f"{path} claims a rate of {rate_hz} Hz. Export the recording again.")
     if duration_s > MAX_HOURS * 3600:
         raise BadInput(f"{path} is longer than the limit of {MAX_HOURS} hours. Split it.")
 
 
-def _truncated(path: Path, sign: str) -> BadInput:
-    return BadInput(f"{path} is truncated or damaged: {sign}. Copy or export the recording again.")
+def _check_span(path: Path, duration_s: float, start_s: float, end_s: float | None) -> None:
+    if max(start_s + TOLERANCE_S, end_s or 0) > duration_s + TOLERANCE_S:
+        raise BadInput(f"{path} ends at {duration_s:.2f} s, before the clip does. Correct its times.")
+
+
+def _check_reached(stated_s: float, reached_s: float) -> None:
+    if reached_s < stated_s - TOLERANCE_S:
+        raise Damaged(f"it ends at {reached_s:.2f} s of {stated_s:.2f} s")
 
 
 def resample(samples: Samples, from_hz: int, to_hz: int) -> Samples:

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import field_validator
 
-from earmark.audio import SILENCE_RMS, SUFFIXES, Samples
+from earmark.audio import SILENCE_RMS, USUAL_SUFFIXES, Samples, recordings_among
 from earmark.conditions.base import Condition, Scene
 from earmark.conditions.mixing import level
 from earmark.errors import Absent, BadInput, unknown
@@ -49,9 +49,9 @@ class Sourced(Condition):
             return _demand(self.source.partition(":")[2].upper(), download)
         source = locate(self.source).resolve()
         files = [source] if source.is_file() else sorted(source.rglob("[!.]*"))
-        if found := {
-            file.relative_to(source.parent).as_posix(): file for file in files if file.suffix.lower() in SUFFIXES
-        }:
+        # A clip draws its recording by number, so a video among audio files would change the draws of stored studies.
+        files = [file for file in files if file.suffix.lower() in USUAL_SUFFIXES] or recordings_among(files)
+        if found := {file.relative_to(source.parent).as_posix(): file for file in files}:
             return found
         raise Absent(f"No {self.HOLDS} at {source}. Name a folder of WAV, FLAC, MP3 or Ogg files.")
 

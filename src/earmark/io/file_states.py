@@ -2,15 +2,19 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from earmark.errors import BadInput
 from earmark.io.digests import digest, file_digest
 from earmark.io.files import replacing
 from earmark.io.json_files import read_json, write_json
 from earmark.io.user_cache import cache_folder
+
+T = TypeVar("T")
 
 # Some file systems keep times to two seconds, so a younger file can change again and keep its state.
 SETTLED_NS = 2_000_000_000
@@ -29,6 +33,17 @@ def state(path: Path) -> str:
     except (FileNotFoundError, NotADirectoryError):
         return "absent"
     return f"{found.st_ino} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
+
+
+def cached_while_unchanged(examine: Callable[[Path], T]) -> Callable[[Path], T]:
+    """Remember what a function finds in the last files that it was given, since many clips can be spans of one."""
+    remembered = lru_cache(maxsize=256)(lambda path, _: examine(path))
+
+    def cached(path: Path) -> T:
+        settled = time.time_ns() - path.stat().st_ctime_ns > SETTLED_NS
+        return remembered(path, state(path)) if settled else examine(path)
+
+    return cached
 
 
 def checksum(path: Path) -> str:

@@ -12,7 +12,7 @@ from earmark.io.digests import digest
 from earmark.io.files import replacing
 from earmark.turns import PAUSE_S, Turn, restored, stored
 
-REVISION = 2
+REVISION = 3
 # A channel that is this far below another, each measured against its own loud level, holds only the other's voice.
 CROSSTALK_DB = 12
 FRAME_S, SMOOTHED_S = 0.02, 0.2
