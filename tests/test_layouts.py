@@ -34,8 +34,8 @@ def read(path, language="ru"):
     return corpus, corpus.read(Path, download=False)
 
 
-def checked(path):
-    corpus, clips = read(path)
+def checked(path, language="ru"):
+    corpus, clips = read(path, language)
     Checker(set()).check(clips, clips)
     return corpus.kind, corpus.dataset, [(clip.clip_id, clip.reference, clip.speaker) for clip in clips]
 
@@ -59,8 +59,8 @@ def test_golos_is_a_nemo_manifest_with_its_own_licence(shared):
 SAMPLES = {
     "common-voice-scripted/clip_durations.tsv": (0, "no header row"),
     "common-voice-scripted/*validated.tsv": (30, "no audio at"),
-    "kaldi/*/*": (38, "is a command, and Earmark runs none"),
-    "lhotse/mini_librispeech/*": (38, "is a command, and Earmark runs none"),
+    "kaldi/*/*": (38, "does more than decode a file, and Earmark runs none"),
+    "lhotse/mini_librispeech/*": (38, "does more than decode a file, and Earmark runs none"),
     "lhotse/ami_ES2011a_supervisions.jsonl": (0, "no ami_ES2011a_recordings.jsonl lies beside it"),
     "lhotse/ami_cuts.json": (2, "no audio at"),
     "lhotse/libri_cuts.json": (1, "no audio at"),
@@ -76,9 +76,9 @@ def test_every_published_sample_reads_or_is_refused_for_a_reason(shared):
     folder = shared / "audio/layouts"
     for file in (file for file in folder.rglob("*") if file.is_file()):
         ((count, reason),) = [outcome for pattern, outcome in SAMPLES.items() if file.match(pattern)]
-        assert not count or len(read(file)[1]) == count
+        assert not count or len(read(file, "en")[1]) == count
         with pytest.raises(BadInput, match=reason):
-            checked(file)
+            checked(file, "en")
 
 
 def test_common_voice_keeps_unmatched_quotes_and_undoes_proper_ones():
@@ -95,7 +95,7 @@ def test_spontaneous_speech_selects_its_test_split():
     corpus, (first, second) = read("sps")
     assert corpus.where == {"split": ["test"]}
     assert (first.audio, first.reference, first.stated_s) == (Path("sps/audios/a.mp3"), "да", 0.4)
-    assert "no transcript" in second.fault
+    assert second.reference is None
 
 
 def test_fleurs_reads_its_audio_from_the_archive():
@@ -114,11 +114,11 @@ def test_voxpopuli_finds_audio_by_year():
     assert checked("v") == ("voxpopuli", "voxpopuli", [("2018-a.1", "Да.", "9"), ("2019-b", "нет", None)])
 
 
-def test_sova_is_a_folder_of_pairs_and_a_lone_file_is_reported():
+def test_sova_is_a_folder_of_pairs_and_a_lone_transcript_is_reported():
     write("RuDevices/0/a/x.wav"), write("RuDevices/0/a/x.txt", "да\r\nнет\n"), write("RuDevices/README.txt", "")
     assert checked("RuDevices") == ("folder", "sova", [("0/a/x", "да нет", None)])
-    write("RuDevices/y.wav"), write("RuDevices/z.txt", "да")
-    with pytest.raises(BadInput, match=r"y.wav: it has no transcript.*\n.*z.txt: no audio"):
+    write("RuDevices/z.txt", "да")
+    with pytest.raises(BadInput, match=r"z.txt: no audio"):
         checked("RuDevices")
 
 
@@ -131,7 +131,7 @@ def test_kaldi_segments_are_spans_and_a_command_is_never_run():
     a, b, c, d = read("recipe/data/test")[1]
     assert (len(a.samples(16_000)), len(b.samples(16_000)), a.speaker) == (3200, 1600, "s")
     assert "wav.scp line 2 is a command" in c.fault
-    assert "has no line in" in d.fault
+    assert d.reference is None
     assert not list(Path().rglob("ran"))
 
 

@@ -116,7 +116,7 @@ def test_an_engine_that_cannot_load_fails_the_run_and_no_clip(bench, earmark):
 
 def test_a_silent_clip_stays_in_the_base_under_every_condition(bench):
     soundfile.write(bench.root / "calls/quiet.wav", np.zeros(3200), 16_000)
-    bench.edit("calls/clips.tsv", "speaker\n", "speaker\nquiet.wav\t\tspeaker-9\n")
+    bench.edit("calls/clips.tsv", "speaker\n", "speaker\nquiet.wav\t[silence]\tspeaker-9\n")
     bench.stages()
     quiet = bench.table("clips").filter(clip_id="quiet")
     assert quiet.select("hypothesis", "status", "in_base").rows() == [("", "answered", True)] * 2

@@ -158,6 +158,11 @@ def completed(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     return table.with_columns(pl.lit(None, kind).alias(name) for name, kind in schema.items() if name not in table)
 
 
+def joined(labels: pl.Series) -> str:
+    """Return the language or the signature of some clips: `de+en` if they are in two languages."""
+    return "+".join(labels.drop_nulls().unique().sort())
+
+
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
 

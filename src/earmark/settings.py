@@ -21,6 +21,7 @@ BUILT_IN = {
         "lhotse": "earmark.corpora.lhotse:Lhotse",
         "librispeech": "earmark.corpora.librispeech:LibriSpeech",
         "librispeech-numbers": "earmark.probes.librispeech:LibriSpeechNumbers",
+        "ljspeech": "earmark.corpora.ljspeech:LjSpeech",
         "meetings": "earmark.meetings.corpus:Meetings",
         "mixed-meetings": "earmark.meetings.mixing:MixedMeetings",
         "scenarios": "earmark.agents.scenarios:Scenarios",

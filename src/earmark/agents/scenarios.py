@@ -64,7 +64,7 @@ class Scenarios(Corpus):
                 file = locate(root / step.audio)
             elif clip := demo.get(step.audio):
                 whole = not step.start_s and step.end_s is None
-                text = step.text or (clip.reference if whole else "")
+                text = step.text or (whole and clip.reference) or ""
                 file, step = clip.audio, step.model_copy(update={"text": text, "speaker": step.speaker or clip.speaker})
             else:
                 raise BadInput(f"{place}: {unknown('clip', step.audio, demo)}")

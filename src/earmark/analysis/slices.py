@@ -1,4 +1,4 @@
-"""WER within parts of the common base: by duration, by speaker, by a column of the corpus, with and without numbers."""
+"""WER within parts of the common base: by duration, speaker, language or a column of the corpus, and by numbers."""
 
 import json
 import math
@@ -11,11 +11,12 @@ import polars as pl
 from earmark.analysis.intervals import Method, wer_interval
 from earmark.errors import BadInput, unknown
 from earmark.methodologies.entities import KINDS
-from earmark.schemas import RUN
+from earmark.schemas import RUN, joined
 from earmark.tables import plain
 
 EDGES_S = [3, 5, 10, 15, 20, 30, 45, 60]
 RANGES = [f"under {EDGES_S[0]} s", *(f"{a}–{b} s" for a, b in pairwise(EDGES_S)), f"{EDGES_S[-1]} s and over"]
+OWN = {"duration", "speaker", "language", "numbers"}
 UNKNOWN = "(unknown)"
 # A column with more values than this is probably an id or a measurement, and is sliced only on request.
 MOST_VALUES = {"speaker": 60}
@@ -37,6 +38,7 @@ def labels(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> dict[str, pl.Seri
     ways = clips.select(
         duration=pl.when(pl.col("duration_s").is_not_null()).then(range_),
         speaker="speaker",
+        language="language",
         numbers=pl.when(numbered).then(pl.lit("with numbers")).otherwise(pl.lit("without numbers")),
     ).to_dict()
     written = clips.get_column("columns", default=pl.Series([None] * len(clips), dtype=pl.String))
@@ -46,12 +48,17 @@ def labels(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> dict[str, pl.Seri
         # `Shop` and `shop` are one value, under its first spelling.
         spellings = {value.casefold(): value or None for value in reversed(values.values())}
         column = pl.Series([spellings[values[text].casefold()] for text in written], dtype=pl.String)
-        ways[f"column {title}" if title in ways else title] = column
+        ways[f"column {title}" if plain(title) in OWN else title] = column
     titles = {plain(title): title for title in ways}
     if absent := [title for title in wanted if plain(title) not in titles]:
         raise BadInput(unknown("slice", absent[0], ways))
     useful = [t for t, v in ways.items() if 1 < v.drop_nulls().n_unique() <= MOST_VALUES.get(t, MOST_COLUMN_VALUES)]
+    useful = [title for title in useful if title in OWN or not _split_alike(ways[title], ways["language"])]
     return {title: ways[title].fill_null(UNKNOWN) for title in [titles[plain(each)] for each in wanted] or useful}
+
+
+def _split_alike(one: pl.Series, other: pl.Series) -> bool:
+    return one.n_unique() == other.n_unique() == pl.DataFrame({"one": one, "other": other}).n_unique()
 
 
 def parts(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> Iterator[tuple[str, str, pl.DataFrame]]:
@@ -65,10 +72,12 @@ def parts(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> Iterator[tuple[str
 
 def slices(clips: pl.DataFrame, method: Method, wanted: Sequence[str] = ()) -> pl.DataFrame:
     """Return the WER per run and slice. Unbounded ends are null. `length_ratio` is hypothesis over reference words."""
-    needed = [*RUN, "signature", "speaker", "duration_s", "errors", "ref_words", "insertions", "deletions"]
+    needed = [*RUN, "signature", "language", "speaker", "duration_s", "errors", "ref_words", "insertions", "deletions"]
     base = clips.filter("in_base").select(*needed, r"^(columns|.*_total)$")
     rows = [
-        run.select(*RUN, "signature").row(0, named=True) | {"by": by, "value": value} | _figures(run, method)
+        run.select(RUN).row(0, named=True)
+        | {"signature": joined(run["signature"]), "by": by, "value": value}
+        | _figures(run, method)
         for by, value, part in parts(base, wanted)
         for run in part.partition_by(RUN)
     ]

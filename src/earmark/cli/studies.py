@@ -59,7 +59,9 @@ class _Making(click.Command):
 @click.option(
     "--corpus", required=True, type=click.Path(path_type=Path), help="A table of clips, or a corpus's folder."
 )
-@click.option("--lang", required=True, help="The corpus's language, such as en or ru.")
+@click.option(
+    "--lang", help="The language where rows do not say it, such as en. `en,it` says which folders are languages."
+)
 @click.option("--engines", default="whisper-small", show_default=True, callback=_names, help="Presets, with commas.")
 @click.option("--conditions", default="clean", show_default=True, callback=_names, help="Presets, with commas.")
 @click.option("--clips", type=click.IntRange(min=1), help="Select this many, spread over speakers.  [default: all]")
@@ -68,6 +70,8 @@ class _Making(click.Command):
 @click.option("--where", metavar="COLUMN=VALUE", multiple=True, callback=_pairs, help="Select only such rows.")
 @click.option("--seed", type=click.IntRange(min=0), help="Decides the selection and every random draw.  [default: 0]")
 @click.option("--channel", type=click.IntRange(min=1), help="1 is the left, 2 the right.  [default: mix them]")
+@click.option("--sides", default="", metavar="LEFT,RIGHT", callback=_names, help="Such as customer,agent.")
+@click.option("--blank", type=click.Choice(["silence", "untranscribed"]), help="What a missing or empty text means.")
 @click.option("--root", type=click.Path(exists=True, file_okay=False, path_type=Path), help="The audio's folder.")
 @click.option("--column", metavar="ROLE=TITLE", multiple=True, callback=_pairs, help="Such as text=Words.")
 @click.option("--exclude", metavar="ID", multiple=True, help="Leave this clip out.")
@@ -75,7 +79,7 @@ class _Making(click.Command):
 def new(
     name: str,
     corpus: Path,
-    lang: str,
+    lang: str | None,
     engines: list[str],
     conditions: list[str],
     seed: int | None,

@@ -1,13 +1,18 @@
 """Finding every fault of a corpus at once, before any engine runs."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
+from hashlib import sha256
+from pathlib import Path
 
+import numpy as np
 import regex
 
 from earmark import audio
 from earmark.corpora.base import Clip
 from earmark.errors import LISTED_PROBLEMS, BadInput
+from earmark.exchange import blanks
 from earmark.io import file_states
 
 # This is far above fast speech, so that only a transcript of some other audio is refused.
@@ -15,6 +20,7 @@ MAX_LETTERS_PER_S = 40
 SPARE_LETTERS = 25
 # Matches tags, punctuation, spaces, and all but the first of a reference's alternatives.
 UNSPOKEN = regex.compile(r"\[[^\[\]]*\]|<[^<>]*>|/[^{}]*\}|\W")
+SAME_SOUND = "{} has the same sound on both channels, so its sides cannot be heard apart. Give it one transcript."
 
 
 class BadRows(BadInput):
@@ -33,6 +39,25 @@ class BadRows(BadInput):
         super().__init__("\n".join(lines))
 
 
+class Blanks(BadRows):
+    """Rows with no text, in a corpus that does not say what that means."""
+
+    def __init__(self, clips: Sequence[Clip], refusal: str) -> None:
+        super().__init__([(clip, "it has no transcript.") for clip in clips], any_sound=True)
+        self.args = (refusal,)
+
+
+def settled(clips: list[Clip], blank: blanks.Blank | None, how: str) -> list[Clip]:
+    """Return the clips with "" as the reference of silence, and None as that of a clip that is not transcribed."""
+    sound = [clip for clip in clips if not clip.fault]
+    try:
+        texts = iter(blanks.settled([(clip.where, clip.reference) for clip in sound], blank, how))
+    except BadInput as refusal:
+        Checker(set()).check(clips, [])  # a misnamed transcript is a fault, and leaves its recording blank
+        raise Blanks([clip for clip in sound if blanks.is_blank(clip.reference)], str(refusal)) from None
+    return [clip if clip.fault else replace(clip, reference=next(texts)) for clip in clips]
+
+
 class Checker:
     def __init__(self, decodable: set[str]) -> None:
         """`decodable` holds the checksums of the clips that an earlier check has decoded."""
@@ -40,6 +65,8 @@ class Checker:
         self._decodable = decodable
         self._mixed: list[Clip] = []
         self._unwritten: list[Clip] = []
+        self._channels: dict[tuple[Path, float, bytes], int] = {}  # the channel that has these samples
+        self._same: set[Path] = set()
         # Cache by file, since many clips can be spans of one long file.
         self._info, self._digest = cache(audio.info), cache(file_states.checksum)
 
@@ -51,7 +78,8 @@ class Checker:
         for clip in rows:
             twin = first.setdefault(clip.clip_id, clip)
             repeat = None if twin is clip else f"'{clip.clip_id}' is also at {twin.where}. Give each clip its own id."
-            faults += [(clip, fault) for fault in (clip.fault, repeat, found.get(id(clip))) if fault]
+            same = clip.side and clip.audio in self._same and SAME_SOUND.format(clip.audio)
+            faults += [(clip, fault) for fault in (clip.fault, repeat, found.get(id(clip)), same) if fault]
         if faults:
             bad = {clip.clip_id for clip, _ in faults}
             unchecked = (clip for clip in rows if clip.clip_id not in bad)
@@ -65,7 +93,7 @@ class Checker:
             )
         if self._unwritten:
             yield (
-                f"{len(self._unwritten)} clips have an empty transcript, such as {self._unwritten[0].where}. "
+                f"{len(self._unwritten)} clips are taken for silence, such as {self._unwritten[0].where}. "
                 "Every word heard in them counts as an error."
             )
 
@@ -73,8 +101,11 @@ class Checker:
         try:
             duration_s, channels = self._info(clip.audio)
             checksum = self.checksums[clip.clip_id] = clip.checksum(self._digest(clip.audio))
-            if checksum not in self._decodable:
-                clip.samples(audio.RATE_HZ)
+            letters = len(UNSPOKEN.sub("", clip.reference or ""))
+            if clip.side and channels < 2:
+                return f"{clip.audio} has one channel, so its sides cannot be heard apart. Give it one transcript."
+            if checksum not in self._decodable and (fault := self._sound_fault(clip, letters)):
+                return fault
         except (BadInput, PermissionError) as error:
             return str(error)
         except (OSError, ValueError):
@@ -82,11 +113,23 @@ class Checker:
         if clip.stated_s and duration_s < 0.9 * clip.stated_s - audio.TOLERANCE_S:
             return f"{clip.audio} is truncated: {duration_s:.2f} s of the {clip.stated_s:g} s stated. Copy it again."
         length_s = min(clip.end_s or duration_s, duration_s) - clip.start_s
-        letters = len(UNSPOKEN.sub("", clip.reference))
         if letters > MAX_LETTERS_PER_S * length_s + SPARE_LETTERS:
             return f"{letters} letters cannot be said in the {length_s:.2f} s of {clip.audio}. Check that they match."
         if channels > 1 and not (clip.channel or clip.truth):
             self._mixed.append(clip)
-        if not (clip.reference.strip() or clip.script or clip.truth):
+        if not ((clip.reference or "").strip() or clip.script or clip.truth):
             self._unwritten.append(clip)
+        return None
+
+    def _sound_fault(self, clip: Clip, letters: int) -> str | None:
+        samples = clip.samples(audio.RATE_HZ)
+        # A-law cannot write zero, so its silence is a constant.
+        if np.std(samples) < audio.SILENCE_RMS:
+            part = f"channel {clip.channel} of {clip.audio}" if clip.channel else clip.audio
+            remedy = "Check the channel, or export the recording again."
+            return f"{part} is digital silence, and its transcript has words. {remedy}" if letters else None
+        if clip.side:
+            key = clip.audio, clip.start_s, sha256(np.ascontiguousarray(samples).data).digest()
+            if self._channels.setdefault(key, clip.side.channel) != clip.side.channel:
+                self._same.add(clip.audio)
         return None

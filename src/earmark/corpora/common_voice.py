@@ -41,7 +41,7 @@ class CommonVoice(Layout):
                     clip_id=clip.audio.stem,
                     audio=folder / clip.audio,
                     stated_s=int(stated_ms) / 1000 if stated_ms.isdecimal() and len(stated_ms) <= 15 else None,
-                    fault=None if clip.reference.strip() else "it has no transcript. Add one, or remove the row.",
+                    reference=clip.reference if (clip.reference or "").strip() else None,
                 )
             )
         return clips
@@ -58,10 +58,12 @@ def _locale(folder: Path, language: str) -> Path:
     """Return the language's folder inside a release, or inside the folder that a release was unpacked into."""
     files = (file for depth in ("*", "*/*") for name in LISTS for file in visible(folder, f"{depth}/{name}"))
     locales = sorted({file.parent for file in files if _roles(file)})
-    fitting = [path for path in locales if language in {path.name.split("-")[0], path.name.split("-")[-1]}]
+    fitting = [path for path in locales if language in {"", path.name.split("-")[0], path.name.split("-")[-1]}]
     if locales and len(fitting) != 1:
         names = ", ".join(path.relative_to(folder).as_posix() for path in fitting or locales)
-        raise BadInput(f"{folder} holds Common Voice in {names}. Name the one folder to read for '{language}'.")
+        raise BadInput(
+            f"{folder} holds Common Voice in {names}. Name the one folder to read{language and f' for {language!r}'}."
+        )
     return fitting[0] if fitting else folder
 
 

@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
@@ -11,6 +11,7 @@ from pathlib import Path, PureWindowsPath
 
 from earmark.audio import SUFFIXES
 from earmark.corpora.base import Clip
+from earmark.tables import suffix_of
 from earmark.workspace import Locate
 
 RECIPE_LEVELS = 3
@@ -26,10 +27,15 @@ def is_named(file: str, written: str) -> bool:
 
 
 def audio_under(folder: Path) -> list[Path]:
+    return files_under(folder, SUFFIXES)
+
+
+def files_under(folder: Path, suffixes: Set[str]) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, n) for n in names if not n.startswith(".") and Path(n).suffix.lower() in SUFFIXES]
+        files = (Path(parent, name) for name in names if not name.startswith((".", "~$")))
+        found += [file for file in files if suffix_of(file) in suffixes]
     return sorted(found)
 
 
@@ -38,7 +44,7 @@ def with_audio(clips: Iterable[Clip], beside: Locate, *, upward: bool = False) -
 
     Set `upward` for a toolkit's paths, which start at the recipe's folder, some levels above the corpus.
     """
-    files = _Files(beside, RECIPE_LEVELS if upward else 0)
+    files = Files(beside, SUFFIXES, RECIPE_LEVELS if upward else 0)
     written = [(clip, PureWindowsPath(str(clip.audio).strip().strip('"'))) for clip in clips]
     found = {name: files.find(name) for name in {path.as_posix() for _, path in written if path.name}}
     claims: dict[Path, set[tuple[str, ...]]] = defaultdict(set)
@@ -77,9 +83,9 @@ def _parts(path: Path | PureWindowsPath) -> tuple[str, ...]:
     return tuple(map(folded, path.parts))
 
 
-class _Files:
-    def __init__(self, beside: Locate, levels: int) -> None:
-        self._beside, self._levels = beside, levels
+class Files:
+    def __init__(self, beside: Locate, suffixes: Set[str], levels: int = 0) -> None:
+        self._beside, self._suffixes, self._levels = beside, suffixes, levels
 
     def find(self, written: str) -> list[Path]:
         """Return the file at the path, or else the files under the root whose paths end most like it."""
@@ -104,7 +110,7 @@ class _Files:
         # A DVC experiment's copy holds only tracked files. Locating a missing file gives the main workspace's root.
         root = self._beside("absent.audio").parent
         index = defaultdict(list)
-        for file in audio_under(root):
+        for file in files_under(root, self._suffixes):
             for name in (file.name, file.stem):
                 index[folded(name)].append((file, _parts(file.parent.relative_to(root))))
         return index

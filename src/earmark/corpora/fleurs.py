@@ -18,7 +18,7 @@ RATE_HZ = 16_000
 class Fleurs(Layout):
     @classmethod
     def recognize(cls, path: Path, language: str) -> dict[str, Any] | None:
-        folders = ("", f"{language}_*/", f"data/{language}_*/")
+        folders = ("", f"{language or '*'}_*/", f"data/{language or '*'}_*/")
         file = listing(path, *(f"{folder}{split}.tsv" for split in ("test", "dev") for folder in folders))
         return {"path": file, "dataset": "fleurs"} if file and ROW.fullmatch(tables.first_line(file)) else None
 

@@ -1,57 +1,278 @@
-"""Audio files, each with its transcript beside it as `.txt`. SOVA RuDevices has this layout."""
+"""Audio files, each with its transcript beside it, or with one for each side of a call. SOVA has this layout too."""
 
+import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PureWindowsPath
+from typing import Any, ClassVar, NamedTuple
 
 from earmark import tables
 from earmark.audio import SUFFIXES
-from earmark.corpora.base import Clip, Layout, visible
+from earmark.corpora import calls, spoken
+from earmark.corpora.base import Clip, Sided, only
 from earmark.corpora.datasets import named_in
-from earmark.corpora.files import audio_under, folded
+from earmark.corpora.files import audio_under, files_under, folded
+from earmark.corpora.sides import Side, Sides
+from earmark.corpora.table import ROLES, tables_in
+from earmark.corpora.transcripts import transcribed
 from earmark.errors import Absent, BadInput
+from earmark.exchange import documents
+from earmark.schemas import speaker_key
 from earmark.workspace import Locate
 
 NOTES = {"readme", "license", "licence"}
+# `audio/a.wav` goes with `transcripts/a.txt`.
+TEXT_FOLDERS = set("text texts txt transcripts transcriptions subtitles references".split())
+KINDS = TEXT_FOLDERS | {"audio", "audios", "wav", "wavs", "recordings"}
+# Files in these formats may also be a call's metadata, or an engine's answer.
+DATA = {".json", *tables.SUFFIXES}
+SEPARATOR = re.compile(r"[._ -]+")
+MOST_TAG_WORDS = 4
+LABELS = {"transcript", "transcription", "text", "ref", "reference"}
+SHEET = {"audio": [*ROLES["audio"], "call", "call_id", "id"], "speaker": ROLES["speaker"]}
 
 
-class Folder(Layout):
+class Transcript(NamedTuple):
+    file: Path
+    side: str | None = None  # the words of its name that are no part of the recording's
+    language: str | None = None
+
+
+class Folder(Sided):
+    # Whether `call.agent.txt` is a side of `call` when there is no audio to show it.
+    TAGGED: ClassVar[bool] = True
+
     @classmethod
     def recognize(cls, path: Path, language: str) -> dict[str, Any] | None:
-        texts = _texts(path)
-        if not any(_key(file, path) in texts for file in audio_under(path)):
+        recordings = {_key(file, path): file for file in audio_under(path)}
+        lone = _lone(recordings)
+        keys = (_key(file, path) for file in files_under(path, documents.SUFFIXES))
+        if not any(
+            stem in recordings or (stem in lone and _tags(rest, Sides([]))) for k in keys for stem, rest in _cuts(k)
+        ):
             return None
         return {"path": path} | ({"dataset": "sova"} if named_in(path) == "sova" else {})
 
     def clips_at(self, path: Path, beside: Locate) -> list[Clip]:
         root = beside(".")
-        texts, recordings = _texts(path), audio_under(root)
-        pairs = [(file, root, file, texts.get(_key(file, root))) for file in recordings]
-        paired = {text for *_, text in pairs}
-        alone = (text for text in texts.values() if text not in paired and text.stem.lower() not in NOTES)
-        pairs += [(text, path, root / text.relative_to(path).with_suffix(".wav"), text) for text in alone]
-        if not pairs:
+        files = audio_under(root)
+        recordings = {_key(file, root): file for file in files}
+        found, strays = self._transcripts(path, recordings)
+        kept, remark = _without_lesser_formats(found)
+        used = {tables.suffix_of(each.file) for own in kept.values() for each in own}
+        used = {".txt", *(used or sorted(map(tables.suffix_of, strays), key=_rank)[:1])}
+        strays = [file for file in strays if tables.suffix_of(file) in used]
+        misnamed = [clip for file in strays if (clip := _misnamed(file, path, recordings))]
+        absent = self._without_audio(sorted(set(strays) - {clip.audio for clip in misnamed}), path)
+        if not (files or absent):
             raise Absent(f"No audio under {root}. Set the corpus's path.")
-        return [_clip(file.relative_to(top), audio, text) for file, top, audio, text in pairs]
+        pairs = [(file, kept.get(_key(file, root), [])) for file in files]
+        pairs += [(root / f"{name}.wav", own) for name, own in absent.items()]
+        # Where transcripts have a folder of their own, its name and the audio's are no part of an id.
+        apart = self.TAGGED and any(
+            TEXT_FOLDERS.intersection(_folders(each.file, path))
+            and not (files and _folders(each.file, path) == _folders(file, root))
+            for file, own in pairs
+            for each in own
+        )
+        sides = Sides(self.sides, (each.side for _, own in pairs for each in own if each.side))
+        named = {side.channel: side for _, own in pairs for each in own if (side := sides.named(each.side or ""))}
+        all_sided = all(each.side for _, own in pairs for each in own)
+        sheet, clips = _Sheet(path, recordings, self.sides), []
+        for file, own in pairs:
+            name = unicodedata.normalize("NFC", file.relative_to(root).with_suffix("").as_posix())
+            name = _without_kinds(name) if apart else name
+            call = Clip(name, file, None, None, str(file), {"folder": name.rpartition("/")[0]}, remark=remark)
+            call = sheet.describe(replace(call, label=name + file.suffix), _key(file, root))
+            nearest = [each for each in own if each.file.parent == file.parent] or own
+            parts = list(self._parts(call, nearest, sides, path))
+            if any(each.side for each in own) or (all_sided and not own):
+                # A side that the other calls have is blank here.
+                there = {part.channel for part in parts}
+                parts += [call.on_side(side) for channel, side in sorted(named.items()) if channel not in there]
+            parts = [calls.described(part, sheet.side_columns, name) for part in parts or [call]]
+            clips += [replace(part, clip_id=f"{name}_{part.channel}") if part.side else part for part in parts]
+        return clips + misnamed
+
+    def _transcripts(self, path: Path, recordings: dict[str, Path]) -> tuple[dict[str, list[Transcript]], list[Path]]:
+        """Return each recording's transcripts, and the files that belong to no recording."""
+        sides, lone = Sides(self.sides), _lone(recordings)
+        found: dict[str, list[Transcript]] = defaultdict(list)
+        strays = []
+        for file in files_under(path, documents.SUFFIXES):
+            for stem, rest in _cuts(_key(file, path)):
+                key = stem if stem in recordings else lone.get(stem) if rest else None
+                if key and (tags := _tags(rest, sides)):
+                    found[key].append(Transcript(file, *tags))
+                    break
+            else:
+                strays += [file] if tables.stem_of(file).lower() not in NOTES else []
+        return found, strays
+
+    def _without_audio(self, files: list[Path], path: Path) -> dict[str, list[Transcript]]:
+        """Return the transcripts of absent recordings, by the name that each would have."""
+        sides = Sides(self.sides)
+        absent: dict[str, list[Transcript]] = defaultdict(list)
+        for file in files:
+            name = _name(file, path)
+            # Without the audio, `utt_1` and `take_b` are names, and no sides.
+            cuts = [(stem, rest) for stem, rest in _cuts(name) if self.TAGGED and len(rest) > 1 and stem[-1:] != "/"]
+            tagged = [(stem, tags) for stem, rest in cuts if (tags := _tags(rest, sides)) and len(tags[0] or "..") > 1]
+            stem, tags = next(((s, t) for s, t in tagged[::-1] if t[0] or name[len(s)] == "."), (name, (None, None)))
+            absent[stem].append(Transcript(file, *tags))
+        return absent
+
+    def _parts(self, call: Clip, transcripts: list[Transcript], sides: Sides, path: Path) -> Iterator[Clip]:
+        by_side: dict[Side | None, list[Transcript]] = defaultdict(list)
+        for each in transcripts:
+            by_side[sides.named(each.side or "")].append(each)
+        if len(by_side) > 1:
+            by_side.pop(None, None)  # a transcript of the whole call
+        for side, own in by_side.items():
+            # Subtitles in another language than the corpus's are a translation.
+            own = [each for each in own if each.language in self.languages] or own
+            clip = call.on_side(side) if side else call
+            readings = [self._read(clip, each.file, sides, path) for each in own]
+            texts = [[part.reference for part in parts] for parts in readings]
+            other = next((each.file for each, text in zip(own, texts, strict=True) if text != texts[0]), None)
+            fault = other and f"{other} is another transcript of the same audio. Keep one."
+            yield from (replace(part, fault=part.fault or fault or None) for part in readings[0])
+
+    def _read(self, clip: Clip, file: Path, sides: Sides, path: Path) -> list[Clip]:
+        clip = replace(clip, where=str(file), label=file.relative_to(path).as_posix())
+        try:
+            return transcribed(clip, documents.read_segments(file), sides, by_voice=bool(self.sides or self.channel))
+        except BadInput as error:
+            return [replace(clip, fault=str(error).removeprefix(str(file)).lstrip(": "))]
 
 
-def _clip(name: Path, audio: Path, text: Path | None) -> Clip:
-    clip_id = unicodedata.normalize("NFC", name.with_suffix("").as_posix())
-    clip = Clip(clip_id, audio, "", None, str(text or audio), {"folder": clip_id.rpartition("/")[0]})
-    if not text:
-        return replace(clip, fault=f"it has no transcript. Write one in {audio.stem}.txt.")
-    try:
-        return replace(clip, reference=" ".join(tables.read_text(text).split()))
-    except BadInput as error:
-        return replace(clip, fault=str(error).removeprefix(f"{text} "))
+class Untagged(Folder):
+    """A folder whose absent recordings were each named like their transcript."""
+
+    TAGGED = False
 
 
-def _texts(folder: Path) -> dict[str, Path]:
-    return {_key(file, folder): file for file in visible(folder, "**/*.[tT][xX][tT]")}
+class _Sheet:
+    """A table beside the recordings that says more about each, such as its language or its agent."""
+
+    def __init__(self, folder: Path, recordings: dict[str, Path], sides: list[str]) -> None:
+        stems = defaultdict(list)
+        for key in recordings:
+            stems[key.rpartition("/")[2]].append(key)
+        self._unique = {key: stem for stem, (key, *others) in stems.items() if not others}
+        files = tables_in(folder)
+        sheets = {file: rows for file in files if _key(file, folder) not in recordings and (rows := self._read(file))}
+        fitting = [file for file, rows in sheets.items() if not recordings or rows.keys() & {*recordings, *stems}]
+        chosen = only(fitting, folder)
+        self._rows = sheets[chosen] if chosen else {}
+        self.side_columns = calls.side_columns(next(iter(self._rows.values()), {}), sides)
+
+    @staticmethod
+    def _read(file: Path) -> dict[str, dict[str, str | None]]:
+        """Return the rows by recording, unless this is some other table."""
+        try:
+            table = tables.read(file, SHEET)
+        except BadInput:
+            return {}
+        titles = {tables.plain(title): title for title in table.columns}
+        audio = next((titles[name] for name in SHEET["audio"] if name in titles), None)
+        about = calls.side_columns(table.columns, []) or titles.keys() & {*spoken.TITLES, *SHEET["speaker"]}
+        if not (audio and about):
+            return {}
+        rows = {}
+        for _, cells in table.rows:
+            name = PureWindowsPath((cells[audio] or "").strip())
+            name = name.with_suffix("") if name.suffix.lower() in SUFFIXES else name
+            key = folded(_without_kinds(name.as_posix()))
+            rows[key.rpartition("/")[2] if name.anchor else key] = {t: c for t, c in cells.items() if t != audio}
+        return rows if len(rows) == len(table.rows) else {}
+
+    def describe(self, call: Clip, key: str) -> Clip:
+        cells = dict(self._rows.get(key) or self._rows.get(self._unique.get(key, key)) or {})
+        title = next((title for title in cells if tables.plain(title) in SHEET["speaker"]), None)
+        speaker = speaker_key(cells.pop(title)) if title else None
+        return replace(call, speaker=speaker or None, columns=call.columns | cells)
+
+
+def _misnamed(file: Path, path: Path, recordings: dict[str, Path]) -> Clip | None:
+    """Return a faulty clip for a transcript whose name is a recording's and something more."""
+    if not (strange := next((rest for key, rest in _cuts(_key(file, path)) if key in recordings), None)):
+        return None
+    fault = (
+        f"it has no audio of its own, and '{strange}' is no side of a call that Earmark knows. If it is a side, name "
+        "the left and the right one with --sides (in a study, `sides`)."
+    )
+    return Clip(unicodedata.normalize("NFC", _name(file, path)), file, None, None, str(file), fault=fault)
+
+
+def _folders(file: Path, top: Path) -> list[str]:
+    return [folded(name) for name in file.parent.relative_to(top).parts]
+
+
+def _rank(suffix: str) -> int:
+    return 0 if suffix == ".txt" else 2 if suffix in DATA else 1
+
+
+def _without_lesser_formats(found: dict[str, list[Transcript]]) -> tuple[dict[str, list[Transcript]], str | None]:
+    """Prefer text to subtitles, and both to JSON. A format that one recording passes over is taken for none.
+
+    Otherwise an engine's `a.json` would become the reference of a recording that has no `a.txt` yet.
+    """
+    lesser = set()
+    for own in found.values():
+        suffixes = {(each.side, tables.suffix_of(each.file)) for each in own}
+        for side, suffix in suffixes:
+            rivals = (other for at, other in suffixes if side in {None, at})
+            lesser |= {suffix} if _rank(suffix) > min(map(_rank, rivals)) else set()
+    kept = {key: [each for each in own if tables.suffix_of(each.file) not in lesser] for key, own in found.items()}
+    remark = (
+        f"the {' and '.join(sorted(lesser))} files are not read, since transcripts in another format lie beside them."
+    )
+    return kept, remark if lesser else None
+
+
+def _name(file: Path, folder: Path) -> str:
+    """Return a path that is the same for `a.wav`, `a.txt` and `a.wav.txt`."""
+    name = file.relative_to(folder).with_name(tables.stem_of(file))
+    return (name.with_suffix("") if name.suffix.lower() in SUFFIXES else name).as_posix()
 
 
 def _key(file: Path, folder: Path) -> str:
-    """Return a key that is the same for `a.wav`, `a.txt` and `a.wav.txt`."""
-    name = file.relative_to(folder).with_suffix("")
-    return folded((name.with_suffix("") if name.suffix.lower() in SUFFIXES else name).as_posix())
+    return folded(_without_kinds(_name(file, folder)))
+
+
+def _without_kinds(name: str) -> str:
+    *folders, stem = name.split("/")
+    return "/".join([*(each for each in folders if each.lower() not in KINDS), stem])
+
+
+def _lone(recordings: dict[str, Path]) -> dict[str, str]:
+    """Map the folder of each call that has one to its recording: `7/` is that of `7.wav`, or of a lone `7/call.wav`."""
+    inside = defaultdict(list)
+    for key in recordings:
+        inside[key[: key.rfind("/") + 1]].append(key)
+    return {folder: key for folder, (key, *others) in inside.items() if not others} | {f"{k}/": k for k in recordings}
+
+
+def _cuts(name: str) -> Iterator[tuple[str, str]]:
+    """Yield each way to cut a name into a recording's and the rest, starting with the whole. The last is its folder."""
+    yield name, ""
+    start = name.rfind("/") + 1
+    marks = [mark for mark in SEPARATOR.finditer(name, start + 1) if mark.end() < len(name)]
+    for mark in marks[: -MOST_TAG_WORDS - 1 : -1]:
+        yield name[: mark.start()], name[mark.end() :]
+    yield name[:start], name[start:]
+
+
+def _tags(rest: str, sides: Sides) -> tuple[str | None, str | None] | None:
+    """Return the side and the language that the rest of a name consists of, or None if it has other words."""
+    words = [word for word in SEPARATOR.split(folded(rest)) if f".{word}" not in SUFFIXES and word not in LABELS]
+    words = list(filter(None, words))
+    for at in range(len(words), -1, -1):
+        first, last = "_".join(words[:at]), "_".join(words[at:])
+        for side, language in ((first, last), (last, first)):
+            if (not side or sides.named(side)) and (not language or spoken.tag_language(language)):
+                return side or None, spoken.tag_language(language) if language else None
+    return None

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import StringConstraints
 
-from earmark.corpora.base import Clip, Corpus
+from earmark.corpora.base import Clip, Corpus, Languages
 from earmark.errors import BadInput
 from earmark.workspace import Locate
 
@@ -12,6 +12,7 @@ ImportKey = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")]
 
 
 class ImportedReferences(Corpus):
+    language: Languages
     references: ImportKey
 
     def read(self, locate: Locate, *, download: bool) -> list[Clip]:

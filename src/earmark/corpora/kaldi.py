@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 from earmark import tables
 from earmark.corpora.base import Clip, Layout
+from earmark.corpora.commands import REFUSAL, decoded_by
 from earmark.corpora.files import with_audio
-from earmark.corpora.table import seconds
 from earmark.errors import BadInput, refuse_all
+from earmark.exchange.cells import seconds
 from earmark.schemas import speaker_key
 from earmark.workspace import Locate
-
-COMMAND = "is a command, and Earmark runs none. Write its output to a file, and name that file."
 
 
 class Line(NamedTuple):
@@ -35,9 +34,11 @@ class Kaldi(Layout):
         further = {file.name[4:]: _by_key(file) for file in sorted(path.glob("utt2*")) if file.name != "utt2spk"}
         texts = _lines(path / "text")
         written = {line.key for line in texts}
-        untranscribed = [line for key, line in (segments or recordings).items() if key not in written]
+        untranscribed = [
+            (line.where, key, None) for key, line in (segments or recordings).items() if key not in written
+        ]
         clips = []
-        for where, key, text in texts:
+        for where, key, text in [*texts, *untranscribed]:
             speaker = speakers[key].value if key in speakers else None
             columns: dict[str, str | None] = {name: by[key].value for name, by in further.items() if key in by}
             columns |= {"gender": genders[speaker].value} if speaker in genders else {}
@@ -46,8 +47,6 @@ class Kaldi(Layout):
                 clips.append(_with_recording(clip, recordings, segments))
             except BadInput as error:
                 clips.append(replace(clip, fault=str(error)))
-        fault = f"it has no line in {path / 'text'}. Add one."
-        clips += [Clip(line.key, Path(), "", None, line.where, fault=fault) for line in untranscribed]
         return with_audio(clips, beside, upward=not self.root)
 
 
@@ -66,7 +65,9 @@ def _with_recording(clip: Clip, recordings: dict[str, Line], segments: dict[str,
         raise BadInput(f"wav.scp has no recording '{name}'. Add it.")
     where, _, source = recordings[name]
     if source.endswith("|") or source.startswith("|"):
-        raise BadInput(f"{where} {COMMAND}")
+        if not (decoded := decoded_by(source)):
+            raise BadInput(f"{where} {REFUSAL}")
+        return replace(clip, audio=decoded[0], channel=decoded[1] or clip.channel)
     if ".ark:" in source:
         raise BadInput(f"{where} points into a Kaldi archive. Write the audio to a file with wav-copy, and name it.")
     return replace(clip, audio=Path(source))

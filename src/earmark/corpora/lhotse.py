@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
 from earmark import tables
 from earmark.corpora.base import Clip, Layout, listing
+from earmark.corpora.commands import REFUSAL, decoded_by
 from earmark.corpora.files import with_audio
-from earmark.corpora.kaldi import COMMAND
 from earmark.errors import BadInput
 from earmark.schemas import speaker_key
 from earmark.workspace import Locate
@@ -119,22 +119,22 @@ def _clip(part: _Supervision, recording: _Recording | None, where: str) -> Clip:
     columns = {
         k: v if v is None or isinstance(v, str) else json.dumps(v, ensure_ascii=False) for k, v in further.items()
     }
-    clip = Clip(part.id, Path(), part.text or "", speaker_key(part.speaker) or None, where, columns)
+    clip = Clip(part.id, Path(), part.text, speaker_key(part.speaker) or None, where, columns)
     if recording is None:
         return replace(clip, fault=f"there is no recording '{part.recording_id}'. Add it to the recordings.")
     channels = part.channel if isinstance(part.channel, list) else [part.channel]
     source = next((source for source in recording.sources if channels and set(channels) <= set(source.channels)), None)
     if source is None or 1 < len(channels) < len(source.channels):
         return replace(clip, fault=f"no one file of '{recording.id}' is the channels {channels}. Choose one channel.")
-    if source.type == "command":
-        return replace(clip, fault=f"the source of '{recording.id}' {COMMAND}")
-    if source.type != "file" or recording.transforms:
+    decoded = decoded_by(source.source) if source.type == "command" else (Path(source.source), None)
+    if not decoded:
+        return replace(clip, fault=f"the source of '{recording.id}' {REFUSAL}")
+    if source.type not in {"file", "command"} or recording.transforms:
         return replace(clip, fault=f"'{recording.id}' is not a plain file. Save its audio with Lhotse's save_audios.")
     return replace(
         clip,
-        audio=Path(source.source),
-        channel=source.channels.index(channels[0]) + 1 if len(channels) < len(source.channels) else None,
+        audio=decoded[0],
+        channel=source.channels.index(channels[0]) + 1 if len(channels) < len(source.channels) else decoded[1],
         start_s=max(part.start, 0),
         end_s=round(part.start + part.duration, 6),
-        fault="the text is missing. Fill it in." if part.text is None else None,
     )

@@ -7,8 +7,9 @@ from typing import Any
 from earmark import tables
 from earmark.corpora.base import Clip, Layout, listing
 from earmark.corpora.files import with_audio
-from earmark.corpora.table import rows_as_clips, seconds
+from earmark.corpora.table import rows_as_clips
 from earmark.errors import BadInput
+from earmark.exchange.cells import seconds
 from earmark.workspace import Locate
 
 ROLES = {"audio": ["audio_filepath"], "text": ["text"], "speaker": ["speaker", "speaker_id"], "id": ["id"]}

@@ -21,6 +21,7 @@ CANDIDATES = 16
 def eligible(clips: list[Clip], corpus: Corpus) -> list[Clip]:
     """Return the clips that pass the corpus's `exclude`, `where` and duration limits."""
     excluded, titles = set(corpus.exclude), {title for clip in clips for title in clip.columns} | {"speaker"}
+    titles |= {"language"} if any(clip.language for clip in clips) else set()
     kept = [clip for clip in clips if clip.clip_id not in excluded]
     for title, values in corpus.where.items():
         column = next((own for own in (title, *sorted(titles)) if own in titles and plain(own) == plain(title)), None)
@@ -28,6 +29,9 @@ def eligible(clips: list[Clip], corpus: Corpus) -> list[Clip]:
             raise BadInput(f"where: {unknown('column', title, titles)}")
         cells = [speaker_key(clip.columns.get(column, clip.speaker if column == "speaker" else None)) for clip in kept]
         wanted = set(map(speaker_key, values))
+        if plain(column) == "language":
+            # `de` selects the rows that say `German` or `de-AT` too.
+            cells = [cell if cell in wanted else c.language or cell for c, cell in zip(kept, cells, strict=True)]
         if cells and wanted.isdisjoint(cells):
             common = ", ".join(repr(cell) for cell, _ in Counter(cells).most_common(10))
             raise BadInput(f"where: no clip has {title} = {' or '.join(values)}. Choose from: {common}.")
@@ -69,11 +73,23 @@ def second_voices(
 ) -> dict[str, Clip]:
     """Return, for each chosen clip, a source clip with another speaker and another text, where there is one.
 
+    The partner is in the clip's language, since its words are looked for in the hypothesis.
+    """
+    partners: dict[str, Clip] = {}
+    for language in {clip.language for clip in chosen}:
+        own, others = ([clip for clip in clips if clip.language == language] for clips in (chosen, source))
+        partners |= _partners(own, others, seed, pinned)
+    return {clip.clip_id: partners[clip.clip_id] for clip in chosen if clip.clip_id in partners}
+
+
+def _partners(chosen: list[Clip], source: list[Clip], seed: int, pinned: Mapping[str, list[str]]) -> dict[str, Clip]:
+    """Return the second voices among clips of one language.
+
     The partner is the seeded candidate with the next longer text. It then overlaps the whole clip, and two clips seldom
     pick each other, which at 0 dB would count one mixture twice.
     A pinned partner stays for as long as it qualifies, so a growing corpus changes no clip's audio.
     """
-    words = {clip.clip_id: _words(clip.reference) for clip in source}
+    words = {clip.clip_id: _words(clip.reference or "") for clip in source}
     ring = sorted((digest(seed, "voice", clip.clip_id), clip.clip_id) for clip in source if clip.speaker)
     by_id = {clip.clip_id: clip for clip in source}
     if len({by_id[clip_id].speaker for _, clip_id in ring}) < 2:

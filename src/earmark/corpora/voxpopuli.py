@@ -15,7 +15,7 @@ ROLES = {"audio": ["id"], "text": ["raw_text"], "speaker": ["speaker_id"]}
 class VoxPopuli(Layout):
     @classmethod
     def recognize(cls, path: Path, language: str) -> dict[str, Any] | None:
-        folders = ("", f"{language}/", f"transcribed_data/{language}/")
+        folders = ("", f"{language or '*'}/", f"transcribed_data/{language or '*'}/")
         file = listing(path, *(f"{folder}asr_{split}.tsv" for split in ("test", "dev") for folder in folders))
         fits = file and tables.first_line(file).startswith("id\traw_text\tnormalized_text")
         return {"path": file, "dataset": "voxpopuli"} if fits else None

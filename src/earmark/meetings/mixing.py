@@ -64,7 +64,8 @@ class MixedMeetings(Measured):
         if pool and not any(clip.audio.exists() for clip in pool):
             raise Absent(f"No audio at {pool[0].audio}. Set the source's path.")
         Checker(set()).check(pool, [])
-        spoken = [clip for clip in pool if clip.speaker and clip.reference.strip()]
+        own = (clip for clip in pool if clip.language in {None, self.language})
+        spoken = [clip for clip in own if clip.speaker and (clip.reference or "").strip()]
         casts = list(self._casts(select(spoken, source.clips, self.seed)))
         self.check(str(clip.speaker) for cast in casts for clip in cast)
         missing = [clip for cast in casts for clip in cast if not clip.audio.is_file()]
@@ -102,7 +103,7 @@ class MixedMeetings(Measured):
             write_json({"spans": [(at, at + len(part)) for at, part in zip(starts, parts, strict=True)]}, placing)
         spans = read_json(placing)["spans"]
         words = [
-            Turn(str(clip.speaker), start / RATE_HZ, end / RATE_HZ, clip.reference)
+            Turn(str(clip.speaker), start / RATE_HZ, end / RATE_HZ, clip.reference or "")
             for clip, (start, end) in zip(cast, spans, strict=True)
         ]
         share = length_s(overlaps(words)) / length_s(turn[1:3] for turn in words)

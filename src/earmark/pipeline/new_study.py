@@ -13,13 +13,14 @@ from omegaconf import OmegaConf
 from earmark.config import params, study_file
 from earmark.config.scaffold import written
 from earmark.config.study import check_name, check_preset, load_study
+from earmark.corpora.base import language_codes
 from earmark.corpora.checks import BadRows
 from earmark.corpora.layouts import recognize
 from earmark.environment import with_texts
 from earmark.errors import BadInput
+from earmark.exchange import blanks
 from earmark.io.digests import file_digest
 from earmark.io.json_files import read_json, write_json
-from earmark.languages import language_code
 from earmark.pipeline.planning.sources import Sources
 from earmark.store.manifest import Manifest
 from earmark.workspace import Workspace
@@ -33,7 +34,7 @@ def draft_study(
     workspace: Workspace,
     name: str,
     corpus: Path,
-    lang: str,
+    lang: str | None,
     engines: Sequence[str],
     conditions: Sequence[str],
     choices: Mapping[str, Any],
@@ -46,7 +47,9 @@ def draft_study(
     for group, presets in (("engines", engines), ("conditions", conditions)):
         for preset in presets:
             check_preset(workspace.conf, group, preset)
-    settings: dict[str, Any] = recognize(corpus.expanduser(), language_code(lang)) | {"clips": None}
+    settings: dict[str, Any] = recognize(corpus.expanduser(), language_codes(lang)) | {"clips": None}
+    if "sides" in choices and settings["kind"] not in {"folder", "table"}:
+        raise BadInput(f"{corpus} is read as `{settings['kind']}`, which has no sides. Drop --sides.")
     where = {**settings.get("where", {}), **choices.get("where", {})}
     settings = {**settings, **choices} | ({"where": where} if where else {})
     paths = {key: written(value, workspace) for key, value in settings.items() if isinstance(value, Path)}
@@ -70,7 +73,7 @@ def start_study(workspace: Workspace, name: str, study: dict[str, Any], *, exclu
             chosen, loaded = params.changed(workspace.params, [f"study={name}"]), load_study(workspace.conf, name)
             sources = Sources(workspace.locate, Manifest(workspace), download=False)
             try:
-                clips = sources.clips(name, loaded.corpora[name], loaded.seed)
+                clips = sources.clips(name, loaded.corpora[name], loaded.seed, blanks.OPTION)
             except BadRows as bad:
                 if not exclude_bad or not bad.any_sound:
                     raise

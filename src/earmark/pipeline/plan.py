@@ -6,6 +6,7 @@ It always runs. A stage's files change only when its work does, which lets DVC s
 import logging
 import os
 import uuid
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
 import polars as pl
@@ -26,6 +27,7 @@ from earmark.engines.imported import ImportedSystem
 from earmark.engines.openai import OpenAiAccount
 from earmark.engines.service import Service
 from earmark.errors import BadInput, EarmarkError, refuse_all
+from earmark.exchange import blanks
 from earmark.io import file_states
 from earmark.io.digests import digest, software
 from earmark.io.json_files import write_json
@@ -75,9 +77,7 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
         raise BadInput(f"A DVC experiment sees only what git knows. Run `git add {file}`.")
     study = load_study(workspace.conf, params.study, params.overrides)
     methodology = methodologies.resolve(params.methodology, workspace.methodologies)
-    if methodology.base != "v3":  # v3 refuses no language, and its grammars are slow to build
-        for corpus in study.corpora.values():
-            methodologies.load(methodology, corpus.language)
+    _check_languages(methodology, (each for corpus in study.corpora.values() for each in corpus.languages))
     manifest = Manifest(workspace)
     sources = Sources(workspace.locate, manifest, download=download, decode=decode)
     imported = Imported(workspace, manifest, study)
@@ -87,6 +87,8 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
         else sources.clips(name, corpus, study.seed)
         for name, corpus in study.corpora.items()
     )
+    languages = clips["language"].unique().sort().to_list()
+    _check_languages(methodology, languages)
     recorded = with_seed_ids(clips.drop_nulls("source_sha256"), manifest)
     conditions = {name: _condition(name, condition, sources) for name, condition in study.conditions.items()}
     settings = {name: digest(study.rate_hz, study.seed, measures.REVISION, each) for name, each in conditions.items()}
@@ -104,7 +106,7 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
             # `transcribe` only copies these rows, so their digest takes the place of a collector's version.
             engines[name] = {"identity": engine.model_dump(mode="json"), "collector": digest(hypotheses[-1].rows())}
         else:
-            first = _engine(name, engine, study, sources)
+            first = _engine(name, engine, study, sources, languages)
             engines |= {each: first | {"take": take} for take, each in enumerate(study.takes(name), 1)}
     prices = {name: price for name in study.engines if (price := _price(name, study))}
     used = {study.compute.currency, *(price.currency for price in prices.values())}
@@ -168,6 +170,12 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
     )
 
 
+def _check_languages(methodology: methodologies.Definition, languages: Iterable[str]) -> None:
+    if methodology.base not in {"v3", "v3.1"}:  # these refuse no language, and their grammars are slow to build
+        for language in languages:
+            methodologies.load(methodology, language)
+
+
 def check(workspace: Workspace, params: Params, *, download: bool, quick: bool = False) -> Plan:
     """Make the plan without the remarks that the stage will give.
 
@@ -175,7 +183,7 @@ def check(workspace: Workspace, params: Params, *, download: bool, quick: bool =
     """
     if quick:
         file_states.recall_checksums(workspace.state / CHECKSUMS)
-    remarks = [logging.getLogger(part.__module__) for part in (Sources, Imported)]
+    remarks = [blanks.log, *(logging.getLogger(part.__module__) for part in (Sources, Imported))]
     for logger in remarks:
         logger.disabled = True
     try:
@@ -292,7 +300,7 @@ def _price(name: str, study: Study) -> Price | None:
     return None
 
 
-def _engine(name: str, engine: Engine, study: Study, sources: Sources) -> PlannedEngine:
+def _engine(name: str, engine: Engine, study: Study, sources: Sources, languages: list[str]) -> PlannedEngine:
     refuse_all(
         [
             f"{name} needs audio, and the corpus {corpus} has only references. Take one of them out of the study."
@@ -309,11 +317,12 @@ def _engine(name: str, engine: Engine, study: Study, sources: Sources) -> Planne
         ]
     )
     weights = sources.weights(name, engine)
-    for corpus in study.corpora.values():
-        if weights.languages is not None and corpus.language not in weights.languages:
-            raise BadInput(f"{name} does not take the language '{corpus.language}'. Choose another engine or language.")
+    for language in languages:
+        if weights.languages is not None and language not in weights.languages:
+            others = ", or leave those clips out with the corpus's `where`" if len(languages) > 1 else " or language"
+            raise BadInput(f"{name} does not take the language '{language}'. Choose another engine{others}.")
         if isinstance(engine, Service):
-            engine.locale_of(corpus.language)
+            engine.locale_of(language)
     return {
         "settings": study.hidden.masked(engine.model_dump(mode="json")),
         "identity": study.hidden.masked(planned.engine_identity(engine, weights.sha256)),

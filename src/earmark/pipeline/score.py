@@ -16,6 +16,7 @@ from earmark.io.files import replacing
 from earmark.io.json_files import read_json
 from earmark.io.parquet import Table, read_table, write_table
 from earmark.pipeline.batches import batches
+from earmark.pipeline.swapped import check_sides
 from earmark.results.result import CLIPS, PREDICTORS, Result
 from earmark.schemas import BASELINE, MATERIAL, RUN, Description
 from earmark.scoring.clips import STORED
@@ -65,6 +66,7 @@ def score(workspace: Workspace, params: Params) -> Result:
         "methodology": definition.stored(),
         "inputs": inputs(plan["basis"], clips, params, workspace),
     }
+    check_sides(Table(workspace.hypotheses), clips, plan)
     rows = _rows(workspace, plan, clips.select(name for name in clips.columns if name in STORED))
     (workspace.scores / CLIPS).unlink(missing_ok=True)
     with replacing(workspace.scores / CLIPS) as path:

@@ -9,7 +9,7 @@ from earmark.workspace import Locate
 
 class LibriSpeechNumbers(LibriSpeech):
     def read(self, locate: Locate, *, download: bool) -> list[Clip]:
-        clips = [clip for clip in super().read(locate, download=download) if holds_number(clip.reference, "en")]
+        clips = [clip for clip in super().read(locate, download=download) if holds_number(clip.reference or "", "en")]
         if not clips:
             raise BadInput(f"No sentence at {self.path} holds a number. Set `path` to a larger part of LibriSpeech.")
         return clips

@@ -75,7 +75,7 @@ def _header(study: Description) -> str:
     """Return the card's YAML front matter. Values are written as JSON, which is valid YAML and quotes every string."""
     fields = {
         "pretty_name": study["name"],
-        "language": sorted({corpus["language"] for corpus in study["corpora"].values()}),
+        "language": sorted({each for corpus in study["corpora"].values() for each in corpus["language"].split("+")}),
         "task_categories": ["automatic-speech-recognition"],
         "license": "other",
         "license_name": "see-licences-and-credit",

@@ -11,7 +11,7 @@ from earmark.corpora.datasets import KNOWN
 from earmark.methodologies import entities
 from earmark.publishing.licences import Licence
 from earmark.publishing.rights import Rights
-from earmark.schemas import Description, Values
+from earmark.schemas import Description, Values, joined
 from earmark.settings import BUILT_IN
 
 # These settings are published if their value is a number, a boolean or a list of numbers.
@@ -43,7 +43,10 @@ def public_study(stored: Description, study: Study, rights: Rights, rows: pl.Dat
         "rate_hz": stored["rate_hz"],
         "engines": {name: _engine(identity) for name, identity in stored["engines"].items()},
         "conditions": {name: _condition(identity) for name, identity in stored["conditions"].items()},
-        "corpora": {name: _corpus(corpus, rights.texts.get(name)) for name, corpus in study.corpora.items()},
+        "corpora": {
+            name: _corpus(corpus, rights.texts.get(name), joined(rows.filter(corpus=name)["language"]))
+            for name, corpus in study.corpora.items()
+        },
         "statistics": _only(stored["statistics"], ["interval", "clear_change"]),
         "terms": _spoken(stored["terms"], rows),
         "prices": {
@@ -95,10 +98,15 @@ def _condition(identity: Values) -> Values:
     return _only(identity, CHOICES) | _numbers(identity) | ({"steps": steps} if steps else {})
 
 
-def _corpus(corpus: Corpus, licence: Licence | None) -> Values:
+def _corpus(corpus: Corpus, licence: Licence | None, language: str) -> Values:
     """Return a corpus's public description. The owner's `origin` and `terms` are published only with its texts."""
     known = corpus.dataset if corpus.dataset in KNOWN else None
-    public = {"language": corpus.language, "synthetic": corpus.synthetic, "dataset": known, "texts": bool(licence)}
+    public = {
+        "language": language or corpus.language,
+        "synthetic": corpus.synthetic,
+        "dataset": known,
+        "texts": bool(licence),
+    }
     if licence:
         return public | {"origin": corpus.origin, "licence": licence.name, "terms": corpus.terms}
     return public | {"origin": KNOWN[known][0] if known else None, "licence": None, "terms": None}

@@ -13,7 +13,7 @@ from earmark.analysis.comparison import TOO_FEW, Comparison, Statistics, paired
 from earmark.analysis.intervals import ALPHA, Integers, holm, unseen
 from earmark.errors import BadInput, EarmarkError, unknown
 from earmark.results.result import Result
-from earmark.schemas import RUN, Row
+from earmark.schemas import RUN, Row, joined
 
 Gate = Literal["no worse", "regression", "too little data to tell"]
 Side = tuple[str, Result]  # the name that the user wrote, and its result
@@ -42,7 +42,7 @@ class Pair:
     def figures(self, statistics: Statistics) -> Row:
         sides = {"baseline": _described(self.baseline), "candidate": _described(self.candidate)}
         unanswered = len(self.candidate) - len(self.base)
-        found = {"signature": self.base["signature"][0], "unshared": self.unshared, "unanswered": unanswered}
+        found = {"signature": joined(self.base["signature"]), "unshared": self.unshared, "unanswered": unanswered}
         found |= {"interval": statistics.interval, "delta_left_out": unanswered + self.unshared}
         return sides | found | _changed(self.base, statistics)
 
@@ -175,9 +175,12 @@ def _objections(before: pl.DataFrame, after: pl.DataFrame, pair: Pair, of_a_cond
         ids = pair.baseline["clip_id"].filter(pair.baseline[column] != pair.candidate[column])
         return f"{len(ids)} of {len(pair.baseline)} clips, such as '{ids[0]}'" if len(ids) else None
 
-    if (first := before["language"][0]) != (second := after["language"][0]):
+    sides = (pair.baseline, pair.candidate) if len(pair.baseline) else (before, after)
+    if (first := joined(sides[0]["language"])) != (second := joined(sides[1]["language"])):
         yield f"they are in different languages, {first} and {second}."
-    if (first := before["signature"][0]) != (second := after["signature"][0]):
+    if clips := differing("language"):
+        yield f"their languages differ in {clips}."
+    if (first := joined(sides[0]["signature"])) != (second := joined(sides[1]["signature"])):
         yield (
             f"they were scored under different methodologies, {first} and {second}. "
             "Score one again with `earmark rescore --methodology M --output DIR`, and name that folder."

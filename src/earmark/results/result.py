@@ -99,7 +99,8 @@ class Result:
         stored, signed = self.study.get("methodology"), self.summary.select("language", "signature").unique().rows()
         try:
             found = Definition.restored(stored) if stored else methodologies.resolve(self.summary["methodology"][0])
-            return found if all(methodologies.load(found, lang).signature == was for lang, was in signed) else None
+            now = {lang: [methodologies.load(found, each).signature for each in lang.split("+")] for lang, _ in signed}
+            return found if all("+".join(now[lang]) == was for lang, was in signed) else None
         except BadInput:
             return None
 

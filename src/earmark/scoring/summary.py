@@ -11,7 +11,7 @@ from earmark.analysis.base import NEEDED, both_answered, common_base, counted
 from earmark.analysis.comparison import TOO_FEW, Statistics, paired
 from earmark.analysis.intervals import ALPHA, FIRST, holm, wer_interval
 from earmark.io.digests import digest
-from earmark.schemas import BASELINE, FAILED, MEASURES, RUN, SUMMARY, Row
+from earmark.schemas import BASELINE, FAILED, MEASURES, RUN, SUMMARY, Row, joined
 from earmark.scoring.measurement import measurement_of
 
 SCHEMA = pl.Schema(SUMMARY | flags.SCHEMA | entities.SCHEMA | probes.SCHEMA | latency.SCHEMA)
@@ -24,7 +24,7 @@ OF_TRANSCRIPTS = [
     *MEASURES,
     *(name for name in (*flags.SCHEMA, *entities.SCHEMA, *probes.SCHEMA) if not name.startswith("second_voice")),
 ]
-LABELS = [*RUN, "language", "methodology", "signature", "note", "detectors", "entities"]
+LABELS = [*RUN, "methodology", "detectors", "entities"]
 # The columns that decide the common base and the coverage. `hypothesis` is reduced to true or null, to save memory.
 OUTLINE = [
     pl.col("engine", "condition", "clip_id", *NEEDED),
@@ -68,6 +68,8 @@ class Summary:
             baseline = marked((engine, against)) if condition != against and (engine, against) in runs else None
             self._figures.append(
                 run.select(*LABELS).row(0, named=True)
+                | {"language": joined(run["language"]), "signature": joined(run["signature"])}
+                | {"note": " ".join(run["note"].drop_nulls().unique().sort()) or None}
                 | {"interval": statistics.interval.removesuffix(FIRST), "statistics": statistics.version}
                 | _on_own_clips(run, clips, words[condition])
                 | _on_base(run.filter("in_base"), statistics)

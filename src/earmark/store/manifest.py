@@ -145,4 +145,7 @@ def _steps(settings: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _audio_checksums(clips: pl.DataFrame) -> set[str]:
-    return {*clips["source_sha256"].drop_nulls(), *clips["second_voice_sha256"].drop_nulls()}
+    """A clip with no words may be digital silence, which becomes a fault once it has some. So it is left out."""
+    worded = pl.col("reference").str.replace_all(r"\[[^\]]*\]|<[^>]*>", "").str.contains(r"\w")
+    heard = clips.filter(worded | pl.col("measurement").is_not_null())
+    return {*heard["source_sha256"].drop_nulls(), *clips["second_voice_sha256"].drop_nulls()}

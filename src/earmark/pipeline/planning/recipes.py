@@ -36,7 +36,7 @@ def recipes(clips: pl.DataFrame, name: str, condition: Condition, setting: str, 
     steps = condition.parts()
     needs_voice = any(step.NEEDS_SECOND_VOICE for step in steps)
     lonely = clips.filter(pl.col("second_voice_id").is_null() & pl.lit(needs_voice))
-    remedy = "Fill in a speaker column, or drop the condition."
+    remedy = "Fill in a speaker column, with two speakers or more in each language, or drop the condition."
     refuse_all(
         [
             f"{corpus}, clip {clip_id}: {name} needs to know another speaker who says something else. {remedy}"
@@ -56,12 +56,17 @@ def recipes(clips: pl.DataFrame, name: str, condition: Condition, setting: str, 
     rows = clips.select("corpus", "clip_id", "seed_id", "language", "script", "source_sha256", *VOICE, *TEXT)
     rows = rows.with_columns(pl.lit(None, pl.String).alias(column) for column in unused)
     size = steps[0].clips if isinstance(steps[0], Join) else 1
-    keys = [key for corpus in rows.partition_by("corpus") for key in _keys(corpus, setting, size, manifest)]
-    return rows.with_columns(condition=pl.lit(name), recipe=pl.Series(keys, dtype=pl.String))
+    keys: dict[int, str] = {}
+    # An engine is told one language for a recording, so only clips of one language are joined.
+    for part in rows.with_row_index().partition_by("corpus", "language"):
+        keys |= zip(part["index"], _keys(part, setting, size, manifest), strict=True)
+    return rows.with_columns(
+        condition=pl.lit(name), recipe=pl.Series([keys[at] for at in sorted(keys)], dtype=pl.String)
+    )
 
 
 def _keys(clips: pl.DataFrame, setting: str, size: int, manifest: Manifest) -> list[str]:
-    """Return the recipe of each clip of one corpus. The clips must be sorted by id, and are joined in that order."""
+    """Return the recipe of each clip of one corpus and language. They are joined in the order of their ids."""
     inputs = clips.select("seed_id", "language", "source_sha256", "second_voice_sha256", *TEXT).rows()
     if size == 1:
         return [digest(setting, [row])[:32] for row in inputs]

@@ -5,6 +5,7 @@ A recorded checksum stands in only for a file that is absent, and only where not
 
 import json
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -19,13 +20,15 @@ from earmark.conditions.command import Command
 from earmark.conditions.mixing import level
 from earmark.config.study import preset_models
 from earmark.corpora.base import Clip, Corpus, visible
-from earmark.corpora.checks import Checker
+from earmark.corpora.checks import Checker, settled
 from earmark.corpora.files import is_named
-from earmark.corpora.folder import Folder
+from earmark.corpora.folder import Folder, Untagged
 from earmark.corpora.selection import eligible, ranked, second_voices
+from earmark.corpora.sides import convention
 from earmark.engines.base import Engine, Weights
 from earmark.engines.own_files import Tracer, files_under, paths_of
 from earmark.errors import Absent, BadInput, refuse_all
+from earmark.exchange import blanks
 from earmark.io import file_states
 from earmark.io.digests import digest
 from earmark.io.progress import progress
@@ -208,8 +211,8 @@ class Sources:
             labels.setdefault(checksum, []).append(label)
         return {labels[checksum].pop(0): checksum for checksum in order}
 
-    def clips(self, name: str, corpus: Corpus, seed: int) -> pl.DataFrame:
-        """Return the selected clips, each checked. Raise BadRows with every fault."""
+    def clips(self, name: str, corpus: Corpus, seed: int, how: str = blanks.SETTING) -> pl.DataFrame:
+        """Return the selected clips, each checked. Raise BadRows with every fault. `how` says what blanks mean."""
         settings = corpus.model_dump(mode="json", exclude=corpus.DESCRIPTIVE)
         table = f"{name}.{digest(seed, settings | {'clips': None, 'exclude': None})[:8]}"
         before, known, traced = self._manifest.clips(table), self._manifest.checksums, Tracer(self._locate)
@@ -223,7 +226,8 @@ class Sources:
             return self._manifest.forgotten.removed_from(before)
         recorded = _checksums(before) if same_settings else {}
         listing = known.get(f"listing:{table}", {})
-        pool = _pool(name, corpus, source)
+        source = _as_recorded(corpus, source, recorded, traced)
+        pool = _pool(name, corpus, source, how)
         ids = digest(sorted(clip.clip_id for clip in source))
         # Without its audio a clip's length is unknown, so one that the limits left out before is left out again.
         if recorded and (corpus.min_duration_s or corpus.max_duration_s) and listing.get("ids", ids) == ids:
@@ -255,7 +259,7 @@ class Sources:
             parts = {clip.clip_id: part[:16] for clip in used if (part := clip.checksum(""))}
             known[f"listing:{table}"] = {"ids": ids, "parts": parts, "files": self._annotations(corpus)}
             known[f"listing:{table}"]["paths"] = {clip.clip_id: _path_digest(clip) for clip in used if clip.written}
-        for remark in _changes(earlier, source, checksums):
+        for remark in [*_remarks(chosen, corpus), *_changes(earlier, source, checksums)]:
             log.warning("%s: %s", name, remark)
         for clip_id, partner in partners.items():
             voices[clip_id] = list(dict.fromkeys([*voices.get(clip_id, []), partner.clip_id]))
@@ -268,7 +272,9 @@ class Sources:
         names = {each: file for each, file in before.select("clip_id", "source_name").rows() if each in remembered}
         rows = [row | {"source_name": names.get(row["clip_id"], row["source_name"])} for row in rows]
         clips = pl.DataFrame(rows, schema=CLIPS).with_columns(
-            corpus=pl.lit(name), language=pl.lit(corpus.language), measurement=pl.lit(corpus.MEASUREMENT, pl.String)
+            corpus=pl.lit(name),
+            language=pl.col("language").fill_null(corpus.language),
+            measurement=pl.lit(corpus.MEASUREMENT, pl.String),
         )
         self._manifest.new_tables[table], known[f"corpus:{table}"] = clips, digest(settings)
         return clips
@@ -402,15 +408,46 @@ def eligible_clips(name: str, corpus: Corpus, source: list[Clip]) -> list[Clip]:
     return pool
 
 
-def _pool(name: str, corpus: Corpus, source: list[Clip]) -> list[Clip]:
+def _as_recorded(corpus: Corpus, source: list[Clip], recorded: dict[str, str], locate: Locate) -> list[Clip]:
+    """Without the audio, only the manifest shows if `call.agent.txt` was of `call.wav` or of `call.agent.wav`."""
+    if not (isinstance(corpus, Folder) and recorded.keys() - {clip.clip_id for clip in source}):
+        return source
+    readings = [source]
+    if not all(clip.audio.exists() for clip in source):
+        readings.append(Untagged(**dict(corpus)).read(locate, download=False))
+    return max(readings, key=lambda clips: sum(clip.clip_id in recorded for clip in clips))
+
+
+def _pool(name: str, corpus: Corpus, source: list[Clip], how: str) -> list[Clip]:
     pool = eligible_clips(name, corpus, source)
     if strangers := set(corpus.exclude) - {clip.clip_id for clip in source}:
         log.warning("%s has no clip '%s' to exclude.", name, environment.hidden().within(min(strangers)))
     if len(pool) < len(source):
         log.info("%s: leaving out %d of %d clips, as the study asks.", name, len(source) - len(pool), len(source))
+    if not corpus.MEASUREMENT:
+        pool = settled(pool, corpus.blank, how)
+        places = [clip.where for clip in pool if clip.reference is None and not clip.fault]
+        blanks.report_untranscribed(places, len(pool))
+        pool = [clip for clip in pool if clip.reference is not None or clip.fault]
     if corpus.clips and corpus.clips > len(pool):
         log.warning("%s has %d clips, fewer than the %d asked for. Taking all.", name, len(pool), corpus.clips)
     return pool
+
+
+def _remarks(chosen: list[Clip], corpus: Corpus) -> Iterator[str]:
+    """Say what was read from names and what was assumed. Refuse an assumption that no run could check."""
+    yield from list(dict.fromkeys(clip.remark for clip in chosen if clip.remark))[:5]
+    languages = Counter(clip.language for clip in chosen if clip.language)
+    if len(languages) > 1 or not languages.keys() <= set(corpus.languages):
+        yield f"the clips are in {', '.join(f'{each} ({count})' for each, count in sorted(languages.items()))}."
+    if sides := [clip.side for clip in chosen if clip.side and clip.side.assumed]:
+        how = "with --sides (in a study, `sides`), as in agent,customer"
+        if max(Counter((clip.audio, clip.start_s) for clip in chosen if clip.side).values()) < 2:
+            raise BadInput(
+                f"{chosen[0].where}: nothing says which side is on which channel, and no call has both sides in this "
+                f"study, which would show it. Name the left side and then the right {how}."
+            )
+        yield f"{convention(sides)}. The run stops if the engines hear it otherwise. To say it, name them {how}."
 
 
 def _changes(earlier: dict[str, str], source: list[Clip], checksums: dict[str, str]) -> Iterator[str]:
@@ -443,6 +480,7 @@ def _row(clip: Clip, partner: Clip | None, checksums: dict[str, str]) -> dict[st
     return {
         "clip_id": clip.clip_id,
         "reference": clip.reference,
+        "language": clip.language,
         "speaker": clip.speaker,
         "columns": json.dumps(clip.columns, ensure_ascii=False),
         "truth": clip.truth,

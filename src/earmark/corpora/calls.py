@@ -1,0 +1,87 @@
+"""What a table's columns say about each side of a call, such as `agent_text` and `customer_id`."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from earmark import tables
+from earmark.corpora.base import Clip
+from earmark.corpora.sides import PLACES, ROLES, Side, Sides
+from earmark.errors import BadInput
+from earmark.schemas import speaker_key
+
+TEXT = re.compile(
+    r"(text|reference|ref|transcript|transcription|speech|words|текст|расшифровка|транскрипт|реплики|tekst|transcriere)"
+    r"(_(file|path|filename|file_name))?"
+)
+# What else a column can say about a side, likeliest first. One that is named like the side names its speaker.
+SPEAKER = ["speaker", "speaker_id", "id", "name", "имя", "фио", ""]
+LANGUAGE, CHANNEL = ["language", "lang"], ["channel", "канал"]
+
+# For each side, the title of each of its columns, by the rest of that title.
+SideColumns = dict[Side, dict[str, str]]
+
+
+def side_columns(titles: Iterable[str], given: Sequence[str]) -> SideColumns:
+    splits = [(title, *split) for title in titles for split in _splits(title)]
+    sides = Sides(given, (word for _, word, rest in splits if TEXT.fullmatch(rest)))
+    found: SideColumns = {}
+    for title, word, rest in splits:
+        # `text_1` and `text_a` are likelier to be two people's transcripts than two sides.
+        if (len(word) > 1 or word in map(tables.plain, given)) and (side := sides.named(word)):
+            found.setdefault(side, {})[rest] = title
+    return found
+
+
+def _splits(title: str) -> list[tuple[str, str]]:
+    """Return each way to take a side's word from the start or the end of a title, with the rest."""
+    words = tables.plain(title).split("_")
+    cuts = [("_".join(words[:at]), "_".join(words[at:])) for at in range(1, len(words) + 1)]
+    return [*cuts, *((last, first) for first, last in cuts if last)]
+
+
+def text_columns(table: tables.Table, columns: SideColumns, given: Sequence[str]) -> dict[Side, str]:
+    """Return the column of each side's text. One that is named like the side alone may hold names instead."""
+    found: dict[Side, str] = {}
+    for side, own in columns.items():
+        titles = [title for rest, title in own.items() if TEXT.fullmatch(rest)]
+        titles += [title for other, title in found.items() if titles and other.channel == side.channel]
+        if len(titles) > 1:
+            raise BadInput(f"{table.path}: {' and '.join(map(repr, titles))} could each be one side's text. Keep one.")
+        if titles:
+            found[side] = titles[0]
+    bare = {side: own[""] for side, own in columns.items() if "" in own}
+    sentences = all(any(len((row.cells[t] or "").split()) > 3 for row in table.rows) for t in bare.values())
+    is_text = len(bare) > 1 and (given or sentences or all(side.name in PLACES for side in bare))
+    return found or (bare if is_text else {})
+
+
+def described(clip: Clip, columns: SideColumns, call: str) -> Clip:
+    """Give a side's clip the speaker, language and channel that its row has for that side."""
+    if not (side := clip.side):
+        return clip
+    own = {rest: title for each, titles in columns.items() if _same(each, side) for rest, title in titles.items()}
+    speaker, language, channel = (_cell(clip.columns, own, rests) for rests in (SPEAKER, LANGUAGE, CHANNEL))
+    # An id or a name is that side's speaker, and no column of the other side's clip.
+    people = {title for titles in columns.values() for rest, title in titles.items() if rest in SPEAKER}
+    people &= clip.columns.keys()
+    if people and not (speaker or clip.speaker) and ROLES.get(side.name) == 2:
+        speaker = f"{side.name} of {call}"
+    cells = {title: cell for title, cell in clip.columns.items() if title not in people}
+    clip = replace(clip, speaker=speaker_key(speaker) or clip.speaker, columns=cells)
+    if language:
+        clip = replace(clip, columns=cells | {"language": language})
+    if not channel:
+        return clip
+    if not (number := {"1": 1, "2": 2}.get(channel) or PLACES.get(channel.casefold())):
+        return replace(clip, fault=clip.fault or f"'{channel}' is no channel. Write 1 (left) or 2 (right).")
+    return clip.on_side(Side(side.name, number, assumed=False))
+
+
+def _same(one: Side, other: Side) -> bool:
+    return one.name == other.name or (one.name in ROLES and ROLES[one.name] == ROLES.get(other.name))
+
+
+def _cell(cells: Mapping[str, str | None], titles: dict[str, str], rests: list[str]) -> str:
+    title = next((titles[rest] for rest in rests if titles.get(rest) in cells), "")
+    return (cells.get(title) or "").strip()
