@@ -1,8 +1,11 @@
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import sysconfig
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -15,10 +18,11 @@ from earmark import cli
 from earmark.config import scaffold
 from earmark.io.parquet import read_table
 from earmark.store.answers import with_responses
-from earmark.store.mlflow_store import Store
+from earmark.store.mlflow_store import QUIET, Store
 from earmark.workspace import Workspace
 
 REPOSITORY = Path(__file__).parent.parent
+CLEARED = ("MLFLOW_", "DVC_")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -33,6 +37,47 @@ engines:
 corpora:
   calls: {kind: table, path: calls/clips.tsv, language: en}
 """
+PRELOADING = REPOSITORY / "tests/preloading"
+# The address of the fork server, while a test runs that may use it.
+fork_server_in_use = None
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-preloading", action="store_true", help="Start every command as a new Python process.")
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    """The server loads nothing until the first command comes."""
+    # The path of a socket must be shorter than those of pytest's folders can be.
+    with tempfile.TemporaryDirectory() as folder:
+        with socket.create_server(address := f"{folder}/socket", family=socket.AF_UNIX) as listener:
+            server = subprocess.Popen(
+                [sys.executable, PRELOADING / "fork_server.py", str(listener.fileno())],
+                env={name: value for name, value in os.environ.items() if not name.startswith(CLEARED)} | QUIET,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                pass_fds=[listener.fileno()],
+            )
+        with server:
+            yield address
+
+
+@pytest.fixture(autouse=True)
+def choose_preloading(request, monkeypatch):
+    marks = {mark.name for mark in request.node.iter_markers()}
+    if "slow" in marks and "cold" not in marks and sys.platform == "linux" and not request.config.option.no_preloading:
+        monkeypatch.setitem(globals(), "fork_server_in_use", request.getfixturevalue("fork_server"))
+
+
+@contextmanager
+def preloading():
+    """Within this block, `earmark`, `dvc` and `mlflow gc` are forked from a process that has loaded the libraries."""
+    with pytest.MonkeyPatch.context() as patch:
+        if fork_server_in_use:
+            patch.setenv("FORK_SERVER", fork_server_in_use)
+            patch.setenv("PYTHONPATH", str(PRELOADING), prepend=os.pathsep)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -45,7 +90,7 @@ def shared():
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith(("MLFLOW_", "DVC_"))]:
+    for name in [name for name in os.environ if name.startswith(CLEARED)]:
         monkeypatch.delenv(name)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Earmark tests")
@@ -64,7 +109,7 @@ def earmark(monkeypatch, capsys):
     def run(*arguments, status=0):
         monkeypatch.setattr(sys, "argv", ["earmark", *map(str, arguments)])
         capsys.readouterr()
-        with pytest.raises(SystemExit) as stopped:
+        with preloading(), pytest.raises(SystemExit) as stopped:
             cli.main()
         out, err = capsys.readouterr()
         assert stopped.value.code == status, err
@@ -96,7 +141,8 @@ class Bench:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def shell(self, *command, status=0):
-        done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, check=False)
+        with preloading():
+            done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, check=False)
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done.stdout + done.stderr

@@ -31,6 +31,7 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
+@pytest.mark.cold
 def test_each_change_redoes_only_its_own_work(bench):
     output = bench.shell("dvc", "repro")
     assert bench.calls() == 12

@@ -75,6 +75,7 @@ def test_identity_resolves_defaults_and_leaves_out_the_path():
 
 
 @pytest.mark.slow
+@pytest.mark.cold
 def test_a_study_of_real_speech_runs_from_new_to_scores(bench, shared):
     corpus = shared / "audio/librispeech"
     options = ["--lang", "en", "--engines", "whisper-tiny", "--conditions", "clean,restaurant-0db", "--clips", "6"]
