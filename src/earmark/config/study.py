@@ -31,6 +31,8 @@ from earmark.settings import Settings, build
 from earmark.workspace import PRESETS
 
 NAME = re.compile(r"\w[\w-]{0,79}")
+# Hydra's settings for running an application. Nothing reads them here, and they are a third of the time to compose.
+UNUSED = [f"~hydra/{group}" for group in "output launcher sweeper help hydra_help hydra_logging job_logging".split()]
 
 
 class Compute(Settings):
@@ -181,7 +183,7 @@ def _compose(conf: Path, name: str, overrides: Sequence[str], where: str, read: 
     try:
         with initialize_config_dir(str(conf.absolute()), version_base="1.3"):
             deletions = [each for each in overrides if each.startswith("~") and not group_of(each)]
-            config = compose("config", [f"study='{name}'", *deletions])
+            config = compose("config", [f"study='{name}'", *deletions, *UNUSED])
             OmegaConf.set_struct(config, False)
             # Apply values with OmegaConf, since Hydra's grammar rejects an unquoted path with spaces or Cyrillic.
             config.merge_with_dotlist(_choose(conf, config, name, [o for o in overrides if o not in deletions]))
@@ -235,7 +237,7 @@ def _entry(conf: Path, config: DictConfig, study: str, group: str, name: str) ->
         return own[name]
     if name not in _presets(conf, group):
         raise BadInput(unknown(GROUPS[group], name, {*own, *_presets(conf, group)}))
-    return compose("config", [f"study='{study}'", f"+{group}@chosen='{name}'"]).chosen[name]
+    return compose("config", [f"study='{study}'", f"+{group}@chosen='{name}'", *UNUSED]).chosen[name]
 
 
 def _fill_in_steps(conf: Path, config: DictConfig, study: str) -> None:
