@@ -1,3 +1,5 @@
+import copy
+import gc
 import os
 import shutil
 import socket
@@ -11,6 +13,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 import soundfile
+from hydra import compose
+from hydra.core.global_hydra import GlobalHydra
 from hypothesis import settings
 from tones import speak
 
@@ -40,10 +44,22 @@ corpora:
 PRELOADING = REPOSITORY / "tests/preloading"
 # The address of the fork server, while a test runs that may use it.
 fork_server_in_use = None
+composed = {}
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-preloading", action="store_true", help="Start every command as a new Python process.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector off the modules that the tests import, since they live to the end."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session")
@@ -192,8 +208,21 @@ def empty_store(tmp_path_factory):
         return Store(folder).database
 
 
+def compose_once(name, overrides):
+    """Hydra's result depends only on the files and the overrides, and most tests plan the same study many times."""
+    sources = GlobalHydra.instance().config_loader().get_sources()
+    (conf,) = (Path(source.path) for source in sources if source.provider == "main")
+    files = frozenset((path.relative_to(conf), path.read_bytes()) for path in conf.rglob("*.yaml") if path.is_file())
+    if any(b"${" in content for _, content in files):  # a defaults list can read a variable
+        return compose(name, overrides)
+    if (key := (name, *overrides, files)) not in composed:
+        composed[key] = compose(name, overrides)
+    return copy.deepcopy(composed[key])
+
+
 @pytest.fixture
 def bench(tmp_path, monkeypatch, earmark, empty_store):
+    monkeypatch.setattr("earmark.config.study.compose", compose_once)
     bench = Bench(tmp_path / "work space [1]", earmark)
     scaffold.init(bench.root)
     shutil.copy(empty_store, bench.root)

@@ -212,9 +212,10 @@ def test_a_colleague_plans_with_no_import_of_a_forgotten_study(bench, tmp_path, 
     assert holding(other, "Casimir") == []
 
 
-def test_a_server_loses_the_runs_that_hold_them(office, tmp_path, monkeypatch):
+def test_a_server_loses_the_runs_that_hold_them(office, tmp_path, monkeypatch, empty_store):
     from mlflow import MlflowClient
 
+    shutil.copy(empty_store, tmp_path / "server.db")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/server.db")
     MlflowClient(uri).create_experiment("calls", (tmp_path / "server").as_uri())
     office.bought()

@@ -67,6 +67,7 @@ def test_a_store_with_an_earlier_schema_is_upgraded_with_its_notes_and_a_backup(
     assert sql(backup, "SELECT * FROM alembic_version") == sql(earlier, "SELECT * FROM alembic_version")
 
 
+@pytest.mark.slow
 def test_a_store_from_a_later_mlflow_is_left_as_it_is_and_nobody_is_told_to_delete_it(home):
     sql(home / "mlflow.db", "UPDATE alembic_version SET version_num = 'fffffffffff0'")
     before = (home / "mlflow.db").read_bytes()

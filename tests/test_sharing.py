@@ -1,6 +1,7 @@
 """Answers travel by git and DVC, and nobody pays twice. Only what the workspace still has is shared."""
 
 import os
+import shutil
 import signal
 import subprocess
 
@@ -134,12 +135,15 @@ def test_a_deleted_study_is_not_pushed_and_costs_nothing_if_it_comes_back(office
     assert len(list(office.root.glob("data/answers/private/*.dvc"))) == 1
 
 
-def test_a_server_gets_only_the_current_study_without_its_columns_or_speakers(office, tmp_path, monkeypatch):
+def test_a_server_gets_only_the_current_study_without_its_columns_or_speakers(
+    office, tmp_path, monkeypatch, empty_store
+):
     office.corpus("../private", PEOPLE[6:])
     office.study("private", folder="../private")
     office.bought("study=private")
     table = (tmp_path / "audio/clips.tsv").read_text()
     (tmp_path / "audio/clips.tsv").write_text(table.replace("\tAdaeze\tAdaeze@", "\tZenobia\tZenobia@"))
+    shutil.copy(empty_store, tmp_path / "server.db")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/server.db")
     from mlflow import MlflowClient
 
