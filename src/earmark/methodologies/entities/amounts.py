@@ -4,10 +4,11 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-from earmark.methodologies.entities.lexicon import Form, Lexicon, last_words
+from earmark.methodologies.entities.lexicon import Form, Lexicon
 from earmark.methodologies.entities.tokens import is_digits
 from earmark.methodologies.v3 import numerals
 from earmark.methodologies.v3.languages import LANGUAGES
+from earmark.methodologies.v3.lattice import last_words
 
 Value = int | Fraction
 # Empty words are appended to a text, so that rules can look past its end, or at index -1, without a check.

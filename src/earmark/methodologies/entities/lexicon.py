@@ -8,25 +8,11 @@ from typing import Literal
 from earmark.methodologies.entities.wording import WORDINGS, Wording
 from earmark.methodologies.v3.language import Language
 from earmark.methodologies.v3.languages import LANGUAGES
-from earmark.methodologies.v3.lattice import Lattice, Part, seq
+from earmark.methodologies.v3.lattice import Lattice, last_words
 
 Form = Literal["cardinal", "ordinal", "plural", "digits"]
 SCALES = (10**3, 10**6, 10**9, 10**12)
 ROMAN_UNITS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
-
-
-def last_words(part: Part | None, *, alone: bool = False) -> set[str]:
-    """Return the words that can end a reading or, with `alone`, those that are a whole reading."""
-    lattice: Lattice = seq(part)
-    starts, ends = {0}, {lattice.end}
-    for source, target, word in lattice.arcs:
-        if not word and source in starts:
-            starts.add(target)
-    for source, target, word in reversed(lattice.arcs):
-        if not word and target in ends:
-            ends.add(source)
-    arcs = (word for source, target, word in lattice.arcs if target in ends and (source in starts or not alone))
-    return {form for word in arcs if word for form in word.forms}
 
 
 def _forms(phrases: Iterable[str]) -> set[str]:

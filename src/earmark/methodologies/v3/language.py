@@ -57,6 +57,7 @@ class Language(ABC):
     # These are in lower case so that `tables` leaves them out, which keeps v3's signatures.
     most_decimals: ClassVar[int] = 6  # the longest run of digits that `decimal` is asked about
     only_cardinals: ClassVar[bool] = False
+    revised: ClassVar[bool] = False  # whether the rule `readings` applies
 
     def tables(self) -> object:
         """Return what a signature covers of the grammar, as a JSON value."""
@@ -113,6 +114,17 @@ class Language(ABC):
         """Return a further reading of the 1 in `1 million`, such as "a"."""
         return None
 
+    def after(self, number: int, reading: Lattice) -> Lattice | None:
+        """Return the readings that may follow the number with no word between, or None if there are none.
+
+        v3 allows all of them, and so reads 100 and then 50 as "one hundred fifty".
+        """
+        return reading
+
+    def halved(self, whole: int, power: int) -> Part | None:
+        """Return readings of `whole` and a half times a power of a thousand, such as "a million and a half"."""
+        return None
+
     def linked(self, number: int | None) -> Part | None:
         """Return the words that may be said between a number and the thing that it counts."""
         return None
@@ -136,6 +148,10 @@ class Language(ABC):
     def pair(self, number: int) -> Lattice:
         """Return two digits as they are said in a time or a year, such as "oh five" or "fifteen"."""
         return marked(number, self.DIGITS[0], self.DIGITS[number]) if number < 10 else self.cardinal(number)
+
+    def short_year(self, year: int) -> Lattice:
+        """Return the two digits of a year in a numeric date."""
+        return self.pair(year)
 
     def minutes(self, minute: int) -> Lattice:
         return marked(minute, alt(self.pair(minute), self.cardinal(minute)))

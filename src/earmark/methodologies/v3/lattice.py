@@ -102,6 +102,55 @@ def without(lattice: Lattice, word: str) -> Lattice:
     return lattice._replace(arcs=tuple(arc for arc in lattice.arcs if not (arc[2] and arc[2].usual == word)))
 
 
+def _starts(lattice: Lattice) -> set[int]:
+    """Return the nodes that can be reached without a word."""
+    starts = {0}
+    for source, target, word in lattice.arcs:
+        if not word and source in starts:
+            starts.add(target)
+    return starts
+
+
+def not_starting(lattice: Lattice, is_barred: Callable[[str], bool]) -> Lattice | None:
+    """Return only the readings whose first word is not barred, or None if there are none."""
+    starts = _starts(lattice)
+    if not any(is_barred(form) for source, _, word in lattice.arcs if word and source in starts for form in word.forms):
+        return lattice
+    arcs: list[Arc] = []
+    reached: set[int] = set()
+    for source, target, word in lattice.arcs:
+        kept = [(source, target, word)] if source in reached else []
+        if word and source in starts and (forms := [f for f in (word.usual, *sorted(word.forms)) if not is_barred(f)]):
+            kept.append((0, target, Word(forms[0], frozenset(forms), word.mark)))
+        if kept:
+            arcs += kept
+            reached.add(target)
+    return Lattice(tuple(arcs), lattice.end) if lattice.end in reached else None
+
+
+def last_words(part: Part | None, *, alone: bool = False) -> set[str]:
+    """Return the words that can end a reading or, with `alone`, those that are a whole reading."""
+    lattice = seq(part)
+    starts, ends = _starts(lattice), {lattice.end}
+    for source, target, word in reversed(lattice.arcs):
+        if not word and target in ends:
+            ends.add(source)
+    arcs = (word for source, target, word in lattice.arcs if target in ends and (source in starts or not alone))
+    return {form for word in arcs if word for form in word.forms}
+
+
+def words_after(lattice: Lattice, words: set[str]) -> set[str]:
+    """Return the words that come right after one of these in some reading."""
+    nodes: set[int] = set()
+    found: set[str] = set()
+    for source, target, word in lattice.arcs:
+        if word and source in nodes:
+            found |= word.forms
+        if (word and not words.isdisjoint(word.forms)) or (not word and source in nodes):
+            nodes.add(target)
+    return found
+
+
 def as_written(slots: Iterable[Slot]) -> list[str]:
     return [slot if isinstance(slot, str) else slot.written for slot in slots]
 

@@ -1,5 +1,7 @@
 """The readings of one run of digits and separators: a number, a decimal, a fraction, a time, a date or a code."""
 
+from collections.abc import Iterator
+
 import regex
 
 from earmark.methodologies.cardinals import MAX_DIGITS
@@ -10,6 +12,7 @@ PHONE_DIGITS = range(5, 21)
 CLOCK = regex.compile(r"([01]?\d|2[0-4])[:.]([0-5]\d)")
 DATE = regex.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)")
 ISO_DATE = regex.compile(r"(\d{4})-(\d\d)-(\d\d)")
+TOLL_FREE = regex.compile(r"\d?800|0\d00")
 FRACTION = regex.compile(r"(?:([1-9]\d{0,5}) )?([1-9]\d{0,2})/([1-9]\d{0,2})")
 
 
@@ -18,11 +21,13 @@ def readings(written: str, language: Language, *, counted: bool = False) -> Latt
 
     `counted` means that a unit or a scale follows, so `3.15` is not a time.
     """
-    amounts = [_amount(whole, digits, written, language) for whole, digits in values(written, language)]
+    is_amount = counted and language.revised
+    amounts = [_amount(*value, written, language, pointed=is_amount) for value in values(written, language)]
     time = None if counted and amounts else _clock(written, language)
     meant = [*amounts, time, date(written, language), _fraction(written, language)]
     if written.isdigit():
-        return alt(*amounts, code(written, language) if len(written) > 2 or not amounts else None)
+        coded = code(written, language, grouped=not (is_amount and amounts))
+        return alt(*amounts, coded if len(written) > 2 or not amounts else None)
     # Spaces may group thousands or separate numbers. In a fraction the bar may be spoken or not, as in "24/7".
     apart = not any(meant) or ("/" not in written and " " in written)
     dotted = regex.fullmatch(r"\d+(\.\d+){2,}", written) and not any(meant)
@@ -42,7 +47,8 @@ def values(written: str, language: Language) -> list[tuple[int, str]]:
     if language.DECIMAL_MARK == "." and regex.fullmatch(r"\d*,\d+", written):
         return native  # in English, `1,5` is a list
     # Engines write a decimal point in every language. `1.200` is ambiguous only where points need not group thousands.
-    if "." in written and not language.GROUPS_BY_MARK:
+    # Even there, nobody writes ten as `10.000`.
+    if "." in written and not language.GROUPS_BY_MARK and not (language.revised and written.endswith("0")):
         return list(dict.fromkeys(native + foreign))
     return native or foreign
 
@@ -51,7 +57,7 @@ def integer(written: str, language: Language) -> int | None:
     return next((whole for whole, digits in values(written, language) if not digits), None)
 
 
-def code(digits: str, language: Language) -> Lattice:
+def code(digits: str, language: Language, *, grouped: bool = True) -> Lattice:
     """Return the readings of digits said one by one or, for a phone number, in any groups."""
     parts: list[tuple[int, int, Part]] = [(at, at + 1, language.DIGITS[int(digit)]) for at, digit in enumerate(digits)]
     for start in range(len(digits)):
@@ -62,14 +68,37 @@ def code(digits: str, language: Language) -> Lattice:
                 )
             in_pairs = len(digits) == 4 and len(group) == 2 and start != 1
             in_groups = len(digits) in PHONE_DIGITS or digits[0] == "0" or in_pairs
-            if in_groups and group[0] != "0" and (len(group) < 4 or group.endswith("00")):
+            if grouped and in_groups and group[0] != "0" and (len(group) < 4 or group.endswith("00")):
                 parts.append((start, start + len(group), language.bare(int(group), grouped=True)))
-    return marked(digits, spanning(sorted(parts, key=lambda part: part[:2])))
+    parts.sort(key=lambda part: part[:2])
+    return marked(digits, spanning(_kept_apart(digits, parts, language) if language.revised else parts))
+
+
+def _kept_apart(digits: str, parts: list[tuple[int, int, Part]], language: Language) -> Iterator[tuple[int, int, Part]]:
+    """Yield the groups of a code so that no two run together into one number, as 100 and 50 would into 150.
+
+    Positions are multiplied by 8. A round group ends just short of its position, at a node with its own ways on.
+    """
+
+    def end(start: int, stop: int) -> int:
+        is_round = digits[start] != "0" == digits[stop - 1] and stop < len(digits)
+        # The "eight hundred" of a toll-free number is followed by anything.
+        is_free = TOLL_FREE.fullmatch(digits[:stop]) and len(digits) - stop >= 4 and not digits.endswith("000")
+        return 8 * stop - (stop - start if is_round and not is_free else 0)
+
+    for start, stop, part in parts:
+        follows_digit = start and stop - start > 1
+        if reading := language.after(int(digits[start - 1]), seq(part)) if follows_digit else part:
+            yield 8 * start, end(start, stop), reading
+            for first, last, following in parts if end(start, stop) % 8 else ():
+                if first == stop and (apart := language.after(int(digits[start:stop]), seq(following))):
+                    yield end(start, stop), end(first, last), apart
 
 
 def price(written: str, currency: Currency, language: Language) -> Lattice | None:
     """Return the readings of an amount with two decimals that name the cents, or leave the currency unsaid."""
-    amounts = [(whole, int(digits)) for whole, digits in values(written, language) if len(digits) == 2]
+    lengths = (1, 2) if language.revised else (2,)
+    amounts = [(whole, int(f"{digits:0<2}")) for whole, digits in values(written, language) if len(digits) in lengths]
     if not amounts:
         return None
     whole, cents = amounts[0]
@@ -78,7 +107,7 @@ def price(written: str, currency: Currency, language: Language) -> Lattice | Non
     if not cents:
         return units
     change = seq(language.minutes(cents), language.linked(cents))
-    unnamed = marked(f"{whole}.{cents} {currency.name}", language.cardinal(whole), language.pair(cents))
+    unnamed = _side_by_side(f"{whole}.{cents} {currency.name}", whole, language.pair(cents), language)
     named = seq(units, opt(language.SYMBOLS["&"][0]), change, opt(currency.cents))
     return alt(named, unnamed if whole else seq(change, marked(currency.name, currency.cents)))
 
@@ -95,7 +124,8 @@ def date(written: str, language: Language) -> Lattice | None:
         return None
     years = language.bare(int(year), grouped=False)
     if len(year) == 2:
-        years = alt(language.pair(int(year)), *(language.bare(int(c + year), grouped=False) for c in ("20", "19")))
+        in_full = (language.bare(int(century + year), grouped=False) for century in ("20", "19"))
+        years = alt(language.short_year(int(year)), *in_full)
     valid = [(day, month) for day, month in orders if 1 <= day <= 31 and 1 <= month <= 12]
     if not valid:
         return None
@@ -106,7 +136,13 @@ def date(written: str, language: Language) -> Lattice | None:
     return alt(*spoken, _groups(written, language))
 
 
-def _amount(whole: int, digits: str, written: str, language: Language) -> Lattice:
+def _side_by_side(mark: str, number: int, following: Lattice, language: Language) -> Lattice | None:
+    apart = language.after(number, following)
+    return marked(mark, language.cardinal(number), apart) if apart else None
+
+
+def _amount(whole: int, digits: str, written: str, language: Language, *, pointed: bool) -> Lattice:
+    """`pointed` means that the point must be said, since "two fifty million" is 250 million and not 2.50."""
     if not digits:
         return alt(language.bare(whole, grouped=not written.isdigit()), _scaled(whole, language))
     kept = digits.rstrip("0")
@@ -116,9 +152,9 @@ def _amount(whole: int, digits: str, written: str, language: Language) -> Lattic
     head = language.bare(whole, grouped=True) if whole else opt(marked(0, language.DIGITS[0]))
     # A price is often said without its point: "four ninety nine".
     pointless = None
-    if len(digits) == 2 and whole and kept:
+    if len(digits) == 2 and whole and kept and not pointed:
         value = f"{whole}:{int(digits)}" if CLOCK.fullmatch(written) else f"{whole}.{digits}"
-        pointless = marked(value, language.cardinal(whole), language.pair(int(digits)))
+        pointless = _side_by_side(value, whole, language.pair(int(digits)), language)
     special = [language.decimal(whole, tail) for tail in (digits, kept) if 0 < len(tail) <= language.most_decimals]
     return alt(seq(head, language.POINT, alt(*tails)), *special, pointless, None if kept else language.cardinal(whole))
 
@@ -126,11 +162,16 @@ def _amount(whole: int, digits: str, written: str, language: Language) -> Lattic
 def _scaled(number: int, language: Language) -> Lattice | None:
     """Return a short reading of a large number, such as "two point five million" for 2,500,000."""
     power = (len(str(number)) - 1) // 3
+    if language.revised and power in range(1, len(language.THOUSANDS) - 1) and number * 4 % 1000 ** (power + 1) == 0:
+        power += 1  # half a million
     whole, rest = divmod(number, 1000**power)
     digits = str(rest).zfill(3 * power).rstrip("0")
-    if power < 2 or not 0 < len(digits) <= 2:
+    is_half = language.revised and power and digits == "5"
+    if (power < 2 and not is_half) or not 0 < len(digits) <= 2:
         return None
-    return seq(_amount(whole, digits, f"{whole}.{digits}", language), marked(number, language.THOUSANDS[power]))
+    amount = _amount(whole, digits, f"{whole}.{digits}", language, pointed=language.revised)
+    short = seq(amount, language.linked(None) if language.revised else None, marked(number, language.THOUSANDS[power]))
+    return alt(short, language.halved(whole, power)) if is_half else short
 
 
 def _clock(written: str, language: Language) -> Lattice | None:
@@ -147,14 +188,23 @@ def _fraction(written: str, language: Language) -> Lattice | None:
         return None
     whole, above, below = int(match[1]) if match[1] else None, int(match[2]), int(match[3])
     top, bottom = language.cardinal(above), language.cardinal(below)
-    barred = alt(seq(top, alt(*language.SYMBOLS["/"]), bottom), marked(f"{above}/{below}", top, bottom))
+    unbarred = _side_by_side(f"{above}/{below}", above, bottom, language)
+    barred = alt(seq(top, alt(*language.SYMBOLS["/"]), bottom), unbarred)
     return alt(
         marked(f"{(whole or 0) + above / below:g}", language.fraction(whole, above, below)) if below > 1 else None,
         seq(language.cardinal(whole) if whole else None, barred),
     )
 
 
-def _groups(written: str, language: Language) -> Lattice:
+def _groups(written: str, language: Language) -> Lattice | None:
+    """Return the groups of digits read one after another. Return None if two would run together into one number."""
     spoken = {".": opt(alt(*language.SYMBOLS["."])), "/": opt(alt(*language.SYMBOLS["/"])), ":": opt(language.RANGE)}
     parts = regex.findall(r"\d+|\D", written)
-    return seq(*(readings(part, language) if part.isdigit() else spoken.get(part) for part in parts))
+    said = [readings(part, language) if part.isdigit() else spoken.get(part) for part in parts]
+    if len(parts) == 3 and parts[0].isdigit() and parts[2].isdigit():
+        rest = seq(*said[1:])
+        if (apart := language.after(int(parts[0]), rest)) != rest:
+            # The English `200,55` is no list, then, but a foreign decimal.
+            apart = apart or (seq(language.POINT, said[2]) if parts[1] == "," else None)
+            return apart and seq(said[0], apart)
+    return seq(*said)

@@ -1,6 +1,6 @@
 """Reading digits in context: with a sign, a suffix, a scale or a unit, and in ranges and phone numbers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -20,8 +20,6 @@ DIGITS = r"""
   | \d{1,20}(?:[.,:/]\d{1,20}){0,5}
   | (?<![\w.])\.\d{1,20}
 """
-WORD_BEFORE = regex.compile(r"(?r)(\p{L}+)\.?\s+$")
-WORD_AFTER = regex.compile(r"\s+((?:of )?\p{L}+)")
 PHONE_GAP = regex.compile(r"[ ()-]{1,3}")
 RANGE_GAP = regex.compile(r" ?- ?")
 CONTEXT_CHARACTERS = 20
@@ -31,14 +29,19 @@ def _any_of(spellings: Iterable[str]) -> str:
     return "|".join(regex.escape(spelling) for spelling in sorted(spellings, key=len, reverse=True))
 
 
-def _unit(match: Match) -> str | None:
+def unit_of(match: Match) -> str | None:
     return match["currency"] or match["unit"]
 
 
 class Quantities:
+    DIGITS = DIGITS
+    WORD_BEFORE = regex.compile(r"(?r)(\p{L}+)\.?\s+$")
+    WORD_AFTER = regex.compile(r"\s+((?:of )?\p{L}+)")
+
     def __init__(self, language: Language) -> None:
         self._language = language
-        self._units = language.UNITS | {sign: each.name.split(" / ") for sign, each in language.CURRENCIES.items()}
+        names = {sign: currency.name.split(" / ") for sign, currency in language.CURRENCIES.items()}
+        self._units: dict[str, Sequence[Part]] = {**language.UNITS, **names}
         prefixes = _any_of(
             sign for sign in language.CURRENCIES if not sign.isalpha() or (sign.isascii() and len(sign) == 3)
         )
@@ -47,7 +50,7 @@ class Quantities:
             rf"""
             (?P<sign>(?<![\w)%°+-])[-+±])?
             (?:(?<!\p{{L}}|\d\ ?(?=\W\ ))(?P<currency>{prefixes})\ ?(?P<sign>-)?)?  # not the sign of "5 € 10 €"
-            (?P<digits>{DIGITS})
+            (?P<digits>{self.DIGITS})
             (?:\^(?P<exponent>\d{{1,2}})(?!\d))?
             (?:\ ?(?P<scale>{scales}|(?(currency)(?:{money_scales})|(?!)))(?![\w']))?
             (?(currency)|(?:
@@ -58,9 +61,7 @@ class Quantities:
             """,
             regex.VERBOSE,
         )
-        self._bare = lru_cache(maxsize=4096)(
-            lambda digits, counted: numerals.readings(digits, language, counted=counted)
-        )
+        self._bare = lru_cache(maxsize=4096)(self._readings)
         self._links = {f" {word} " for word in [*language.RANGE.split("|"), *language.SYMBOLS["&"][0].split("|")]}
 
     def split(self, text: str) -> Iterator[str | Span]:
@@ -76,6 +77,9 @@ class Quantities:
             done = self._end(run[-1])
         yield text[done:]
 
+    def _readings(self, digits: str, counted: bool) -> Lattice:
+        return numerals.readings(digits, self._language, counted=counted)
+
     def _runs(self, text: str) -> Iterator[list[Match]]:
         """Yield the quantities in groups. Neighbours share a group if they can be one phone number or a range."""
         run: list[Match] = []
@@ -90,7 +94,7 @@ class Quantities:
     def _continues(self, run: list[Match], match: Match) -> bool:
         gap = match.string[self._end(run[-1]) : match.start()]
         if gap in self._links:
-            return len(run) == 1 and _unit(match) is not None and _unit(match) == _unit(run[0])
+            return len(run) == 1 and unit_of(match) is not None and unit_of(match) == unit_of(run[0])
         return bool(RANGE_GAP.fullmatch(gap) or (PHONE_GAP.fullmatch(gap) and self._plain(run[-1], match)))
 
     def _plain(self, *matches: Match) -> bool:
@@ -113,27 +117,38 @@ class Quantities:
         return self._language.suffixed(number, self._language.letters(suffix.lstrip("-'")))
 
     def _spans(self, run: list[Match]) -> Iterator[Span]:
-        language, text = self._language, run[0].string
+        text = run[0].string
         parts = [self._read(run[0], among_digits=len(run) > 1)]
         gaps = [text[self._end(before) : match.start()] for before, match in pairwise(run)]
         for gap, match in zip(gaps, run[1:], strict=True):
-            link = gap if gap in self._links else opt(language.RANGE) if RANGE_GAP.fullmatch(gap) else None
-            parts.append(seq(link, self._read(match, among_digits=True)))
-        digits = "".join(regex.sub(r"\D", "", match["digits"]) for match in run)
-        others: list[Part | None] = []
-        is_code = len(digits) in numerals.PHONE_DIGITS or (
-            2 < len(digits) < 5 and (digits[0] == "0" or len(digits) == len(run))
-        )
-        if is_code and self._plain(*run) and (len(run) > 1 or not run[0]["digits"].isdigit()):
-            others.append(seq(self._sign(run[0]), numerals.code(digits, language)))
-        if len(run) == 2 and (unit := _unit(run[0])) and not run[0]["suffix"]:
-            # "$5-10" and "5% to 10%" are said with the unit once, at the end.
-            link = gaps[0] if gaps[0] in self._links else language.RANGE
-            others.append(seq(self._number(run[0]), link, self._number(run[1]), alt(*self._units[unit])))
+            parts.append(self._linked(run, gap, self._read(match, among_digits=True)))
+        others = [self._code(run), self._range(run[0], gaps[0], run[1]) if len(run) == 2 else None]
         if any(others):
             yield Span(text[run[0].start() : self._end(run[-1])], alt(seq(*parts), *others))
         else:
             yield from (Span(text[m.start() : self._end(m)], part) for m, part in zip(run, parts, strict=True))
+
+    def _linked(self, run: list[Match], gap: str, reading: Lattice) -> Lattice:
+        """Return a later quantity of the run, with what may be said for the gap before it."""
+        link = gap if gap in self._links else opt(self._language.RANGE) if RANGE_GAP.fullmatch(gap) else None
+        return seq(link, reading)
+
+    def _code(self, run: list[Match]) -> Lattice | None:
+        """Return the readings of the run as one string of digits, if it can be one."""
+        digits = "".join(regex.sub(r"\D", "", match["digits"]) for match in run)
+        is_code = len(digits) in numerals.PHONE_DIGITS or (
+            2 < len(digits) < 5 and (digits[0] == "0" or len(digits) == len(run))
+        )
+        if is_code and self._plain(*run) and (len(run) > 1 or not run[0]["digits"].isdigit()):
+            return seq(self._sign(run[0]), numerals.code(digits, self._language))
+        return None
+
+    def _range(self, first: Match, gap: str, second: Match) -> Lattice | None:
+        """Return `$5-10` or `5% to 10%` as said with the unit once, at the end."""
+        if not (unit := unit_of(first)) or first["suffix"]:
+            return None
+        link = gap if gap in self._links else self._language.RANGE
+        return seq(self._number(first), link, self._number(second), alt(*self._units[unit]))
 
     def _sign(self, match: Match) -> Lattice | None:
         return alt(*self._language.SYMBOLS[match["sign"]]) if match["sign"] else None
@@ -142,7 +157,7 @@ class Quantities:
         """Return the readings of the signed number with its exponent and scale, but without its unit."""
         language = self._language
         number = numerals.integer(match["digits"], language)
-        digits = self._bare(match["digits"], bool(match["scale"]) or _unit(match) not in {None, language.CLOCK_UNIT})
+        digits = self._bare(match["digits"], bool(match["scale"]) or unit_of(match) not in {None, language.CLOCK_UNIT})
         power = language.power(int(match["exponent"])) if match["exponent"] else None
         if not match["scale"]:
             return seq(self._sign(match), digits, power)
@@ -156,23 +171,29 @@ class Quantities:
         )
 
     def _read(self, match: Match, *, among_digits: bool) -> Lattice:
-        language, text = self._language, match.string
+        language = self._language
         number = numerals.integer(match["digits"], language)
         suffixed = self._suffixed(match)
-        following = WORD_AFTER.match(text, self._end(match))
-        after = following[1] if following else ""
+        after = self._word_after(match)
         if match["currency"] and after in language.CURRENCIES[match["currency"]].name.split("|"):
             return self._number(match)  # "$5 dollars" names the currency twice, and says it once
-        if (unit := _unit(match)) and not (suffixed and number and number >= 1000 and unit == "s"):
+        if (unit := unit_of(match)) and not (suffixed and number and number >= 1000 and unit == "s"):
             return alt(suffixed, self._measured(match, unit, number))
         reading = seq(self._sign(match), suffixed) if suffixed else self._number(match)
         if among_digits and match["digits"] == "0":
             return alt(reading, marked(0, language.DIGITS[0]))
         if number is not None and not (match["sign"] or match["scale"]):
-            before = WORD_BEFORE.search(text, max(0, match.start() - CONTEXT_CHARACTERS), match.start())
-            reading = language.beside(number, reading, before[1] if before else "", after)
+            reading = language.beside(number, reading, self._word_before(match), after)
         counts_something = after not in {"", "de"} and not suffixed
         return seq(reading, language.linked(None if match["scale"] else number) if counts_something else None)
+
+    def _word_before(self, match: Match) -> str:
+        word = self.WORD_BEFORE.search(match.string, max(0, match.start() - CONTEXT_CHARACTERS), match.start())
+        return word[1] if word else ""
+
+    def _word_after(self, match: Match) -> str:
+        word = self.WORD_AFTER.match(match.string, self._end(match))
+        return word[1] if word else ""
 
     def _measured(self, match: Match, unit: str, number: int | None) -> Lattice:
         language = self._language

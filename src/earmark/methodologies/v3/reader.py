@@ -1,19 +1,21 @@
 """Reading a text into slots: plain words, and spans that have several readings."""
 
-import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from operator import add
+from operator import add, itemgetter
 
 import regex
 
 from earmark.methodologies.text import ASCII_TOKEN, INITIALS, LETTERS, UNSPACED, within_limit, without_tags
-from earmark.methodologies.v3 import characters, lattice
+from earmark.methodologies.v3 import characters, lattice, romans
 from earmark.methodologies.v3.language import Language
-from earmark.methodologies.v3.lattice import NOTHING, Part, Slot, Span, alt, as_written, joined, marked, opt, seq
+from earmark.methodologies.v3.lattice import NOTHING, Part, Slot, Span, alt, as_written, joined, marked, opt
+from earmark.methodologies.v3.notations import Notations
 from earmark.methodologies.v3.quantities import Quantities
+from earmark.methodologies.v3.revised import Revised
+from earmark.methodologies.v3.revised_quantities import RevisedQuantities
 
 TOKEN = regex.compile(
     rf"""
@@ -28,12 +30,6 @@ TOKEN = regex.compile(
 )
 ALTERNATIVES = regex.compile(r"\{([^{}]*/[^{}]*)\}")
 SPACED_SLASH = regex.compile(r"(?<!\S)/(?!\S)")
-# A single letter is a numeral only among Cyrillic words or before an ordinal's ending.
-ROMAN = regex.compile(
-    r"\b(?=[IVX]{2}|(?<=\p{Cyrillic} )[IVX]\b|[IVX](?: \p{Cyrillic}|-(?:a|lea)\b))"
-    r"X{0,3}(?:IX|IV|V?I{0,3})\b(?:-[a-zа-я]+\b)?"
-)
-MAYBE_ROMAN = re.compile(r"[IVX][IVX-]|[^\0-\x7f]")  # far quicker to rule out
 CYRILLIC_ROMAN = regex.compile(r"\b[ХІIVX]{2,}\b")
 DIGIT = regex.compile(r"\d")
 STRESS = regex.compile(r"(?<=[аеиоуыэюяё])\u0301")
@@ -66,7 +62,13 @@ class Reader:
     def __init__(self, language: Language | None, rules: frozenset[str], aliases: Iterable[Sequence[str]]) -> None:
         """Without a language, only the steps that suit any language apply."""
         self._language, self._rules = language, rules
-        self._quantities = Quantities(language) if language and "numbers" in rules else None
+        self._quantities: Quantities | None = None
+        self._notations: Notations | None = None
+        if isinstance(language, Revised) and "numbers" in rules:
+            self._quantities = RevisedQuantities(language)
+            self._notations = Notations(language, rules, lambda text: self._slots(self._digits_and_text(text)))
+        elif language and "numbers" in rules:
+            self._quantities = Quantities(language)
         self._word = lru_cache(maxsize=200_000)(self._read_word)
         self._hesitations: set[str] = set()  # the hesitations among the words read so far
         self._in_context = [
@@ -76,11 +78,14 @@ class Reader:
         # Aliases with digits, such as GPT-4, have to be found before the digits are read as a quantity.
         self._digit_aliases: list[tuple[regex.Pattern[str], Span]] = []
         groups = list(aliases) if "aliases" in rules else []
+        spellings = [written for group in groups for written in group]
         if language and "compounds" in rules:
             groups += [[apart, apart.replace(" ", "")] for apart in language.COMPOUNDS]
         if language and "spelling" in rules:
             groups += language.VARIANTS
         self._learn(groups, language.ABBREVIATIONS if language and "abbreviations" in rules else {})
+        if self._notations:
+            self._notations.keep_whole(spellings)
 
     def reference(self, text: str) -> list[Slot]:
         within_limit(text)
@@ -107,9 +112,9 @@ class Reader:
             text = characters.without_lookalikes(text, cyrillic=cyrillic)
         else:
             text = unicodedata.normalize("NFKC", text)
-        slots: list[Slot] = []
-        for part in self._quantities_and_text(text):
-            slots += self._words(part) if isinstance(part, str) else [part]
+        slots = self._slots(self._quantities_and_text(text))
+        if self._notations:
+            slots = self._notations.beside_numbers(slots)
         if self._language and self._language.UNJOINED:
             slots = list(self._unjoined(slots, self._language.UNJOINED))
         return slots
@@ -164,13 +169,24 @@ class Reader:
         return tuple(self._canonical(token) for token in TOKEN.findall(characters.unified(text).lower()))
 
     def _quantities_and_text(self, text: str) -> Iterator[str | Span]:
+        found: list[romans.Found] = []
+        if self._language and self._quantities and not self._language.only_cardinals:
+            found += romans.small(text, self._language)
+        if self._notations:
+            found = sorted(found + self._notations.found(text), key=itemgetter(0))
         done = 0
-        for match in ROMAN.finditer(text) if self._quantities and MAYBE_ROMAN.search(text) else ():
-            if match[0]:
-                yield from self._digits_and_text(text[done : match.start()])
-                yield self._roman(match[0].lower())
-                done = match.end()
+        for start, stop, span in found:
+            if start >= done:
+                yield from self._digits_and_text(text[done:start])
+                yield span
+                done = stop
         yield from self._digits_and_text(text[done:])
+
+    def _slots(self, parts: Iterable[str | Span]) -> list[Slot]:
+        slots: list[Slot] = []
+        for part in parts:
+            slots += self._words(part) if isinstance(part, str) else [part]
+        return slots
 
     def _digits_and_text(self, text: str) -> Iterator[str | Span]:
         text = text.lower().replace("i\u0307", "i")
@@ -184,16 +200,6 @@ class Reader:
                 yield from self._quantities.split(part)
             else:
                 yield part
-
-    def _roman(self, written: str) -> Span:
-        assert self._language
-        letters, _, suffix = written.partition("-")
-        values = [{"i": 1, "v": 5, "x": 10}[letter] for letter in letters]
-        number = sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True))
-        spoken = seq(self._language.regnal(number), suffix)
-        return Span(
-            written, alt(self._language.suffixed(number, suffix) if suffix else None, spoken, seq(letters, suffix))
-        )
 
     def _words(self, text: str) -> list[Slot]:
         plain = text.isascii() and not characters.NOT_PLAIN.search(text)
@@ -226,9 +232,7 @@ class Reader:
         if not language:
             return word
         if token in language.SYMBOLS or (token in language.CURRENCIES and not token.isalpha()):
-            spoken = (
-                alt(*language.SYMBOLS[token]) if token in language.SYMBOLS else seq(language.CURRENCIES[token].name)
-            )
+            spoken = alt(*language.SYMBOLS.get(token) or language.CURRENCIES[token].name.split(" / "))
             return Span(token, opt(spoken) if token == "." else spoken)
         if "." in word and not DIGIT.search(word):
             return Span(word, alt(word.replace(".", ""), word.replace(".", " ")))
@@ -236,6 +240,8 @@ class Reader:
             return Span(word, marked(f"stress {stress.start()}", word))
         if self._quantities and len(parts := language.split(word)) > 1:
             return Span(word, alt(word, " ".join(parts)))
+        if isinstance(language, Revised) and "abbreviations" in self._rules and (letters := language.by_letters(word)):
+            return Span(word, alt(word, letters))
         if "hesitations" in self._rules and regex.fullmatch(language.HESITATION, word):
             self._hesitations.add(word)
         return word

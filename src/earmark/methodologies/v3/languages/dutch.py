@@ -32,13 +32,9 @@ def _below_hundred(number: int) -> Lattice:
     return alt(without_accents(word), apart)
 
 
-def _hundreds(number: int) -> Lattice:
-    hundreds, rest = divmod(number, 100)
-    head = seq(opt("een") if hundreds == 1 else _below_hundred(hundreds), "honderd") if hundreds else None
-    return seq(head, opt("en") if head and 0 < rest < 13 else None, _below_hundred(rest) if rest else None)
-
-
 class Dutch(Language):
+    en_below = 13  # "en" may come before a smaller number, as in "honderd en een"
+
     DECIMAL_MARK = ","
     POINT = "komma|punt"
     RANGE = "tot|a"
@@ -90,11 +86,17 @@ class Dutch(Language):
         match = NUMERAL.fullmatch(word)
         return match.captures("part") if match else [word]
 
+    def _hundreds(self, number: int) -> Lattice:
+        hundreds, rest = divmod(number, 100)
+        head = seq(opt("een") if hundreds == 1 else _below_hundred(hundreds), "honderd") if hundreds else None
+        joint = opt("en") if head and 0 < rest < self.en_below else None
+        return seq(head, joint, _below_hundred(rest) if rest else None)
+
     def cardinal(self, number: int) -> Lattice:
         parts: list[Part] = []
         for group, power in groups(number):
-            count = marked(group, _hundreds(group))
-            joint = opt("en") if parts and group < 13 else None
+            count = marked(group, self._hundreds(group))
+            joint = opt("en") if parts and group < self.en_below else None
             scale = marked(number, NL_SCALES[power]) if power else None
             parts.append(seq(joint, opt(count) if power and group == 1 else count, scale))
         whole = marked(number, without_accents(" ".join(cardinal(str(number), "nl"))))
@@ -108,7 +110,7 @@ class Dutch(Language):
 
     def bare(self, number: int, *, grouped: bool) -> Lattice:
         head, rest = divmod(number, 100)
-        hundreds = marked(number, _hundreds(number)) if 10 < head < 100 and head % 10 else None
+        hundreds = marked(number, self._hundreds(number)) if 10 < head < 100 and head % 10 else None
         pairs = (
             marked(number, _below_hundred(head), self.pair(rest)) if 10 <= head < 100 and rest and not grouped else None
         )

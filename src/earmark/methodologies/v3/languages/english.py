@@ -24,7 +24,7 @@ EURO = Currency("euros|euro", "cents|cent")
 POUND = Currency("pounds|pound", "pence|p|penny")
 
 
-def _nth(word: str) -> str:
+def nth(word: str) -> str:
     return IRREGULAR.get(word) or (f"{word[:-1]}ieth" if word.endswith("y") else f"{word}th")
 
 
@@ -126,7 +126,7 @@ class English(Language):
         return seq(*parts) if number else marked(0, "zero|nought|naught|nil")
 
     def ordinal(self, number: int) -> Lattice:
-        return reworded(self.bare(number, grouped=False), _nth)
+        return reworded(self.bare(number, grouped=False), nth)
 
     def regnal(self, number: int) -> Lattice:
         return alt(self.cardinal(number), seq(opt("the"), self.ordinal(number)))
@@ -164,8 +164,8 @@ class English(Language):
         return marked(f"{whole}.{digits}", self.fraction(whole or None, *simple)) if simple else None
 
     def fraction(self, whole: int | None, above: int, below: int) -> Part:
-        nth = self.ordinal(below) if above == 1 else reworded(self.cardinal(below), lambda word: f"{_nth(word)}s")
-        name = {2: "half|halves", 4: "quarter|quarters|fourth|fourths"}.get(below, nth)
+        named = self.ordinal(below) if above == 1 else reworded(self.cardinal(below), lambda word: f"{nth(word)}s")
+        name = {2: "half|halves", 4: "quarter|quarters|fourth|fourths"}.get(below, named)
         part = seq("one|a|an" if above == 1 else self.cardinal(above), name)
         if whole:
             return seq(self.cardinal(whole), opt("and"), part)
@@ -192,5 +192,5 @@ class English(Language):
         return alt(marked(time, hours, self.pair(minute)), relative)
 
     def date(self, day: int, month: Lattice, month_number: int, year: Lattice) -> Lattice:
-        nth = alt(seq(opt("the"), self.ordinal(day)), self.cardinal(day))
-        return seq(alt(seq(month, nth), seq(nth, opt("of"), month)), year)
+        named = alt(seq(opt("the"), self.ordinal(day)), self.cardinal(day))
+        return seq(alt(seq(month, named), seq(named, opt("of"), month)), year)

@@ -52,16 +52,6 @@ def _part_of(word: str, ending: str) -> str:
     return (stems.get(word) or word.rstrip("eăi")) + ending
 
 
-def _group(number: int) -> Lattice:
-    hundreds, rest = divmod(number, 100)
-    head = {0: None, 1: alt("o|una sută", "sută"), 2: "două sute"}.get(hundreds, f"{RO_SMALL[hundreds]} sute")
-    if rest < 20:
-        return seq(head, SMALL[rest] if rest else None)
-    tens, units = RO_TENS[rest // 10], SMALL[rest % 10]
-    joined = "|".join(f"{tens}și{unit}" for unit in units.split("|"))
-    return seq(head, alt(f"{tens} și {units}", joined) if rest % 10 else tens)
-
-
 class Romanian(Language):
     DECIMAL_MARK = ","
     POINT = "virgulă|punct"
@@ -107,10 +97,22 @@ class Romanian(Language):
         """Replace î inside a word with â, its modern spelling."""
         return regex.sub(r"(?<=[^î])î(?=[^î])", "â", word)
 
+    def below_hundred(self, number: int) -> Part:
+        if number < 20:
+            return SMALL[number]
+        tens, units = RO_TENS[number // 10], SMALL[number % 10]
+        joined = "|".join(f"{tens}și{unit}" for unit in units.split("|"))
+        return alt(f"{tens} și {units}", joined) if number % 10 else tens
+
+    def _group(self, number: int) -> Lattice:
+        hundreds, rest = divmod(number, 100)
+        head = {0: None, 1: alt("o|una sută", "sută"), 2: "două sute"}.get(hundreds, f"{RO_SMALL[hundreds]} sute")
+        return seq(head, self.below_hundred(rest) if rest else None)
+
     def cardinal(self, number: int) -> Lattice:
         parts: list[Part] = []
         for group, power in groups(number):
-            count, scale = marked(group, _group(group)), marked(number, SCALE_FORMS[power][group > 1])
+            count, scale = marked(group, self._group(group)), marked(number, SCALE_FORMS[power][group > 1])
             if not power:
                 parts.append(count)
             else:

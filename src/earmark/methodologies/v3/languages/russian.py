@@ -190,7 +190,8 @@ class Russian(Language):
         for tail in dict.fromkeys([digits, digits.rstrip("0") or "0"]):
             share = adjective(["", "десят", "сот", "тысячн", "десятитысячн", "стотысячн", "миллионн"][len(tail)])
             count = self.cardinal(int(tail))
-            readings.append(seq(self.cardinal(whole), opt(adjective("цел")), opt("и"), count, share))
+            counted = seq(opt(adjective("цел")), opt("и"), count)
+            readings.append(seq(self.cardinal(whole), self.after(whole, counted), share))
         short = marked(
             f"{whole}.{digits}",
             self.cardinal(whole),
