@@ -18,6 +18,10 @@ REVISED = {"en": RevisedEnglish(), "ru": RevisedRussian(), "ro": RevisedRomanian
 
 def grammar(lang: str, rules: Collection[str]) -> Language | None:
     """Return the language's grammar under these rules, or None if they give it none."""
+    if lang not in LANGUAGES and "languages" in rules:
+        from earmark.methodologies.v3.languages import cldr
+
+        return cldr.grammar(lang)
     if "readings" in rules and lang in REVISED:
         return REVISED[lang]
     return LANGUAGES.get(lang)
