@@ -10,6 +10,7 @@ from earmark import audio
 from earmark.corpora.demo import FOLDER
 from earmark.corpora.layouts import recognize
 from earmark.errors import BadInput
+from earmark.meetings.corpus import Meetings
 from earmark.meetings.truth import Truth, gaps, length_s, overlaps
 from earmark.settings import build
 from earmark.turns import Turn
@@ -147,3 +148,25 @@ def test_an_ordinary_corpus_is_recognized_without_loading_this_package():
         "sys.exit('earmark.meetings' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+VTT = "WEBVTT\n\n00:00.000 --> 00:02.000\n<v Ann>red cat</v>\n\n00:01.000 --> 00:03.000\n<v Bob>dog fox</v>\n"
+
+
+def test_a_vtt_with_voices_gives_a_meeting_its_speakers(read, tmp_path):
+    (clip,) = read({"a.vtt": VTT + "\n00:03.000 --> 00:04.000\n[music]\n"})
+    assert truth_of(clip).words == SAID
+    assert Meetings.recognize(tmp_path, "en") == {"path": tmp_path}
+    with pytest.raises(BadInput, match="'and so', at 3 s, has no speaker"):
+        read({"a.vtt": VTT + "\n00:03.000 --> 00:04.000\nand so\n"})
+
+
+def test_subtitles_and_replies_beside_an_stm_change_nothing(read):
+    reply = json.dumps({"segments": [{"speaker": "x", "start": 0, "end": 1, "text": "no"}]})
+    assert truth_of(read({"a.stm": STM, "a.vtt": VTT.replace("red", "blue"), "a.json": reply})[0]).words == SAID
+
+
+def test_a_laugh_is_left_out_of_der_up_to_the_nearest_word_or_turn_and_is_still_heard(read):
+    noises = "LEXEME a 1 2 0.2 dog lex Bob <NA>\nNON-LEX a 1 2.4 0.3 <NA> laugh Bob <NA>\n"
+    (clip,) = read({"a.rttm": RTTM + noises})
+    assert (truth_of(clip).noises, truth_of(clip).uem, len(truth_of(clip).speech)) == ([(2.2, 3)], None, 2)

@@ -237,3 +237,17 @@ def test_scored_clips_score_again_alone_but_not_with_a_text_that_has_no_speakers
     assert score_runs(clips, "v3", Statistics())[0].equals(summary)
     with pytest.raises(BadInput, match="does not say who spoke"):
         score_runs(clips.with_columns(reference=pl.lit("red")), "v3", Statistics())
+
+
+def test_time_within_a_vocal_noise_is_not_scored():
+    assert diarization.times(truth(noises=[(5, 7)]), PERFECT[:1]) == (6, 2, 0, 0)
+
+
+def test_a_diarized_reply_is_imported_as_turns_and_a_failed_one_is_unanswered(tmp_path):
+    (tmp_path / "a.json").write_text('{"segments": [{"speaker": "x", "start": 0, "end": 4, "text": "red cat"}]}')
+    (tmp_path / "b.json").write_text('{"error": "timeout"}')
+    truths = dict.fromkeys("abc", truth().model_dump_json())
+    assert importing.systems([tmp_path], "theirs", truths) == {"theirs": {"a": [Turn("x", 0, 4, "red cat")]}}
+    (tmp_path / "c.txt").write_text("red cat")
+    with pytest.raises(BadInput, match=r"c\.txt does not say who spoke when"):
+        importing.systems([tmp_path], "theirs", truths)

@@ -231,7 +231,7 @@ def test_files_of_one_name_are_named_after_their_folders():
         ("s.stm", "007 1 a 2 1 x\n", "line 1: the segment ends before it starts"),
         ("s.xls", "", "does not read .xls"),
         ("s", {"007.srt": "1\n00:00:01 -> 00:00:02\nx\n"}, "007.srt line 1: a cue must start"),
-        ("s", {"007.srt": SRT, "007.txt": "x"}, "also answers '007'"),
+        ("s", {"007.srt": SRT, "007.txt": "x"}, "are different transcripts of one recording"),
         ("s", {"007.wav": ""}, "holds no .txt"),
     ],
 )
@@ -275,3 +275,61 @@ def test_nists_example_stm_reads(shared):
         ("nico", "NICO IS HERE"),
         ("jon", ""),
     ]
+
+
+def test_a_word_in_parentheses_is_optional_in_nists_references():
+    rows = read("sys.trn", "x (s-1)", ("ref.trn", "(%HESITATION) a (farmer) (sh-) { (so) / well } (s-1)"))
+    assert rows["reference"].item() == "(%HESITATION) a { farmer / @ } (sh-) { so / @ / well }"
+
+
+def test_a_hypothesis_takes_the_alternatives_that_fit_and_ids_match_in_any_case():
+    lines = ["* * <ALT_BEGIN>", "0 1 it", "1 1 is", "* * <ALT>", "0 1 it", "1 1 has", "* * <ALT_END>", "2 1 (uh)"]
+    ctm = "".join(f"CALL a {line}\n" for line in [*lines, "3 1 gone"])
+    assert read("sys.ctm", ctm, ("ref.stm", "call A ann 0 4 it has gone"))["hypothesis"].item() == "it has gone"
+    assert by_id(read("sys.trn", "{ a / the } cat (S-1)", ("ref.trn", "the cat (s-1)"))) == {"s-1": "the cat"}
+
+
+def test_words_in_overlapping_segments_go_where_they_fit():
+    stm = "m 1 ann 0 6 the plan is very good\nm 1 bob 1 4 yes the best\n"
+    ctm = "".join(f"m 1 {at * 0.5} 0.4 {w}\n" for at, w in enumerate("the plan yes is the very rest good".split()))
+    assert read("sys.ctm", ctm, ("ref.stm", stm))["hypothesis"].to_list() == ["the plan is very good", "yes the rest"]
+
+
+def test_nists_channels_find_the_sides_of_a_call():
+    references = ("ref.csv", "audio,channel,text\ncall.wav,1,yes\ncall.wav,2,no\n")
+    assert by_id(read("sys.ctm", "call B 0 1 no\ncall A 1 1 yes\n", references)) == {"call_1": "yes", "call_2": "no"}
+    rows = read("sys.csv", "file,channel,text\n/x/call.wav,right,no\n/x/call.wav,left,yes\n", references)
+    assert by_id(rows) == {"call_1": "yes", "call_2": "no"}
+
+
+def test_seglst_gives_a_text_for_each_session():
+    segments = [("u2", 1, "b"), ("u2", 0, "a"), ("007", 0, "c")]
+    listed = [{"session_id": s, "speaker": w, "start_time": t, "end_time": 2, "words": w} for s, t, w in segments]
+    assert by_id(read("sys.json", json.dumps(listed))) == {"007": "c", "u2": "a b", "u3": None}
+
+
+def label_studio(*annotations):
+    def result(text, start):
+        return {"type": "textarea", "from_name": "transcription", "value": {"text": [text], "start": start, "end": 9}}
+
+    done = [{"result": [result(*region) for region in regions]} | more for regions, more in annotations]
+    return {"id": 7, "data": {"audio": "/data/upload/3/0f1e2d3c-one.wav"}, "annotations": done}
+
+
+@pytest.mark.parametrize("name", ["one", "7", "0f1e2d3c-one.wav"])
+def test_a_label_studio_task_is_its_regions_in_order_under_its_audios_name(name):
+    task = label_studio(([("skipped", 0)], {"was_cancelled": True}), ([("there", 2), ("hello", 1)], {}))
+    rows = read("sys.tsv", f"{name}\thi\n", ("export.json", json.dumps([task])))
+    assert rows.select("clip_id", "reference", "hypothesis").rows() == [("one", "hello there", "hi")]
+
+
+def test_a_label_studio_task_needs_one_annotation():
+    with pytest.raises(BadInput, match="task 7: its annotations differ"):
+        read("sys.tsv", "one\thi\n", ("e.json", json.dumps([label_studio(([("a", 0)], {}), ([("b", 0)], {}))])))
+    with pytest.raises(BadInput, match="task 7: the reference is blank"):
+        read("sys.tsv", "one\thi\n", ("e.json", json.dumps([label_studio()])))
+
+
+def test_a_lone_text_keeps_its_first_word_unless_that_is_the_references_name():
+    assert read("sys.txt", "MP3 won", ("said.txt", "MP3 won")).row(0, named=True)["reference"] == "MP3 won"
+    assert read("sys.txt", "u_1 it won", ("u_1.txt", "it won"))["hypothesis"].item() == "it won"

@@ -15,6 +15,7 @@ from earmark.engines.faults import Fatal, Fault, Rejected, Transient, of_connect
 from earmark.engines.live import Live, messages_of
 from earmark.engines.service import Ask, Call, Hosted, Url, wav_bytes
 from earmark.engines.streaming import Draft, Streaming
+from earmark.exchange.providers import deepgram as replies
 from earmark.money import Usage, reported
 from earmark.turns import Turn, of_segments, of_words
 from earmark.workspace import Locate
@@ -59,11 +60,10 @@ class Deepgram(Surcharged, Hosted):
 
 
 def _words(channel: Any) -> list[Turn]:
-    """Return each word as the transcript spells it, which is `punctuated_word` if that is present."""
-    words = [word for best in channel["alternatives"][:1] for word in best["words"]]
+    words = replies.words(channel)
     if not words and any(best["transcript"].strip() for best in channel["alternatives"][:1]):
         raise ValueError("The transcript comes without its words.")
-    return of_segments(word | {"text": word.get("punctuated_word") or word["word"]} for word in words)
+    return of_segments(words)
 
 
 class DeepgramFiles(Deepgram):
@@ -77,8 +77,7 @@ class DeepgramFiles(Deepgram):
 
     @classmethod
     def text(cls, response: Any) -> str:
-        transcript: str = response["results"]["channels"][0]["alternatives"][0]["transcript"].strip()
-        return transcript
+        return replies.text(response)
 
     @classmethod
     def turns(cls, response: Any) -> list[Turn]:

@@ -12,6 +12,7 @@ from earmark.credentials import Variable, key
 from earmark.engines.diarizing import Surcharged
 from earmark.engines.faults import Fatal, Fault, Transient, of_connection, of_status
 from earmark.engines.service import Ask, Call, Hosted, Url, is_loopback, wav_bytes
+from earmark.exchange.providers import openai as replies
 from earmark.money import Price, TokenPrice, Usage, reported
 from earmark.turns import Turn, of_segments
 from earmark.workspace import Locate
@@ -106,11 +107,7 @@ class OpenAiFormat(Surcharged):
 
     @classmethod
     def text(cls, response: Any) -> str:
-        text = response.get("text") if isinstance(response, dict) else None
-        if not isinstance(text, str):
-            raise ValueError(f"The reply holds no text: {response}")
-        # whisper.cpp ends each segment with a newline.
-        return " ".join(filter(None, map(str.strip, text.splitlines())))
+        return replies.text(response)
 
     @classmethod
     def turns(cls, response: Any) -> list[Turn]:

@@ -1,72 +1,140 @@
-"""A file for each clip: plain text, SubRip or WebVTT."""
+"""Files that are each the transcript of one recording, alone or in a folder."""
 
-import html
+import logging
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from earmark import tables
-from earmark.errors import BadInput
-from earmark.exchange.entries import Entry
-from earmark.exchange.segments import Segment
+from earmark.errors import BadInput, refuse_all
+from earmark.exchange import formats, labels, placing, replies
+from earmark.exchange.entries import Entry, Side, scored, without_audio_suffix
+from earmark.exchange.matching import CHANNELS
+from earmark.exchange.segments import Document, Failed, Segment, Unrecognized, in_order, text_of
 
-SUFFIXES = {".txt", ".srt", ".vtt"}
-TIME = r"(?:\d+:)?\d+:\d+(?:[.,:]\d+)?"
-TIMING = re.compile(rf"{TIME}\s*-->\s*{TIME}")
-MARKUP = re.compile(rf"</?(?:[biucv]|font|lang|ruby)(?:[.\s][^<>]*)?>|<rt>.*?</rt>|<{TIME}>|\{{\\[^{{}}]*\}}", re.I)
-VOICE = re.compile(r"<v(?:\.\S+)?\s+([^<>]+)>")
-VTT_BLOCK = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)\b")
+__all__ = ["SUFFIXES", "from_json", "read_segments", "text_of"]
 
+log = logging.getLogger(__name__)
 
-def files_in(folder: Path) -> list[Path]:
-    files = (file for file in folder.rglob("*") if tables.suffix_of(file) in SUFFIXES and file.is_file())
-    return sorted(file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts))
-
-
-def read(path: Path, folder: Path) -> Entry:
-    """Read a file as one clip, whose id is the file's path below the folder without the suffix."""
-    clip_id = path.relative_to(folder).with_name(tables.stem_of(path)).as_posix()
-    lines = [line.strip() for line in tables.read_lines(path)]
-    if tables.suffix_of(path) not in {".srt", ".vtt"}:
-        return Entry(str(path), clip_id, " ".join(filter(None, lines)))
-    marked = " ".join(_cue_lines(path, lines))
-    voices = set(VOICE.findall(marked))
-    try:
-        text = " ".join(html.unescape(MARKUP.sub("", marked)).split())
-    except ValueError:
-        raise BadInput(f"{path}: a `&#…;` is too long to be a character. Fix it.") from None
-    return Entry(str(path), clip_id, text, voices.pop() if len(voices) == 1 else None)
+SUFFIXES = set(".txt .lab .srt .vtt .sbv .ass .ssa .ttml .dfxp .lrc .textgrid .eaf .nlp .json .tsv .csv".split())
 
 
 def read_segments(path: Path) -> list[Segment]:
     """Read a file that is one recording's transcript."""
-    entry = read(path, path.parent)
-    return [Segment(entry.text or "", entry.speaker)]
+    return segments_of(_only(path, "reference"))
 
 
-def text_of(segments: Iterable[Segment]) -> str:
-    return " ".join(segment.text for segment in segments if segment.text)
+def from_json(content: object, where: str) -> list[Segment] | None:
+    """Read a provider's reply that is already parsed, or return None if it is none."""
+    document = replies.read(content, where)
+    return None if document is None else segments_of(document)
 
 
-def _cue_lines(path: Path, lines: list[str]) -> list[str]:
-    vtt = tables.suffix_of(path) == ".vtt"
-    filled = [(at, line) for at, line in enumerate(lines) if line]
-    spoken: list[str] = []
-    in_cue = in_note = False
-    for (at, line), (next_at, following) in zip(filled, [*filled[1:], (0, "")], strict=False):
-        opens_block = at == 0 or not lines[at - 1]
-        if TIMING.match(line):
-            in_cue, in_note = True, False
-        elif vtt and opens_block and VTT_BLOCK.match(line):
-            in_note = True
-        elif in_note and not opens_block:
-            continue
-        elif TIMING.match(following) and (
-            (opens_block and next_at == at + 1) or (line.isdigit() and not vtt and not TIMING.match(lines[at - 1]))
-        ):
-            continue  # the next cue's number or name
-        elif "-->" in line or not in_cue:
-            raise BadInput(f"{path} line {at + 1}: a cue must start with `00:00:01.000 --> 00:00:02.500`. Fix it.")
-        else:
-            spoken.append(line)
-    return spoken
+def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
+    files = (file for file in folder.rglob("*") if tables.suffix_of(file) in suffixes and file.is_file())
+    return sorted(file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts))
+
+
+def in_folder(folder: Path, side: Side, is_clip: Callable[[str], bool]) -> list[Document]:
+    """Read a folder's files, each named by its path there. One that is no transcript and names no clip is skipped."""
+    groups = defaultdict(list)
+    for file in files_in(folder, SUFFIXES | formats.UNREAD):
+        name = file.relative_to(folder).with_name(tables.stem_of(file)).as_posix()
+        groups[without_audio_suffix(name)].append(file)
+    documents: list[Document] = []
+    problems: list[str] = []
+    skipped: list[str] = []
+    for name, files in groups.items():
+        try:
+            document = _best(files, side)
+            documents.append(
+                document._replace(name=name, other_names=(*filter(None, [document.name]), *document.other_names))
+            )
+        except BadInput as error:
+            # A text file among references is meant as one, whatever it holds.
+            meant = is_clip(name) or (side == "reference" and any(tables.suffix_of(f) == ".txt" for f in files))
+            (skipped if isinstance(error, Unrecognized) and not meant else problems).append(str(error))
+    refuse_all(problems if documents else problems + skipped)
+    if skipped:
+        log.warning(
+            "%s: skipping %d files that are no clip's transcript. The first: %s", folder, len(skipped), skipped[0]
+        )
+    return documents
+
+
+def of_recordings(timed: Sequence[Entry]) -> list[Document]:
+    """Return a document for each recording of an STM, a CTM or SegLST. Channels A and B are 1 and 2."""
+    recordings: dict[str, list[Entry]] = defaultdict(list)
+    for (recording, _), parts in placing.tracks(scored(timed)).items():
+        recordings[recording] += parts
+    labels = sorted({str(entry.channel).lower() for entry in timed})
+    shift = "0" in labels
+    numbers = {
+        label: int(label) + shift if re.fullmatch("[0-9]{1,2}", label) else CHANNELS.get(label) for label in labels
+    }
+    return [
+        Document(
+            parts[0].where,
+            in_order(
+                Segment(e.text or "", e.speaker, numbers[str(e.channel).lower()], e.start_s, e.end_s) for e in parts
+            ),
+            parts[0].recording,
+        )
+        for parts in recordings.values()
+    ]
+
+
+def segments_of(document: Document) -> list[Segment]:
+    if document.failure:
+        raise Failed(f"{document.where} is the reply of a job that failed ({document.failure}). Transcribe it again.")
+    return document.segments or []
+
+
+def person(segments: list[Segment]) -> str | None:
+    """Return the speaker if there is only one, and the label is a name. `Speaker 1` is another person in each file."""
+    voices = {each.speaker for each in segments if each.text}
+    voice = voices.pop() if len(voices) == 1 else None
+    return voice if voice and not labels.ANONYMOUS.fullmatch(voice) else None
+
+
+def _best(files: Sequence[Path], side: Side) -> Document:
+    """Return the most detailed transcript among files that agree, as the five that Whisper writes do."""
+    documents, refusals = [], []
+    for file in files:
+        try:
+            documents.append(_only(file, side))
+        except Unrecognized as error:
+            refusals.append(error)
+    if not documents:
+        raise refusals[0]
+    first, *others = sorted(documents, key=_detail, reverse=True)
+    for other in others:
+        if _letters(other) != _letters(first):
+            raise BadInput(f"{other.where} and {first.where} are different transcripts of one recording. Keep one.")
+    return first
+
+
+def _only(path: Path, side: Side) -> Document:
+    content = formats.read(path, side, one=True)
+    if isinstance(content, formats.Listing) and content.kind in {"stm", "ctm", "seglst"}:
+        content = of_recordings(content.entries)
+    elif isinstance(content, formats.Listing) and len(content.entries) == 1 and content.kind in {"clips", "trn"}:
+        (entry,) = content.entries
+        if entry.text is not None and entry.clip_id in {tables.stem_of(path), "transcript", "transcription"}:
+            content = [Document(str(path), [Segment(entry.text)])]
+    if not isinstance(content, list) or len(content) != 1:
+        raise Unrecognized(
+            f"{path} holds a table, ids or other data, and no transcript of one recording that Earmark reads. "
+            "If it lists clips, give it alone. Otherwise save only the words, as plain text."
+        )
+    return content[0]
+
+
+def _detail(document: Document) -> list[bool]:
+    fields = ("channel", "speaker", "end_s")
+    return [any(getattr(each, field) is not None for each in document.segments or []) for field in fields]
+
+
+def _letters(document: Document) -> str | None:
+    return None if document.segments is None else re.sub(r"\W", "", text_of(document.segments))

@@ -4,7 +4,12 @@ from collections.abc import Iterable
 from pathlib import PureWindowsPath
 from typing import Literal, NamedTuple
 
-AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".mp4", ".webm", ".sph", ".aac"}
+# The same as `audio.SUFFIXES`, which scoring may not import.
+AUDIO_SUFFIXES = set(
+    ".wav .flac .mp3 .ogg .oga .opus .m4a .mp4 .aac .webm .wma .amr .aiff .aif .au .caf .sph .w64 .rf64 .aifc .mp2 "
+    ".ac3 .m4b .mka .weba .3ga .awb .mkv .mov .m4v .avi .wmv .asf .flv .3gp .3g2 .mpg .mpeg .vob "
+    ".ogv .ts .mts .m2ts".split()
+)
 IGNORED = "IGNORE_TIME_SEGMENT_IN_SCORING"
 
 Side = Literal["reference", "hypothesis"]
@@ -26,6 +31,7 @@ class Entry(NamedTuple):
     end_s: float = 0.0
     channel_number: int | None = None  # which channel of the audio `clip_id` names, from 1
     language: str | None = None
+    other_ids: tuple[str, ...] = ()  # by which a hypothesis also finds this reference
 
     @property
     def ignored(self) -> bool:

@@ -6,26 +6,34 @@ from pathlib import Path
 
 from earmark import tables
 from earmark.errors import BadInput, refuse_all
-from earmark.exchange.columns import seconds
 from earmark.exchange.entries import Entry
+from earmark.exchange.segments import UNSPACED
 from earmark.tables.delimited import unquote
 
 log = logging.getLogger(__name__)
 
-QUANTITY = re.compile(r"\W?[1-9][\d.,:]*(st|nd|rd|th|s|%)? ")
+# A sentence may start with a number, or with a word such as Q3 or COVID-19.
+NO_ID = re.compile(r"(\W?[1-9][\d.,:]*(st|nd|rd|th|s|%|-[a-z-]+)?|[A-Z]+-?[1-9]\d?[A-Z]?|[^\s_]+[,.?!]|\W\S*)( |$)")
 
 
 def is_text_file(path: Path) -> bool:
     return path.name.lower().removesuffix(".gz") == "text"
 
 
-def starts_with_ids(lines: list[str]) -> bool:
-    """Return whether most lines start with an id, and not with a word of running text."""
-    filled = [line for line in lines if line.strip()]
-    if len(filled) == 1 and QUANTITY.match(filled[0]):
-        return False
-    ids = [line for line in filled if "\t" in line.strip() or re.search(r"[\d_]", line.split()[0])]
-    return 2 * len(ids) > len(filled)
+def starts_with_ids(lines: list[str], *, strictly: bool) -> bool:
+    """Return whether most of these filled lines start with an id, and not with a word of running text.
+
+    `strictly` is for a file that should be one recording's text, where a number or a lone line proves nothing.
+    """
+    ids = [line for line in lines if "\t" in line or re.search(r"[\d_]", line.split()[0])]
+    if strictly or len(lines) == 1:
+        timings = len(lines) > 1 and all(re.match(r"\d+\s+\d+\s", line) for line in lines)
+        ids = [
+            line
+            for line in ids
+            if timings or "\t" in line or not (NO_ID.match(line) or UNSPACED.search(line.split()[0]))
+        ]
+    return 2 * len(ids) > len(lines) and not (strictly and len(lines) == 1 and "\t" not in lines[0])
 
 
 def read(path: Path) -> list[Entry]:
@@ -41,9 +49,14 @@ def read(path: Path) -> list[Entry]:
         ]
     )
     return [
-        entry._replace(speaker=speakers.get(entry.clip_id), duration_s=seconds(durations.get(entry.clip_id)))
+        entry._replace(speaker=speakers.get(entry.clip_id), duration_s=_seconds(durations.get(entry.clip_id)))
         for entry in entries
     ]
+
+
+def _seconds(written: str | None) -> float | None:
+    """Return None for what is no duration, since durations affect no score."""
+    return float(written) if written and re.fullmatch(r"\d{1,9}(\.\d*)?", written) else None
 
 
 def _beside(path: Path, name: str) -> dict[str, str | None]:

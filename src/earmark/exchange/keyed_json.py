@@ -22,11 +22,9 @@ def read(path: Path, roles: tables.Roles) -> list[Entry] | tables.Table:
     except RecursionError:
         raise BadInput(f"{path} is nested too deeply. Write it as {{id: text}}.") from None
     except json.JSONDecodeError as error:
-        if error.msg == "Extra data":
-            return tables.read(path, roles)
         raise BadInput(f"{path} line {error.lineno}: this is no valid JSON ({error.msg}). Fix it there.") from None
     if not isinstance(content, tuple) or tables.named_roles((key for key, _ in content), roles) > 1:
-        return tables.read(path, roles)
+        return tables.from_objects(path, tables.json_records(path), roles)
     lines = _key_lines(text, depth=1)
     if not (content and all(isinstance(value, tuple) for _, value in content)):
         return [_entry(path, line, *pair) for line, pair in zip(lines, content, strict=True)]
@@ -42,7 +40,10 @@ def _entry(path: Path, line: int, key: str, value: Any) -> Entry:
     if value != value:  # NaN, which is how pandas writes a missing value
         value = None
     if not (value is None or isinstance(value, str)):
-        raise BadInput(f"{where}: the value of '{key}' is no text. Write {{id: text}}, with null for no answer.")
+        raise BadInput(
+            f"{where}: the value of '{key}' is no text, and the file is no provider's reply that Earmark knows. "
+            "Write {id: text}, with null for no answer."
+        )
     return Entry(where, key.strip(), value)
 
 

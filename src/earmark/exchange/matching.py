@@ -1,29 +1,94 @@
-"""Finding the clip that an id in a file of hypotheses means."""
+"""Finding the clip that an id in a file of hypotheses means, and the clips of a recording's channels."""
 
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import PureWindowsPath
 
-from earmark.exchange.entries import without_audio_suffix
+from earmark.exchange.entries import Entry, without_audio_suffix
+
+# A name that ends in a channel: `call_1`, `call.left`, `call_A`, `call.channel_2`.
+SIDE = re.compile(r"(.+?)(?:[._-](?:ch|channel)[_-]?|[._])([1-9])|(.+)(?:[._-](left|right)|[._]([ab]))", re.IGNORECASE)
+CHANNELS = {"left": 1, "right": 2, "a": 1, "b": 2}
+# The id of a clip that is a later part of a recording.
+SPAN = re.compile(r"(.+)(?:_\d+\.\d{3}|@[\d.]+)")
 
 
 class Matcher:
     """Matches an id to the clip with that id, or else by the end of its path: `/data/calls/7.wav` is `calls/7`."""
 
-    def __init__(self, clip_ids: Iterable[str], audio_paths: Iterable[tuple[str, str]] = ()) -> None:
-        self._ids = set(clip_ids)
-        self._by_name: dict[str, list[tuple[tuple[str, ...], str]]] = defaultdict(list)
-        for clip_id, path in [*((clip_id, clip_id) for clip_id in self._ids), *audio_paths]:
-            parts = _parts(path)
-            self._by_name[parts[0]].append((parts, clip_id))
+    def __init__(
+        self, clip_ids: Iterable[str], audio_paths: Iterable[tuple[str, str]] = (), clips: Sequence[Entry] = ()
+    ) -> None:
+        """`clips` are the references, where they state a channel or other ids."""
+        self._channels = dict.fromkeys(clip_ids) | {clip.clip_id: clip.channel_number for clip in clips}
+        own = [(clip_id, clip_id) for clip_id in self._channels]
+        self._paths = _Index([*own, *audio_paths])
+        self._others = _Index((clip.clip_id, name) for clip in clips for name in clip.other_ids)
+        sides = {clip_id: side for clip_id in self._channels if (side := side_of(clip_id))}
+        self._channels |= {clip_id: side[1] for clip_id, side in sides.items() if not self._channels[clip_id]}
+        self._stated = {clip.clip_id for clip in clips if clip.channel_number}
+        self._sides = _Index((clip_id, name) for clip_id, (name, _) in sides.items())
+        self._in_parts = {match[1] for clip_id in self._channels if (match := SPAN.fullmatch(clip_id))}
 
     def candidates(self, written: str) -> list[str]:
-        if written in self._ids:
+        if written in self._channels:
             return [written]
+        found = self._paths.find(written) or self._others.find(written)
+        if not found and (side := side_of(written)):
+            return self.sides(side[0]).get(side[1], [])
+        return found
+
+    def sides(self, recording: str) -> dict[int, list[str]]:
+        """Return the clips of each channel of a recording, or nothing if it is a clip as a whole."""
+        named = self._sides.find(recording)
+        found = self._paths.find(recording)
+        if any(clip_id not in self._stated and clip_id not in named for clip_id in found):
+            return {}
+        sides = defaultdict(list)
+        for clip_id in found or named:
+            sides[self._channels[clip_id] or 0].append(clip_id)
+        return dict(sides)
+
+    def knows(self, name: str) -> bool:
+        """Return whether a name is that of a clip, or of a recording whose sides are clips."""
+        return bool(self.candidates(name) or self._sides.find(name))
+
+    def in_parts(self, clip_id: str) -> bool:
+        """Return whether this clip is only the first part of its recording."""
+        return clip_id in self._in_parts
+
+
+def side_of(name: str) -> tuple[str, int] | None:
+    """Return the recording and the channel that a name such as `call_2` or `call.right` states."""
+    if not (match := SIDE.fullmatch(without_audio_suffix(name))):
+        return None
+    recording, side = (part for part in match.groups() if part)
+    return recording, CHANNELS.get(side.lower()) or int(side)
+
+
+class _Index:
+    """Finds clips by the end of a path. Case counts only if that tells two clips apart."""
+
+    def __init__(self, paths: Iterable[tuple[str, str]]) -> None:
+        self._by_name: dict[str, list[tuple[tuple[str, ...], str]]] = defaultdict(list)
+        for clip_id, path in paths:
+            parts = _parts(path)
+            self._by_name[parts[0].casefold()].append((parts, clip_id))
+
+    def find(self, written: str) -> list[str]:
         parts = _parts(written)
-        alike = self._by_name.get(parts[0], [])
-        return sorted({clip_id for other, clip_id in alike if other[: len(parts)] == parts[: len(other)]})
+        alike = self._by_name.get(parts[0].casefold(), [])
+        for fold in (str, str.casefold):
+            fits = {
+                clip_id
+                for other, clip_id in alike
+                if all(fold(a) == fold(b) for a, b in zip(other, parts, strict=False))
+            }
+            if fits:
+                return sorted(fits)
+        return []
 
 
 def _parts(path: str) -> tuple[str, ...]:

@@ -4,16 +4,19 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
 from earmark import tables
 from earmark.errors import BadInput, refuse_all, unknown
-from earmark.exchange import columns, documents, kaldi, keyed_json, sclite
+from earmark.exchange import assigning, blanks, columns, documents, formats, kaldi, placing, row_languages
 from earmark.exchange.columns import Columns
 from earmark.exchange.entries import Entry, Side, scored, without_audio_suffix
+from earmark.exchange.formats import Content, Listing
 from earmark.exchange.matching import Matcher
+from earmark.exchange.segments import Document
 from earmark.schemas import ANSWERED, BASELINE, FAILED, MATERIAL, speaker_key
 
 log = logging.getLogger(__name__)
@@ -25,10 +28,16 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 Systems = dict[str, dict[str, Entry]]
 
 
-def read(files: Sequence[Path], reference_file: Path | None, lang: str, choices: Sequence[str] = ()) -> pl.DataFrame:
+def read(
+    files: Sequence[Path],
+    reference_file: Path | None,
+    lang: str | None,
+    choices: Sequence[str] = (),
+    blank: blanks.Blank | None = None,
+) -> pl.DataFrame:
     """Return a row for each system and reference. A clip that a system has no text for is a failure.
 
-    `choices` name columns, as ROLE=NAME.
+    `choices` name columns, as ROLE=NAME. `lang` is for the rows that state no language.
     """
     given = Transcripts(files, reference_file, choices)
     if not given.references:
@@ -36,8 +45,10 @@ def read(files: Sequence[Path], reference_file: Path | None, lang: str, choices:
             f"{files[0]} has no reference column. Name one 'reference', choose with --column reference=NAME, "
             "or give the references with --ref FILE."
         )
-    systems = given.systems(given.references)
-    references = scored(with_speakers(given.references, systems).values())
+    settled = blanks.in_references(given.references, blank)
+    systems = given.systems(settled)
+    references = blanks.transcribed(scored(with_speakers(settled, systems).values()))
+    references = row_languages.with_languages(references, systems, lang)
     rows = []
     for system, answers in systems.items():
         for reference in references:
@@ -46,14 +57,14 @@ def read(files: Sequence[Path], reference_file: Path | None, lang: str, choices:
                 {"engine": system, "clip_id": reference.clip_id, "reference": reference.text}
                 | {"hypothesis": answer.text, "status": FAILED if answer.text is None else ANSWERED}
                 | {"speaker": reference.speaker, "duration_s": reference.duration_s or answer.duration_s}
-                | {"condition": BASELINE, "corpus": "transcripts", "language": lang}
+                | {"condition": BASELINE, "corpus": "transcripts", "language": reference.language}
             )
     return pl.DataFrame(rows, schema=MATERIAL)
 
 
 def reference_texts(path: Path) -> dict[str, str]:
     """Return the references in a file or folder, by clip id."""
-    return {entry.clip_id: entry.text or "" for entry in scored(Transcripts([], path).references.values())}
+    return blanks.corrections(scored(Transcripts([], path).references.values()))
 
 
 class Transcripts:
@@ -63,7 +74,7 @@ class Transcripts:
         self._chosen = columns.parse_choices(choices)
         self._roles = columns.roles(self._chosen)
         self._headers: set[str] = set()
-        self._tables: dict[Path, tables.Table] = {}
+        self._lone: str | None = None  # the recording, if the references are one file about one
         self._files = list(dict.fromkeys(files))
         self.references: dict[str, Entry] = {}
         problems: list[str] = []
@@ -71,26 +82,30 @@ class Transcripts:
             _warn_of_repeats(self._add_references(self._reference_file(reference_file), problems))
             if not scored(self.references.values()) and not problems:
                 raise BadInput(f"{reference_file} holds no references. Name another file.")
-        for file in self._files:
-            if table := self._table(file):
-                self._tables[file] = table
+        names = Matcher(self.references)
+        self._contents = {file: self._read(file, "hypothesis", names) for file in self._files if not file.is_dir()}
         self._check_choices()
         if not reference_file:
-            for table in self._tables.values():
+            for table in (each for each in self._contents.values() if isinstance(each, tables.Table)):
                 self._add_references(Columns(table, self._chosen).references(alone=False), problems)
         refuse_all(problems)
 
     def systems(self, references: Mapping[str, Entry], audio_paths: Iterable[tuple[str, str]] = ()) -> Systems:
         """Return each system's hypotheses, keyed by the ids of these references."""
-        matcher = Matcher((entry.clip_id for entry in scored(references.values())), audio_paths)
+        clips = scored(references.values())
+        matcher = Matcher((entry.clip_id for entry in clips), audio_paths, clips)
         systems: Systems = defaultdict(dict)
         problems, repeats = [], []
         for file, name in zip(self._files, _names(self._files), strict=True):
-            entries = self._hypotheses(file, references, matcher)
+            try:
+                entries = self._hypotheses(file, references, matcher)
+            except BadInput as error:
+                problems.append(str(error))
+                continue
             if not entries:
                 problems.append(f"{file} holds no hypotheses. Name another file.")
             for entry in map(_checked, entries):
-                system, found = entry.system or name, matcher.candidates(entry.clip_id)
+                system, found = entry.system or name, _clips_of(entry, matcher)
                 if len(found) != 1:
                     problems.append(_unmatched(entry, found, references))
                 elif (first := systems[system].setdefault(found[0], entry)) is entry:
@@ -114,11 +129,9 @@ class Transcripts:
         """Add one file's references, and return those that it repeats. Repeats across files are not reported."""
         own: dict[str, Entry] = {}
         repeats = []
-        for entry in map(_checked, entries):
+        for entry in map(_with_side, map(_checked, entries)):
             first, twin = self.references.setdefault(entry.clip_id, entry), own.setdefault(entry.clip_id, entry)
-            if entry.text is None:
-                problems.append(f'{entry.where}: the reference is missing. Write "" for silence, or remove the row.')
-            elif (first.text, first.speaker) != (entry.text, entry.speaker):
+            if (first.text, first.speaker) != (entry.text, entry.speaker):
                 problems.append(
                     f"{entry.where}: '{entry.clip_id}' has another reference or speaker at {first.where}. "
                     "Keep one, or give each clip its own id."
@@ -127,70 +140,72 @@ class Transcripts:
                 repeats.append((twin, entry))
         return repeats
 
-    def _table(self, path: Path) -> tables.Table | None:
-        """Read the file as a table, or return None if it is not one."""
-        suffix = tables.suffix_of(path)
-        if path.is_dir() or kaldi.is_text_file(path) or suffix in {".trn", ".stm", ".ctm", ".srt", ".vtt"}:
-            return None
-        if suffix in {".xls", ".ods", ".doc", ".docx", ".pdf", ".zip", ".tar"}:
-            raise BadInput(f"{path}: Earmark does not read {suffix} files. Save or unpack it as CSV, xlsx or text.")
-        if suffix == ".json":
-            content = keyed_json.read(path, self._roles)
-        elif suffix in tables.SUFFIXES - {".tsv"} or tables.has_header(path, self._roles):
-            content = tables.read(path, self._roles)
-        else:
-            return None
-        if isinstance(content, list):
-            return None
-        self._headers.update(content.columns)
+    def _read(self, path: Path, side: Side, clips: Matcher) -> Content:
+        """Read a file. It is about one recording if it is named after a clip, or if the references are one text."""
+        alone = bool(self._lone) and tables.first_line(path).split()[:1] != [self._lone]
+        content = formats.read(path, side, self._roles, one=alone or clips.knows(tables.stem_of(path)))
+        if isinstance(content, Listing) and content.kind in {"rttm", "uem"}:
+            raise BadInput(
+                f"{path} holds times and no words, which only a study of meetings scores. Give a transcript."
+            )
+        if isinstance(content, tables.Table):
+            self._headers.update(content.columns)
         return content
-
-    def _entries(self, path: Path, side: Side) -> list[Entry] | Entry:
-        """Read a file or folder that is not a table. A file that is the text of one clip gives a bare Entry."""
-        if path.is_dir():
-            return _folder(path)
-        suffix = tables.suffix_of(path)
-        if suffix == ".json":
-            content = keyed_json.read(path, self._roles)
-            assert isinstance(content, list)
-            return content
-        if reader := {".trn": sclite.read_trn, ".stm": sclite.read_stm, ".ctm": sclite.read_ctm}.get(suffix):
-            return reader(path, side)
-        if suffix in {".srt", ".vtt"}:
-            return documents.read(path, path.parent)
-        lines = tables.read_lines(path)
-        if suffix != ".tsv" and not kaldi.is_text_file(path) and any(map(str.strip, lines)):
-            if sclite.is_trn(lines):
-                return sclite.read_trn(path, side)
-            if not kaldi.starts_with_ids(lines):
-                log.warning("%s: its lines start with no ids, so it is read as the text of one clip.", path)
-                return documents.read(path, path.parent)
-        return kaldi.read(path)
 
     def _reference_file(self, path: Path) -> list[Entry]:
-        if table := self._table(path):
-            return Columns(table, self._chosen).references(alone=True)
-        content = self._entries(path, "reference")
-        if isinstance(content, Entry):
-            return [content]
-        return sclite.by_recording(content) if tables.suffix_of(path) == ".ctm" else content
+        nothing = Matcher(())
+        contents = _folder(path, "reference", nothing) if path.is_dir() else [self._read(path, "reference", nothing)]
+        entries = []
+        for content in contents:
+            if isinstance(content, tables.Table):
+                entries += Columns(content, self._chosen).references(alone=True)
+            elif isinstance(content, list):
+                if len(content) == 1 and content[0].name is None:
+                    self._lone = without_audio_suffix(tables.stem_of(path))
+                    content = [content[0]._replace(name=self._lone)]
+                entries += [entry for each in content for entry in assigning.as_references(each)]
+            elif content.kind == "ctm":
+                entries += assigning.by_recording(content.entries)
+            elif content.kind == "seglst":
+                whole = documents.of_recordings([entry._replace(channel="1") for entry in content.entries])
+                entries += [entry for each in whole for entry in assigning.as_references(each)]
+            elif content.kind == "trn":  # by NIST's rules, a line with only an id is silence
+                entries += [entry._replace(text=entry.text or blanks.SILENCE) for entry in content.entries]
+            else:
+                entries += content.entries
+        return entries
 
     def _hypotheses(self, path: Path, references: Mapping[str, Entry], matcher: Matcher) -> list[Entry]:
-        if path in self._tables:
-            texts = {clip_id: entry.text for clip_id, entry in references.items()}
-            return Columns(self._tables[path], self._chosen).hypotheses(texts)
-        suffix = tables.suffix_of(path)
-        if suffix in documents.SUFFIXES and len(references) > 1 and matcher.candidates(tables.stem_of(path)):
+        contents = _folder(path, "hypothesis", matcher) if path.is_dir() else [self._contents[path]]
+        first, own = contents[0], matcher.knows(tables.stem_of(path)) and not path.is_dir()
+        if isinstance(first, Listing) and first.kind == "clips" and not path.is_dir():
+            # Whether a line's first word is an id can depend on the clips, which may not have been known before.
+            listed = any(matcher.candidates(entry.clip_id) for entry in first.entries)
+            contents = [formats.read(path, "hypothesis", self._roles, one=True)] if own and not listed else contents
+        entries = [entry for content in contents for entry in self._answers(content, path, references, matcher)]
+        if all(isinstance(content, Listing) and content.kind == "ctm" for content in contents):
+            entries = assigning.with_silent_clips(entries, str(path), references, matcher)
+        if own and isinstance(contents[0], list) and not self._lone and len(references) > 1:
             # The file is named after its clip, as in `system/*.txt`, so its folder names the system.
-            return [documents.read(path, path.parent)._replace(system=path.absolute().parent.name)]
-        content = self._entries(path, "hypothesis")
-        if isinstance(content, Entry):
-            return [content._replace(clip_id=next(iter(references))) if len(references) == 1 else content]
-        if suffix == ".ctm":
-            return _from_words(path, content, references, matcher)
-        if suffix == ".stm":
-            return scored(content) if _are_segments(references) else sclite.by_recording(content)
-        return content
+            return [entry._replace(system=path.absolute().parent.name) for entry in entries]
+        return entries
+
+    def _answers(self, content: Content, path: Path, references: Mapping[str, Entry], matcher: Matcher) -> list[Entry]:
+        if isinstance(content, tables.Table):
+            texts = {clip_id: entry.text for clip_id, entry in references.items()}
+            return Columns(content, self._chosen).hypotheses(texts, matcher.candidates)
+        if isinstance(content, list):
+            # Any name matches a lone reference.
+            lone = self._lone or (next(iter(references)) if len(references) == 1 else None)
+            named = [each._replace(name=each.name or lone or tables.stem_of(path)) for each in content]
+            return _from_documents(named, matcher)
+        if content.kind == "clips":
+            return content.entries
+        entries = content.entries if content.kind == "trn" else assigning.from_times(content, references, matcher)
+        for at, entry in enumerate(entries):
+            if entry.text and len(found := matcher.candidates(entry.clip_id)) == 1:
+                entries[at] = entry._replace(text=placing.closest_reading(entry.text, references[found[0]].text or ""))
+        return entries
 
 
 def with_speakers(references: Mapping[str, Entry], systems: Systems) -> dict[str, Entry]:
@@ -210,32 +225,48 @@ def with_speakers(references: Mapping[str, Entry], systems: Systems) -> dict[str
     return {clip_id: entry._replace(speaker=speakers.get(clip_id)) for clip_id, entry in references.items()}
 
 
-def _folder(folder: Path) -> list[Entry]:
-    for text in (folder / "text", folder / "text.gz"):
-        if text.is_file():
-            return kaldi.read(text)
-    files = documents.files_in(folder)
-    if not files:
-        raise BadInput(f"{folder} holds no .txt, .srt or .vtt files, and no Kaldi `text`. Name the files themselves.")
-    chapters = [file for file in files if tables.stem_of(file).endswith(".trans")]
-    return [entry for file in chapters for entry in kaldi.read(file)] or [documents.read(f, folder) for f in files]
+def _folder(folder: Path, side: Side, clips: Matcher) -> list[Content]:
+    """Read a Kaldi or LibriSpeech folder, or else its files of one recording each, or else its files of NIST's."""
+    texts = [text for text in (folder / "text", folder / "text.gz") if text.is_file()][:1]
+    texts = texts or [file for file in documents.files_in(folder, {".txt"}) if tables.stem_of(file).endswith(".trans")]
+    if texts:
+        return [Listing("clips", [entry for file in texts for entry in kaldi.read(file)])]
+    nist = documents.files_in(folder, {".trn", ".stm", ".ctm"})
+    if nist and not documents.files_in(folder, documents.SUFFIXES - {".json", ".csv", ".tsv"}):
+        return [formats.read(file, side) for file in nist]
+    if found := documents.in_folder(folder, side, clips.knows):
+        return [found]
+    raise BadInput(f"{folder} holds no .txt, .srt, .json or other transcripts. Name the files themselves.")
 
 
-def _are_segments(references: Mapping[str, Entry]) -> bool:
-    return any(entry.recording for entry in references.values())
-
-
-def _from_words(path: Path, words: list[Entry], references: Mapping[str, Entry], matcher: Matcher) -> list[Entry]:
-    """Group a CTM's words into clips. A clip with no words is an empty answer, since a CTM cannot state one."""
-    segmented = _are_segments(references)
-    entries = sclite.by_segment(words, list(references.values())) if segmented else sclite.by_recording(words)
-    heard = {clip_id for entry in entries for clip_id in matcher.candidates(entry.clip_id)}
-    silent = [entry.clip_id for entry in scored(references.values()) if entry.clip_id not in heard and heard]
-    if silent:
+def _from_documents(found: list[Document], matcher: Matcher) -> list[Entry]:
+    entries, problems = [], []
+    for document in found:
+        try:
+            entries += assigning.as_hypotheses(document, matcher)
+        except BadInput as error:
+            problems.append(str(error))
+    refuse_all(problems)
+    if failed := [document for document in found if document.failure]:
         log.warning(
-            "%s has no words for %d clips, such as %s. They count as empty answers.", path, len(silent), silent[0]
+            "%s is the reply of a job that failed (%s). Such replies (%d) count as failures.",
+            *(failed[0].where, failed[0].failure, len(failed)),
         )
-    return entries + [Entry(str(path), clip_id, "") for clip_id in silent]
+    return entries
+
+
+def _with_side(reference: Entry) -> Entry:
+    """Give a reference that states a channel the id that a corpus would give it."""
+    if not reference.channel_number:
+        return reference
+    clip_id = f"{reference.clip_id}_{reference.channel_number}"
+    return reference._replace(clip_id=clip_id, other_ids=(reference.clip_id, *reference.other_ids))
+
+
+def _clips_of(hypothesis: Entry, matcher: Matcher) -> list[str]:
+    if hypothesis.channel_number and (sides := matcher.sides(hypothesis.clip_id)):
+        return sides.get(hypothesis.channel_number, [])
+    return matcher.candidates(hypothesis.clip_id)
 
 
 def _warn_of_repeats(repeats: list[tuple[Entry, Entry]]) -> None:
@@ -261,10 +292,13 @@ def _unmatched(entry: Entry, found: list[str], references: Mapping[str, Entry]) 
     if found:
         return f"{entry.where}: '{entry.clip_id}' could be {' or '.join(map(repr, found[:3]))}. Write the whole id."
     remedy = "Add one, or remove the row."
-    if _are_segments(references):
+    if any(f"{entry.clip_id}{mark}".casefold() in key.casefold() for key in islice(references, 500) for mark in "._"):
+        remedy = "If the references are the sides of this call, name them after their channels, as in `call_1`."
+    if any(reference.recording for reference in islice(references.values(), 1)):
         remedy = "Against STM segments, give a CTM of the same recordings and channels, or an STM of the same times."
     example = next(iter(references))
-    return f"{entry.where}: '{entry.clip_id}' has no reference. {remedy} Reference ids look like '{example}'."
+    channel = f" on channel {entry.channel_number}" if entry.channel_number else ""
+    return f"{entry.where}: '{entry.clip_id}' has no reference{channel}. {remedy} Reference ids look like '{example}'."
 
 
 def _names(files: Sequence[Path]) -> list[str]:

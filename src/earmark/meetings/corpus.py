@@ -1,4 +1,4 @@
-"""Recordings with RTTM, STM or SegLST references, or with one channel for each party."""
+"""Recordings with references that say who spoke when, or with one channel for each party."""
 
 import logging
 import unicodedata
@@ -7,21 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from earmark import audio
+from earmark import audio, tables
 from earmark.corpora.base import Clip, Layout, visible
 from earmark.corpora.files import audio_under, folded
 from earmark.errors import Absent, BadInput
+from earmark.exchange import documents, subtitles
 from earmark.io.digests import digest
 from earmark.meetings import channels, formats
 from earmark.meetings.base import BUILT, SPARE_S, Measured
 from earmark.meetings.formats import Line
-from earmark.meetings.truth import Span, Truth, gaps, said_within
+from earmark.meetings.truth import Span, Truth, gaps, merged, said_within
 from earmark.turns import Turn, in_order, text_of
 from earmark.workspace import Locate
 
 log = logging.getLogger(__name__)
 
-# The reference lines of one recording, keyed by their role: "speech", "words" or "uem".
+# The reference lines of one recording, keyed by their role: "speech", "words", "noises" or "uem".
 LinesByRole = dict[str, list[Line]]
 
 
@@ -48,7 +49,9 @@ class Meetings(Measured, Layout):
     @classmethod
     def recognize(cls, path: Path, language: str) -> dict[str, Any] | None:
         recordings = _recordings(path if path.is_dir() else path.parent)
-        return {"path": path} if recordings and recordings.keys() & _references(path).keys() else None
+        if any(map(formats.is_for_meetings, _files(path))):
+            return {"path": path} if recordings and recordings.keys() & _references(path, recordings).keys() else None
+        return {"path": path} if _all_voiced(path, recordings) else None
 
     def read(self, locate: Locate, *, download: bool) -> list[Clip]:
         clips = super().read(locate, download=download)
@@ -64,7 +67,8 @@ class Meetings(Measured, Layout):
 
     def clips_at(self, path: Path, beside: Locate) -> list[Clip]:
         root = beside(".")
-        recordings, references = _recordings(root), _references(path)
+        recordings = _recordings(root)
+        references = _references(path, recordings)
         if not recordings:
             raise Absent(f"No audio under {root}. Set the corpus's path or root.")
         files = sorted({file for found in recordings.values() for file in found})
@@ -72,7 +76,7 @@ class Meetings(Measured, Layout):
             names = (unicodedata.normalize("NFC", file.relative_to(root).with_suffix("").as_posix()) for file in files)
             return [Clip(name, file, "", None, str(file)) for name, file in zip(names, files, strict=True)]
         if not references:
-            raise BadInput(f"{path} holds no RTTM, STM or SegLST file. Add one, or set `parties: channels`.")
+            raise BadInput(f"{path} does not say who spoke when. Add RTTM, STM or WebVTT, or set `parties: channels`.")
         clips = [self._meeting(by_role, recordings.get(name, []), root) for name, by_role in sorted(references.items())]
         if spare := sorted(set(files) - {clip.audio for clip in clips}):
             log.warning("%d recordings have no reference and are left out, such as %s.", len(spare), spare[0])
@@ -110,6 +114,7 @@ class Meetings(Measured, Layout):
             speech=[turn._replace(text=None) for turn in speech],
             words=words if "words" in by_role else None,
             uem=uem if partial else None,
+            noises=merged(line.turn[1:3] for line in by_role.get("noises", [])),
         )
         clip = replace(clip, reference=text_of(words), truth=truth.model_dump_json())
         return replace(clip, end_s=uem[-1][1], silenced=tuple(gaps(uem, uem[-1][1]))) if partial else clip
@@ -144,18 +149,52 @@ def _recordings(root: Path) -> dict[str, list[Path]]:
     return dict(short | exact)
 
 
-def _references(path: Path) -> dict[str, LinesByRole]:
-    """Read the references in a folder, or in one file and its siblings of the same name, keyed by recording."""
-    files = visible(path, "**/*") if path.is_dir() else visible(path.parent, "*")
+def _files(path: Path) -> list[Path]:
+    """Return the files in a folder, or one file and its siblings of the same name."""
+    if path.is_dir():
+        return list(visible(path, "**/*"))
+    return [file for file in visible(path.parent, "*") if formats.name_of(file) == formats.name_of(path)]
+
+
+def _all_voiced(path: Path, recordings: dict[str, list[Path]]) -> bool:
+    """Return whether every recording has only a WebVTT with voices that fits it, and one has several voices."""
+    files = [file for file in _files(path) if tables.suffix_of(file) in documents.SUFFIXES]
+    named = {file: recordings[name][0] for file in files if (name := folded(formats.name_of(file))) in recordings}
+    if set(named.values()) != {file for own in recordings.values() for file in own}:
+        return False
+    voices = []
+    for file, recording in named.items():
+        try:
+            voiced = tables.suffix_of(file) == ".vtt" and subtitles.VOICE.search(tables.read_text(file))
+            timed = formats.read(file, "reference") if voiced else None
+            if not timed or max(line.turn.end_s for line in timed.lines) > audio.info(recording).duration_s + SPARE_S:
+                return False
+        except BadInput:
+            return False
+        voices.append({line.turn.speaker for line in timed.lines})
+    return any(len(own) > 1 for own in voices)
+
+
+def _references(path: Path, recordings: dict[str, list[Path]]) -> dict[str, LinesByRole]:
+    """Read the references at a path, keyed by recording."""
+    read = {file: timed for file in _files(path) if (timed := formats.read(file, "reference"))}
     found: dict[str, LinesByRole] = defaultdict(dict)
-    for file in files:
-        if (path.is_file() and formats.name_of(file) != formats.name_of(path)) or not (kind := formats.format_of(file)):
-            continue
-        lines, own = formats.read(file, "reference"), defaultdict(list)
-        if not lines:
+    # Subtitles and the like count only for a recording whose words no file made for meetings gives.
+    worded = {
+        folded(line.recording)
+        for kind, lines, *_ in read.values()
+        if kind != "document"
+        for line in lines
+        if line.turn.text
+    }
+    for file, (kind, lines, noises, _) in read.items():
+        if kind == "document":
+            lines = [line for line in lines if (name := folded(line.recording)) in recordings and name not in worded]
+        elif not lines:
             raise BadInput(f"{file} holds no segment. Export it again, or remove it.")
         timed_only = kind == "rttm" or any(line.turn.text is None for line in lines)
         role = "uem" if kind == "uem" else "speech" if timed_only else "words"
+        own = defaultdict(list)
         for line in lines:
             own[folded(line.recording)].append(line)
         for name, listed in own.items():
@@ -164,6 +203,8 @@ def _references(path: Path) -> dict[str, LinesByRole]:
                     f"{listed[0].where}: {listed[0].recording} is also at {earlier[0].where}. "
                     "Keep one reference, and move hypotheses out of the corpus's folder."
                 )
+        for line in noises:
+            found[folded(line.recording)].setdefault("noises", []).append(line)
     meetings = {name: by_role for name, by_role in found.items() if by_role.keys() != {"uem"}}
     if len(meetings) < len(found) and (bare := [name for name, by_role in meetings.items() if "uem" not in by_role]):
         stray = next(by_role["uem"][0] for name, by_role in found.items() if name not in meetings)

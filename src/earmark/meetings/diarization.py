@@ -52,6 +52,7 @@ def _evaluated(truth: Truth) -> list[Span]:
 def _compared(reference: Annotation, hypothesis: Annotation, truth: Truth) -> dict[str, float]:
     """Compare the scored spans. Collars are cut here, since merging turns hides boundaries that md-eval collars."""
     unscored = [(at - truth.collar_s, at + truth.collar_s) for turn in truth.speech for at in turn[1:3]]
+    unscored += truth.noises
     unscored += gaps(_evaluated(truth), truth.duration_s) + (overlaps(truth.speech) if truth.skip_overlap else [])
     scored = _timeline(gaps(unscored, truth.duration_s))
     return dict(IdentificationErrorRate().compute_components(reference, hypothesis, uem=scored))

@@ -1,20 +1,20 @@
-"""Reading RTTM, STM, SegLST and UEM files."""
+"""A meeting's turns and scored spans, from any file of transcripts that has speakers and times."""
 
-import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from earmark import tables
 from earmark.errors import BadInput
+from earmark.exchange import documents, formats
 from earmark.exchange.entries import IGNORED, Side, without_audio_suffix
-from earmark.exchange.sclite import numbered_lines, read_stm, seconds
+from earmark.exchange.rttm import NON_LEXICAL
+from earmark.exchange.segments import Document
 from earmark.turns import Turn
 
-OTHER_RTTM_TYPES = set("SEGMENT NO_RT_METADATA LEXEME NON-LEX NON-SPEECH FILLER EDIT IP SU CB A/P SPKR-INFO".split())
-CONFIDENCE = re.compile(r"<?NA>?|[01]?\.\d+|[01]", re.IGNORECASE)
-SEGLST_KEYS = ("session_id", "speaker", "start_time", "end_time")
+NIST = {".rttm", ".stm", ".uem"}
+UNKNOWN = "(unknown)"
+SOUND = re.compile(r"(?:\[[^\[\]]*\]|\([^()]*\)|\W)*+")
 
 
 class Line(NamedTuple):
@@ -33,81 +33,80 @@ class Line(NamedTuple):
         return self.turn.text != "" and not self.ignored
 
 
-def format_of(path: Path) -> str | None:
-    suffix = tables.suffix_of(path)
-    if suffix == ".json" and path.is_file():
-        named = ".seglst" in path.name.lower()
-        return "seglst" if named or re.match(r'\s*\[\s*\{[^{}]*"session_id"', tables.read_text(path)) else None
-    return suffix[1:] if suffix in {".rttm", ".stm", ".uem"} else None
+class Timed(NamedTuple):
+    kind: str  # rttm, stm, seglst or uem, or `document` for a file that is about one recording
+    lines: list[Line]
+    noises: list[Line]  # laughs, coughs and the like, which DER leaves out
+    failed: bool = False  # whether this is the reply of a job that failed
 
 
 def name_of(path: Path) -> str:
-    return tables.stem_of(path).removesuffix(".seglst")
+    return without_audio_suffix(tables.stem_of(path).removesuffix(".seglst"))
 
 
-def read(path: Path, side: Side) -> list[Line]:
-    if (kind := format_of(path)) == "stm":
-        lines = [
-            Line(e.where, str(e.recording), str(e.channel), Turn(str(e.speaker), e.start_s, e.end_s, e.text or ""))
-            for e in read_stm(path, side)
-        ]
-    else:
-        lines = list({"rttm": _rttm, "uem": _uem, "seglst": _seglst}[str(kind)](path))
+def is_for_meetings(path: Path) -> bool:
+    """Return whether a file's name says that it has turns or spans."""
+    return tables.suffix_of(path) in NIST or ".seglst.json" in path.name.lower()
+
+
+def read(path: Path, side: Side) -> Timed | None:
+    """Read a file, or return None if it does not say who spoke when."""
+    if not (is_for_meetings(path) or (tables.suffix_of(path) in documents.SUFFIXES and path.is_file())):
+        return None
+    try:
+        content = formats.read(path, side, one=True)
+    except BadInput:
+        if is_for_meetings(path) or tables.suffix_of(path) in {".vtt", ".srt", ".textgrid", ".eaf"}:
+            raise
+        if tables.suffix_of(path) == ".json" and '"session_id"' in path.read_text("latin-1"):
+            raise
+        return None  # a meeting's folder may also hold notes and data
+    if isinstance(content, list):
+        return _of_documents(content, path, side)
+    if not isinstance(content, formats.Listing) or content.kind not in {"rttm", "stm", "seglst", "uem"}:
+        return None
+    bare = not any(entry.speaker for entry in content.entries) or not any(entry.end_s for entry in content.entries)
+    if content.kind == "seglst" and content.entries and bare:
+        raise BadInput(f"{path} does not say who spoke when. Give each segment a speaker, start_time and end_time.")
+    lines = [
+        Line(
+            e.where,
+            without_audio_suffix(str(e.recording)),
+            str(e.channel),
+            Turn(e.speaker or "", e.start_s, e.end_s, e.text),
+        )
+        for e in content.entries
+    ]
+    noises = [line for line in lines if line.turn.text == NON_LEXICAL and content.kind == "rttm"]
+    lines = [line for line in lines if line.turn.text != NON_LEXICAL or not noises]
     # In a file converted from RTTM, every segment has an empty text but is still speech.
     if not any(line.spoken for line in lines):
         lines = [line if line.ignored else line._replace(turn=line.turn._replace(text=None)) for line in lines]
-    return [line._replace(recording=without_audio_suffix(line.recording)) for line in lines]
+    return Timed(content.kind, lines, noises)
 
 
-def _rttm(path: Path) -> Iterator[Line]:
-    for where, line in numbered_lines(path):
-        kind, *fields = line.split()
-        if kind.upper() in OTHER_RTTM_TYPES or kind.startswith(("#", ";")):
-            continue
-        if kind.upper() not in {"SPEAKER", "NOSCORE"} or len(fields) < 7:
-            raise BadInput(
-                f"{where}: this is no RTTM line. "
-                "Write `SPEAKER recording 1 start duration <NA> <NA> speaker <NA> <NA>`."
-            )
-        if len(fields) > 9 or (len(fields) > 7 and not CONFIDENCE.fullmatch(fields[7])):
-            raise BadInput(f"{where}: a name holds a space, or a field is spare. Write names as Anna_Pop.")
-        ignored = kind.upper() == "NOSCORE"
-        if fields[6].upper() == "<NA>" and not ignored:
-            raise BadInput(f"{where}: the turn has no speaker. Name one in the eighth field.")
-        start_s, duration_s = seconds(fields[2], where), seconds(fields[3], where)
-        turn = Turn(fields[6], start_s, round(start_s + duration_s, 6), IGNORED if ignored else None)
-        yield Line(where, fields[0], fields[1], turn)
-
-
-def _uem(path: Path) -> Iterator[Line]:
-    for where, line in numbered_lines(path):
-        if line.startswith("#"):
-            continue
-        if len(fields := line.split()) != 4:
-            raise BadInput(f"{where}: this is no UEM line. Write `recording 1 start end`.")
-        yield Line(where, fields[0], fields[1], Turn("", *_span(fields[2], fields[3], where)))
-
-
-def _seglst(path: Path) -> Iterator[Line]:
-    try:
-        segments = json.loads(tables.read_text(path))
-    except json.JSONDecodeError as error:
-        raise BadInput(f"{path} line {error.lineno}: this is no JSON ({error.msg}). Export it again.") from None
-    if not isinstance(segments, list) or not all(isinstance(segment, dict) for segment in segments):
-        raise BadInput(f"{path} is no SegLST. Write a list of objects with {', '.join(SEGLST_KEYS)} and words.")
-    worded = any(segment.get("words") for segment in segments)
-    for number, segment in enumerate(segments, start=1):
-        where = f"{path} segment {number}"
-        for key in (*SEGLST_KEYS, "words") if worded else SEGLST_KEYS:
-            if not isinstance(segment.get(key), str if key == "words" else str | int | float):
-                raise BadInput(f"{where}: it has no {key}. Fill it in, or remove the segment.")
-        span = _span(str(segment["start_time"]), str(segment["end_time"]), where)
-        turn = Turn(str(segment["speaker"]).strip(), *span, " ".join(segment["words"].split()) if worded else "")
-        yield Line(where, str(segment["session_id"]).strip(), str(segment.get("channel", 1)), turn)
-
-
-def _span(start: str, end: str, where: str) -> tuple[float, float]:
-    start_s, end_s = seconds(start, where), seconds(end, where)
-    if end_s < start_s:
-        raise BadInput(f"{where}: it ends before it starts. Give its start and its end, in seconds.")
-    return start_s, end_s
+def _of_documents(found: list[Document], path: Path, side: Side) -> Timed | None:
+    if side == "reference" and tables.suffix_of(path) == ".json" and not found[0].name:
+        return None  # an engine's answer that lies beside the audio
+    lines = []
+    for document in found:
+        said = [each for each in document.segments or [] if each.text]
+        several = len({each.channel for each in said}) > 1
+        if said and (any(None in each[3:] for each in said) or not (several or any(each.speaker for each in said))):
+            return None
+        for each in said:
+            speaker = each.speaker or (f"channel-{each.channel}" if several else None)
+            start_s, end_s = each.start_s or 0, each.end_s or 0
+            if not speaker and SOUND.fullmatch(each.text):
+                continue
+            if end_s < start_s or (not speaker and side == "reference"):
+                fault = "ends before it starts" if speaker else "has no speaker"
+                raise BadInput(f"{document.where}: '{each.text[:40]}', at {start_s:g} s, {fault}. Correct it.")
+            # Providers number the speakers of each channel apart.
+            if several and each.speaker and documents.person([each]) is None:
+                speaker = f"channel-{each.channel} {each.speaker}"
+            turn = Turn(speaker or UNKNOWN, start_s, end_s, each.text)
+            lines.append(Line(document.where, document.name or name_of(path), str(each.channel or 1), turn))
+    if not lines and side == "reference":
+        return None
+    return Timed("document", lines, [], failed=any(document.failure for document in found))

@@ -1,43 +1,65 @@
 """Hypotheses with speakers and times that were made elsewhere."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from earmark.corpora.base import visible
 from earmark.corpora.files import folded
 from earmark.errors import BadInput, unknown
+from earmark.exchange.documents import SUFFIXES
 from earmark.meetings import formats
 from earmark.meetings.base import SPARE_S
 from earmark.meetings.truth import Truth
+from earmark.tables import suffix_of
 from earmark.turns import Turn
+
+log = logging.getLogger(__name__)
 
 Answers = dict[str, list[Turn]]
 
 
-def files_with_turns(path: Path) -> list[Path]:
-    found = visible(path, "*") if path.is_dir() else [path]
-    return [file for file in found if formats.format_of(file) not in {None, "uem"}]
+def files_with_turns(path: Path) -> dict[Path, formats.Timed]:
+    """Read the files at a path that say who spoke when. Of those with one name, a format made for meetings counts."""
+    files = visible(path, "*") if path.is_dir() else [path]
+    read = {file: timed for file in files if (timed := formats.read(file, "hypothesis")) and timed.kind != "uem"}
+    if path.is_dir() and not any(timed.lines or timed.kind != "document" for timed in read.values()):
+        return {}
+    best: dict[str, Path] = {}
+    for file in sorted(read, key=lambda file: (read[file].kind == "document", suffix_of(file) != ".json")):
+        best.setdefault(formats.name_of(file), file)
+    return {file: timed for file, timed in read.items() if timed.kind != "document" or file in best.values()}
 
 
 def systems(paths: Sequence[Path], system: str | None, truths: Mapping[str, str | None]) -> dict[str, Answers]:
     """Each file or folder is one system. If `system` names one, all the paths belong to it."""
-    groups: dict[str, list[Path]] = {}
+    groups: dict[str, dict[Path, formats.Timed]] = {}
     for path in paths:
-        name = system or (path.resolve().name if path.is_dir() else formats.name_of(path))
-        groups.setdefault(name, []).extend(files_with_turns(path))
+        read = files_with_turns(path)
+        given = {folded(formats.name_of(file)) for file in read} | {
+            folded(line.recording) for timed in read.values() for line in timed.lines
+        }
+        for file in visible(path, "*") if path.is_dir() else []:
+            if suffix_of(file) in SUFFIXES and folded(formats.name_of(file)) in {*map(folded, truths)} - given:
+                raise BadInput(f"{file} does not say who spoke when, unlike the files beside it. Replace or remove it.")
+        # A transcript that is named after its meeting takes its system's name from its folder.
+        folder = path if path.is_dir() else path.parent if read[path].kind == "document" else None
+        groups.setdefault(system or (folder.resolve().name if folder else formats.name_of(path)), {}).update(read)
     return {name: _answers(files, truths) for name, files in groups.items()}
 
 
-def _answers(files: list[Path], truths: Mapping[str, str | None]) -> Answers:
+def _answers(read: dict[Path, formats.Timed], truths: Mapping[str, str | None]) -> Answers:
     ids = {folded(clip_id): clip_id for clip_id in truths}
     known = {clip_id: Truth.model_validate_json(truth) for clip_id, truth in truths.items() if truth}
     answers: Answers = {}
     sources: dict[str, Path] = {}
-    read = {file: formats.read(file, "hypothesis") for file in files}
-    worded = any(line.spoken and line.turn.text for lines in read.values() for line in lines)
-    for file, lines in read.items():
+    worded = any(line.spoken and line.turn.text for timed in read.values() for line in timed.lines)
+    for file, (kind, lines, _, failed) in read.items():
+        if failed:
+            log.warning("%s is the reply of a job that failed, so its meeting is unanswered.", file)
+            continue
         # A system that writes words heard nobody in a meeting for which it wrote none.
-        silent = worded and formats.format_of(file) != "rttm" and not any(line.turn.text for line in lines)
+        silent = worded and kind != "rttm" and not any(line.turn.text for line in lines)
         # RTTM has no line for "nobody spoke", so an empty file says it of the meeting that it is named after.
         nobody = [formats.Line(str(file), formats.name_of(file), "1", Turn("", 0, 0, ""))]
         for line in lines or nobody:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from earmark.corpora.base import Values
 from earmark.settings import Settings
@@ -25,6 +25,12 @@ class Truth(Rules):
     speech: list[Turn]  # who spoke when
     words: list[Turn] | None  # who said what; None where nobody wrote it down
     uem: list[Span] | None = None  # None where all of the recording counts
+    noises: list[Span] = Field(default=[])  # laughs, coughs and the like, which DER leaves out
+
+    @model_serializer(mode="wrap")
+    def _without_no_noises(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Leave out an empty list, so that the same reference is stored as the same text in every result."""
+        return {name: value for name, value in dump(self).items() if value or name != "noises"}
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:

@@ -1,0 +1,38 @@
+"""ElevenLabs' replies from /v1/speech-to-text."""
+
+from typing import Any
+
+from earmark.exchange.segments import Segment, in_order, or_whole, phrases, segment
+
+
+def recognizes(reply: dict[str, Any]) -> bool:
+    chunks = reply.get("transcripts", [reply])
+    return isinstance(chunks, list) and bool(chunks) and all(map(_is_chunk, chunks))
+
+
+def _is_chunk(chunk: Any) -> bool:
+    words = chunk.get("words") if isinstance(chunk, dict) and chunk.keys() >= {"text", "language_code"} else None
+    return isinstance(words, list) and all(isinstance(word, dict) and "type" in word for word in words[:1])
+
+
+def segments(reply: dict[str, Any]) -> list[Segment]:
+    if "transcripts" not in reply:
+        return _chunk(reply, None)
+    numbered = ((chunk, chunk.get("channel_index", at)) for at, chunk in enumerate(reply["transcripts"]))
+    return in_order(each for chunk, index in numbered for each in _chunk(chunk, index + 1))
+
+
+def _chunk(chunk: dict[str, Any], channel: int | None) -> list[Segment]:
+    # Events such as "(laughter)" stand in the text too, though nobody said them.
+    said = [word for word in chunk["words"] if word.get("type") != "audio_event"]
+    whole = chunk["text"] if len(said) == len(chunk["words"]) else "".join(word["text"] for word in said)
+    several = channel is None and any(word.get("channel_index") for word in said)
+    parts = phrases(
+        segment(
+            *(word["text"], word.get("start"), word.get("end")),
+            speaker=word.get("speaker_id"),
+            channel=(word.get("channel_index") or 0) + 1 if several else channel,
+        )
+        for word in said
+    )
+    return parts if several else or_whole(parts, whole, channel)

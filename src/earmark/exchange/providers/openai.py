@@ -1,0 +1,39 @@
+"""OpenAI's transcriptions, and all that have their shape: Whisper's and WhisperX's JSON, Groq, Mistral and Nexara."""
+
+from typing import Any
+
+from earmark.exchange.providers import jobs
+from earmark.exchange.segments import Segment, or_whole, phrases, segment
+
+
+def recognizes(reply: dict[str, Any]) -> bool:
+    parts = reply.get("segments")
+    listed = isinstance(parts, list) and all(isinstance(part, dict) and "text" in part for part in parts)
+    return isinstance(reply.get("text"), str) or listed or reply.get("object") == "chat.completion"
+
+
+def text(reply: Any) -> str:
+    whole = reply.get("text") if isinstance(reply, dict) else None
+    if not isinstance(whole, str):
+        raise ValueError(f"The reply holds no text: {reply}")
+    # whisper.cpp ends each segment with a newline.
+    return " ".join(filter(None, map(str.strip, whole.splitlines())))
+
+
+def segments(reply: dict[str, Any]) -> list[Segment]:
+    if reply.get("object") == "chat.completion":
+        choice = reply["choices"][0]
+        reply = {"text": choice["message"]["content"], "finish_reason": choice.get("finish_reason")}
+    if reply.get("error") or str(reply.get("status")).lower() in jobs.FAILED:
+        raise jobs.failure(reply.get("error") or reply["status"])
+    if reply.get("finish_reason") in {"length", "content_filter"}:
+        raise jobs.failure(f"the model stopped early ({reply['finish_reason']})")
+    parts = [_part(each["text"], each) for each in reply.get("segments") or []]
+    if "text" not in reply:  # WhisperX writes only the segments
+        return parts
+    words = (_part(each["word"], each) for each in reply.get("words") or [] if "word" in each)
+    return or_whole(parts or phrases(words), text(reply))
+
+
+def _part(said: str, part: dict[str, Any]) -> Segment:
+    return segment(said, part.get("start"), part.get("end"), speaker=part.get("speaker", part.get("speaker_id")))
