@@ -240,6 +240,9 @@ def test_a_sheet_beside_the_calls_gives_their_languages_and_agents():
         ("en", "tom"),
         ("en", "client of b"),
     ]
+    Path("c/metadata.csv").write_bytes("call_id,language,agent_name\na,nl,Zoë\n".encode("cp1252"))
+    with pytest.raises(BadInput, match=r"metadata.csv line 2: the file is not UTF-8"):
+        planned("en")
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from earmark.corpora.base import Clip, Sided, only
 from earmark.corpora.datasets import named_in
 from earmark.corpora.files import audio_under, files_under, folded
 from earmark.corpora.sides import Side, Sides
-from earmark.corpora.table import ROLES, tables_in
+from earmark.corpora.table import ROLES, TEXT_FILES, tables_in
 from earmark.corpora.transcripts import transcribed
 from earmark.errors import Absent, BadInput
 from earmark.exchange import documents
@@ -32,6 +32,11 @@ SEPARATOR = re.compile(r"[._ -]+")
 MOST_TAG_WORDS = 4
 LABELS = {"transcript", "transcription", "text", "ref", "reference"}
 SHEET = {"audio": [*ROLES["audio"], "call", "call_id", "id"], "speaker": ROLES["speaker"]}
+TELLING = SHEET | {
+    "language": spoken.TITLES,
+    "text": [*ROLES["text"], *TEXT_FILES],
+    "agent": ["agent_id", "agent_name"],
+}
 
 
 class Transcript(NamedTuple):
@@ -175,6 +180,10 @@ class _Sheet:
         try:
             table = tables.read(file, SHEET)
         except BadInput:
+            # Passing over a damaged sheet would lose its languages and speakers.
+            top = file.read_bytes()[:2_000].replace(b"\0", b"").decode(errors="replace").splitlines()
+            if any(tables.named_roles(re.split(r"[,;|\t]", line), TELLING) > 1 for line in top):
+                raise
             return {}
         titles = {tables.plain(title): title for title in table.columns}
         audio = next((titles[name] for name in SHEET["audio"] if name in titles), None)
@@ -182,12 +191,17 @@ class _Sheet:
         if not (audio and about):
             return {}
         rows = {}
-        for _, cells in table.rows:
+        for line, cells in table.rows:
             name = PureWindowsPath((cells[audio] or "").strip())
             name = name.with_suffix("") if name.suffix.lower() in SUFFIXES else name
             key = folded(_without_kinds(name.as_posix()))
-            rows[key.rpartition("/")[2] if name.anchor else key] = {t: c for t, c in cells.items() if t != audio}
-        return rows if len(rows) == len(table.rows) else {}
+            key = key.rpartition("/")[2] if name.anchor else key
+            own = {title: cell for title, cell in cells.items() if title != audio}
+            if rows.setdefault(key, own) != own:
+                if titles.keys().isdisjoint(spoken.TITLES):
+                    return {}  # a table of turns, or of several engines' answers
+                raise BadInput(f"{file} line {line}: '{cells[audio]}' has two rows. Keep one, or move the table away.")
+        return rows
 
     def describe(self, call: Clip, key: str) -> Clip:
         cells = dict(self._rows.get(key) or self._rows.get(self._unique.get(key, key)) or {})

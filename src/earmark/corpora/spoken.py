@@ -47,8 +47,9 @@ def with_languages(
         clips = [replace(clip, language=None) for clip in clips]
     elif column:
         clips = [_by_cell(clip, column) for clip in clips]
-    elif not any(clip.language for clip in clips):
-        clips = list(_by_names(clips, given))
+    if titles and not all(clip.language for clip in clips):
+        named = zip(clips, _by_names(clips, given), strict=True)
+        clips = [clip if clip.language else by_name for clip, by_name in named]
     found = {clip.language for clip in clips if not clip.fault}
     same = {language: _among(language, given) or language for language in found if language}
     default = given[0] if len(given) == 1 else None
@@ -56,7 +57,7 @@ def with_languages(
         listed = "Add a language column, or sort the files into a folder for each." if given else "Give it with --lang."
         hint = next((f" Note that {clip.remark}" for clip in clips if clip.remark), "")
         raise BadInput(f"{path} does not say what language each clip is in. {listed}{hint}")
-    if given and same and None not in found and set(given).isdisjoint(same.values()):
+    if given and same and all(clip.language for clip in clips) and set(given).isdisjoint(same.values()):
         source = f"Its column '{column}' says" if column else "The names of its files or folders say"
         raise BadInput(
             f"{path} is in {', '.join(sorted(same))}, and not in {' or '.join(given)}. {source} so. "
@@ -89,8 +90,8 @@ def _stated(cell: str) -> str | None:
 
 
 def _names_languages(clips: list["Clip"], column: str) -> bool:
-    """A column with one value that is no language, such as a data set's own number for it, says nothing."""
-    cells = {(clip.columns.get(column) or "").strip() for clip in clips} - {""}
+    """A column in which every row has one value that is no language, such as a class's number, says nothing."""
+    cells = {(clip.columns.get(column) or "").strip() for clip in clips}
     return len(cells) > 1 or any(map(_stated, cells))
 
 

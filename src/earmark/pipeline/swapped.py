@@ -92,7 +92,7 @@ def _refusal(corpus: str, swapped: dict[str, list[str]], total: int, plan: Score
     if engine in imported and not all(swapped.values()):
         return f"{found} Other engines fit, so correct the channels in its files, and import them with --replace."
     return (
-        f"{found}\nIf all calls are like that, name the left side first in the corpus's `sides`, as in "
+        f"{found}\nIf all calls are like that, give the corpus's `sides` in the other order, left first, as in "
         f"`earmark run corpora.{corpus}.sides=[customer,agent]`. If only some are, give the corpus a sheet with "
         "the columns `agent_channel` and `customer_channel`, or name transcripts `CALL.left.txt` and `CALL.right.txt`. "
         "The answers are kept, so no engine is asked again for the same audio."
