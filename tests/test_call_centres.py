@@ -43,7 +43,7 @@ def write(files):
 
 
 def corpus(lang="", **settings):
-    found = recognize(Path("c"), language_codes(lang))
+    found = recognize(Path("c"), language_codes(lang), sided="sides" in settings)
     return build("corpora", found | {"path": str(found["path"])} | settings, "test")
 
 
@@ -224,7 +224,7 @@ def test_other_sheets_of_sides(sheet):
 def test_voices_named_like_the_sides_split_one_transcript():
     cues = VTT.format("<v Agent>red") + "\n00:01.000 --> 00:02.000\n<v Customer>dog\n"
     write({"call.wav": CALL, "call.vtt": cues})
-    assert by_id(planned("en"), "reference") == {"call": "red dog"}
+    assert by_id(planned("en", sides=[]), "reference") == {"call": "red dog"}
     assert by_id(planned("en", sides=["customer", "agent"]), "reference") == {"call_1": "dog", "call_2": "red"}
 
 

@@ -3,13 +3,13 @@
 import os
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
-from earmark.audio import SUFFIXES
+from earmark.audio import SUFFIXES, recordings_among
 from earmark.corpora.base import Clip
 from earmark.tables import suffix_of
 from earmark.workspace import Locate
@@ -27,7 +27,7 @@ def is_named(file: str, written: str) -> bool:
 
 
 def audio_under(folder: Path) -> list[Path]:
-    return files_under(folder, SUFFIXES)
+    return recordings_among(files_under(folder, SUFFIXES))
 
 
 def files_under(folder: Path, suffixes: Set[str]) -> list[Path]:
@@ -44,7 +44,7 @@ def with_audio(clips: Iterable[Clip], beside: Locate, *, upward: bool = False) -
 
     Set `upward` for a toolkit's paths, which start at the recipe's folder, some levels above the corpus.
     """
-    files = Files(beside, SUFFIXES, RECIPE_LEVELS if upward else 0)
+    files = Files(beside, audio_under, RECIPE_LEVELS if upward else 0)
     written = [(clip, PureWindowsPath(str(clip.audio).strip().strip('"'))) for clip in clips]
     found = {name: files.find(name) for name in {path.as_posix() for _, path in written if path.name}}
     claims: dict[Path, set[tuple[str, ...]]] = defaultdict(set)
@@ -84,8 +84,8 @@ def _parts(path: Path | PureWindowsPath) -> tuple[str, ...]:
 
 
 class Files:
-    def __init__(self, beside: Locate, suffixes: Set[str], levels: int = 0) -> None:
-        self._beside, self._suffixes, self._levels = beside, suffixes, levels
+    def __init__(self, beside: Locate, under: Callable[[Path], list[Path]], levels: int = 0) -> None:
+        self._beside, self._under, self._levels = beside, under, levels
 
     def find(self, written: str) -> list[Path]:
         """Return the file at the path, or else the files under the root whose paths end most like it."""
@@ -110,7 +110,7 @@ class Files:
         # A DVC experiment's copy holds only tracked files. Locating a missing file gives the main workspace's root.
         root = self._beside("absent.audio").parent
         index = defaultdict(list)
-        for file in files_under(root, self._suffixes):
+        for file in self._under(root):
             for name in (file.name, file.stem):
                 index[folded(name)].append((file, _parts(file.parent.relative_to(root))))
         return index

@@ -190,7 +190,7 @@ class _Sheet:
         about = calls.side_columns(table.columns, []) or titles.keys() & {*spoken.TITLES, *SHEET["speaker"]}
         if not (audio and about):
             return {}
-        rows = {}
+        rows: dict[str, dict[str, str | None]] = {}
         for line, cells in table.rows:
             name = PureWindowsPath((cells[audio] or "").strip())
             name = name.with_suffix("") if name.suffix.lower() in SUFFIXES else name

@@ -14,7 +14,7 @@ from earmark.settings import BUILT_IN, class_of, kinds_of
 # These layouts match almost anything, so they are tried last.
 GENERAL = ["table", "folder"]
 # These layouts are imported only if the path holds a file with one of these endings.
-ONLY_WITH = {"meetings": (".rttm", ".stm", ".seglst.json"), "mixed-meetings": ()}
+ONLY_WITH = {"meetings": (".rttm", ".stm", ".seglst.json", ".vtt"), "mixed-meetings": ()}
 NO_CORPUS = {
     ".rttm": "says who speaks when, and holds no words. Give a table of audio and text",
     ".uem": "lists the spans to score, and holds no words. Give a table of audio and text",
@@ -26,10 +26,11 @@ NO_CORPUS = {
 }
 
 
-def recognize(path: Path, language: str) -> dict[str, Any]:
+def recognize(path: Path, language: str, *, sided: bool = False) -> dict[str, Any]:
     """Return the settings of the corpus at a path: its `kind`, its `path`, and what is known about the data set.
 
-    `language` is empty if the corpus is to say it, and `de+en` for several.
+    `language` is empty if the corpus is to say it, and `de+en` for several. With `sided`, the user has named
+    sides or a channel, so subtitles with voices are of calls and not of meetings.
     """
     if not path.exists():
         raise BadInput(f"Nothing at {path}. Give a table of audio and text, or a corpus's folder.")
@@ -38,7 +39,7 @@ def recognize(path: Path, language: str) -> dict[str, Any]:
     for kind in sorted(kinds, key=lambda kind: (kind in BUILT_IN["corpora"], kind in GENERAL, kind == GENERAL[-1])):
         if kind in GENERAL and path.is_file() and (reason := NO_CORPUS.get(tables.suffix_of(path))):
             raise BadInput(f"{path} {reason}.")
-        if kind in ONLY_WITH and not _holds(path, ONLY_WITH[kind]):
+        if kind in ONLY_WITH and not _holds(path, tuple(e for e in ONLY_WITH[kind] if not (sided and e == ".vtt"))):
             continue
         recognizer = (layout := class_of("corpora", kind)).recognize
         # A package's class that only inherits from one of ours must not take that layout's place.

@@ -140,7 +140,7 @@ def _by_names(clips: list["Clip"], given: Sequence[str]) -> Iterator["Clip"]:
 
 def _parts(clip: "Clip") -> tuple[str, ...]:
     """Return the folders and the file's name. Of an absolute path, only the last folder belongs to the corpus."""
-    path = clip.label or clip.written or ""
+    path = clip.label or clip.written or "/".join(clip.audio.parts[-2:])
     parts = tuple(path.split("/"))
     return parts[-2:] if re.match(r"/|\w:", path) else parts
 

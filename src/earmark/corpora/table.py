@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from earmark import tables
 from earmark.corpora import calls
 from earmark.corpora.base import Clip, Sided, only, visible
-from earmark.corpora.files import Files, with_audio
+from earmark.corpora.files import Files, files_under, with_audio
 from earmark.corpora.sides import Side, Sides
 from earmark.corpora.transcripts import transcribed
 from earmark.errors import BadInput
@@ -132,7 +133,9 @@ def _on_sides(rows: list[tuple[Clip, cells.Content]], sides: Sides) -> list[tupl
 
 def _finder(table: Path, beside: Locate) -> Callable[[str], Path]:
     """Return a function that finds a transcript as audio is found: from the table's folder, or else from the root."""
-    places = [Files(each, documents.SUFFIXES) for each in (table.parent.joinpath, beside)]
+    places = [
+        Files(each, partial(files_under, suffixes=documents.SUFFIXES)) for each in (table.parent.joinpath, beside)
+    ]
 
     def find(written: str) -> Path:
         found = (place.find(written) for place in places)

@@ -47,7 +47,8 @@ def draft_study(
     for group, presets in (("engines", engines), ("conditions", conditions)):
         for preset in presets:
             check_preset(workspace.conf, group, preset)
-    settings: dict[str, Any] = recognize(corpus.expanduser(), language_codes(lang)) | {"clips": None}
+    sided = "sides" in choices or "channel" in choices
+    settings: dict[str, Any] = recognize(corpus.expanduser(), language_codes(lang), sided=sided) | {"clips": None}
     if "sides" in choices and settings["kind"] not in {"folder", "table"}:
         raise BadInput(f"{corpus} is read as `{settings['kind']}`, which has no sides. Drop --sides.")
     where = {**settings.get("where", {}), **choices.get("where", {})}
