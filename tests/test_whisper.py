@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from huggingface_hub import snapshot_download
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from earmark import audio
 from earmark.corpora import demo
@@ -64,6 +65,14 @@ def test_sampling_follows_the_clips_seed():
     engine = whisper(options={"temperature": 1.0, "best_of": 1, "max_new_tokens": 20})
     first, other, again = transcribe(engine, noisy, seeds=(1, 2, 1))
     assert first == again != other
+
+
+@pytest.mark.slow
+def test_mel_features_are_computed_on_one_thread_whatever_the_worker_was_given():
+    whisper().weights(Path, download=True)
+    with threadpool_limits(2, user_api="blas"):
+        whisper().load(Path, 2)
+        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {1}
 
 
 def test_identity_resolves_defaults_and_leaves_out_the_path():

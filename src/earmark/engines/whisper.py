@@ -69,9 +69,12 @@ class FasterWhisper(Local):
         import ctranslate2
         from faster_whisper import WhisperModel
         from faster_whisper.feature_extractor import FeatureExtractor
+        from threadpoolctl import threadpool_limits
 
         if self.device == "cuda" and not ctranslate2.get_cuda_device_count():
             raise EarmarkError("No CUDA device is visible. Set the engine's device to cpu, or check the driver.")
+        # numpy rounds the mel features differently for each number of threads, which can change a float16 text.
+        threadpool_limits(1, user_api="blas")
         folder, _ = converted(self.model, self.model_revision, locate, download=False)
         try:
             model = WhisperModel(str(folder), device=self.device, compute_type=self.precision, cpu_threads=threads)
