@@ -1,8 +1,12 @@
 import json
 import shutil
 
+import numpy as np
+import polars as pl
 import pytest
+import soundfile
 from conftest import SENTENCES, Bench
+from tones import speak
 
 HEARD = dict(enumerate(["red cat won", *SENTENCES[1:]]))
 
@@ -135,6 +139,70 @@ def test_a_refused_import_writes_nothing(bench, arguments, message):
         file: file.read_bytes() for file in [*bench.root.glob("conf/study/*"), bench.root / "params.yaml"]
     } == before
     assert not (bench.root / ".earmark/imports").exists()
+
+
+def planned(bench, *columns):
+    bench.stages("plan")
+    return pl.read_parquet((bench.root / "data/plan/clips.parquet").read_bytes()).select(columns).rows()
+
+
+@pytest.mark.slow
+def test_a_few_corrected_references_leave_the_others_unless_all_are_replaced(bench):
+    standalone(bench)
+    write(bench, "fix.tsv", {9: "red"})
+    assert "names none of the study's clips" in bench.earmark("import", "--ref", "fix.tsv", "--replace", status=2)
+    write(bench, "fix.tsv", {1: ""})
+    assert "--blank silence" in bench.earmark("import", "--ref", "fix.tsv", "--replace", status=2)
+    write(bench, "fix.tsv", {1: "green frog"})
+    assert "with 5 clips that the file lacks" in bench.earmark("import", "--ref", "fix.tsv", "--replace")
+    assert [text for (text,) in planned(bench, "reference")] == [SENTENCES[0], "green frog", *SENTENCES[2:]]
+    assert "5 removed" in bench.earmark("import", "--ref", "fix.tsv", "--replace-all")
+    assert planned(bench, "reference") == [("green frog",)]
+
+
+@pytest.mark.slow
+def test_a_sheet_with_languages_makes_a_study_and_an_untranscribed_clip_counts_once_it_is_typed(bench):
+    (bench.root / "t.csv").write_text("id,ref,hyp,language\na,yes,yes,English\nb,ja,nee,Nederlands\nc,,ja,nl\n")
+    assert "t.csv line 4: the reference is blank" in bench.earmark("import", "t.csv", status=2)
+    assert "Made and selected" in bench.earmark("import", "t.csv", "--blank", "untranscribed")
+    assert planned(bench, "clip_id", "language") == [("a", "en"), ("b", "nl")]
+    assert "References of imported: unchanged" in bench.earmark("import", "t.csv")
+    write(bench, "fix.tsv", {"c": "ja"})
+    bench.earmark("import", "--ref", "fix.tsv", "--replace")
+    bench.stages()
+    assert bench.table("clips").select("language", "errors").rows() == [("en", 0), ("nl", 1), ("nl", 0)]
+
+
+@pytest.mark.slow
+def test_a_vendor_s_sheets_find_the_sides_and_spans_of_calls(bench):
+    soundfile.write(bench.root / "calls/call.wav", np.stack([speak(text) for text in SENTENCES[:2]], axis=1), 16_000)
+    (bench.root / "calls/clips.tsv").write_text("audio\tagent_text\tcustomer_text\ncall.wav\tred cat\tgreen dog\n")
+    bench.edit("conf/study/calls.yaml", "clean, second-voice-0db", "clean")
+    sheets = {
+        "sides": "audio,customer_text,agent_text\ncall.wav,green,red cat\n",
+        "channels": "audio,channel,text\n/x/call.wav,2,green\n/x/call.wav,1,red cat\n",
+        "segments": "audio,channel,start,end,text\ncall,1,0.5,1,cat\ncall,2,0.2,1,green\ncall,1,0,0.5,red\n",
+    }
+    for name, content in sheets.items():
+        (bench.root / f"{name}.csv").write_text(content)
+    bench.earmark("import", *(f"{name}.csv" for name in sheets))
+    bench.stages("plan")
+    heard = pl.read_parquet((bench.root / "data/plan/imported.parquet").read_bytes())
+    assert heard.select("clip_id", "hypothesis").rows() == [("call_1", "red cat"), ("call_2", "green")] * 3
+
+    spans = "call.wav,1,0,0.1,red\n", "call.wav,1,0.1,0.25,cat\n"
+    (bench.root / "calls/clips.tsv").write_text(f"id,audio,channel,start,end,text\na,{spans[0]}b,{spans[1]}")
+    (bench.root / "spans.csv").write_text("audio,channel,start,end,text\n" + "".join(spans))
+    assert "spans under clean: 2 of 2 clips" in bench.earmark("import", "spans.csv")
+
+
+@pytest.mark.slow
+def test_the_report_plays_the_study_s_audio_where_every_system_is_imported(bench):
+    bench.earmark("import", "cloud.tsv")
+    bench.edit("params.yaml", "overrides: []", "overrides: [engines=cloud, conditions=clean]")
+    bench.stages()
+    bench.earmark("report")
+    assert (bench.root / "data/report/report.html").read_text().count("data:audio/mpeg") == 6
 
 
 def test_a_study_with_no_audio_refuses_an_engine(bench):

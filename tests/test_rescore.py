@@ -69,6 +69,14 @@ def test_a_file_rescores_outside_any_workspace_with_corrected_references(scored,
     assert "green dog two" not in pl.read_parquet("new/clips.parquet")["second_voice_text"].to_list()
 
 
+def test_corrections_alone_give_a_copy_of_the_last_run_under_its_own_methodology(scored, earmark):
+    (scored.root / "fixes.tsv").write_text("id\ttext\n1\tgreen frog too\n")
+    earmark("rescore", "--ref", "fixes.tsv", "--output", "new")
+    new = pl.read_parquet((scored.root / "new/summary.parquet").read_bytes()).filter(condition="clean")
+    assert new.select("errors", "methodology").rows() == [(3, "v2")]
+    assert scored.run()["errors"] == 1
+
+
 def test_scoring_again_under_the_same_methodology_changes_nothing(scored, earmark):
     assert "No clip's errors changed" in earmark("rescore", "data/scores", "--methodology", "v2", "--output", "again")
     again = pl.read_parquet((scored.root / "again/summary.parquet").read_bytes())

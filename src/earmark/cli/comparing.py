@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from earmark.cli.importing import FILE, column_option
+from earmark.cli.importing import FILE, blank_option, column_option
 from earmark.cli.output import show
-from earmark.cli.scoring import METHODOLOGIES, find_definition
+from earmark.cli.scoring import BY_DEFAULT, METHODOLOGIES, find_definition
 from earmark.errors import BadInput, printable, unknown
 from earmark.workspace import Workspace
 
@@ -35,9 +35,10 @@ def _side_options(command: Callable[..., None]) -> Callable[..., None]:
         click.argument("names", metavar="[BASELINE [CANDIDATE]]", nargs=-1),
         click.option("--corpus", help="Only this corpus."),
         click.option("--ref", "references", type=FILE, help="For files of transcripts: their references."),
-        click.option("--lang", help="For files of transcripts: their language."),
-        click.option("--methodology", help=f"For files of transcripts: {METHODOLOGIES}  [default: v3]"),
+        click.option("--lang", help="For files of transcripts: their language, for rows that state none."),
+        click.option("--methodology", help=f"For files of transcripts: {METHODOLOGIES} {BY_DEFAULT}"),
         column_option,
+        blank_option,
         click.option("--json", "as_json", is_flag=True, help="Print only JSON, with rates as fractions."),
     ]
     for option in reversed(options):
@@ -59,7 +60,7 @@ def _sides(names: tuple[str, ...], methodology: str | None, **files: Any) -> lis
 
     if len(names) > 2:
         raise BadInput("Name at most two sides. With none, every engine of the last run is ranked.")
-    how = Transcripts(definition=find_definition(methodology or "v3"), **files)
+    how = Transcripts(definition=find_definition(methodology), **files)
     sides = [(name, side(name, how)) for name in names]
     if len(sides) < 2 and not _lone_bundle(names):
         sides.append(("the last run", open_result()))

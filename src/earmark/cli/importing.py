@@ -15,25 +15,34 @@ column_option = click.option(
     "columns",
     metavar="ROLE=NAME",
     multiple=True,
-    help="A table's column for id, reference, hypothesis (repeat it for several systems), system, speaker or duration.",
+    help="A table's column for id, reference, hypothesis (repeat it for several systems), system, speaker, duration, "
+    "language, channel, start or end. With no NAME, no column has that role.",
+)
+blank_option = click.option(
+    "--blank",
+    type=click.Choice(["silence", "untranscribed"]),
+    help="What a blank reference means: that nothing is said, or that the clip is to be left out for now.",
 )
 
 
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, type=FILE)
 @click.option("--ref", "reference_file", type=FILE, help="The references, for a study with no audio.")
-@click.option("--lang", help="Their language, such as en or ru. With references, it makes a study.")
+@click.option("--lang", help="Their language, such as en or ru, for rows that state none.")
 @click.option("--study", help="The study to join or make.  [default: the selected one; a new one is `imported`]")
 @click.option("--corpus", help="The corpus, where the study has several.")
 @click.option("--condition", default="clean", show_default=True, help="What the system heard.")
 @click.option("--system", help="The system's name.  [default: from the file]")
 @column_option
+@blank_option
 @click.option("--replace", is_flag=True, help="Use these where others were imported under the same name.")
+@click.option("--replace-all", is_flag=True, help="As --replace, and also remove the references that are not given.")
 def import_(**options: Any) -> None:
     """Add hypotheses made elsewhere to a study.
 
-    FILE is anything that `earmark score` reads. Its ids are matched to the study's clips. With references and --lang,
-    the study needs no audio and no engine. A study of meetings also takes RTTM, STM and SegLST, with their speakers.
+    FILE is anything that `earmark score` reads. Its ids are matched to the study's clips. References and their language
+    make a study that needs no audio and no engine. A study of meetings also takes RTTM, STM and SegLST, with their
+    speakers.
     """
     from earmark.pipeline import importing
 

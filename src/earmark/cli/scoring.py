@@ -7,56 +7,61 @@ from typing import TYPE_CHECKING
 
 import click
 
-from earmark.cli.importing import FILE, column_option
+from earmark.cli.importing import FILE, blank_option, column_option
 from earmark.cli.output import show
 from earmark.cli.studies import own_turn
 from earmark.errors import BadInput
 from earmark.workspace import Workspace
 
 if TYPE_CHECKING:
+    from earmark.exchange.blanks import Blank
     from earmark.methodologies import Definition
 
 log = logging.getLogger(__name__)
 
-METHODOLOGIES = "exact, v1, v2, v3, whisper-english, whisper-basic, or your own YAML."
+METHODOLOGIES = "exact, v1, v2, v3, v3.1, whisper-english, whisper-basic, or your own YAML."
+BY_DEFAULT = "[default: the latest version]"
 
 
-def find_definition(methodology: str) -> "Definition":
+def find_definition(methodology: str | None) -> "Definition":
     """Resolve a methodology's name or path. Inside a workspace, a name can also be a file in conf/methodology."""
     from earmark import methodologies
 
+    methodology = methodology or methodologies.DEFAULT
     workspace = None if methodology.endswith((".yaml", ".yml")) else Workspace.here()
     return methodologies.resolve(methodology, workspace.methodologies if workspace else None)
 
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
-@click.option("--lang", required=True, help="The language, such as en or ru.")
+@click.option("--lang", help="The language, such as en or ru, for rows that state none.")
 @click.option("--ref", "reference_file", type=FILE, help="The references, where FILE holds only hypotheses.")
 @column_option
-@click.option("--methodology", default="v3", show_default=True, help=METHODOLOGIES)
+@blank_option
+@click.option("--methodology", help=f"{METHODOLOGIES} {BY_DEFAULT}")
 @click.option("--terms", type=FILE, help="A list of terms, one on each line, whose recall to report.")
 @click.option("--json", "as_json", is_flag=True, help="Print only JSON, with rates as fractions.")
 def score(
     files: tuple[Path, ...],
-    lang: str,
+    lang: str | None,
     reference_file: Path | None,
     columns: tuple[str, ...],
-    methodology: str,
+    blank: "Blank | None",
+    methodology: str | None,
     terms: Path | None,
     as_json: bool,
 ) -> None:
     """Score and rank transcripts, with no workspace.
 
-    FILE is a table with the columns id, reference, hypothesis, and optionally system and speaker. With --ref, it is one
-    system's hypotheses in any of the usual formats.
+    FILE is a table with the columns id, reference, hypothesis, and optionally system, speaker and language. With
+    --ref, it is one system's hypotheses in any of the usual formats.
     """
     from earmark.config.params import read_terms
     from earmark.results.sides import Transcripts
     from earmark.scoring.summary import OF_TRANSCRIPTS
     from earmark.views.terminal import system_tables
 
-    how = Transcripts(reference_file, lang, find_definition(methodology), columns)
+    how = Transcripts(reference_file, lang, find_definition(methodology), columns, blank)
     summary = how.scored(files, read_terms(terms) if terms else ()).summary
     summary = summary.sort("wer", "wer_own", "engine", nulls_last=True)
     if not as_json:
@@ -70,14 +75,14 @@ def score(
 
 @click.command()
 @click.argument("file", required=False, type=FILE)
-@click.option("--methodology", required=True, help=METHODOLOGIES)
+@click.option("--methodology", help=f"{METHODOLOGIES} [default: the one that the scores have]")
 @click.option("--revision", help="Take the scores that this git revision records.")
 @click.option("--run", "run_id", help="Take the MLflow run with this id.")
-@click.option("--ref", "references", type=FILE, help="Corrected references for FILE, the revision or the run.")
+@click.option("--ref", "references", type=FILE, help="Corrected references, all or only some.")
 @click.option("--output", type=click.Path(path_type=Path), help="Also write the new scores into this new folder.")
 def rescore(
     file: Path | None,
-    methodology: str,
+    methodology: str | None,
     revision: str | None,
     run_id: str | None,
     references: Path | None,
@@ -85,10 +90,12 @@ def rescore(
 ) -> None:
     """Score stored hypotheses again, with no engine or audio, and show old beside new.
 
-    With no FILE (a clips.parquet), revision or run, this takes the workspace's study and sets its methodology.
+    With no FILE (a clips.parquet), revision or run, this takes the workspace's study and sets its methodology. With
+    --ref and --output, it takes the last run's scores and leaves them as they are.
     """
     import shutil
 
+    from earmark.config import params
     from earmark.pipeline import rescore
     from earmark.results import rescoring
     from earmark.results.opening import open_result
@@ -96,22 +103,28 @@ def rescore(
     from earmark.views.terminal import study_tables
 
     named, workspace = file or revision or run_id, Workspace.here()
-    if references and not named:
-        raise BadInput("The workspace's references are its corpus's. Correct them there, and leave out --ref.")
+    if references and not (named or output):
+        raise BadInput(
+            "The workspace's references are its corpus's. Correct them there, or add --output DIR for a corrected copy."
+        )
     if output and output.exists():
         raise BadInput(f"{output} exists. Name a new folder for --output.")
-    definition = find_definition(methodology)
-    if named:
-        old, new = rescoring.rescore(open_result(file, revision, run_id), definition, references)
+    definition = find_definition(methodology) if methodology else None
+    if named or references:
+        source = open_result(file, revision, run_id)
+        if not (definition := definition or source.definition):
+            raise BadInput("The methodology of these scores is not at hand. Name one with --methodology.")
+        old, new = rescoring.rescore(source, definition, references)
         show([*study_tables(new), *change_tables(old, new, definition)])
         if workspace:
             added = rescore.keep(workspace, old, new)
             click.echo(f"\nMLflow: {added} new runs. Old and new are in the experiment {new.study['name']}.")
     else:
         with own_turn(workspace := Workspace.find()):
+            methodology = methodology or params.load(workspace.params).methodology
             before, new = rescore.rescore(workspace, methodology)
         if before:
-            show(change_tables(before, new, definition))
+            show(change_tables(before, new, find_definition(methodology)))
     if output and new.folder:
         shutil.copytree(new.folder, output)
     elif output:

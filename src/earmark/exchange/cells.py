@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from earmark import tables
 from earmark.errors import BadInput
 from earmark.exchange import blanks, documents
 from earmark.exchange.entries import AUDIO_SUFFIXES
-from earmark.exchange.segments import Segment
+from earmark.exchange.segments import Failed, Segment
 
 SIDES = {"left": 1, "l": 1, "левый": 1, "right": 2, "r": 2, "правый": 2}
 TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d\d?)?)")
@@ -36,6 +37,7 @@ class Content(NamedTuple):
     segments: list[Segment] | None  # None for a null, an error, or a fault
     file: Path | None = None
     fault: str | None = None  # why the cell cannot be used, and the remedy
+    unanswered: bool = False  # the fault only says that there is no transcript, as `#N/A` does
 
     def text(self, channel: int | None = None) -> str | None:
         """Return the words. With a channel, return only that one's, if the transcript states channels."""
@@ -58,7 +60,8 @@ def contents(table: tables.Table, column: str, find: Callable[[str], Path] | Non
     for row in table.rows:
         text = (row.cells[column] or "").strip()
         if text in present:
-            found.append(_in_file(locate(_with_slashes(text))))
+            file = locate(_with_slashes(text))
+            found.append(_attempted(partial(documents.read_segments, file), file))
         elif of_files and blanks.spoken(text):
             fault = (
                 f"the column '{column}' names files, and there is none at '{text[:200]}'. "
@@ -66,25 +69,23 @@ def contents(table: tables.Table, column: str, find: Callable[[str], Path] | Non
             )
             found.append(Content(None, fault=fault))
         else:
-            content = in_cell(table, row, column)
+            content = _in_cell(table, row, column)
             found.append(content._replace(segments=None) if of_files and not text else content)
     return found
 
 
-def in_cell(table: tables.Table, row: tables.Row, column: str) -> Content:
-    """Read a cell that holds the transcript itself."""
+def _in_cell(table: tables.Table, row: tables.Row, column: str) -> Content:
     cell, fault = row.cells[column], table.faults.get((row.line, column))
-    try:
-        return Content(None, fault=fault) if cell is None or fault else Content(_segments(cell, row.cells.values()))
-    except BadInput as error:
-        return Content(None, fault=str(error))
+    if cell is None or fault:
+        return Content(None, fault=fault, unanswered=cell is None)
+    return _attempted(lambda: _segments(cell, row.cells.values()))
 
 
-def _in_file(file: Path) -> Content:
+def _attempted(read: Callable[[], list[Segment]], file: Path | None = None) -> Content:
     try:
-        return Content(documents.read_segments(file), file)
+        return Content(read(), file)
     except BadInput as error:
-        return Content(None, file, str(error))
+        return Content(None, file, str(error), isinstance(error, Failed))
 
 
 def seconds(cell: str | None) -> float | None:
@@ -137,6 +138,8 @@ def _segments(cell: str, row: Iterable[str | None]) -> list[Segment]:
         # A script that copies a workbook into a CSV keeps the escape for a carriage return.
         return [Segment(cell.replace("_x000D_", " "))]
     content = _parsed(text)
+    if isinstance(content, dict) and (found := documents.from_json(content, "the cell")) is not None:
+        return found
     items = content if isinstance(content, list) else [content]
     texts = [each for each in map(_words, items) if each is not None]
     if len(texts) < len(items):

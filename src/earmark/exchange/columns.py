@@ -93,9 +93,6 @@ def roles(chosen: Chosen) -> tables.Roles:
     }
 
 
-seconds = cells.duration
-
-
 class Columns:
     """Works out which column of a table has which role."""
 
@@ -116,7 +113,7 @@ class Columns:
             raise self._lacks("reference")
         if column is None:
             return []
-        refuse_all([f"{where}: {fault}" for where, _, fault in self._faults(column)])
+        refuse_all(self._faults(column, may_fail=False))
         entries = places.as_references(self._texts(column, numbered=not alone))
         if not self._one("system"):
             return entries
@@ -145,8 +142,7 @@ class Columns:
                 f"{self._table.path} has the column '{column}' and also a column for each of {', '.join(systems)}. "
                 "Choose one with --column hypothesis=NAME."
             )
-        # An error such as #N/A is no answer.
-        refuse_all([f"{where}: {fault}" for column in systems for where, cell, fault in self._faults(column) if cell])
+        refuse_all([fault for column in systems for fault in self._faults(column, may_fail=True)])
         model = LEADERBOARD.fullmatch(tables.stem_of(self._table.path))
         entries = []
         for column, name in systems.items():
@@ -155,6 +151,8 @@ class Columns:
                 entry._replace(system=entry.system or name or (model[1] if model else None))
                 for entry in places.as_hypotheses(found, references, find)
             ]
+        if not (self._one("start") or self._one("offset")):
+            places.refuse_wholes(entries, references, find)
         return entries
 
     def _with_failures(self, found: list[Place], system: str | None) -> list[Place]:
@@ -278,10 +276,12 @@ class Columns:
             self._contents[column] = cells.contents(self._table, column)
         return self._contents[column]
 
-    def _faults(self, column: str) -> list[tuple[str, str | None, str]]:
-        """Return the place, the cell and the fault of each cell that cannot be read."""
-        rows = zip(self._table.rows, self._read(column), strict=True)
-        return [(f"{self._table.path} line {row.line}", row.cells[column], c.fault) for row, c in rows if c.fault]
+    def _faults(self, column: str, *, may_fail: bool) -> list[str]:
+        return [
+            f"{self._table.path} line {row.line}: {content.fault}"
+            for row, content in zip(self._table.rows, self._read(column), strict=True)
+            if content.fault and not (may_fail and content.unanswered)
+        ]
 
     def _texts(self, column: str, *, numbered: bool) -> list[Place]:
         """Return each row's text. `numbered` means that rows hold both texts, so a row number can serve as the id."""
@@ -292,7 +292,10 @@ class Columns:
             raise self._lacks("id")
         if not self._placed:
             side = next((name for name in self._table.columns if plain(name) == reshaping.SIDE), None)
+            file = next(iter(self._candidates("audio")), None) if identifier else None
             named = {role: self._one(role) for role in (*OPTIONAL, "offset")}
-            self._placed = places.places(self._table, named | {"id": identifier, "audio": audio, "side": side})
+            self._placed = places.places(
+                self._table, named | {"id": identifier, "audio": audio, "side": side, "file": file}
+            )
         rows = zip(self._placed, self._read(column), strict=True)
         return [place.with_text(content.text(place.entry.channel_number)) for place, content in rows]

@@ -12,6 +12,8 @@ from earmark.exchange.reshaping import channel_of
 from earmark.tables import Table
 
 SPAN_ID = re.compile(r"_\d+\.\d{3}$")
+# Label Studio puts a random prefix before the name of a file that is uploaded to it.
+UPLOAD = re.compile(r".*\bupload/\d+/[0-9a-f]{8}-")
 
 
 class Place(NamedTuple):
@@ -37,7 +39,7 @@ def suffix(channel: int | None, start_s: float) -> str:
 
 
 def places(table: Table, columns: Mapping[str, str | None]) -> list[Place]:
-    """Return each row's place. `columns` maps roles to columns. With no id or audio, a row's number is its id."""
+    """Return each row's place. `columns` maps roles to columns, and `file` to the audio of rows that have an id."""
     rows = [{role: (row.cells[name] or "").strip() for role, name in columns.items() if name} for row in table.rows]
     numbers = {line: number for number, line in enumerate(dict.fromkeys(row.line for row in table.rows), start=1)}
     entries = [
@@ -74,9 +76,17 @@ def _entry(where: str, row: Mapping[str, str], number: int) -> Entry:
         clip_id = row["audio"] and without_audio_suffix(row["audio"]) + offset
     if not clip_id or row.get("system") == "":
         raise BadInput(f"{where}: the {'system' if clip_id else 'id'} is empty. Fill it in.")
+    others = tuple({file, UPLOAD.sub("", file)}) if (file := row.get("file")) else ()
     speaker, language = row.get("speaker") or None, row.get("language") or None
     return Entry(
-        where, clip_id, None, speaker, row.get("system"), cells.duration(row.get("duration")), language=language
+        where,
+        clip_id,
+        None,
+        speaker,
+        row.get("system"),
+        cells.duration(row.get("duration")),
+        language=language,
+        other_ids=others,
     )
 
 
@@ -100,3 +110,15 @@ def as_hypotheses(found: Sequence[Place], clip_ids: Iterable[str], matches: Call
         text = None if None in texts else " ".join(filter(None, texts))
         joined.append(own[0].entry._replace(text=text, speaker=None, duration_s=None) if own[1:] else own[0].entry)
     return joined
+
+
+def refuse_wholes(entries: Sequence[Entry], clip_ids: Iterable[str], matches: Callable[[str], list[str]]) -> None:
+    """Refuse whole recordings against spans, since the span that starts at 0 has its recording's id."""
+    parted = {SPAN_ID.sub("", clip_id) for clip_id in clip_ids if SPAN_ID.search(clip_id)}
+    if parted and not any(SPAN_ID.search(entry.clip_id) for entry in entries):
+        for entry in entries:
+            if not parted.isdisjoint(matches(entry.clip_id + suffix(entry.channel_number, 0))):
+                raise BadInput(
+                    f"{entry.where}: the references cut '{entry.clip_id}' into spans, and this row has no times. "
+                    "Give a row for each span, with `start` and `end`."
+                )

@@ -3,7 +3,8 @@
 import json
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,10 +16,13 @@ from earmark.config import params, study_file
 from earmark.config.overrides import names_in
 from earmark.config.params import Params
 from earmark.config.study import NAME, Study, check_name, check_preset, load_study
+from earmark.corpora.base import Clip
 from earmark.corpora.imported import ImportedReferences
 from earmark.engines.imported import ImportedSystem
 from earmark.errors import Absent, BadInput, refuse_all, unknown
-from earmark.exchange.entries import Entry, scored
+from earmark.exchange import blanks, places, row_languages
+from earmark.exchange.entries import Entry, scored, without_audio_suffix
+from earmark.exchange.matching import Matcher
 from earmark.exchange.transcripts import Systems, Transcripts, with_speakers
 from earmark.languages import language_code
 from earmark.pipeline import upkeep
@@ -51,6 +55,8 @@ class Options:
     condition: str
     system: str | None
     replace: bool
+    replace_all: bool
+    blank: blanks.Blank | None
 
 
 def run(workspace: Workspace, options: Options) -> list[str]:
@@ -61,7 +67,7 @@ def run(workspace: Workspace, options: Options) -> list[str]:
         importer.add_turns(measurement)
     else:
         given = Transcripts(options.files, options.reference_file, options.columns)
-        chosen, study = _target(workspace, options, has_references=bool(given.references))
+        chosen, study = _target(workspace, options, standalone=_stands_alone(workspace, options, given))
         importer = _Importer(workspace, options, chosen, study)
         importer.add(given)
     refuse_all(importer.conflicts)
@@ -82,7 +88,7 @@ def run(workspace: Workspace, options: Options) -> list[str]:
 def _measured_target(workspace: Workspace, options: Options) -> tuple[Params, Study | None, Measurement] | None:
     """Return the params, the study and its corpus's measurement, if that measurement can import the files."""
     try:
-        chosen, study = _target(workspace, options, has_references=False)
+        chosen, study = _target(workspace, options, standalone=False)
     except BadInput:
         return None  # the study may be one that this import makes
     corpora = study.corpora if study and not options.reference_file else {}
@@ -97,10 +103,43 @@ def _measured_target(workspace: Workspace, options: Options) -> tuple[Params, St
     return None
 
 
-def _target(workspace: Workspace, options: Options, *, has_references: bool) -> tuple[Params, Study | None]:
+def _stands_alone(workspace: Workspace, options: Options, given: Transcripts) -> bool:
+    """Return whether the files can be a study of their own, which takes references and their language."""
+    if options.lang or not any(entry.language for entry in given.references.values()):
+        return bool(options.lang and given.references)
+    if options.reference_file or options.study:
+        return True
+    # A vendor's sheet for the selected study's recordings may repeat their references and languages.
+    chosen = params.load(workspace.params)
+    if not study_file.path_of(workspace, chosen.study).exists():
+        return True
+    paths: list[tuple[str, str]] = []
+    for name, corpus in load_study(workspace.conf, chosen.study, chosen.overrides).corpora.items():
+        try:
+            paths += _paths(corpus.read(workspace.locate, download=False))
+        except BadInput:
+            paths += [row for t in Manifest(workspace).tables_of(name) for row in t["clip_id", "source_name"].rows()]
+    matcher = Matcher((clip_id for clip_id, _ in paths), paths)
+    return not any(map(matcher.candidates, given.references))
+
+
+def _paths(clips: Sequence[Clip]) -> Iterator[tuple[str, str]]:
+    """Yield each clip's id with every path by which a vendor could name it: of its file, its side and its span."""
+    parts = Counter((clip.audio, clip.channel) for clip in clips)
+    for clip in clips:
+        file = without_audio_suffix(clip.audio.as_posix())
+        if not clip.start_s or parts[clip.audio, clip.channel] == 1:
+            yield clip.clip_id, clip.audio.as_posix()
+        if clip.channel or clip.start_s:
+            yield clip.clip_id, file + places.suffix(clip.channel, clip.start_s)
+        if side := clip.columns.get("side"):
+            for name in (file, clip.clip_id.removesuffix(places.suffix(clip.channel, clip.start_s))):
+                yield clip.clip_id, f"{name}.{side.casefold()}{places.suffix(None, clip.start_s)}"
+
+
+def _target(workspace: Workspace, options: Options, *, standalone: bool) -> tuple[Params, Study | None]:
     """Return the params that select the study to import into, and that study, or None if it is new."""
     current = params.load(workspace.params)
-    standalone = has_references and options.lang is not None
     name = options.study or current.study
     if standalone and not options.study and not _is_imported(workspace, current):
         name = DEFAULT_STUDY
@@ -137,16 +176,12 @@ class _Importer:
 
     def add(self, given: Transcripts) -> None:
         check_name(self._options.condition, "condition")
-        study, lang = self._study, self._options.lang and language_code(self._options.lang)
+        study = self._study
         corpus = study.corpora[self.corpus] if study else None
-        if corpus and lang and lang != corpus.language:
-            raise BadInput(
-                f"The study {self._chosen.study} is in '{corpus.language}', not '{lang}'. "
-                "Drop --lang, or make another study with --study NAME."
-            )
         if study and corpus and not isinstance(corpus, ImportedReferences):
             self._add_to_recordings(given, study)
         elif study and isinstance(corpus, ImportedReferences):
+            self._check_lang(corpus.languages)
             imported = Imported(self._workspace, Manifest(self._workspace), study)
             try:
                 stored = {entry.clip_id: entry for entry in imported.references(self.corpus, corpus)}
@@ -154,13 +189,19 @@ class _Importer:
                 if not given.references:
                     raise
                 stored = {}  # they are being imported again
-            self._add_to_references(given, stored, corpus.references)
-        elif lang:
-            methodologies.load(methodologies.resolve(self._chosen.methodology, self._workspace.methodologies), lang)
-            self.edits |= {("corpora", self.corpus, "kind"): KIND, ("corpora", self.corpus, "language"): lang}
+            self._add_to_references(given, stored, corpus)
+        else:
+            self.edits["corpora", self.corpus, "kind"] = KIND
             self._add_to_references(given, {}, None)
         if not (self.names or study):
             raise BadInput("A new study needs hypotheses. Give at least one FILE.")
+
+    def _check_lang(self, languages: Sequence[str]) -> None:
+        if self._options.lang and (lang := language_code(self._options.lang)) not in languages:
+            raise BadInput(
+                f"The study {self._chosen.study} is in '{'+'.join(languages)}', not '{lang}'. "
+                "Drop --lang, or make another study with --study NAME."
+            )
 
     def add_turns(self, measurement: Measurement) -> None:
         assert self._study
@@ -201,26 +242,82 @@ class _Importer:
             )
         return wanted or next(iter(corpora))
 
-    def _add_to_references(self, given: Transcripts, stored: dict[str, Entry], stored_key: str | None) -> None:
-        # A file of references is the whole corpus; those in a table of hypotheses may be a part of it.
-        references = {} if self._options.reference_file else dict(stored)
-        for clip_id, entry in given.references.items():
-            old = stored.get(clip_id, entry)
-            references[clip_id] = entry._replace(
-                speaker=entry.speaker or old.speaker, duration_s=old.duration_s or entry.duration_s
-            )
+    def _add_to_references(
+        self, given: Transcripts, stored: dict[str, Entry], corpus: ImportedReferences | None
+    ) -> None:
+        references = self._merged(given.references, stored)
         systems = given.systems(references)
-        if not stored or self._options.replace:
+        if not stored or self._options.replace or self._options.replace_all:
             references = with_speakers(references, systems)
         self._references = references
+        clips = [entry for entry in scored(references.values()) if entry.text is not None]
         if given.references:
-            clips = scored(references.values())
+            blanks.transcribed(scored(references.values()))
+            table = self._with_languages(references, given, systems, corpus)
             speakers = len({clip.speaker for clip in clips} - {None})
+            size = f"{len(clips)} clips, {speakers} known speakers"
+            if self._options.reference_file and (kept := len(references) - len(given.references)):
+                size += f", with {kept} clips that the file lacks (--replace-all would remove them)"
             place, what = ("corpora", self.corpus, "references"), f"References of {self.corpus}"
-            self._set(
-                place, _table(references.values()), stored_key, what, f"{len(clips)} clips, {speakers} known speakers"
+            self._set(place, table, corpus.references if corpus else None, what, size)
+        self._add_systems(systems, {entry.clip_id: None for entry in clips})
+
+    def _merged(self, given: dict[str, Entry], stored: dict[str, Entry]) -> dict[str, Entry]:
+        """Return the stored references with the given ones applied. A file may hold all of them, or only some."""
+        options = self._options
+        if options.replace_all and not given:
+            raise BadInput("--replace-all replaces references, and none are given. Give --ref, or use --replace.")
+        references = {} if options.replace_all else dict(stored)
+        added = given.keys() - stored.keys()
+        if references and added and not options.files and added == given.keys():
+            raise BadInput(
+                f"{options.reference_file} names none of the study's clips, whose ids are like '{min(stored)}'. "
+                "Use those ids, or give all the references with --replace-all."
             )
-        self._add_systems(systems, {entry.clip_id: None for entry in scored(references.values())})
+        recut = {given[key].recording for key in added} & {references[k].recording for k in references.keys() - given}
+        if recut := recut - {None}:
+            raise BadInput(
+                f"The recording {recut.pop()} has new segments, which could overlap those that the study holds. "
+                "Give all the references with --replace-all."
+            )
+        # A blank whose meaning an earlier import settled keeps it.
+        known = {key for key, old in stored.items() if not (options.blank or old.text)}
+        new = {key: entry for key, entry in given.items() if not (key in known and blanks.is_blank(entry.text))}
+        settled = blanks.in_references({key: e for key, e in references.items() if e.text} | new, options.blank)
+        for clip_id, entry in given.items():
+            old = stored.get(clip_id, entry)
+            references[clip_id] = (entry if entry.recording else old)._replace(
+                where=entry.where,
+                text=settled[clip_id].text if clip_id in new else old.text,
+                speaker=entry.speaker or old.speaker,
+                duration_s=old.duration_s or entry.duration_s,
+                language=entry.language or old.language,
+            )
+        return references
+
+    def _with_languages(
+        self, references: dict[str, Entry], given: Transcripts, systems: Systems, corpus: ImportedReferences | None
+    ) -> pl.DataFrame:
+        """Return the table of the references, and set the corpus's languages to theirs."""
+        before, lang = corpus.languages if corpus else [], self._options.lang
+        if lang:
+            row_languages.check(given.references.values(), language_code(lang))
+        entries = list(references.values())
+        if len(before) == 1:
+            entries = [entry._replace(language=row_languages.stated(entry) or before[0]) for entry in entries]
+        entries = row_languages.with_languages(entries, systems, None if len(before) == 1 else lang)
+        languages = sorted({str(entry.language) for entry in entries})
+        if before and set(before).isdisjoint(languages):
+            raise BadInput(
+                f"The study {self._chosen.study} is in '{'+'.join(before)}', and these references are in "
+                f"'{'+'.join(languages)}'. Make another study with --study NAME."
+            )
+        for language in set(languages) - set(before):
+            methodologies.load(methodologies.resolve(self._chosen.methodology, self._workspace.methodologies), language)
+        if languages != before:
+            self.edits["corpora", self.corpus, "language"] = "+".join(languages)
+        own = pl.Series(imports.LANGUAGE, [entry.language for entry in entries])
+        return _table(entries).with_columns(own) if len(languages) > 1 else _table(entries)
 
     def _add_to_recordings(self, given: Transcripts, study: Study) -> None:
         if self._options.reference_file:
@@ -229,6 +326,7 @@ class _Importer:
                 "or make a study of these with --lang and --study NAME."
             )
         corpus, planned = study.corpora[self.corpus], self._planned(study)
+        self._check_lang(sorted({*corpus.languages, *planned["language"]}))
         selected = dict(planned.select("clip_id", "source_sha256").rows())
         for clip_id, truth in planned.select("clip_id", "truth").drop_nulls().rows():
             if json.loads(truth).get("uem"):
@@ -239,19 +337,20 @@ class _Importer:
         try:
             source = corpus.read(self._workspace.locate, download=False)
             texts = {clip.clip_id: clip.reference for clip in source}
-            paths = [(clip.clip_id, clip.audio.as_posix()) for clip in source]
+            paths, channels = list(_paths(source)), {clip.clip_id: clip.channel for clip in source}
         except Absent:
             texts = dict(planned.select("clip_id", "reference").rows())
-            paths = planned.select("clip_id", "source_name").rows()
+            paths, channels = planned.select("clip_id", "source_name").rows(), {}
+        clips = {key: Entry("", key, text, channel_number=channels.get(key)) for key, text in texts.items()}
         try:
-            systems = given.systems({clip_id: Entry("", clip_id, text) for clip_id, text in texts.items()}, paths)
+            systems = given.systems(clips, paths)
         except BadInput as error:
             raise BadInput(
                 f"{error}\nThe ids were matched to the clips of the study {study.name}. --study NAME chooses another; "
                 "references and --lang make one."
             ) from None
         own = {e.clip_id: texts[clip_id] for answers in systems.values() for clip_id, e in answers.items()}
-        if other := [e for e in given.references.values() if own.get(e.clip_id, e.text) != e.text]:
+        if other := [e for e in given.references.values() if (own.get(e.clip_id, e.text) or "") != (e.text or "")]:
             log.warning(
                 "%d references differ from the corpus's, the first at %s. The corpus's count.",
                 len(other),
@@ -316,7 +415,7 @@ class _Importer:
         self.edits[place] = key
         if old is None:
             self.report.append(f"{what}: {size}.")
-        elif self._options.replace:
+        elif self._options.replace or self._options.replace_all:
             self.report.append(f"{what}: {size}; {changes}. Replaces {old}.")
         else:
             other = "--system NAME" if place[0] == "engines" else "--study NAME"
@@ -330,8 +429,9 @@ class _Importer:
             stored = imported_table(self._workspace, old, "transcripts")
         except BadInput:
             return "unlike the earlier import, which is not on this machine"
+        lone = {imports.LANGUAGE} & (set(stored.columns) ^ set(table.columns))
         before, after = (
-            t.drop(imports.HEARD, strict=False).rows_by_key("clip_id", unique=True) for t in (stored, table)
+            t.drop(imports.HEARD, *lone, strict=False).rows_by_key("clip_id", unique=True) for t in (stored, table)
         )
         heard = table.select("clip_id", imports.HEARD) if imports.HEARD in table.columns else None
         kinds = {
@@ -340,7 +440,8 @@ class _Importer:
             "removed": before.keys() - after.keys(),
             "with other audio": [] if heard is None else imports.other_audio(stored, heard),
         }
-        return ", ".join(f"{len(ids)} {kind} (such as '{min(ids)}')" for kind, ids in kinds.items() if ids)
+        said = [f"{len(ids)} {kind} (such as '{min(ids)}')" for kind, ids in kinds.items() if ids]
+        return ", ".join([*said, "other languages"] if lone else said)
 
 
 def _table(entries: Iterable[Entry]) -> pl.DataFrame:

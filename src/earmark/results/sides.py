@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from earmark import methodologies
 from earmark.analysis.comparison import Statistics
 from earmark.analysis.ranking import main_condition, repeats
 from earmark.errors import BadInput, unknown
 from earmark.exchange import transcripts
+from earmark.exchange.blanks import Blank
 from earmark.methodologies import Definition
 from earmark.results.opening import CURRENT, NoSuchRevision, is_scored, open_result
 from earmark.results.result import CLIPS, Result
@@ -29,13 +29,10 @@ class Transcripts:
     lang: str | None
     definition: Definition
     columns: Sequence[str] = ()
+    blank: Blank | None = None
 
     def scored(self, files: Sequence[Path], terms: Sequence[str] = ()) -> Result:
-        if not self.lang:
-            raise BadInput(f"{files[0]} holds transcripts that are not yet scored. Give their language with --lang.")
-        rows = transcripts.read(
-            files, self.references, methodologies.load(self.definition, self.lang).lang, self.columns
-        )
+        rows = transcripts.read(files, self.references, self.lang, self.columns, self.blank)
         summary, clips = score_table(rows, self.definition, Statistics(), terms)
         return Result.of_clips(clips, summary)
 

@@ -24,6 +24,8 @@ TRANSCRIPTS = pl.Schema(
         **dict.fromkeys(["start_s", "end_s"], pl.Float64),
     }
 )
+# References also have this column if they are in several languages.
+LANGUAGE = "language"
 # Hypotheses for a corpus with audio also have this column: the checksum of each selected clip at the import.
 HEARD = "heard_sha256"
 

@@ -34,14 +34,22 @@ class Imported:
         return [Entry(f"the corpus {name}", **row) for row in table.iter_rows(named=True)]
 
     def clips(self, name: str, corpus: ImportedReferences) -> pl.DataFrame:
+        kept = [
+            entry
+            for entry in scored(self.references(name, corpus))
+            if not self._forgotten.has(Source.of(name, entry.clip_id, entry.speaker, None, entry.text))
+        ]
+        languages = {entry.clip_id: entry.language or corpus.language for entry in kept}
         source = [
             Clip(e.clip_id, Path(), e.text or "", e.speaker, e.where, stated_s=e.duration_s)
-            for e in scored(self.references(name, corpus))
-            if not self._forgotten.has(Source.of(name, e.clip_id, e.speaker, None, e.text))
+            for e in kept
+            if e.text is not None
         ]
+        if unwritten := len(kept) - len(source):
+            log.warning("%s: %d of %d clips are not transcribed yet. They enter no figure.", name, unwritten, len(kept))
         rows = [
             {"corpus": name, "clip_id": clip.clip_id, "reference": clip.reference, "speaker": clip.speaker}
-            | {"language": corpus.language, "columns": "{}"}
+            | {"language": languages[clip.clip_id], "columns": "{}"}
             for clip in select(eligible_clips(name, corpus, source), corpus.clips, self._study.seed)
         ]
         return pl.DataFrame(rows, schema=CLIPS)

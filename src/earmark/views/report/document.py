@@ -33,7 +33,7 @@ MARKDOWN = re.compile(r"[\\`*|~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|:(?=//
 SHOWN = """
     engine condition corpus signature clip_id speaker language duration_s status error in_base columns measurement
     reference hypothesis joined_text overlapped second_voice_text recipe audio_sha256 errors ref_words wer
-    substitutions deletions insertions loop hallucination second_voice loop_events hallucination_events
+    substitutions deletions insertions loop hallucination second_voice loop_events hallucination_events source_sha256
 """.split()
 
 
@@ -69,7 +69,7 @@ class Document:
         return self._filled(
             "html",
             command=command,
-            explorer=explorer.context(self.result, listed, limits, audio) if len(listed) else None,
+            explorer=explorer.context(self.result, listed, limits, audio, self._workspace) if len(listed) else None,
             calls=appendix,
             script=Markup(script),
             script_sha256=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -12,6 +12,7 @@ from earmark.schemas import BASELINE, Row
 from earmark.views.report import sound
 from earmark.views.report.corpus import Context
 from earmark.views.report.selection import RECORDING, Limits, select
+from earmark.workspace import Workspace
 
 FLAGS = {"loop": "loop", "hallucination": "hallucination", "second_voice": "second voice"}
 # A piece of an alignment is either a run of matching words or one error, as (reference word, hypothesis word).
@@ -20,10 +21,12 @@ SHOWN = [*RECORDING, "engine", "reference", "hypothesis", "language", "speaker",
 SHOWN += ["errors", "ref_words", "error", "recipe", "joined_text", "overlapped", "second_voice_text"]
 
 
-def context(result: Result, clips: pl.DataFrame, limits: Limits, audio: Path | None) -> Context:
+def context(
+    result: Result, clips: pl.DataFrame, limits: Limits, audio: Path | None, workspace: Workspace | None = None
+) -> Context:
     rows = select(clips, limits).select(SHOWN).rows(named=True)
     groups = [list(group) for _, group in groupby(rows, lambda row: [row[name] for name in RECORDING])]
-    tracks, sounds = _audio(result, [group[0] for group in groups], audio)
+    tracks, sounds = _audio(result, [group[0] for group in groups], audio, workspace)
 
     @cache
     def pieces(reference: str, hypothesis: str | None, lang: str) -> list[Piece] | None:
@@ -71,13 +74,12 @@ def _answer(row: Row, pieces: list[Piece] | None) -> Context:
 
 
 def _audio(
-    result: Result, recordings: list[Row], folder: Path | None
+    result: Result, recordings: list[Row], folder: Path | None, workspace: Workspace | None
 ) -> tuple[list[list[tuple[str, str]]], dict[str, sound.Sound]]:
     """Return the playable (condition, recipe) pairs of each recording, and the sound of each recipe."""
     if not (folder and "rate_hz" in result.study):
         return [[] for _ in recordings], {}
-    rendered = result.clips.select(*RECORDING, "recipe", "audio_sha256").drop_nulls().unique(maintain_order=True)
-    known = {(corpus, condition, clip): (recipe, sha) for corpus, condition, clip, recipe, sha in rendered.rows()}
+    known = sound.recipes(result, workspace)
     wanted = [
         {
             name: known[key]

@@ -6,12 +6,22 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import polars as pl
+
 from earmark.audio import Pcm
+from earmark.config.planned import score_plan
+from earmark.io.parquet import read_table
+from earmark.results.result import Result
 from earmark.store import shards
+from earmark.views.report.selection import RECORDING
+from earmark.workspace import Workspace
 
 BUDGET_MB, KBPS, RATE_HZ = 5, 32, 16_000
 # The encoder's delay and its last frame add this much to each recording.
 PADDING_S = 0.15
+
+# A recipe, and the checksum of the audio that was scored, if that is known.
+Rendered = tuple[str, str | None]
 
 
 class Sound(NamedTuple):
@@ -19,13 +29,32 @@ class Sound(NamedTuple):
     duration_s: float
 
 
-def sounds(folder: Path, rate_hz: int, wanted: Iterable[Sequence[tuple[str, str]]]) -> dict[str, Sound]:
+def recipes(result: Result, workspace: Workspace | None) -> dict[tuple[str, ...], Rendered]:
+    """Return the audio of each (corpus, condition, clip). An imported system states none, so the plan's serves."""
+    clips = result.clips
+    rows = clips.select(*RECORDING, "recipe", "audio_sha256").drop_nulls().unique(maintain_order=True)
+    imported = clips.filter(pl.col("recipe").is_null()).select(*RECORDING, "source_sha256").drop_nulls().unique()
+    if len(imported) and workspace and (workspace.plan / "score.json").exists():
+        now = score_plan(workspace)["study"]["conditions"]
+        same = [name for name, condition in result.study["conditions"].items() if now.get(name) == condition]
+        # Joined clips share a recipe, and an imported system heard them one by one.
+        planned = read_table(workspace.plan / "recipes.parquet").filter(
+            pl.col("condition").is_in(same), pl.len().over("corpus", "condition", "recipe") == 1
+        )
+        found = imported.join(planned, imported.columns).select(*RECORDING, "recipe")
+        rows = pl.concat([found, rows], how="diagonal")
+    return {tuple(recording): (recipe, checksum) for *recording, recipe, checksum in rows.rows()}
+
+
+def sounds(folder: Path, rate_hz: int, wanted: Iterable[Sequence[Rendered]]) -> dict[str, Sound]:
     """Return sounds by recipe. A group of (recipe, checksum), such as a noisy clip and its original, stays whole."""
     stored = shards.contents(folder)
     left_s = BUDGET_MB * 1e6 * (3 / 4) / (KBPS * 1000 / 8)
     chosen: list[str] = []
     for group in wanted:
-        new = {name for name, sha in group if name in stored and stored[name]["audio_sha256"] == sha} - set(chosen)
+        new = {name for name, sha in group if name in stored and sha in {None, stored[name]["audio_sha256"]}} - set(
+            chosen
+        )
         if (needed_s := sum(stored[name]["duration_s"] + PADDING_S for name in sorted(new))) <= left_s:
             chosen += sorted(new)
             left_s -= needed_s
