@@ -388,6 +388,7 @@ def test_v3_and_a_methodology_without_the_rule_read_no_numbers():
 
 def test_the_note_says_how_much_of_a_language_is_read():
     assert load("v3.1", "it").note is None
+    assert "only whole numbers" in load("v3.1", "pl").note
     assert "no grammar" in load("v3.1", "yo").note
 
 

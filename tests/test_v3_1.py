@@ -45,6 +45,7 @@ def test_markup_is_not_speech(lang, reference, hypothesis, errors, words):
         ("we p- painted it", "we put painted it", 1, 3),
         ("pre- and post-war art", "and post-war art", 1, 5),
         ("the agency (NASA) said", "the agency said", 1, 4),
+        ("万uhr- um- yes", "万uhr- yes", 0, 3),
         ("wait-- no", "no", 1, 2),
     ],
 )
@@ -99,6 +100,7 @@ def test_withheld_spans_are_found_all_through_a_long_call():
         ("en", "one of ten", "one often", 2),
         ("en", "ten or twelve", "tenor twelve", 2),
         ("en", "rooms 2 1", "rooms 21", 1),
+        ("nl", "vijf tiende", "vijftiende", 2),
         ("nl", "tussen twee en dertig", "tussen tweeëndertig", 3),
         ("en", "he is now here", "he is nowhere", 2),
         ("en", "we'll go", "well go", 1),

@@ -25,7 +25,7 @@ FURTHER = pl.Schema({"char_errors": pl.Int64, "ref_chars": pl.Int64, "errors_raw
 SCORES = pl.Schema(
     dict.fromkeys(["methodology", "signature", "note"], pl.String)
     | {**COUNTS, "wer": pl.Float64, **FURTHER, **FLAGS, **EVENTS, **TALLY, **WRITING}
-    | {"detectors": pl.Int64, "entities": pl.Int64}
+    | dict.fromkeys(["detectors", "entities"], pl.Int64)
 )
 SCORED = SCORES.names()
 # Results and bundles of format 1 lack these columns, and get them as nulls.

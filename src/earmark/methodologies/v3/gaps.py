@@ -41,8 +41,11 @@ class Gaps:
             done, parts = match.end(), match.groupdict()
             if not (letters := parts.get("start") or parts.get("end")):
                 slots += [] if slots[-1:] == [GAP] else [GAP]
-            elif word := "".join(as_written(read(letters))):
+            elif len(own := read(letters)) == 1:
+                (word,) = as_written(own)
                 slots.append(Span(word + BROKEN_OFF if parts["start"] else BROKEN_OFF + word, opt(word)))
+            else:  # a hesitation, or characters of a script without spaces
+                slots += own
         slots += read(reference[done:])
         # With no words around it, a gap would forgive whatever an engine invents.
         return [] if slots == [GAP] else slots

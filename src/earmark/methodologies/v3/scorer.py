@@ -31,14 +31,17 @@ PROBE = [
 
 
 def build(name: str, lang: str, rules: frozenset[str], aliases: Sequence[Sequence[str]]) -> Methodology:
-    scorer = _Scorer(lang, rules, aliases)
-    note = (
-        f"{'v3' if rules.issubset(OF_V3) else 'v3.1'} has no grammar for '{lang}', so only its language-neutral "
-        "steps apply: digits do not match number words."
-    )
-    return Methodology(
-        name, lang, scorer.describe, scorer.count, scorer.normalized, scorer.aligned, None if scorer.language else note
-    )
+    scorer, note = _Scorer(lang, rules, aliases), None
+    if not scorer.language:
+        note = (
+            f"{'v3' if rules.issubset(OF_V3) else 'v3.1'} has no grammar for '{lang}', so only its language-neutral "
+            "steps apply: digits do not match number words."
+        )
+    elif scorer.language.only_cardinals:
+        note = (
+            f"In '{lang}', v3.1 reads only whole numbers: ordinals, decimals, dates and times do not match their words."
+        )
+    return Methodology(name, lang, scorer.describe, scorer.count, scorer.normalized, scorer.aligned, note)
 
 
 class _Reference(NamedTuple):

@@ -21,6 +21,7 @@ APART = {
         r"\b(?:now here|not able|is land|to get her|the rapist"
         r"|re (?:sign|cover|creat|sent|sort|form|lay|lease|serve|solve|fund|press|dress))"
     ),
+    "nl": regex.compile(r"\b(?:vijf|zes|zeven|acht|negen) tien"),
     "ro": regex.compile(r"\b\p{L}\b"),
 }
 
