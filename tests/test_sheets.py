@@ -178,6 +178,12 @@ def test_channels_spans_and_sides_are_clips_with_a_corpus_s_ids():
     assert read(both, "clip_id", "reference", "hypothesis") == [("c_1", "a", "c"), ("c_2", "b", "d")]
 
 
+@pytest.mark.parametrize("header", ["customer_ref,agent_hyp,customer_hyp", "agent_text,customer_text,whisper_pred"])
+def test_one_text_is_not_scored_as_both_sides_of_a_call(header):
+    with pytest.raises(BadInput, match="a text for each side of a call, but only one"):
+        read(f"id,{header}\n1,a,b,c\n", "clip_id")
+
+
 def test_a_channel_column_that_names_no_channel_is_refused_only_if_it_is_needed():
     assert read("audio,channel,ref,hyp\na.wav,phone,x,y\nb.wav,web,x,y\n", "clip_id") == ["a", "b"]
     with pytest.raises(BadInput, match="line 2: '0' is no channel"):

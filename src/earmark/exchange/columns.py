@@ -99,8 +99,11 @@ class Columns:
     def __init__(self, table: Table, chosen: Chosen) -> None:
         sided = reshaping.by_side(table, TEXTS)
         split = set(map(plain, table.columns)) - set(map(plain, sided.columns))
-        if not any(plain(name) in split for names in chosen.values() for name in names):
-            table = sided
+        whole = {role for role in ("reference", "hypothesis") for name in table.columns if plain(name) in ROLES[role]}
+        # The columns that a row's sides share, if the rows are split into sides.
+        self._shared: set[str] = set()
+        if split and len(whole) < 2 and not any(plain(name) in split for names in chosen.values() for name in names):
+            table, self._shared = sided, set(table.columns) & set(sided.columns)
         self._table, self._chosen = reshaping.unchunked(table), chosen
         self._contents: dict[str, list[cells.Content]] = {}
         self._placed: list[Place] = []
@@ -277,6 +280,10 @@ class Columns:
         return self._contents[column]
 
     def _faults(self, column: str, *, may_fail: bool) -> list[str]:
+        if column in self._shared:
+            return [
+                f"{self._table.path} has a text for each side of a call, but only one '{column}'. Give each its own."
+            ]
         return [
             f"{self._table.path} line {row.line}: {content.fault}"
             for row, content in zip(self._table.rows, self._read(column), strict=True)

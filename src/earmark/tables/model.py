@@ -80,4 +80,5 @@ def roles_of(column: str, roles: Roles) -> set[str]:
 
 
 def no_header(path: Path, roles: Roles) -> BadInput:
-    return BadInput(f"{path} has no header row. Add one that names the columns: {', '.join(roles)}.")
+    usual = [role for role in ("id", "audio", "text", "reference", "hypothesis") if role in roles] or roles
+    return BadInput(f"{path} has no header row. Add one that names the columns, such as {', '.join(usual)}.")
