@@ -53,7 +53,8 @@ NO_TRANSCRIPT = {
     "a list of fields": rf"(?i)\A(?:transcript(?:ion)?|text): |\A(?:(?:{labels.FIELD}) ?[:=] .*\n+){{2}}",
     "a table with no known column": r"(?m)\A\|.*\|\s*\n\|",
 }
-CELL_BREAK = re.compile(r"\||;(?=\S)|(?<![\u3000-\u9fff]),(?=[^\s\u3000-\u9fff])(?!\d{3}\b)")
+TIMES = re.compile(r"\b\d+:\d\d:\d\d|\b\d+\.\d+s?[\s,-]+\d+\.\d")
+CELL_BREAK = re.compile(r"\||;(?=\S)|(?<![\u3000-\u9fff]),(?=[^\s\u3000-\u9fff])(?!(?<=\d,)\d+(?:[\s.%]|$))")
 
 
 class Listing(NamedTuple):
@@ -247,6 +248,9 @@ def _refuse_columns(path: Path, numbered: Numbered) -> None:
     for number, line in numbered:
         if re.search(r"\d\s*-->\s*\d", line):
             raise BadInput(f"{path} line {number}: these times fit no format. Save the file as SRT or WebVTT.")
+    timed = [number for number, line in numbered if TIMES.search(line)]
+    if len(timed) > 1 and 2 * len(timed) >= len(numbered):
+        raise BadInput(f"{path} line {timed[0]}: these times fit no format. Start each line as in `[00:01:02] Hello`.")
     widths = {len(CELL_BREAK.findall(line)) for _, line in numbered}
     if len(numbered) > 1 and len(widths) == 1 and 0 not in widths:
         raise Unrecognized(f"{path} is a table with no known column. Add a header row, such as `id,text`.")

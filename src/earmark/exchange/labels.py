@@ -22,13 +22,14 @@ ANONYMOUS = regex.compile(rf"{ROLE}|\d{{1,3}}|[A-Z?]|UU")
 MARKED = regex.compile(
     r"(?:[\[(](?P<name>[^\[\]()]{1,40})[\])] ?:|SPEAKER: (?P<name>S\d{1,3}|UU)$"
     rf"|[\[(]{{1,2}}(?P<name>(?i:speaker|spk)[ _]?(?:\d{{1,3}}|[A-Z?]))[\])]{{1,2}}"
-    rf"|(?P<name>(?![^\t]*\d)(?:{ROLE}))\t)\s*"
+    rf"|\[(?P<name>{ROLE})\]|(?P<name>(?i:speaker)[ _]\d{{1,3}})$|(?P<name>(?![^\t]*\d)(?:{ROLE}))\t)\s*"
 )
 NAMED = regex.compile(r"\*{0,2}(?P<name>[\w+][^\t:：*?!\"“«]{0,59}?)\*{0,2}\s?(?::\*{0,2}(?=\s|$|\p{L})|：)\s*")
+DASHED = regex.compile(rf"(?P<name>{ROLE}) [-–—] ")
 NEXT_TURN = regex.compile(rf"\s(?=(?=\p{{Lu}})(?:{ROLE}): )")
 # Captions mark a change of speaker with `>>` or a dash. A dash before a digit is a minus.
 CHANGE = regex.compile(r"(?:>>+|[-–—](?=[\s\p{L}\[(¿¡]))\s*")
-NAME_WORD = r"(?:[\p{Lu}\d+][\w'’-]{0,30}|\p{Lu}\p{L}{0,3}\.|(?:\p{Lu}\.){2,3}|i[A-Z]\w+)"
+NAME_WORD = r"(?:[\p{Lu}\d+][\w'’-]{0,30}|\p{Lu}\p{L}{0,3}\.|(?:\p{Lu}\.){2,3}|i[A-Z]\w+|room)"
 PARTICLE = "van|von|de|der|den|del|della|di|da|dos|du|la|le|el|al|bin|ten|ter|[-|/&]"
 NAME = regex.compile(rf"{NAME_WORD}(?:,? (?:(?:{PARTICLE}) ){{0,2}}{NAME_WORD}){{0,4}}(?: ?[(\[][^()]{{1,40}}[)\]])?")
 # What a header states about a recording.
@@ -91,6 +92,8 @@ def _pieces(line: str, captions: bool) -> list[Line]:
 def _candidate(line: Line, captions: bool) -> _Candidate | None:
     if match := MARKED.match(line.text):
         return _Candidate(match["name"].strip(), line.text[match.end() :], certain=True)
+    if match := DASHED.match(line.text):
+        return _Candidate(match["name"], line.text[match.end() :], certain=False)
     if not (match := NAMED.match(line.text)):
         return None
     name, rest = match["name"].strip(), line.text[match.end() :]
@@ -108,11 +111,13 @@ def _names(blocks: list[list[_Candidate | None]], captions: bool) -> set[str]:
     counts = Counter(label.name for block in blocks for label in block if label)
     openings = [block[0] for block in blocks]
     everywhere = all(openings)
+    starts = [label.rest[:1] for label in openings if label and is_name(label.name)]
+    capitals = sum(map(str.isupper, starts)) > max(1, len(starts) / 2)
     names = {
         label.name
         for block in blocks
         for at, label in enumerate(block)
-        if label and (label.certain or _is_plausible(label, counts, everywhere and at == 0))
+        if label and (label.certain or _is_plausible(label, counts, everywhere and at == 0, capitals or at > 0))
     }
     labelled = [label for label in openings if label and label.name in names]
     if 2 * len(labelled) < len(openings):
@@ -123,17 +128,20 @@ def _names(blocks: list[list[_Candidate | None]], captions: bool) -> set[str]:
     mostly = 2 * len(labelled) >= len(openings)
     recurring = sum(counts[name] > 1 for name in names)
     if len(labelled) < 2:
-        shown = captions and mostly and any(" " in label.name or not label.rest[:1].islower() for label in labelled)
+        shown = captions and everywhere and any(" " in label.name or not label.rest[:1].islower() for label in labelled)
     else:
         shown = mostly or openings[0] is labelled[0] or recurring >= (1 if captions else 2)
     return names if shown else set()
 
 
-def _is_plausible(label: _Candidate, counts: Counter[str], among_labels: bool) -> bool:
-    """`among_labels` means that this candidate opens its block, and that one opens every other block too."""
+def _is_plausible(label: _Candidate, counts: Counter[str], among_labels: bool, capitals: bool) -> bool:
+    """`among_labels` means that this candidate opens its block, and that one opens every other block too.
+
+    `capitals` means that speech after a label would start with a capital here.
+    """
     name, words = label.name, len(label.name.split())
     if is_name(name):
-        return counts[name] > 1 or among_labels or not label.rest[:1].islower()
+        return counts[name] > 1 or among_labels or not (capitals and label.rest[:1].islower())
     if len(counts) < 2 and name[0].isupper():
         return False
     if counts[name] > 1:

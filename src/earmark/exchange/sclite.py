@@ -24,7 +24,8 @@ def is_trn(lines: list[str]) -> bool:
     records = [line.strip() for line in lines if line.strip() and not line.lstrip().startswith(";;")]
     ids = [match[2] for line in records if (match := UTTERANCE.fullmatch(line))]
     # A sentence may end in "(laughs)" or "(2019)".
-    return 0 < len(ids) == len(records) and not all(re.fullmatch(r"[^\W\d_]+|(19|20)\d\d", each) for each in ids)
+    remark = r"[^\W\d_]+" + (r"|[1-9]\d*" if len(ids) == 1 else "")
+    return 0 < len(ids) == len(records) and not all(re.fullmatch(remark, each) for each in ids)
 
 
 def read_trn(path: Path, side: Side) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from earmark.errors import BadInput
 from earmark.exchange import labels
@@ -9,27 +10,35 @@ from earmark.exchange.segments import CLOCK, Segment, clock_seconds
 
 TIME = rf"(?:{CLOCK}|\d{{1,6}}\.\d{{1,20}} ?s?|\d{{1,6}}s)"
 RANGE = rf"(?P<start>{TIME}) ?(?:-{{1,2}}>|[-–—→,]| to ) ?(?P<end>{TIME})"
-CLOCKS = rf"(?P<start>{CLOCK})(?: ?(?:-{{0,2}}>|[-–—]) ?(?P<end>{CLOCK}))?"
+CLOCKS = rf"(?P<start>{CLOCK})(?:(?: ?(?:-{{0,2}}>|[-–—]) ?|\s+(?=\d+:\d\d:))(?P<end>{CLOCK}))?(?: [AP]M\b)?"
+DECIMAL = r"\d{1,6}\.\d{1,20}"
 WHO = r"(?P<name>[^\W\d][^:\[\]?!\t]{0,50}?)"
 REST = r"(?:\s*[-–:|](?=\s|$))?\s*(?P<text>.*)"
-# The ways in which a line starts a passage. Speech cannot look like the first group, so one such line is enough.
-DISTINCT = [
-    rf"[\[(] ?{RANGE} ?[\])]{REST}",  # Whisper's console
-    rf"(?P<start>{TIME}) ?-{{1,2}}> ?(?P<end>{TIME}){REST}",
-    r"(?P<start>\d{1,6}\.\d{1,20})(?:\t| +(?=\d+\.\d\d))(?P<end>\d{1,6}\.\d{1,20})(?:\s+|$)(?P<text>.*)",  # Audacity
-    rf"[\[(](?P<start>{CLOCK})[\])]{REST}",
-    rf"(?=\d+:\d\d:\d\d){CLOCKS}(?=\s|$|: ){REST}",
-    rf"{WHO}(?:\s{{2,}}|\t){CLOCKS}",  # Otter
-    rf"\[(?P<name>[^\[\]]{{1,50}})\] {CLOCKS}",  # Zoom's saved captions
-    rf"{WHO}:? ?[\[(]{CLOCKS}[\])](?::|$)\s*(?P<text>.*)",  # Rev
+
+
+class Stamp(NamedTuple):
+    """A way in which a line starts a passage."""
+
+    pattern: re.Pattern[str]
+    distinct: bool = True  # False if speech can look so too, as "7:30 is too early" and "Monday 7:30" do
+    any_name: bool = False  # whether the name is set off so clearly that it may have any shape
+
+
+CONSOLE = Stamp(re.compile(rf"[\[(] ?{RANGE} ?[\])]{REST}"))  # Whisper's, which has each passage on one line
+STAMPS = [
+    CONSOLE,
+    Stamp(re.compile(rf"(?P<start>{TIME}) ?-{{1,2}}> ?(?P<end>{TIME}){REST}")),
+    Stamp(re.compile(rf"(?P<start>{DECIMAL})\t(?P<end>{DECIMAL})(?=\s|$){REST}")),  # Audacity
+    Stamp(re.compile(rf"[\[(](?P<start>{CLOCK})[\])]{REST}")),
+    Stamp(re.compile(rf"(?=0?0:\d\d:\d\d|\d+:\d\d:\d\d[.,:]\d){CLOCKS}(?=\s|$|: ){REST}")),
+    Stamp(re.compile(rf"{WHO}(?:\s{{2,}}|\t){CLOCKS}(?:(?:\s{{2,}}|\t)(?P<text>.*))?"), any_name=True),  # Otter
+    Stamp(re.compile(rf"\[(?P<name>[^\[\]]{{1,50}})\] {CLOCKS}"), any_name=True),  # Zoom's saved captions
+    Stamp(re.compile(rf"{WHO}:? ?[\[(]{CLOCKS}[\])](?::|$)\s*(?P<text>.*)")),  # Rev
+    Stamp(re.compile(rf"{CLOCKS}(?=\s|$|: ){REST}"), distinct=False),
+    Stamp(re.compile(rf"(?P<start>{DECIMAL})s?(?: ?- ?| +)(?P<end>{DECIMAL})s?(?=\s|$|: ){REST}"), distinct=False),
+    Stamp(re.compile(rf"{WHO}(?: [-–|•])? {CLOCKS}:?"), distinct=False),
+    Stamp(re.compile(rf"{WHO} [\[(]{CLOCKS}[\])] (?P<text>.*)"), distinct=False),
 ]
-# "7:30 is too early" and "Monday 7:30" can be speech, so these must recur.
-COMMON = [
-    rf"{CLOCKS}(?=\s|$){REST}",
-    rf"{WHO}(?: [-–|•])? {CLOCKS}:?",
-    rf"{WHO} [\[(]{CLOCKS}[\])] (?P<text>.*)",
-]
-STAMPS = [re.compile(pattern) for pattern in DISTINCT + COMMON]
 INLINE = re.compile(rf"[\[(]\d+:\d\d:\d\d(?:[.,]\d+)?[\])]:?|^[\[(]{CLOCK}[\])]:?|\[{CLOCK}\]|#\d\d:\d\d:\d\d-\d#")
 # What Whisper, whisper.cpp and Otter write around a transcript.
 NOT_SAID = re.compile(
@@ -61,31 +70,34 @@ def read(path: Path, lines: Numbered, *, with_ids: bool) -> list[Segment] | None
     return [Segment(" ".join(" ".join(plain).split()))] if plain != [line for _, line in lines] else None
 
 
-def _match(stamp: re.Pattern[str], line: str) -> dict[str, str | None] | None:
-    parts = match.groupdict() if (match := stamp.fullmatch(line)) else {}
+def _match(stamp: Stamp, line: str) -> dict[str, str | None] | None:
+    parts = match.groupdict() if (match := stamp.pattern.fullmatch(line)) else {}
     name = (parts.get("name") or "").strip()
-    # Otter and Zoom set a name off so clearly that it may have any shape.
-    free = stamp in STAMPS[5:7] and len(name.split()) <= 5
-    return parts if parts and (not name or free or labels.is_name(name)) else None
+    fits = not name or labels.is_name(name) or (stamp.any_name and len(name.split()) <= 5)
+    return parts if parts and fits else None
 
 
-def _stamp(lines: list[str]) -> re.Pattern[str] | None:
+def _stamp(lines: list[str]) -> Stamp | None:
     """Return the way in which most of the file's passages start."""
     counts = {}
-    for at, stamp in enumerate(STAMPS):
-        found = [(number, parts) for number, line in enumerate(lines) if (parts := _match(stamp, line))]
-        if at < len(DISTINCT):
-            shown = len(found) > 1 or (found and (found[0][0] == 0 or at < 2 or "name" in found[0][1]))
+    for stamp in STAMPS:
+        found = {at: parts for at, line in enumerate(lines) if (parts := _match(stamp, line))}
+        starts = [clock_seconds(str(parts["start"]).rstrip("s ")) for parts in found.values()]
+        if stamp.distinct:
+            shown = len(found) > 1 or any(
+                at == 0 or parts.get("end") or parts.get("name") for at, parts in found.items()
+            )
+        elif len(found) == 1:  # a clip so short that it has one passage, under a time near its start
+            shown = 0 in found and len(lines) > 1 and starts[0] < 10 and not found[0].get("text")
         else:
-            starts = [clock_seconds(str(parts["start"])) for _, parts in found]
-            alone = found and len(lines) > 1 and not found[0][1].get("text")
-            shown = (len(found) > 1 or alone) and starts == sorted(starts) and (found[0][0] == 0 or len(found) > 2)
+            has_words = len(found) < len(lines) or any(parts.get("text") for parts in found.values())
+            shown = (0 in found or len(found) > 2) and starts == sorted(starts) and has_words
         if shown:
             counts[stamp] = len(found)
     return max(counts, key=counts.__getitem__, default=None)
 
 
-def _timed(path: Path, lines: Numbered, stamp: re.Pattern[str]) -> list[Segment]:
+def _timed(path: Path, lines: Numbered, stamp: Stamp) -> list[Segment]:
     heads: list[Segment] = []
     blocks: list[list[str]] = []
     whole_line = False
@@ -95,7 +107,7 @@ def _timed(path: Path, lines: Numbered, stamp: re.Pattern[str]) -> list[Segment]
             name = (parts.get("name") or "").strip() or None
             heads.append(Segment("", name, None, *times))
             blocks.append([text] if (text := parts.get("text")) else [])
-            whole_line = stamp is STAMPS[0] and bool(text)
+            whole_line = stamp is CONSOLE and bool(text)
         elif whole_line:
             raise BadInput(f"{path} line {number}: this line has no times, unlike the others. Add them, or remove it.")
         elif blocks:
