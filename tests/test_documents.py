@@ -84,6 +84,7 @@ WHISPER_CPP = [{"offsets": {"from": p["start"] * 1000, "to": p["end"] * 1000}, "
         ("a.srt", two_cues(">> Is it late?", "- Not yet."), NAMELESS),
         ("a.sbv", "0:00:01.000,0:00:02.500\nIs it[br]late?\n\n0:00:03.000,0:00:04.000\nNot yet.\n", NAMELESS),
         ("a.ass", ASS, TALK),
+        ("a.ass", ASS.replace("\n", "\r"), TALK),
         ("a.ttml", TTML, NAMELESS),
         (
             "a.txt",

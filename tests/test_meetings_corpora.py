@@ -10,7 +10,6 @@ from earmark import audio
 from earmark.corpora.demo import FOLDER
 from earmark.corpora.layouts import recognize
 from earmark.errors import BadInput
-from earmark.meetings.corpus import Meetings
 from earmark.meetings.truth import Truth, gaps, length_s, overlaps
 from earmark.settings import build
 from earmark.turns import Turn
@@ -156,7 +155,7 @@ VTT = "WEBVTT\n\n00:00.000 --> 00:02.000\n<v Ann>red cat</v>\n\n00:01.000 --> 00
 def test_a_vtt_with_voices_gives_a_meeting_its_speakers(read, tmp_path):
     (clip,) = read({"a.vtt": VTT + "\n00:03.000 --> 00:04.000\n[music]\n"})
     assert truth_of(clip).words == SAID
-    assert Meetings.recognize(tmp_path, "en") == {"path": tmp_path}
+    assert recognize(tmp_path, "en")["kind"] == "meetings"
     with pytest.raises(BadInput, match="'and so', at 3 s, has no speaker"):
         read({"a.vtt": VTT + "\n00:03.000 --> 00:04.000\nand so\n"})
 

@@ -45,6 +45,7 @@ NO_TRANSCRIPT = {
     "a PDF": r"\A%PDF-",
     "HTML or XML": r"(?i)\A<(?:\?xml|!doctype|!--|(?:html|head|body|div|p|table|h\d|span)[\s>])"
     r"|\A<([\w:]+)(?:\s[^<>]*)?>\s*<[\w:]+[^<>]*>[^<>]*</?[\w:]",
+    "Markdown": r"\A```",
     "a CHAT file": r"\A@(?:UTF8|Begin)\b",
     "a program's printout of an object": r"""\A[\[(]*(?:\{\s*'\w+':|\w+\(\w+=|'[^'\n]*'(?:, '|\]))|\A\w+ \{\n""",
     "a log": r"(?m)^Traceback \(most recent|^\W?\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d"
@@ -53,6 +54,7 @@ NO_TRANSCRIPT = {
     "a list of fields": rf"(?i)\A(?:transcript(?:ion)?|text): |\A(?:(?:{labels.FIELD}) ?[:=] .*\n+){{2}}",
     "a table with no known column": r"(?m)\A\|.*\|\s*\n\|",
 }
+COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in a saved console
 TIMES = re.compile(r"\b\d+:\d\d:\d\d|\b\d+\.\d+s?[\s,-]+\d+\.\d")
 CELL_BREAK = re.compile(r"\||;(?=\S)|(?<![\u3000-\u9fff]),(?=[^\s\u3000-\u9fff])(?!(?<=\d,)\d+(?:[\s.%]|$))")
 
@@ -83,7 +85,8 @@ def read(path: Path, side: Side, roles: tables.Roles | None = None, *, one: bool
         return _json(path, text, roles, one)
     if (segments := _marked_up(path, suffix, text.lstrip())) is not None:
         return _document(path, segments)
-    numbered = [(at, line.strip()) for at, line in enumerate(tables.read_lines(path), start=1) if line.strip()]
+    lines = (COLOUR.sub("", line).replace("\xa0", " ").strip() for line in tables.read_lines(path))
+    numbered = [(at, line) for at, line in enumerate(lines, start=1) if line]
     return _headed(path, suffix, numbered, roles, one) or _by_shape(path, suffix, numbered, side, one)
 
 

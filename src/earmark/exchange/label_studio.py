@@ -56,8 +56,13 @@ def _transcript(where: str, annotations: list[Any]) -> list[Segment] | None:
     return versions[0] if versions else None
 
 
+def _is_typed(result: dict[str, Any]) -> bool:
+    """A label on a passage of text has a `text` too, but never a list of them."""
+    return result.get("type") == "textarea" or isinstance(result.get("value", {}).get("text"), list)
+
+
 def _segments(where: str, results: list[Any]) -> list[Segment]:
-    typed = [result for result in results if result.get("type") == "textarea"]
+    typed = [result for result in results if _is_typed(result)]
     fields = {str(result.get("from_name")) for result in typed}
     if len(fields) > 1:
         fields = {name for name in fields if "transcri" in name.lower()} or fields

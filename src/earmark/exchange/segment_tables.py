@@ -38,6 +38,8 @@ def recognizes(table: tables.Table, *, one: bool) -> bool:
 
 def read(table: tables.Table) -> list[Segment]:
     own = _columns(table)
+    if lacking := next((line for line, cells in table.rows if cells[own["text"]] is None), None):
+        raise BadInput(f"{table.path} line {lacking}: the segment has no text. Fill it in, or remove the segment.")
     rows = [(line, {role: (cells[name] or "").strip() for role, name in own.items()}) for line, cells in table.rows]
     first = 0 if any(row.get("channel") == "0" for _, row in rows) else 1
     segments = []

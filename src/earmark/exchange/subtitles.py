@@ -2,6 +2,7 @@
 
 import html
 import re
+import warnings
 from pathlib import Path
 
 from earmark.errors import BadInput
@@ -35,7 +36,9 @@ def read_styled(path: Path, text: str, kind: str) -> list[Segment]:
     import pysubs2
 
     try:
-        events = pysubs2.SSAFile.from_string(text.lstrip(), format_=kind).get_text_events()
+        # pysubs2 only warns of a field that it cannot parse, though the text may have slipped into it.
+        with warnings.catch_warnings(action="error", category=RuntimeWarning):
+            events = pysubs2.SSAFile.from_string(re.sub("\r\n?", "\n", text), format_=kind).get_text_events()
     except Exception as error:  # pysubs2 lets through whatever a bad time or bad XML raises
         raise BadInput(f"{path} is no readable {kind.upper()} ({error}). Save it as SRT or WebVTT.") from None
     if kind == "ttml" and len(events) != len(re.findall(r"<(?:\w+:)?p[\s>/]", text)):

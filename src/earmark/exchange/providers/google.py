@@ -5,7 +5,7 @@ from typing import Any
 
 from earmark.errors import BadInput
 from earmark.exchange.providers import jobs
-from earmark.exchange.segments import Segment, in_order, or_whole, phrases, segment
+from earmark.exchange.segments import Segment, in_order, or_whole, phrases, segment, text_of
 
 BILLING = {"totalBilledTime", "totalBilledDuration"}
 
@@ -32,7 +32,7 @@ def segments(reply: dict[str, Any]) -> list[Segment]:
     for result, heard in best:
         channel = result.get("channelTag") or None
         words = phrases(_word(_fields(word), channel) for word in heard.get("words", []))
-        said = heard.get("transcript", "")
+        said = heard.get("transcript") or ("" if any(word.speaker for word in words) else text_of(words))
         if said.strip():
             parts = or_whole(words, said, channel)
             end_s = _seconds(result.get("resultEndOffset", result.get("resultEndTime")))
