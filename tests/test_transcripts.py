@@ -263,7 +263,9 @@ def test_published_outputs_read_whole(shared):
     rows = transcripts.read(files, folder / "references.tsv", "en").filter(status="answered")
     assert dict(rows["engine"].value_counts().rows()) == {"librispeech-rev": 2582, "librispeech-resemble": 1289}
     assert rows["speaker"].n_unique() == 40
-    halas = transcripts.read([shared / "text/halas/halas.csv"], None, "en", ["reference=corrected_reference_text"])
+    halas = transcripts.read(
+        [shared / "text/halas/halas.csv"], None, "en", ["reference=corrected_reference_text"], "silence"
+    )
     assert (len(halas), halas["engine"].n_unique(), halas["duration_s"].null_count()) == (9 * 1599, 9, 0)
 
 
