@@ -7,9 +7,11 @@ import av
 import numpy as np
 import pytest
 import soundfile
+from scripted import as_of_the_first_release
 
 from earmark import audio
 from earmark.errors import BadInput
+from earmark.io.parquet import read_table
 
 FORMATS = [
     ("a.wav", "pcm_s16le", 44_100),
@@ -380,3 +382,24 @@ def test_a_movie_that_refers_to_another_file_is_refused(tmp_path, monkeypatch):
         assert next(followed.decode(audio=0)).samples
     with pytest.raises(BadInput):
         audio.decode(path)
+
+
+def test_only_audio_that_was_kept_as_silence_is_rendered_and_asked_for_again(bench, monkeypatch):
+    speech, _ = soundfile.read(path := bench.root / "calls/0.wav")
+    soundfile.write(path, np.stack([speech, -0.999 * speech], axis=1), 16_000)
+    bench.edit("conf/study/calls.yaml", "[clean, second-voice-0db]", "[clean]")
+
+    def recipes():
+        return dict(read_table(bench.root / "data/plan/recipes.parquet").select("clip_id", "recipe").rows())
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr("earmark.decoding.downmix.CANCELLED", 0)
+        bench.stages("plan", "prepare", "transcribe")
+    as_of_the_first_release(bench)
+    before, _ = recipes(), bench.calls()
+    bench.stages()
+    after = recipes()
+    assert ([each for each in after if after[each] != before[each]], bench.calls(), bench.run()["wer"]) == (["0"], 1, 0)
+    bench.remove(*(f"calls/{index}.wav" for index in range(6)))
+    bench.stages("plan")
+    assert recipes() == after

@@ -62,6 +62,7 @@ class Checker:
     def __init__(self, decodable: set[str]) -> None:
         """`decodable` holds the checksums of the clips that an earlier check has decoded."""
         self.checksums: dict[str, str] = {}
+        self.repaired: dict[str, bool] = {}  # by the checksum of each clip that this check decoded
         self._decodable = decodable
         self._mixed: list[Clip] = []
         self._unwritten: list[Clip] = []
@@ -122,7 +123,8 @@ class Checker:
         return None
 
     def _sound_fault(self, clip: Clip, letters: int) -> str | None:
-        samples = clip.samples(audio.RATE_HZ)
+        samples, repaired = audio.decoded(clip.audio, audio.RATE_HZ, clip.channel, clip.start_s, clip.end_s)
+        self.repaired[self.checksums[clip.clip_id]] = repaired
         # A-law cannot write zero, so its silence is a constant.
         if np.std(samples) < audio.SILENCE_RMS:
             part = f"channel {clip.channel} of {clip.audio}" if clip.channel else clip.audio

@@ -21,6 +21,7 @@ from earmark.workspace import Workspace
 FORMAT_1_IMPORTS = f"imported.{'?' * 16}.parquet"
 # The pins whose keys start with the name of a corpus.
 PINS = ["second_voices", "selections", "seed_ids", "joins"]
+SOUNDS = ["source_sha256", "second_voice_sha256"]
 
 
 class Manifest:
@@ -42,23 +43,28 @@ class Manifest:
         self.joins: dict[str, list[list[str]]] = stored.get("joins", {})
         # The checksums of each set of noise recordings, in the order in which it was first drawn from.
         self.noise_orders: list[list[str]] = stored.get("noise_orders", [])
+        # By the checksum of each clip, whether its audio needs repair. One that is not here is yet to be decoded.
+        self.repaired: dict[str, bool] = stored.get("repaired", {})
         self.new_tables: dict[str, pl.DataFrame] = {}
         # The pins of deleted studies stay on this machine, in case a study comes back.
         self._withdrawn = workspace.state / "withdrawn-pins.json"
         for name, pins in (read_json(self._withdrawn) if self._withdrawn.exists() else {}).items():
             setattr(self, name, pins | getattr(self, name))
         self._decoded = workspace.state / "decoded.txt"
+        noted = self._decoded.read_text(errors="replace").split() if self._decoded.exists() else []
+        self._ahead = {line[:-2]: line.endswith("1") for line in noted if line.endswith((":0", ":1"))}
+        self.repaired |= self._ahead
         self._plan, self._renders = workspace.plan, workspace.known_renders
 
     def decodable(self, corpus: str) -> set[str]:
         """Return the checksums of clips that have been decoded without a fault."""
-        ahead = self._decoded.read_text(errors="replace").split() if self._decoded.exists() else []
-        return {*ahead, *_audio_checksums(self.clips(corpus))}
+        return {*self._ahead, *_audio_checksums(self.clips(corpus))} & self.repaired.keys()
 
     def note_decoded(self, clips: pl.DataFrame) -> None:
         """Record the files that `earmark run` has decoded, so that the plan stage skips them."""
         with replacing(self._decoded) as scratch:
-            scratch.write_text("\n".join(sorted(_audio_checksums(clips))))
+            decoded = sorted(_audio_checksums(clips) & self.repaired.keys())
+            scratch.write_text("\n".join(f"{checksum}:{self.repaired[checksum]:d}" for checksum in decoded))
 
     def clips(self, corpus: str) -> pl.DataFrame:
         path = self._folder / f"{corpus}.parquet"
@@ -102,9 +108,10 @@ class Manifest:
         write_json(withdrawn, self._withdrawn)
         of_tables = {key: key.partition(":")[2] for key in self.checksums if key.startswith(("corpus:", "listing:"))}
         sources = {k: v for k, v in sorted(self.checksums.items()) if k not in of_tables or of_tables[k] in kept}
-        write_json(
-            {"studies": self.studies, "sources": sources, **shared, "noise_orders": self.noise_orders}, self._file
-        )
+        used = {each for name in kept for column in self.clips(name).select(SOUNDS) for each in column}
+        repaired = {checksum: needed for checksum, needed in sorted(self.repaired.items()) if checksum in used}
+        stored = {"studies": self.studies, "sources": sources, **shared, "noise_orders": self.noise_orders}
+        write_json(stored | {"repaired": repaired}, self._file)
         for file in (*(self._folder / f"{name}.parquet" for name in dropped), *self._folder.glob(FORMAT_1_IMPORTS)):
             file.unlink()
 

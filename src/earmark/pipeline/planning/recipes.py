@@ -67,7 +67,10 @@ def recipes(clips: pl.DataFrame, name: str, condition: Condition, setting: str, 
 
 def _keys(clips: pl.DataFrame, setting: str, size: int, manifest: Manifest) -> list[str]:
     """Return the recipe of each clip of one corpus and language. They are joined in the order of their ids."""
-    inputs = clips.select("seed_id", "language", "source_sha256", "second_voice_sha256", *TEXT).rows()
+    # Audio that needs repair was once rendered without it, and what is kept of that must not be found again.
+    repaired = {checksum: f"{checksum} repaired" for checksum, needed in manifest.repaired.items() if needed}
+    sounds = pl.col("source_sha256", "second_voice_sha256").replace(repaired)
+    inputs = clips.select("seed_id", "language", sounds, *TEXT).rows()
     if size == 1:
         return [digest(setting, [row])[:32] for row in inputs]
     places = {row[0]: place for place, row in enumerate(inputs)}

@@ -297,6 +297,7 @@ class Sources:
             return {clip.clip_id: _checksum(clip) for clip in heard}
         checker = Checker(self._manifest.decodable(table))
         checker.check(pool, progress("Checking audio", len(heard), heard) if heard else [])
+        self._manifest.repaired |= checker.repaired
         for remark in checker.remarks():
             log.warning("%s: %s", name, remark)
         return checker.checksums
