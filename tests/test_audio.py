@@ -331,6 +331,16 @@ def test_joined_mp4_files_are_refused_and_not_read_to_the_first_end(tmp_path):
         audio.decode(written(path, path.read_bytes() * 2))
 
 
+def test_the_spans_of_a_long_file_do_not_each_decode_it_from_the_start(tmp_path, monkeypatch):
+    path = film(tmp_path / "a.mkv", "aac", {0: NOISE.astype(np.float32), 40: np.stack([TUNE, TUNE])}, layout="stereo")
+    whole, opened, real = audio.decode(path), [], av.open
+    monkeypatch.setattr(av, "open", lambda *given, **options: opened.append(1) or real(*given, **options))
+    for at in range(640_000, 664_000, 4_000):
+        samples, repaired = audio.decoded(path, start_s=at / 16_000, end_s=at / 16_000 + 0.25)
+        assert (samples.tolist(), repaired) == (whole[at : at + 4_000].tolist(), True)
+    assert len(opened) == 2
+
+
 def test_source_code_and_a_video_beside_its_sound_are_no_recordings(tmp_path):
     names = ["app.ts", "lib.mts", "talk.mkv", "talk.wav", "film.MOV", "list.m3u8"]
     files = [written(tmp_path / name, b"Greeter.hello();\n") for name in names]

@@ -89,7 +89,7 @@ def decoded(
     """Do as `decode`, and say whether the file needed repair."""
     if end_s is not None and end_s <= start_s:
         raise BadInput(f"{path}: the span ends at {end_s:g} s, no later than it starts. Correct its times.")
-    with _opened(path) as tracks:
+    with _opened(path, start_s) as tracks:
         number, chosen = _channel(path, tracks, channel) if channel else (_spoken_track(path, tracks), None)
         track = tracks[number]
         if channel and len(tracks) > 1:
@@ -107,14 +107,14 @@ def decoded(
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[list[Track]]:
+def _opened(path: Path, start_s: float = 0) -> Iterator[list[Track]]:
     size = path.stat().st_size
     if not size:
         raise BadInput(f"{path} is empty. Copy or export the recording again.")
     if size > MAX_BYTES:
         raise BadInput(f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB. Split it.")
     try:
-        with sound_tracks(path) as tracks:
+        with sound_tracks(path, start_s) as tracks:
             for track in tracks:
                 _check_limits(path, track.rate_hz, track.stated_s)
                 if track.channels > MAX_CHANNELS:

@@ -44,7 +44,7 @@ def track_of(file: IO[bytes], data: mmap, start: int, stack: ExitStack) -> Track
         except soundfile.LibsndfileError as error:
             raise Damaged(error.error_string.removeprefix("Error : ").rstrip(".")) from None
 
-    return Track(sound.samplerate, sound.channels, sound.frames / sound.samplerate, True, blocks)
+    return Track(sound.samplerate, sound.channels, sound.frames / sound.samplerate, True, blocks, sound.seekable())
 
 
 def _check_whole(sound: soundfile.SoundFile, data: mmap) -> None:

@@ -1,20 +1,51 @@
 """Giving each part of a file to the decoder that reads it."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from functools import lru_cache
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import IO, cast
 
 from earmark.decoding import ffmpeg, libsndfile
 from earmark.decoding.parts import Part, View, parts_of
+from earmark.decoding.spool import spooled
 from earmark.decoding.tracks import Block, Track, Undecodable, after
-from earmark.io.file_states import cached_while_unchanged
+from earmark.io.file_states import cached_while_unchanged, state
+
+# A span that starts earlier is reached soon enough by decoding.
+FAR_S = 30
+
+
+@dataclass
+class _Visits:
+    count: int = 0
+    kept: list[Track] | None = None
+
+
+@lru_cache(maxsize=2)  # a clip's file, and that of its second voice
+def _visits(path: Path, state: str) -> _Visits:
+    return _Visits()
 
 
 @contextmanager
-def sound_tracks(path: Path) -> Iterator[list[Track]]:
-    """Open the file, and no other. Read one track at a time. Raises Damaged or Undecodable."""
+def sound_tracks(path: Path, start_s: float = 0) -> Iterator[list[Track]]:
+    """Open the file, and no other, to read from `start_s` on. Read one track at a time.
+
+    Raises Damaged or Undecodable.
+    """
+    visits = _visits(path, state(path)) if start_s > FAR_S else _Visits()
+    visits.count += 1
+    if visits.count == 2:
+        with _opened(path) as tracks, suppress(OSError):
+            visits.kept = None if all(track.seeks for track in tracks) else list(map(spooled, tracks))
+    with nullcontext(visits.kept) if visits.kept else _opened(path) as tracks:
+        yield tracks
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[list[Track]]:
     with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data, ExitStack() as stack:
         parts = _parts(path)
         yield _tracks(file, data, parts[0], stack) if parts == [Part(0, len(data))] else [_joined(data, parts)]
@@ -59,4 +90,5 @@ def _joined(data: mmap, parts: list[Part]) -> Track:
         sum(each.stated_s for each in headers),
         exact,
         blocks if exact else lambda start_s: after(start_s, blocks(0)),
+        all(each.seeks for each in headers),
     )

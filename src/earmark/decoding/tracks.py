@@ -27,6 +27,7 @@ class Track(NamedTuple):
     stated_s: float  # the length that the header promises, or 0
     exact: bool  # whether the track is known to be no longer than that
     blocks: Callable[[float], Iterator[Block]]  # from the given second on
+    seeks: bool = False  # whether it gets there without decoding what comes before
 
 
 class Damaged(Exception):
