@@ -296,6 +296,7 @@ class Sources:
             Checker(set()).check(pool, [])
             return {clip.clip_id: _checksum(clip) for clip in heard}
         checker = Checker(self._manifest.decodable(table))
+        heard = sorted(heard, key=lambda clip: clip.audio)  # a file is decoded once for spans that follow one another
         checker.check(pool, progress("Checking audio", len(heard), heard) if heard else [])
         self._manifest.repaired |= checker.repaired
         for remark in checker.remarks():
