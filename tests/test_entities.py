@@ -5,11 +5,12 @@ from importlib.resources import files
 import pytest
 from num2words import num2words
 
+from earmark.errors import BadInput
 from earmark.methodologies import RULES, load
 from earmark.methodologies.entities import KINDS, Tally, holds_number, judge
 from earmark.methodologies.entities.lexicon import lexicon
 from earmark.methodologies.entities.tally import sort_out
-from earmark.methodologies.v3.languages import LANGUAGES
+from earmark.methodologies.v3.languages import grammar
 from earmark.methodologies.v3.lattice import joined
 from earmark.methodologies.v3.reader import Reader
 
@@ -26,10 +27,14 @@ en | time | by four forty five | by 4.45; by a quarter to five | by four point f
 en | time | at 7:30 p.m. | at 19:30; at half past seven in the evening; at 7:30PM | at 7:30 a.m.; at 7:30
 en | time | at ten o'clock | at 10:00; at 10 o'clock; at 10 | at 10:30; at two o'clock
 en | time | at twenty to five | at 4:40; at four forty | at 5:20
+en | time | from 8:30 A. M. | from eight thirty a m; from 8:30am; from 830 AM | from 8:30 P. M.; from eight thirty p m
+en | time | at 1:00a.m. | at one AM; at 1 a. m. | at 1:00p.m.; at one PM
+en | time | by 1030 am | by ten thirty a.m.; by 10:30 am; by 10 30 am | by 1030 pm; by ten thirty p m; by 1013 am
 en | time | at 12 pm | at noon | at midnight
 en | price | forty two dollars and fifty cents | $42.50; 42 dollars 50 | $42.15; €42.50; $42
 en | price | $1.5 million | one and a half million dollars; $1,500,000; $1.5M | $1.5 billion; 1.5 million
 en | price | fifty cents | $0.50; 50¢ | $50; fifteen cents
+en | price | one hundred fifty dollars | $150 | $10050; $100.50
 en | price | a dollar | $1; one dollar | a euro
 en | phone | five five five, oh one four two | 555-0142; 5550142 | 555-0143; 555-01422; 555-014
 en | phone | 555-0142 | triple five zero one forty two; 555, 0142 | five five oh one four two
@@ -44,6 +49,13 @@ en | number | minus two point five | -2.5; negative two and a half | 2.5; -25
 en | number | the twenty first | the 21st | the twenty one; the 20th
 en | number | two thirds | 2/3 | 3/2; two
 en | number | the 1990s | the nineteen nineties | the nineteen ninety
+en | date | on Jun 6, 1974 | on June sixth nineteen seventy four | on Jul 6, 1974
+en | number | ran 5 km | ran five kilometres; ran 5km; ran five k m | ran 5 m; ran five miles; ran 5; ran 5 km/h
+en | number | take five milligrams | take 5 mg | take 5 ml; take five micrograms
+en | number | up 5 m | up five meters | up 5 million
+en | number | at 20 °C | at twenty degrees Celsius | at 20 °F
+en | number | for three days | for 3 days | for three weeks
+en | number | fiscal 2020 year | fiscal 2020 here | fiscal 2012 year
 en | number | room 1 | room one | room won
 en | number | nine one one | 911 | 912
 en | number | twenty three | 23; twenty, uh, three | two three; 23 4
@@ -57,6 +69,8 @@ ru | price | 500 тыс. руб. | полмиллиона рублей; 500 000 
 ru | phone | восемь девятьсот два сто три сорок пять ноль семь | 8 (902) 103-45-07; 8 902 103 45 07 | 8 902 103-45-70
 ru | date | девятого мая тысяча девятьсот сорок пятого года | 9 мая 1945 г.; 09.05.1945 | 9 мая 1955 года
 ru | number | о пятистах девяноста шести | о 596 | о 569
+ru | number | до 5 °C | до пяти градусов; до пяти градусов Цельсия | до 5 °F
+ru | number | всего 20 кг | всего двадцать килограммов | всего двадцать километров; всего 20 г
 ru | number | две целых двадцать пять сотых | 2,25 | 2,5
 ru | number | в XIX веке | в 19 веке; в девятнадцатом веке; в 19-м веке | в XX веке
 ru | number | 5-летний план | пятилетний план | шестилетний план
@@ -66,6 +80,8 @@ ro | price | patruzeci și doi de lei și cincizeci de bani | 42,50 lei; 42,5 RO
 ro | phone | zero șapte doi doi, unu doi trei, patru cinci șase | 0722 123 456 | 0722 123 465
 ro | date | întâi decembrie o mie nouă sute optsprezece | 1 decembrie 1918; 01.12.1918 | 1 decembrie 1980
 ro | number | douăzeci de mii la sută | 20.000% | 20.000
+ro | number | la 20 km | la douăzeci de kilometri | la douăzeci de metri
+nl | number | nog 15 kg | nog vijftien kilo | nog vijftien gram; nog vijf tien kilo
 nl | time | om half acht | om 7:30; om 19.30 uur; om zeven uur dertig | om 8:30
 nl | time | om tien voor half acht | om 7:20; om twintig over zeven | om 7:40
 nl | price | tweeënveertig euro vijftig | € 42,50; 42 euro en 50 cent | € 24,50
@@ -131,6 +147,14 @@ def test_articles_pronouns_and_vague_words_are_no_numbers(lang, text):
         ("two or three hundred", "200 or 300", (2, 2, 0)),
         ("a $15 million one time gain", "the $15,000,000 gain", (1, 1, 0)),
         ("it is $4.99 now", "that is four ninety nine now", (1, 1, 0)),
+        ("5-10 km away", "so five to ten kilometers away", (2, 2, 0)),
+        ("in World War I he fell", "in World War 1 she fell", (0, 0, 0)),
+        ("<speaker 2> take 5 now", "<|0.00|> make 5 now <|2.40|>", (1, 1, 0)),
+        ("it ends in [REDACTED] thanks", "at ends in 4417 thank you", (0, 0, 0)),
+        ("card [CARD_NUMBER] pay 50", "card 4417 1234 pay 60", (0, 1, 0)),
+        ("so call 555 **** today", "do call 555 0142 today", (1, 1, 0)),
+        ("it ends in [noise] thanks", "it ends in 4417 thanks", (0, 0, 1)),
+        ("[INAUDIBLE]", "4417", (0, 0, 1)),
         ("take {fifteen / fifty} now", "make 50 now", (1, 1, 0)),
         ("take {fifteen / fifty} now", "make 60 now", (0, 1, 0)),
         ("take {twelve / a dozen} now", "make a dozen now", (1, 1, 0)),
@@ -172,7 +196,8 @@ def a_reading(slots, rng) -> str:
 @pytest.mark.parametrize("lang", ["en", "ru", "ro", "nl"])
 @pytest.mark.slow
 def test_a_pair_without_v3_errors_has_no_wrong_entity(lang):
-    rng, reader, v3 = random.Random(1), Reader(LANGUAGES[lang], frozenset(RULES["v3"]), []), load("v3", lang)
+    rules = frozenset(RULES["v3.1"])
+    rng, reader, v3 = random.Random(1), Reader(grammar(lang, rules), rules, []), load("v3.1", lang)
     shapes = "# ## ### #### #.## #,# #:3# 1#:00 $## €#,## ##% #-## 1/# 0##-#### 1#.03.20## -# XIV , word".split()
     faultless = 0
     for _ in range(100):
@@ -214,6 +239,7 @@ def test_any_jumble_of_numerals_is_right_against_itself(lang):
         ("en", "COVID-19", "of COVID-19 now", "of covid ninety now", (0, 1)),
         ("en", "Dr. Lee", "ask doctor Lee", "ask Dr Lee", (1, 1)),
         ("en", "healthcare", "in health care", "in healthcare", (1, 1)),
+        ("en", "Fitzgerald", "ask <COMMA> Fitzgerald now", "ask Fitz Gerald now", (1, 1)),
         ("en", "IBM", "at I B M now", "at I.B.M. now", (1, 1)),
         ("en", "Jon Lee", "ask {Jon / John} Lee", "ask John Lee", (1, 1)),
         ("en", "John Lee", "ask {Jon / John} Lee", "ask John Lee", (0, 0)),
@@ -243,6 +269,13 @@ def test_a_long_text_without_v3_errors_has_no_wrong_entity():
     said = "our R&D head, Dr. Lee, spent a whole day on the health care colour chart that was 1 m long. "
     heard = "our R and D head doctor Lee spent a whole day on the healthcare color chart that was a meter long "
     assert sums(judge(said * 30, heard * 30, "en")) == (30, 30, 0)
+
+
+def test_version_1_keeps_its_verdicts_for_the_bundles_that_name_it():
+    pairs = [("5 km", "5 m"), ("one hundred fifty dollars", "$10050"), ("8:30 A. M.", "8:30 P. M.")]
+    assert [sums(judge(*pair, "en", version=1)) for pair in pairs] == [(1, 1, 0)] * 3
+    with pytest.raises(BadInput, match="lacks version 9 of the entities"):
+        judge("5", "5", "en", version=9)
 
 
 def test_the_demo_holds_these_entities():

@@ -21,7 +21,7 @@ def read_back(said: str, reply: str | None, language: str) -> Iterator[dict[str,
             other
             for other, repeated in answered.entities.items()
             if set(entity.values) & set(repeated.values)
-            or same_speech(_tokens(asked, item), _tokens(answered, other), lang)
+            or same_speech(_tokens(asked, item), _tokens(answered, other), lexicon(lang))
         }
         for item, entity in values.items()
     }

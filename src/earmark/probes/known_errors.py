@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from earmark.methodologies import alignment
-from earmark.methodologies.entities.alternatives import stretches, version
+from earmark.methodologies.entities.alternatives import chosen, stretches
 from earmark.methodologies.entities.finder import Parsed, parse
 from earmark.methodologies.entities.lexicon import lexicon
 from earmark.methodologies.entities.matching import gaps
@@ -22,13 +22,13 @@ class Sides(NamedTuple):
 def sides(reference: str, corrected: str, hypothesis: str, lang: str) -> Sides:
     """Count the reference's known errors, and those repeated and avoided. Spelling differences are not errors."""
     faulty, true, heard = (
-        parse(version(stretches(text), 0, tokenizer(lang))[0], lexicon(lang))
+        parse(chosen(stretches(text), 0, tokenizer(lang))[0], lexicon(lang))
         for text in (reference, corrected, hypothesis)
     )
     errors = [
         (wrong, right)
         for wrong, right in gaps(faulty.keys, true.keys)
-        if differ(_around(true, right), _around(faulty, wrong), lang)
+        if differ(_around(true, right), _around(faulty, wrong), lexicon(lang))
     ]
     as_faulty, as_true = _agreeing(faulty, heard), _agreeing(true, heard)
     votes = [(_within(wrong, as_faulty), _within(right, as_true)) for wrong, right in errors]

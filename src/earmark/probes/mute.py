@@ -14,7 +14,7 @@ from earmark.methodologies import entities
 from earmark.methodologies.entities.alternatives import stretches
 from earmark.methodologies.text import without_tags
 from earmark.probes import alignment
-from earmark.probes.numbers import NotProbed, TimedWord, holds, numbers, timed_numbers
+from earmark.probes.numbers import ENTITIES, NotProbed, TimedWord, holds, numbers, timed_numbers
 from earmark.settings import build
 from earmark.workspace import Workspace
 
@@ -62,7 +62,7 @@ class MuteNumbers(Condition):
         return engine.load(locate, 1)
 
     def identity(self) -> dict[str, Any]:
-        return super().identity() | {"entities": entities.VERSION}
+        return super().identity() | {"entities": str(ENTITIES)}
 
     def render(self, scene: Scene) -> Rendered:
         try:
@@ -71,7 +71,7 @@ class MuteNumbers(Condition):
             return Rendered(scene.speech, details={"not_probed": str(reason)})
 
     def _muted(self, scene: Scene) -> Rendered:
-        if not entities.holds_number(scene.reference, scene.language):
+        if not entities.holds_number(scene.reference, scene.language, ENTITIES):
             raise NotProbed("no number in the reference")
         if any(len(choices) > 1 for choices in stretches(scene.reference)):
             # An engine could be right by an alternative that leaves the number out.

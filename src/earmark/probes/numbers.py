@@ -9,6 +9,9 @@ from earmark.methodologies.entities.lexicon import lexicon
 from earmark.methodologies.entities.tally import sort_out
 from earmark.methodologies.entities.tokens import is_digits, tokenizer
 
+# The version of the entities that decides what is muted. Another would change the audio, and so every stored answer.
+ENTITIES = 1
+
 
 class NotProbed(Exception):
     """Says why a clip is left unmuted. Clips are counted by this message, so it must not quote them."""
@@ -29,11 +32,11 @@ def numbers(words: list[str], lang: str) -> list[Number]:
     """Return the entities that scoring counts, each with the words that hold its numerals."""
 
     def tokens(count: int) -> list[str]:
-        return [token.lower() for token, _ in tokenizer(lang)(" ".join(words[:count]))]
+        return [token.lower() for token, _ in tokenizer(lang, ENTITIES)(" ".join(words[:count]))]
 
-    known, whole = lexicon(lang), tokens(len(words))
+    known, whole = lexicon(lang, ENTITIES), tokens(len(words))
     tables = (known.numerals, known.multipliers, known.fractions, known.half_hours, known.romans, known.repeats)
-    parsed = parse(tokenizer(lang)(" ".join(words)), known)
+    parsed = parse(tokenizer(lang, ENTITIES)(" ".join(words)), known)
     found = []
     for entity in parsed.entities.values():
         if entity.weak:
@@ -52,8 +55,8 @@ def numbers(words: list[str], lang: str) -> list[Number]:
 def timed_numbers(reference: str, timed: list[TimedWord], lang: str) -> list[TimedWord]:
     """Return the times of the reference's numbers, taken from the matching numbers in `timed`."""
     words = [each.word for each in timed]
-    right, wrong, _ = sort_out(reference, " ".join(words), lang)
-    agreeing = sort_out(" ".join(words), reference, lang)[0]
+    right, wrong, _ = sort_out(reference, " ".join(words), lang, ENTITIES)
+    agreeing = sort_out(" ".join(words), reference, lang, ENTITIES)[0]
     spans = [number.words for number in numbers(words, lang) if number.entity in agreeing]
     if wrong or len(spans) != len(right):
         raise NotProbed("the timed words lack a number of the reference")
@@ -64,7 +67,10 @@ def holds(text: str, number: str, lang: str) -> bool:
     """Return whether the number's value occurs anywhere in the text."""
 
     def values(words: str) -> list[set[str]]:
-        return [set(entity.values) for entity in parse(tokenizer(lang)(words), lexicon(lang)).entities.values()]
+        return [
+            set(entity.values)
+            for entity in parse(tokenizer(lang, ENTITIES)(words), lexicon(lang, ENTITIES)).entities.values()
+        ]
 
     heard = set().union(*values(text))
     return any(wanted & heard for wanted in values(number))

@@ -17,7 +17,7 @@ def stretches(reference: str) -> list[list[str]]:
     ]
 
 
-def version(parts: list[list[str]], index: int, read: Callable[[str], list[T]]) -> tuple[list[T], list[range]]:
+def chosen(parts: list[list[str]], index: int, read: Callable[[str], list[T]]) -> tuple[list[T], list[range]]:
     """Read the reference with choice `index` (or else the first) everywhere. Also return where the choices lie."""
     whole: list[T] = []
     places = []

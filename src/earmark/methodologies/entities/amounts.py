@@ -9,6 +9,7 @@ from earmark.methodologies.entities.tokens import is_digits
 from earmark.methodologies.v3 import numerals
 from earmark.methodologies.v3.languages import LANGUAGES
 from earmark.methodologies.v3.lattice import last_words
+from earmark.methodologies.v3.revised import Revised
 
 Value = int | Fraction
 # Empty words are appended to a text, so that rules can look past its end, or at index -1, without a check.
@@ -38,7 +39,8 @@ def written_value(word: str, known: Lexicon) -> tuple[Value, Form] | None:
         return Fraction(int(match[2]), int(match[3])), "digits"
     if len(digits) > 2 * LONGEST_DECIMAL:
         return None
-    for language in [known.language] if known.language else [LANGUAGES["en"], LANGUAGES["nl"]]:
+    own = known.grammar if isinstance(known.grammar, Revised) else known.language
+    for language in [own] if own else [LANGUAGES["en"], LANGUAGES["nl"]]:
         for whole, decimals in numerals.values(digits, language):
             return whole + _decimals(decimals) if decimals.strip("0") else whole, "digits"
     return None

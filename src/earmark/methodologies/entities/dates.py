@@ -67,7 +67,7 @@ def _month_first(text: Amounts, at: int) -> Entity | None:
     month, language = text.words[at], text.known.language
     assert language
     # Only an abbreviation has a full stop after it.
-    after = text.past(at + 1, {"."}) if month in language.ABBREVIATIONS else at + 1
+    after = text.past(at + 1, {"."}) if month in text.known.short_months else at + 1
     found = []
     if year := _year(text, after):
         found.append(Entity("date", at, year.end, (f"date  {text.known.months[month]} {year.value}",)))

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal
 
+from earmark.methodologies.definition import RULES
+from earmark.methodologies.entities.units import Units
+from earmark.methodologies.entities.versions import VERSION, reader_of
 from earmark.methodologies.entities.wording import WORDINGS, Wording
 from earmark.methodologies.v3.language import Language
-from earmark.methodologies.v3.languages import LANGUAGES
-from earmark.methodologies.v3.lattice import Lattice, last_words
+from earmark.methodologies.v3.languages import LANGUAGES, grammar
+from earmark.methodologies.v3.lattice import Lattice, Part, last_words
+from earmark.methodologies.v3.revised import Revised
 
 Form = Literal["cardinal", "ordinal", "plural", "digits"]
 SCALES = (10**3, 10**6, 10**9, 10**12)
@@ -20,10 +24,13 @@ def _forms(phrases: Iterable[str]) -> set[str]:
 
 
 class Lexicon:
-    def __init__(self, lang: str) -> None:
-        """In a language without a grammar, the tables stay empty."""
+    def __init__(self, lang: str, version: int) -> None:
+        """The tables come from v3's four grammars. In any other language they stay empty."""
+        self.lang, self.version, self.reader = lang, version, reader_of(version)
         self.language = LANGUAGES.get(lang)
+        self.grammar = grammar(lang, RULES[self.reader])  # the reader's, which may know more languages
         self.wording = WORDINGS.get(lang, Wording())
+        self.units = Units(self.grammar, self.wording) if isinstance(self.grammar, Revised) else None
         self.numerals: dict[str, tuple[int, Form]] = {}
         self.multipliers: dict[str, tuple[int, Form]] = {}
         self.short_scales: dict[str, int] = {}  # only after digits
@@ -33,6 +40,7 @@ class Lexicon:
         self.digits: dict[str, str] = {}
         self.repeats: dict[str, int] = {}
         self.months: dict[str, int] = {}
+        self.short_months: set[str] = set()
         self.half_hours: dict[str, int] = {}  # "полвосьмого"
         self.combining: dict[str, int] = {}  # the "пяти" of "пятилетний"
         self.romans: dict[str, int] = {}
@@ -52,6 +60,20 @@ class Lexicon:
         self.openers = {word for table in tables for word in table}.union(
             self.half_hours, self.currencies, self.point, self.minus, self.plus
         ).union(wording.articles, wording.lacking, wording.noon, wording.midnight)
+
+    def is_numeral(self, word: str) -> bool:
+        """Return whether the reader's grammar can use the word in a number."""
+        parts = self.grammar.split(word) if self.grammar else [word]
+        return all(part in self._spoken for part in parts)
+
+    @cached_property
+    def _spoken(self) -> set[str]:
+        if not (language := self.grammar):
+            return set()
+        numbers = (*range(100), *range(100, 1000, 100), *SCALES, *(2 * scale for scale in SCALES))
+        signs = (reading for sign in "-%" for reading in language.SYMBOLS.get(sign, ()))
+        parts: list[Part] = [*map(language.cardinal, numbers), *map(language.ordinal, range(1, 32)), *signs]
+        return set().union(*map(last_words, parts), _forms([language.POINT]), self.multipliers)
 
     def _learn_numerals(self, language: Language) -> None:
         def simple(words: set[str]) -> set[str]:
@@ -120,6 +142,9 @@ class Lexicon:
         for short, spoken in language.ABBREVIATIONS.items():
             if spoken[0] in self.months:
                 self.months[short] = self.months[spoken[0]]
+        if isinstance(self.grammar, Revised):
+            self.months |= self.grammar.months
+        self.short_months = self.months.keys() - _forms(language.MONTHS)
         self.half_hours = {
             word: hour for hour in range(12) for word in last_words(language.clock(hour, 30), alone=True)
         }
@@ -134,4 +159,8 @@ class Lexicon:
         self.range |= _forms([language.RANGE]) | self.wording.plus | self.wording.either
 
 
-lexicon = cache(Lexicon)
+_lexicon = cache(Lexicon)
+
+
+def lexicon(lang: str, version: int = VERSION) -> Lexicon:
+    return _lexicon(lang, version)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import regex
 
+from earmark.methodologies.entities import units as measures
 from earmark.methodologies.entities.amounts import Amount, Amounts
 from earmark.methodologies.entities.entity import Entity
 from earmark.methodologies.entities.tokens import is_digits
@@ -14,7 +15,11 @@ CURRENCY_SIGN = regex.compile(r"\p{Sc}")
 
 class Quantity(NamedTuple):
     amount: Amount
-    units: tuple[str, ...] = ()  # "%", or the currencies that it can be in
+    units: tuple[str, ...] = ()  # "%", or the currencies or other units that it can be in
+
+    @property
+    def is_measure(self) -> bool:
+        return bool(self.units) and self.units[0].startswith(measures.PREFIX)
 
 
 def quantity(text: Amounts, at: int) -> Entity | None:
@@ -31,8 +36,9 @@ def quantity(text: Amounts, at: int) -> Entity | None:
         values += (f"digits {word}",)
     if shared := _in_range(text, at, found):
         values += _values(shared)
-    kind = "price" if units and units != ("%",) else "number"
-    return Entity(kind, at, amount.end, values, weak=not (units or shared) and _is_weak(text, at, amount))
+    kind = "price" if units and units != ("%",) and not found.is_measure else "number"
+    is_sure = units or (shared and not shared.is_measure)
+    return Entity(kind, at, amount.end, values, weak=not is_sure and _is_weak(text, at, amount))
 
 
 def is_sign(word: str) -> bool:
@@ -90,7 +96,14 @@ def _unsigned(text: Amounts, at: int) -> Quantity | None:
         return amount and Quantity(amount)
     if end := text.percent(amount.end):
         return Quantity(amount._replace(end=end), ("%",))
-    return _suffixed(text, amount) or Quantity(amount)
+    return _suffixed(text, amount) or _measured(text, at, amount) or Quantity(amount)
+
+
+def _measured(text: Amounts, at: int, amount: Amount) -> Quantity | None:
+    if not text.known.units or _is_weak(text, at, amount):
+        return None
+    found = text.known.units.after(amount.value, text.words, text.past(amount.end, text.wording.link))
+    return found and Quantity(amount._replace(end=found[1]), found[0])
 
 
 def _prefixed(text: Amounts, at: int) -> Quantity | None:

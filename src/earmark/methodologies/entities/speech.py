@@ -1,32 +1,47 @@
-"""Asking v3 whether two stretches can spell the same speech, although their parsed values differ."""
+"""Asking a methodology whether two stretches can spell the same speech, although their parsed values differ."""
 
+from collections.abc import Collection
 from functools import lru_cache
 
 import regex
 
 from earmark.methodologies.catalogue import load
-from earmark.methodologies.entities.lexicon import lexicon
-from earmark.methodologies.entities.tokens import PAUSES, Token, is_digits
+from earmark.methodologies.entities.lexicon import Lexicon
+from earmark.methodologies.entities.tokens import PAUSES, WITHHELD, Token, is_digits
 
 LONGEST_STRETCH = 30
 NOT_DIGITS = regex.compile(r"\D")
 
 
-def same_speech(said: list[Token], heard: list[Token], lang: str) -> bool:
+def same_speech(said: list[Token], heard: list[Token], known: Lexicon) -> bool:
     first, second = ([word for word, _ in side if word not in PAUSES] for side in (said, heard))
     if not any(is_digits(word) or word.isupper() for word in first + second):
         return first == second
+    return _may_agree(said, heard, known) and not differ(said, heard, known)
+
+
+def differ(said: list[Token], heard: list[Token], known: Lexicon) -> bool:
+    return not _faultless(_text(said), _text(heard), known)
+
+
+def differ_only_in(words: Collection[str], said: list[Token], heard: list[Token], known: Lexicon) -> bool:
+    """Return whether every error between the stretches is in one of these words, and none of those is a numeral."""
+    if not _may_agree(said, heard, known):
+        return False
+    pairs = load(known.reader, known.lang).aligned(_text(said), _text(heard))
+    wrong = (word for pair in pairs if pair[0] != pair[1] for word in pair if word)
+    return all(word in words and not known.is_numeral(word) for word in wrong)
+
+
+def _may_agree(said: list[Token], heard: list[Token], known: Lexicon) -> bool:
+    first, second = ([word for word, _ in side if word not in PAUSES] for side in (said, heard))
     if not (first and second) or max(len(said), len(heard)) > LONGEST_STRETCH:
         return False
+    if WITHHELD in first or (known.grammar and not known.language):
+        return True
     # If both sides are in digits, they can agree only if they have the same digits, grouped differently.
     digits = [NOT_DIGITS.sub("", "".join(side)) for side in (first, second)]
-    if all(digits) and digits[0] != digits[1] and lexicon(lang).numerals.keys().isdisjoint(first + second):
-        return False
-    return not differ(said, heard, lang)
-
-
-def differ(said: list[Token], heard: list[Token], lang: str) -> bool:
-    return not _faultless(_text(said), _text(heard), lang)
+    return not (all(digits) and digits[0] != digits[1] and known.numerals.keys().isdisjoint(first + second))
 
 
 def _text(tokens: list[Token]) -> str:
@@ -34,5 +49,5 @@ def _text(tokens: list[Token]) -> str:
 
 
 @lru_cache(maxsize=20_000)
-def _faultless(reference: str, hypothesis: str, lang: str) -> bool:
-    return not load("v3", lang).count(reference, hypothesis).errors
+def _faultless(reference: str, hypothesis: str, known: Lexicon) -> bool:
+    return not load(known.reader, known.lang).count(reference, hypothesis).errors

@@ -6,16 +6,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from earmark.languages import language_code
+from earmark.methodologies import markup
 from earmark.methodologies.catalogue import load
-from earmark.methodologies.entities.alternatives import stretches, version
+from earmark.methodologies.entities.alternatives import chosen, stretches
 from earmark.methodologies.entities.entity import Entity
 from earmark.methodologies.entities.finder import Parsed, parse
-from earmark.methodologies.entities.lexicon import lexicon
+from earmark.methodologies.entities.lexicon import Lexicon, lexicon
 from earmark.methodologies.entities.matching import Verdict, match, plainly_differ
 from earmark.methodologies.entities.terms import recall
-from earmark.methodologies.entities.tokens import tokenizer
+from earmark.methodologies.entities.tokens import WITHHELD, tokenizer
+from earmark.methodologies.entities.versions import VERSION
+from earmark.methodologies.v3.gaps import MAYBE_GAP
 
-VERSION = "1"
 KINDS = ("time", "price", "phone", "date", "number")
 
 
@@ -42,41 +44,44 @@ class Tally(NamedTuple):
 NOTHING = Tally()
 
 
-def judge(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...] = ()) -> Tally:
+def judge(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...] = (), *, version: int = VERSION) -> Tally:
     lang = language_code(lang)
-    right, wrong, spurious = sort_out(reference, hypothesis, lang)
+    right, wrong, spurious = sort_out(reference, hypothesis, lang, version)
     if not (right or wrong or spurious or terms):
         return NOTHING
     groups = {"right": right, "total": right + wrong, "spurious": spurious}
     counts = Counter(f"{entity.kind}_{name}" for name, entities in groups.items() for entity in entities)
     if terms:
-        counts["term_right"], counts["term_total"] = recall(reference, hypothesis, lang, terms)
+        counts["term_right"], counts["term_total"] = recall(reference, hypothesis, lexicon(lang, version), terms)
     return Tally(**counts)
 
 
-def holds_number(reference: str, lang: str) -> bool:
-    said, _ = _versions(reference, language_code(lang))[0]
+def holds_number(reference: str, lang: str, version: int = VERSION) -> bool:
+    said, _ = _choices(reference, lexicon(language_code(lang), version))[0]
     return any(map(said.counted, said.entities))
 
 
-def sort_out(reference: str, hypothesis: str, lang: str) -> tuple[list[Entity], list[Entity], list[Entity]]:
+def sort_out(
+    reference: str, hypothesis: str, lang: str, version: int = VERSION
+) -> tuple[list[Entity], list[Entity], list[Entity]]:
     """Return the right and the wrong entities of the reference, and the spurious ones of the hypothesis."""
-    (said, places), *others = _versions(reference, lang)
-    heard = said if hypothesis == reference and not others else parse(tokenizer(lang)(hypothesis), lexicon(lang))
+    known = lexicon(lang, version)
+    (said, places), *others = _choices(reference, known)
+    heard = said if hypothesis == reference and not others else parse(tokenizer(lang, version)(hypothesis), known)
     items = set(filter(said.counted, said.entities))
     if not (items or any(map(heard.counted, heard.entities))):
         return [], [], []
-    verdict = match(said, heard, lang)
+    verdict = match(said, heard, known)
     wrong, spurious = items - verdict.right, verdict.spurious
     for other, other_places in others:
-        again = match(other, heard, lang)
+        again = match(other, heard, known)
         spurious &= again.spurious
         for place, there in zip(places, other_places, strict=True):
             if _was_heard(other, there, again):
                 wrong -= set(_items(said, place))
-    # If v3 finds no errors, every entity is right: it tries all parses, while the grammars here choose one.
-    in_doubt = (wrong or spurious) and (others or not plainly_differ(said, heard, verdict.gaps, lang))
-    if in_doubt and not load("v3", lang).count(reference, hypothesis).errors:
+    # If the reader finds no errors, every entity is right: it tries all parses, while the grammars here choose one.
+    in_doubt = (wrong or spurious) and (others or not plainly_differ(said, heard, verdict.gaps, known))
+    if in_doubt and not load(known.reader, lang).count(reference, hypothesis).errors:
         wrong, spurious = set(), set()
     return (
         [said.entities[item] for item in sorted(items - wrong)],
@@ -86,11 +91,13 @@ def sort_out(reference: str, hypothesis: str, lang: str) -> tuple[list[Entity], 
 
 
 @lru_cache(maxsize=64)
-def _versions(reference: str, lang: str) -> list[tuple[Parsed, list[range]]]:
+def _choices(reference: str, known: Lexicon) -> list[tuple[Parsed, list[range]]]:
     """Parse the reference once for each choice among its alternatives. Also return the alternatives' token ranges."""
-    parts = stretches(reference)
-    versions = (version(parts, index, tokenizer(lang)) for index in range(max(map(len, parts))))
-    return [(parse(tokens, lexicon(lang)), places) for tokens, places in versions]
+    if known.version > 1 and MAYBE_GAP.search(reference):
+        reference = markup.WITHHELD.sub(f" {WITHHELD} ", reference)
+    parts, tokenize = stretches(reference), tokenizer(known.lang, known.version)
+    readings = (chosen(parts, index, tokenize) for index in range(max(map(len, parts))))
+    return [(parse(tokens, known), places) for tokens, places in readings]
 
 
 def _items(parsed: Parsed, tokens: range) -> range:

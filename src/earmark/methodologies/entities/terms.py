@@ -2,17 +2,18 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import NamedTuple
 
-from earmark.methodologies import v2
+from earmark.methodologies import letters, markup, v2
 from earmark.methodologies.definition import RULES
-from earmark.methodologies.entities.alternatives import stretches, version
+from earmark.methodologies.entities.alternatives import chosen, stretches
+from earmark.methodologies.entities.lexicon import Lexicon
 from earmark.methodologies.entities.matching import Gap, gaps
-from earmark.methodologies.v3.languages import LANGUAGES
 from earmark.methodologies.v3.lattice import NOTHING, Lattice, Slot, Span, Word, alt, as_written, joined, phrase
 from earmark.methodologies.v3.reader import LONGEST_JOIN, Reader
+from earmark.methodologies.v3.spaces import Spaces
 
 
 class Occurrence(NamedTuple):
@@ -22,17 +23,29 @@ class Occurrence(NamedTuple):
 
 
 @cache
-def _reader(lang: str) -> Reader:
-    return Reader(LANGUAGES.get(lang), frozenset(RULES["v3"]), [list(pair) for pair in v2.ALIASES.items()])
+def _reader(known: Lexicon) -> Reader:
+    return Reader(known.grammar, frozenset(RULES[known.reader]), [list(pair) for pair in v2.ALIASES.items()])
 
 
-def recall(reference: str, hypothesis: str, lang: str, terms: tuple[str, ...]) -> tuple[int, int]:
+@cache
+def _spaces(known: Lexicon) -> Spaces:
+    return Spaces(known.lang, known.grammar)
+
+
+def _read(known: Lexicon, text: str) -> list[Slot]:
+    if known.version > 1:
+        text = letters.folded(markup.without_markup(text, known.lang), known.lang)
+    return _reader(known).hypothesis(text)
+
+
+def recall(reference: str, hypothesis: str, known: Lexicon, terms: tuple[str, ...]) -> tuple[int, int]:
     """Return the number of term occurrences that are right, and their total."""
-    said, occurrences = _occurrences(reference, lang, terms)
+    said, occurrences = _occurrences(reference, known, terms)
     if not occurrences:
         return 0, 0
-    reader = _reader(lang)
-    heard = reader.hypothesis(hypothesis)
+    reader, heard = _reader(known), _read(known, hypothesis)
+    if known.version > 1:
+        heard = _spaces(known).opened(heard, said)
     between = gaps(as_written(said), as_written(heard))
 
     # Occurrences in one gap (a loop leaves a long one) share a search, which resumes where it last stopped.
@@ -64,9 +77,9 @@ def _aligned_span(between: list[Gap], row: int) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=8)
-def _terms(lang: str, terms: tuple[str, ...]) -> tuple[list[list[Slot]], list[Slot]]:
+def _terms(known: Lexicon, terms: tuple[str, ...]) -> tuple[list[list[Slot]], list[Slot]]:
     """Return the distinct terms, and all their slots in one list."""
-    distinct = {tuple(as_written(slots)): slots for slots in map(_reader(lang).hypothesis, terms) if slots}
+    distinct = {tuple(as_written(slots)): slots for slots in map(partial(_read, known), terms) if slots}
     return list(distinct.values()), [slot for term in distinct.values() for slot in (*term, ".")]
 
 
@@ -78,11 +91,11 @@ def _first_words(slot: Slot) -> set[str]:
 
 
 @lru_cache(maxsize=16)
-def _occurrences(reference: str, lang: str, terms: tuple[str, ...]) -> tuple[list[Slot], list[Occurrence]]:
-    reader, parts = _reader(lang), stretches(reference)
-    said, places = version(parts, 0, reader.hypothesis)
-    choices = [alt(*(joined(reader.hypothesis(choice)) for choice in part)) for part in parts if len(part) > 1]
-    distinct, in_a_row = _terms(lang, terms)
+def _occurrences(reference: str, known: Lexicon, terms: tuple[str, ...]) -> tuple[list[Slot], list[Occurrence]]:
+    reader, read, parts = _reader(known), partial(_read, known), stretches(reference)
+    said, places = chosen(parts, 0, read)
+    choices = [alt(*(joined(read(choice)) for choice in part)) for part in parts if len(part) > 1]
+    distinct, in_a_row = _terms(known, terms)
     text, opened = reader.opened(said, in_a_row), iter(reader.opened(in_a_row, said))
     starts: dict[str, list[int]] = {}
     for start, slot in enumerate(text):

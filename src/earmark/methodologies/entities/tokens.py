@@ -6,12 +6,17 @@ from itertools import chain
 
 import regex
 
-from earmark.methodologies.entities.lexicon import lexicon
+from earmark.methodologies.entities.lexicon import Lexicon, lexicon
+from earmark.methodologies.entities.versions import VERSION
+from earmark.methodologies.markup import without_markup
 from earmark.methodologies.text import ASCII_TOKEN, INITIALS, LETTERS, UNSPACED, within_limit
 from earmark.methodologies.v3 import characters
+from earmark.methodologies.v3.languages.english_revised import CLOCK_WITHOUT_COLON
+from earmark.methodologies.v3.notations import DIGIT
 
 Token = tuple[str, str]  # canonical, and as written
 HESITATION: Token = ("", "")
+WITHHELD = "█"  # stands for speech that the reference does not write down, as it does for v3.1
 PAUSES = {",", ".", "-"}
 DIGITS = regex.compile(r"([\d.][\d.,:/ -]*?)(?:[-']?(\p{L}+))?")
 SPACED_THOUSANDS = r"(?<![\w.,:/-])[1-9]\d{0,2}(?:\ \d{3}){1,4}(?:[.,]\d+)?(?![\d:/]) |"
@@ -24,6 +29,8 @@ TOKEN = rf"""
     | [,.;:!?%+−\p{{Sc}}] | [{UNSPACED}]
 """
 PLAIN_TOKEN = re.compile(rf"{ASCII_TOKEN.pattern}|[,.;:!?]")
+MERIDIEM_STOP = re.compile(r"\.(?<=[AaPp]\.)(?<![^\W\d]..) ?(?=[Mm]\b)")
+BARE_CLOCK = regex.compile(CLOCK_WITHOUT_COLON)
 
 
 def is_digits(word: str) -> bool:
@@ -31,11 +38,12 @@ def is_digits(word: str) -> bool:
 
 
 class Tokenizer:
-    def __init__(self, lang: str) -> None:
-        self._known = lexicon(lang)
+    def __init__(self, known: Lexicon) -> None:
+        self._known = known
         self._language = language = self._known.language
         spaced = "" if language and language.DECIMAL_MARK == "." else SPACED_THOUSANDS
-        self._pattern = regex.compile(TOKEN.replace("SPACED", spaced), regex.VERBOSE | regex.V1)
+        since_version_2 = rf"\p{{L}}{{1,2}}\^\d(?!\d) | [°{WITHHELD}] |" if known.version > 1 else ""
+        self._pattern = regex.compile(since_version_2 + TOKEN.replace("SPACED", spaced), regex.VERBOSE | regex.V1)
         self._compound = regex.compile(
             r"(\L<number>)(\L<stem>.+)", number=self._known.combining, stem=self._known.wording.counted_stems
         )
@@ -46,12 +54,22 @@ class Tokenizer:
         within_limit(text)
         cyrillic = bool(self._language and self._language.CYRILLIC)
         text = characters.without_lookalikes(characters.unified(text), cyrillic=cyrillic)
+        if self._known.version > 1:
+            text = self._cleaned(text)
         plain = text.isascii() and not characters.NOT_PLAIN.search(text)
         text = text if plain else MINUS.sub("−", text)
         # In a text all in capitals, capitals mark no Roman numeral.
         found = (PLAIN_TOKEN if plain else self._pattern).findall(text.lower() if text.isupper() else text)
         tokens = list(chain.from_iterable(map(self._read, found)))
         return _without_hesitations(tokens) if HESITATION in tokens else tokens
+
+    def _cleaned(self, text: str) -> str:
+        """Remove markup, and write `8:30 A. M.` as `8:30 AM.` and `1030 am` as `10:30 am`."""
+        text = without_markup(text, self._known.lang)
+        if self._known.lang != "en":
+            return text
+        text = MERIDIEM_STOP.sub("", text)
+        return BARE_CLOCK.sub(r"\1:\2", text) if DIGIT.search(text) else text
 
     def _canonical(self, written: str) -> str:
         word = written.lower().replace(".", "")
@@ -100,4 +118,8 @@ def _without_hesitations(tokens: list[Token]) -> list[Token]:
     return kept
 
 
-tokenizer = cache(Tokenizer)
+_tokenizer = cache(Tokenizer)
+
+
+def tokenizer(lang: str, version: int = VERSION) -> Tokenizer:
+    return _tokenizer(lexicon(lang, version))

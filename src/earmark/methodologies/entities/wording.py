@@ -30,6 +30,8 @@ class Wording(NamedTuple):
     halves: Words = NONE
     counted_stems: Words = NONE  # stems that form one word with a number: "пятилетний"
     nations: Words = NONE  # before a currency
+    units: Words = NONE  # abbreviations in v3.1's tables, or else the forms of a word
+    time_units: Words = NONE
     date_fillers: Words = NONE
     time_cues: Words = NONE
     hour_labels: Words = NONE  # a bare number after these is an hour
@@ -56,6 +58,12 @@ WORDINGS = {
         after_hundreds=words("and"),
         pairs_from=1,
         nations=words("us american canadian australian british"),
+        units=words(
+            "km m cm mm μm nm mi yd ft inches|inch m2 km2 ft2 mi2 m3 km3 cc ha acres|acre t kg g mg μg lb oz l ml gal "
+            "bbl tsp tbsp mph km/h ° °c °f v kv w kw mw gw kwh mwh gwh hp hz khz mhz ghz kb mb gb tb kbps mbps gbps db "
+            "cal kcal psi rpm mmol mmhg bps"
+        ),
+        time_units=words("ms sec min h days|day wk mo years|year"),
         date_fillers=words("the of"),
         time_cues=words("at until till"),
         hours=words("o'clock oclock"),
@@ -80,6 +88,11 @@ WORDINGS = {
             "летн лети месячн недельн дневн часов минутн секундн кратн процентн этажн комнатн местн тонн литров "
             "метров километров сантиметров миллиметров килограммов градусн балльн"
         ),
+        units=words(
+            "км м см мм мкм нм м2 км2 м3 га т кг гр мг мкг л мл км/ч м/с ° °c °f вт квт мвт гц кгц мгц ггц кб мб гб тб "
+            "мбит дб ккал"
+        ),
+        time_units=words("мс сек мин ч дн сут нед мес"),
         time_cues=words("в во к до с со после"),
         hours=words("час часа часов часам часу часах ч"),
         minutes=words("минута минуты минут минуту минутам мин"),
@@ -99,6 +112,8 @@ WORDINGS = {
         either=words("sau"),
         after_tens=words("și"),
         halves=words("jumate"),
+        units=words("km m cm mm m2 km2 m3 ha t kg g mg l ml km/h ° °c °f v w kw mw kwh mb gb hz kcal"),
+        time_units=words("ms sec min h zile|zi săptămâni|săptămână luni|lună ani|an"),
         time_cues=words("la ora orele orei"),
         minutes=words("minut minute"),
         past=words("și"),
@@ -115,6 +130,8 @@ WORDINGS = {
         after_hundreds=words("en"),
         units_first=True,
         pairs_from=10,
+        units=words("km m dm cm mm m2 km2 m3 ha t kg g mg l dl cl ml km/u ° °c °f v w kw kwh kb mb gb tb hz kcal"),
+        time_units=words("ms sec min u dagen|dag wk mnd jr"),
         time_cues=words("om tot vanaf rond omstreeks"),
         hours=words("uur u"),
         minutes=words("minuut minuten"),

@@ -66,6 +66,8 @@ class Notations:
     def beside_numbers(self, slots: list[Slot]) -> list[Slot]:
         """Give their full words to the abbreviations that are names or words elsewhere, such as "Jan"."""
         language = self._language
+        if self._beside.keys().isdisjoint(slots):
+            return slots
         for at in [at for at, slot in enumerate(slots) if isinstance(slot, str) and slot in self._beside]:
             before, (word, *after) = as_written(slots[max(at - 1, 0) : at]), as_written(slots[at : at + 2])
             counted = any(each in language.date_words or DIGIT.search(each) for each in before + after)

@@ -38,6 +38,7 @@ RULERS = """
     john joseph julius leo leopold louis mary maximilian michael napoleon nicholas otto paul peter philip pius ramesses
     richard robert rudolf stephen urban victor wilhelm william
 """.split()
+CLOCK_WITHOUT_COLON = r"(?=\d)(?<![\w.,:/-]|\d )(1[0-2]|0?[1-9]) ?([0-5]\d)(?= ?(?i:[ap]\.? ?m)\b)"  # 1030 am
 # After these, the "I" of "the part I like" is a pronoun.
 DETERMINERS = "the this that every any each what which first last next only best same one".split()
 
@@ -107,7 +108,7 @@ class RevisedEnglish(Revised, English):
         # Only a capital M makes a million of a number with no currency.
         r"M(?<=\dM)(?<!(?:\p{Sc}|[A-Z]{3}) ?[\d.,-]+M)(?![\w^/])": ["million|meters|meter"],
         r"""-(?<=(?:\dM|\d"|\d ?(?i:[ap]\.?m\.?)) ?-)(?= ?\d)""": [English.RANGE],
-        r"(?<![\w.,:/-]|\d )(1[0-2]|0?[1-9]) ?([0-5]\d)(?= ?(?i:[ap]\.? ?m)\b)": [r"\1:\2"],
+        CLOCK_WITHOUT_COLON: [r"\1:\2"],
         r":(?<=\d :)(?= \d)": ["to"],
         r"\.(?<![\w.]\.)(\d\d\d?)(?=[ -](?i:calib|special|magnum))": [r"\1"],
         r"¢(?<!\d ?¢)(\d+)(?![\d.,]\d)": [r"\1¢"],
@@ -116,9 +117,9 @@ class RevisedEnglish(Revised, English):
         r"'(?<=\b\d')(?= ?\d)": ["feet|foot"],
     }
     CASED = {
-        rf"(?<=\p{{Lu}}\p{{L}}+ ?, )(?:{_either(STATES)})(?:(?<=\p{{Lu}})(?![\w'-])|(?=\.))": STATES,
-        rf"(?<=\p{{L}},? )(?:{_either(BEFORE_ZIP)})(?=,? \d{{5}}\b)": BEFORE_ZIP,
-        rf"(?<=\d )(?:{_either(COMPASS)})(?=\.? (?:\d+(?:st|nd|rd|th)\b|\p{{Lu}}\p{{Ll}}))": COMPASS,
+        rf", (?=[A-Z])(?<=\p{{Lu}}\p{{L}}+ ?, )\K(?:{_either(STATES)})(?:(?<=\p{{Lu}})(?![\w'-])|(?=\.))": STATES,
+        rf"[A-Z]{{2}}(?=,? \d{{5}}\b)(?<=\p{{L}},? (?:{_either(BEFORE_ZIP)}))": BEFORE_ZIP,
+        rf"\d \K(?:{_either(COMPASS)})(?=\.? (?:\d+(?:st|nd|rd|th)\b|\p{{Lu}}\p{{Ll}}))": COMPASS,
     }
 
     def further(self, written: str) -> Part | None:
