@@ -88,7 +88,12 @@ nl | price | tweeënveertig euro vijftig | € 42,50; 42 euro en 50 cent | € 2
 nl | phone | nul zes twaalf vierendertig zesenvijftig achtenzeventig | 06-12345678 | 06-12345687
 nl | date | negen juni tweeduizend zesentwintig | 9 juni 2026; 9-6-2026 | 6-9-2026
 nl | number | anderhalf miljoen | 1,5 miljoen; 1.500.000 | 1 miljoen
-de | time | um 7:30 | um 07:30 | um halb acht; um 7:13
+de | time | um 7:30 Uhr | um 07:30 Uhr; um sieben Uhr dreißig | um 7:13 Uhr; um sieben Uhr zwanzig
+de | number | etwa 1.500 Leute | etwa 1500 Leute; etwa tausendfünfhundert Läute | etwa 1,5 Leute; etwa tausend Leute
+de | number | am 3. Tag | am dritten Tag | am vierten Tag
+de | number | nur 5 Millionen | nur fünf Millionen; nur 5.000.000 | nur 5 Milliarden; nur fünf
+fr | number | les 20 ans | les vingt ans; les vingt an | les vingt-cinq ans; les quatre-vingts ans
+es | number | la 11.ª vez | la undécima vez | la décima vez
 de | price | nur 4,50 € | nur €4.50 | nur 4,50 $
 ja | number | りんごが15個 | りんご15個 | りんごが50個
 """)
@@ -269,6 +274,11 @@ def test_a_long_text_without_v3_errors_has_no_wrong_entity():
     said = "our R&D head, Dr. Lee, spent a whole day on the health care colour chart that was 1 m long. "
     heard = "our R and D head doctor Lee spent a whole day on the healthcare color chart that was a meter long "
     assert sums(judge(said * 30, heard * 30, "en")) == (30, 30, 0)
+
+
+def test_digits_for_a_spelled_number_are_not_spurious_in_a_language_that_is_read_only_in_digits():
+    assert sums(judge("die sieben Zwerge schlafen", "die 7 Berge schlafen", "de")) == (0, 0, 0)
+    assert sums(judge("die sieben Zwerge schlafen", "die 8 Berge schlafen", "de")) == (0, 0, 1)
 
 
 def test_version_1_keeps_its_verdicts_for_the_bundles_that_name_it():

@@ -10,6 +10,7 @@ from earmark.methodologies.entities.lexicon import Lexicon
 from earmark.methodologies.entities.tokens import PAUSES, WITHHELD, Token, is_digits
 
 LONGEST_STRETCH = 30
+TIGHT = regex.compile(r" (?=/)|(?<=/) |(?<=\b[A-Z]{1,2}) (?=\$)")  # spaces between tokens that were written together
 NOT_DIGITS = regex.compile(r"\D")
 
 
@@ -28,7 +29,7 @@ def differ_only_in(words: Collection[str], said: list[Token], heard: list[Token]
     """Return whether every error between the stretches is in one of these words, and none of those is a numeral."""
     if not _may_agree(said, heard, known):
         return False
-    pairs = load(known.reader, known.lang).aligned(_text(said), _text(heard))
+    pairs = load(known.reader, known.lang).aligned(*(TIGHT.sub("", _text(side)) for side in (said, heard)))
     wrong = (word for pair in pairs if pair[0] != pair[1] for word in pair if word)
     return all(word in words and not known.is_numeral(word) for word in wrong)
 

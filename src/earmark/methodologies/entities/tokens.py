@@ -17,7 +17,7 @@ from earmark.methodologies.v3.notations import DIGIT
 Token = tuple[str, str]  # canonical, and as written
 HESITATION: Token = ("", "")
 WITHHELD = "█"  # stands for speech that the reference does not write down, as it does for v3.1
-PAUSES = {",", ".", "-"}
+PAUSES = {",", ".", "-", "/"}
 DIGITS = regex.compile(r"([\d.][\d.,:/ -]*?)(?:[-']?(\p{L}+))?")
 SPACED_THOUSANDS = r"(?<![\w.,:/-])[1-9]\d{0,2}(?:\ \d{3}){1,4}(?:[.,]\d+)?(?![\d:/]) |"
 MINUS = regex.compile(r"-(?<![\w)%+-]-|[\d%] -)(?=\p{Sc}?\d)")
@@ -30,6 +30,7 @@ TOKEN = rf"""
 """
 PLAIN_TOKEN = re.compile(rf"{ASCII_TOKEN.pattern}|[,.;:!?]")
 MERIDIEM_STOP = re.compile(r"\.(?<=[AaPp]\.)(?<![^\W\d]..) ?(?=[Mm]\b)")
+MARKED_ORDINAL = regex.compile(r"\d+(?:\.(?:°s?|\p{Ll}{1,2})?|°s?)(?![\w.]|\ [CF]\b)")  # 3. 11.ª 1º
 BARE_CLOCK = regex.compile(CLOCK_WITHOUT_COLON)
 
 
@@ -42,7 +43,11 @@ class Tokenizer:
         self._known = known
         self._language = language = self._known.language
         spaced = "" if language and language.DECIMAL_MARK == "." else SPACED_THOUSANDS
-        since_version_2 = rf"\p{{L}}{{1,2}}\^\d(?!\d) | [°{WITHHELD}] |" if known.version > 1 else ""
+        since_version_2 = rf"\p{{L}}{{1,2}}\^\d(?!\d) | [°/{WITHHELD}] |" if known.version > 1 else ""
+        # Where only the reader knows the ordinals, it has to see them as they were written.
+        self._keeps_ordinals = bool(known.grammar and not language)
+        if self._keeps_ordinals:
+            since_version_2 += rf"(?<![\d.,:/]|\d\ ){MARKED_ORDINAL.pattern} |"
         self._pattern = regex.compile(since_version_2 + TOKEN.replace("SPACED", spaced), regex.VERBOSE | regex.V1)
         self._compound = regex.compile(
             r"(\L<number>)(\L<stem>.+)", number=self._known.combining, stem=self._known.wording.counted_stems
@@ -80,6 +85,9 @@ class Tokenizer:
             return [(written, written.replace("−", "-"))]
         if written in ".;:!?":
             return [(".", written)]
+        if self._keeps_ordinals and MARKED_ORDINAL.fullmatch(written):
+            digits = "".join(filter(str.isdigit, written))
+            return [(digits, written), (".", "")] if written.endswith(".") else [(digits, written)]
         if is_digits(written) and (match := DIGITS.fullmatch(written)):
             return self._with_letters(written, match[1], match[2]) if match[2] else [(written, written)]
         word = self._canonical(written)

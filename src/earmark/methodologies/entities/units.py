@@ -9,7 +9,7 @@ from earmark.methodologies.entities.wording import Wording
 from earmark.methodologies.v3.revised import Revised
 
 PREFIX = "unit "
-TOKEN = regex.compile(r"\p{L}+(?:\^\d)?|\d+|°")
+TOKEN = regex.compile(r"\p{L}+(?:\^\d)?|\d+|[°/]")
 YEARS = range(1900, 2100)
 
 
