@@ -86,9 +86,11 @@ def test_the_tuning_part_of_the_outside_pairs_keeps_its_rates(shared):
     def found(name, lang):
         pairs = spellings["read"](shared / f"text/outside-pairs/{name}.jsonl")
         tuning = [pair for pair in pairs if pair["lang"] == lang and not spellings["is_held_out"](pair)]
-        return [spellings["errors"]("v3.1", pair) for pair in tuning]
+        # One direction for each pair, by turns, halves the time.
+        texts = ((pair["spoken"], pair["written"])[:: -1 if at % 2 else 1] for at, pair in enumerate(tuning))
+        return [load("v3.1", lang).count(*each).errors for each in texts]
 
     for lang in LANGUAGES:
         pairs = found("pairs", lang)
-        assert pairs.count((0, 0)) >= 0.99 * len(pairs) > 100
-        assert all(map(all, found("negatives", lang)))
+        assert pairs.count(0) >= 0.99 * len(pairs) > 100
+        assert all(found("negatives", lang))

@@ -13,7 +13,7 @@ from earmark import methodologies
 from earmark.methodologies.cardinals import cardinal
 from earmark.methodologies.entities.tokens import PLAIN_TOKEN, tokenizer
 from earmark.methodologies.text import ASCII_TOKEN, TOKEN
-from earmark.methodologies.v3 import characters, pieces, reader
+from earmark.methodologies.v3 import characters, pieces, reader, romans
 from earmark.methodologies.v3.lattice import Span, alt
 
 LANGS = st.sampled_from(["en", "ru", "ro", "nl"])
@@ -205,5 +205,5 @@ def test_plain_ascii_text_has_the_same_tokens_by_the_quick_patterns_as_by_the_fu
     assert ASCII_TOKEN.findall(text) == TOKEN.findall(text)
     if not characters.NOT_PLAIN.search(text):
         assert ASCII_TOKEN.findall(text) == reader.TOKEN.findall(text)
-        assert PLAIN_TOKEN.findall(text) == tokenizer("en")._pattern.findall(text)
-    assert reader.MAYBE_ROMAN.search(text) or not any(match[0] for match in reader.ROMAN.finditer(text))
+        assert "/" in text or PLAIN_TOKEN.findall(text) == tokenizer("en")._pattern.findall(text)
+    assert romans.MAYBE_SMALL.search(text) or not any(match[0] for match in romans.SMALL.finditer(text))

@@ -61,7 +61,7 @@ class Tokenizer:
         text = characters.without_lookalikes(characters.unified(text), cyrillic=cyrillic)
         if self._known.version > 1:
             text = self._cleaned(text)
-        plain = text.isascii() and not characters.NOT_PLAIN.search(text)
+        plain = text.isascii() and "/" not in text and not characters.NOT_PLAIN.search(text)
         text = text if plain else MINUS.sub("−", text)
         # In a text all in capitals, capitals mark no Roman numeral.
         found = (PLAIN_TOKEN if plain else self._pattern).findall(text.lower() if text.isupper() else text)

@@ -64,12 +64,15 @@ def spanning(parts: Iterable[tuple[int, int, Part]]) -> Lattice:
 
 def seq(*parts: Part | None) -> Lattice:
     present = [part for part in parts if part]
+    if len(present) == 1:
+        return phrase(present[0]) if isinstance(present[0], str) else present[0]
     return spanning((at, at + 1, part) for at, part in enumerate(present)) if present else NOTHING
 
 
 def alt(*parts: Part | None) -> Lattice:
     """Return a choice among the parts, the usual one first. Those that are None or empty are left out."""
-    return spanning((0, 1, part) for part in dict.fromkeys(parts) if part)
+    present = [part for part in parts if part]
+    return seq(*present) if len(present) == 1 else spanning((0, 1, part) for part in dict.fromkeys(present))
 
 
 def opt(part: Part) -> Lattice:

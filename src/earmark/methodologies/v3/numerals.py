@@ -1,6 +1,7 @@
 """The readings of one run of digits and separators: a number, a decimal, a fraction, a time, a date or a code."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import regex
 
@@ -35,6 +36,7 @@ def readings(written: str, language: Language, *, counted: bool = False) -> Latt
     return alt(*meant, _groups(written, language) if apart else None, phone)
 
 
+@lru_cache(maxsize=4096)
 def values(written: str, language: Language) -> list[tuple[int, str]]:
     """Return the whole part and the decimal digits of each number that the text can mean."""
     found = []

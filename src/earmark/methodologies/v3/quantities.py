@@ -22,6 +22,8 @@ DIGITS = r"""
 """
 PHONE_GAP = regex.compile(r"[ ()-]{1,3}")
 RANGE_GAP = regex.compile(r" ?- ?")
+NOT_DIGIT = regex.compile(r"\D")
+PLAIN = regex.compile(r"\+?[\d -]+")
 CONTEXT_CHARACTERS = 20
 
 
@@ -31,6 +33,10 @@ def _any_of(spellings: Iterable[str]) -> str:
 
 def unit_of(match: Match) -> str | None:
     return match["currency"] or match["unit"]
+
+
+def groups_of(run: list[Match]) -> list[str]:
+    return [NOT_DIGIT.sub("", match["digits"]) for match in run]
 
 
 class Quantities:
@@ -98,7 +104,7 @@ class Quantities:
         return bool(RANGE_GAP.fullmatch(gap) or (PHONE_GAP.fullmatch(gap) and self._plain(run[-1], match)))
 
     def _plain(self, *matches: Match) -> bool:
-        return all(regex.fullmatch(r"\+?[\d -]+", match.string[match.start() : self._end(match)]) for match in matches)
+        return all(PLAIN.fullmatch(match.string[match.start() : self._end(match)]) for match in matches)
 
     def _end(self, match: Match) -> int:
         """Return where the quantity ends, leaving out trailing letters that are not a suffix."""
@@ -135,7 +141,7 @@ class Quantities:
 
     def _code(self, run: list[Match]) -> Lattice | None:
         """Return the readings of the run as one string of digits, if it can be one."""
-        digits = "".join(regex.sub(r"\D", "", match["digits"]) for match in run)
+        digits = "".join(groups_of(run))
         is_code = len(digits) in numerals.PHONE_DIGITS or (
             2 < len(digits) < 5 and (digits[0] == "0" or len(digits) == len(run))
         )

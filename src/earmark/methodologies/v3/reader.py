@@ -173,9 +173,9 @@ class Reader:
         if self._language and self._quantities and not self._language.only_cardinals:
             found += romans.small(text, self._language)
         if self._notations:
-            found = sorted(found + self._notations.found(text), key=itemgetter(0))
+            found += self._notations.found(text)
         done = 0
-        for start, stop, span in found:
+        for start, stop, span in sorted(found, key=itemgetter(0)) if found else ():
             if start >= done:
                 yield from self._digits_and_text(text[done:start])
                 yield span
@@ -205,6 +205,8 @@ class Reader:
         plain = text.isascii() and not characters.NOT_PLAIN.search(text)
         slots = list(map(self._word, (ASCII_TOKEN if plain else TOKEN).findall(text)))
         keys = as_written(slots)
+        if self._phrases.keys().isdisjoint(keys) and self._hesitations.isdisjoint(keys):
+            return slots
         read: list[Slot] = []
         done = 0
         for at in [at for at, key in enumerate(keys) if key in self._phrases]:

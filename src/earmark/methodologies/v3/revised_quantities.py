@@ -6,7 +6,7 @@ import regex
 
 from earmark.methodologies.v3 import numerals, quantities
 from earmark.methodologies.v3.lattice import NOTHING, Lattice, Part, alt, last_words, marked, not_starting, opt, seq
-from earmark.methodologies.v3.quantities import RANGE_GAP, Match, Quantities, unit_of
+from earmark.methodologies.v3.quantities import RANGE_GAP, Match, Quantities, groups_of, unit_of
 from earmark.methodologies.v3.revised import Revised
 
 YEAR_FIRST = regex.compile(r"(\d{4})([./-])(\d\d?)\2(\d\d?)")
@@ -51,21 +51,21 @@ class RevisedQuantities(Quantities):
     def _follows_comma(self, before: list[Match], run: list[Match]) -> bool:
         if run[0].string[self._end(before[-1]) : run[0].start()] != ", ":
             return False
-        longest = max(len("".join(_groups(each))) for each in (before, run))
+        longest = max(len("".join(groups_of(each))) for each in (before, run))
         return longest < FEWEST_IN_PHONE and self._plain(*before, *run)
 
     def _as_phone(self, parts: list[list[Match]]) -> list[list[Match]]:
         if len(parts) < 2:
             return parts
         run = [match for part in parts for match in part]
-        groups = _groups(run)
+        groups = groups_of(run)
         digits = "".join(groups)
         fewest = FEWEST_IN_CODE if digits[0] == "0" or len(digits) == len(groups) else FEWEST_IN_PHONE
         return [run] if fewest <= len(digits) <= max(numerals.PHONE_DIGITS) and not _are_amounts(groups) else parts
 
     def _code(self, run: list[Match]) -> Lattice | None:
         if len(run) == 2 and not run[0]["sign"]:
-            first, second = groups = _groups(run)
+            first, second = groups = groups_of(run)
             hyphened = "-" in run[0].string[run[0].end("digits") : run[1].start()]
             is_short_range = hyphened and first[0] != "0" != second[0] and len(first + second) <= FEWEST_IN_CODE
             if int(first) < int(second) and (is_short_range or _are_amounts(groups)):
@@ -148,10 +148,6 @@ class RevisedQuantities(Quantities):
 
 def _either(usual: Lattice, *further: Part | None) -> Lattice:
     return alt(usual, *further) if any(further) else usual
-
-
-def _groups(run: list[Match]) -> list[str]:
-    return [regex.sub(r"\D", "", match["digits"]) for match in run]
 
 
 def _are_amounts(groups: list[str]) -> bool:

@@ -17,7 +17,7 @@ SMALL = regex.compile(
     r"\b(?=[IVX]{2}|(?<=\p{Cyrillic} )[IVX]\b|[IVX](?: \p{Cyrillic}|-(?:a|lea)\b))"
     r"X{0,3}(?:IX|IV|V?I{0,3})\b(?:-[a-zа-я]+\b)?"
 )
-MAYBE_SMALL = re.compile(r"[IVX][IVX-]|[^\0-\x7f]")  # far quicker to rule out
+MAYBE_SMALL = re.compile(r"[IVX](?:[IVX-]| [^\0-\x7f]|(?<=[^\0-\x7f] .))")  # far quicker to rule out
 LETTERS = re.compile(r"[IVXLCDMivx](?<!\w.)(?:[IVXLCDM]*|[ivxl]*)(?![\w']|-\d|\.\w)")
 WELL_FORMED = re.compile(r"(?![LCDM]$)M{0,3}(?:CM|CD|D?C{0,3})(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
 # Shorter ones are mostly words or initials, such as XL, CD and MIX.
