@@ -214,7 +214,7 @@ def test_an_unknown_version_is_refused():
 
 
 def test_a_stop_iteration_in_scoring_is_raised_and_drops_no_clip(monkeypatch):
-    monkeypatch.setattr(entities, "judge", lambda *_: next(iter(())))
+    monkeypatch.setattr(entities, "judge", lambda *_, **__: next(iter(())))
     with pytest.raises(StopIteration):
         scored([(TARGET, OTHER)])
 

@@ -179,7 +179,7 @@ def test_stress_marks_count_only_where_both_sides_mark_other_syllables():
 
 
 def test_another_language_gets_the_neutral_steps_and_says_so():
-    score = earmark.score(["Zwei [lacht] Häu\u00adser, 1,5 %"], ["2 ha\u0308user 15"], lang="de")
+    score = earmark.score(["Zwei [lacht] Häu\u00adser, 1,5 %"], ["2 ha\u0308user 15"], lang="de", methodology="v3")
     assert (score.errors, score.ref_words) == (3, 4)
     assert "no grammar for 'de'" in score.note
     assert count("नमस्ते दुनिया", "नमस्त दुनिया", "hi")[:2] == (1, 2)
@@ -196,8 +196,8 @@ def test_cer_forgives_what_wer_forgives():
     assert earmark.score(["$4.50 each"], [""], "en").cer == 1
 
 
-def test_v3_is_the_default():
-    assert earmark.score(["a"], ["a"], "en").signature.startswith("v3:en:")
+def test_v3_1_is_the_default():
+    assert earmark.score(["a"], ["a"], "en").signature.startswith("v3.1:en:")
 
 
 @given(st.text("aIV'., -_!?;:\t\"()/", max_size=30))

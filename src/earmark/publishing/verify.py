@@ -101,8 +101,14 @@ def _counts(clips: pl.DataFrame, definition: Definition, study: Description, sto
         yield "clips.parquet gives engines different references or speakers for one clip."
     if clips.select(((pl.col("status") == ANSWERED) & pl.col("hypothesis").is_null()).any()).item():
         yield "clips.parquet has an answered clip with no score."
-    for texts in clips.filter(~bundled.WITHHELD).partition_by("detectors"):
-        recounted = score_clips(texts, definition, tuple(study["terms"]), detectors_version=texts["detectors"][0])
+    for texts in clips.filter(~bundled.WITHHELD).partition_by("detectors", "entities"):
+        recounted = score_clips(
+            texts,
+            definition,
+            tuple(study["terms"]),
+            detectors_version=texts["detectors"][0],
+            entities_version=texts["entities"][0],
+        )
         yield from differences("clips.parquet", texts.select(*keys, *stated), recounted, keys)
     bare = clips.filter(bundled.WITHHELD)
     summed = bare.with_columns(WER, errors=pl.col("substitutions") + pl.col("deletions") + pl.col("insertions"))

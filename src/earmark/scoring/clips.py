@@ -21,11 +21,11 @@ EVENTS = pl.Schema(dict.fromkeys(Events._fields, pl.Int64))
 TALLY = pl.Schema(dict.fromkeys(entities.Tally._fields, pl.Int64))
 WRITING = pl.Schema(dict.fromkeys(writing.Writing._fields, pl.Int64))
 FURTHER = pl.Schema({"char_errors": pl.Int64, "ref_chars": pl.Int64, "errors_raw": pl.Int64, "ref_words_raw": pl.Int64})
+VERSIONS = pl.Schema({"detectors": pl.Int64, "entities": pl.Int64})
 # The columns that scoring adds to each row.
 SCORES = pl.Schema(
     dict.fromkeys(["methodology", "signature", "note"], pl.String)
-    | {**COUNTS, "wer": pl.Float64, **FURTHER, **FLAGS, **EVENTS, **TALLY, **WRITING}
-    | dict.fromkeys(["detectors", "entities"], pl.Int64)
+    | {**COUNTS, "wer": pl.Float64, **FURTHER, **FLAGS, **EVENTS, **TALLY, **WRITING, **VERSIONS}
 )
 SCORED = SCORES.names()
 # Results and bundles of format 1 lack these columns, and get them as nulls.
@@ -60,7 +60,9 @@ def _in_parts(pairs: pl.DataFrame, score: Callable[[Pairs], pl.DataFrame]) -> pl
     return pl.concat(found)
 
 
-def _figures(definition: Definition, terms: tuple[str, ...], version: int, pairs: Pairs) -> pl.DataFrame:
+def _figures(
+    definition: Definition, terms: tuple[str, ...], version: int, entities_version: int, pairs: Pairs
+) -> pl.DataFrame:
     scorers = {
         lang: [methodologies.load(each, lang, choices=version > 1) for each in (definition, RAW)]
         for lang in {row[2] for row in pairs}
@@ -72,7 +74,7 @@ def _figures(definition: Definition, terms: tuple[str, ...], version: int, pairs
         further = {"char_errors": scorer.character_errors(*pair), "ref_chars": scorer.ref_characters(reference)}
         further |= {"errors_raw": raw_counts.errors, "ref_words_raw": raw_counts.ref_words}
         flags, events = detectors.detect(*pair, lang, other, overlapped=overlapped, version=version)
-        tallies = *entities.judge(*pair, lang, terms), *writing.judge(*pair, lang)
+        tallies = *entities.judge(*pair, lang, terms, version=entities_version), *writing.judge(*pair, lang)
         return *counts, *(further[name] for name in FURTHER), *flags, *events, *tallies
 
     # With `map` or `starmap`, a StopIteration raised in scoring would end the table early instead of failing.
@@ -100,10 +102,11 @@ def score_clips(
     earlier: list[pl.DataFrame] | None = None,
     *,
     detectors_version: int = detectors.VERSION,
+    entities_version: int = entities.VERSION,
 ) -> pl.DataFrame:
     """Add the scores to rows of reference and hypothesis. A row with no hypothesis gets the reference's sizes alone."""
     inputs = ["reference", "hypothesis", "language", "second_voice_text", "overlapped"]
-    score = partial(_figures, definition, terms, detectors_version)
+    score = partial(_figures, definition, terms, detectors_version, entities_version)
     # Engines and conditions mostly agree, so each distinct pair is scored once.
     found = _scored_once(rows.select(inputs).unique(), score, [] if earlier is None else earlier)
     distinct, figures = found.select(inputs), found.drop(inputs).with_columns(WER)
@@ -117,6 +120,6 @@ def score_clips(
             {lang: each.note for lang, each in scorers.items()}, return_dtype=pl.String
         ),
         detectors=pl.lit(detectors_version, pl.Int64),
-        entities=pl.lit(entities.VERSION, pl.Int64),
+        entities=pl.lit(entities_version, pl.Int64),
     )
     return rows.drop(SCORED, strict=False).join(scored, on=inputs, nulls_equal=True, maintain_order="left")

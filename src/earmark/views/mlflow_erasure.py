@@ -2,8 +2,6 @@
 
 import os
 import sqlite3
-import subprocess
-import sys
 from collections.abc import Collection
 from contextlib import closing
 from datetime import UTC, datetime
@@ -96,10 +94,8 @@ def _holds(store: Store, run: "Run", forgotten: Forgotten) -> bool:
 
 
 def _collect_garbage(store: Store, run_ids: list[str]) -> None:
-    """MLflow only marks a run as deleted, and removes it for good only by this command."""
-    for start in range(0, len(run_ids), 500):
-        command = [sys.executable, "-P", "-m", "mlflow", "gc", "--backend-store-uri", store.uri]
-        command += ["--run-ids", ",".join(run_ids[start : start + 500])]
-        subprocess.run(command, env=os.environ | {"MLFLOW_TRACKING_URI": store.uri}, capture_output=True, check=True)
+    """MLflow only marks a run as deleted. `mlflow gc` removes it by this call, but would empty the user's trash too."""
+    for run_id in run_ids:
+        store.client._tracking_client.store._hard_delete_run(run_id)
     with closing(sqlite3.connect(store.database)) as connection:
         connection.execute("VACUUM")
