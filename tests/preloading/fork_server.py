@@ -22,7 +22,7 @@ LIBRARIES = """
     rich.table ruamel.yaml scipy.special soundfile soxr tqdm matplotlib.figure matplotlib.backends.backend_svg
     dvc.cli.parser dvc.repo.checkout dvc.repo.commit dvc.repo.experiments dvc.repo.fetch dvc.repo.index dvc.repo.push
     dvc.repo.reproduce dvc.dvcfile dvc.parsing dvc.schema dvc.stage.cache dvc_data.index networkx
-    scmrepo.git.backend.dulwich dulwich.porcelain pygit2 mlflow.cli mlflow.store.tracking.sqlalchemy_store
+    scmrepo.git.backend.dulwich dulwich.porcelain pygit2 mlflow mlflow.store.tracking.sqlalchemy_store
     dvc_render dvc.repo.plots dvc.repo.datasets sqlalchemy.dialects.sqlite
 """.split()
 

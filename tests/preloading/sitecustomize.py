@@ -22,5 +22,5 @@ def run_on_server(address, program, arguments):
 words = sys.orig_argv[3:] if sys.orig_argv[1:3] == ["-P", "-m"] else sys.orig_argv[1:]
 name = words[0].rpartition("/")[2] if words else None
 # MLflow's server is left out, since it is stopped by a signal.
-if "FORK_SERVER" in os.environ and (name in {"earmark", "dvc"} or words[:2] == ["mlflow", "gc"]):
+if "FORK_SERVER" in os.environ and name in {"earmark", "dvc"}:
     run_on_server(os.environ["FORK_SERVER"], name, words[1:])
