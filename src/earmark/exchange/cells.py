@@ -17,8 +17,8 @@ from earmark.errors import BadInput
 from earmark.exchange import blanks, documents
 from earmark.exchange.entries import AUDIO_SUFFIXES
 from earmark.exchange.segments import Failed, Segment
+from earmark.exchange.sides import PLACES
 
-SIDES = {"left": 1, "l": 1, "левый": 1, "right": 2, "r": 2, "правый": 2}
 TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d\d?)?)")
 UNREAD_SUFFIXES = {".doc", ".docx", ".odt", ".rtf", ".pdf", ".xlsx", ".xml", ".html", ".json", *AUDIO_SUFFIXES}
 QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
@@ -107,9 +107,9 @@ def duration(cell: str | None) -> float | None:
 def channel(cell: str) -> int | None:
     if number := re.fullmatch(r"([1-9]\d?)([.,]0+)?", cell):
         return int(number[1])
-    if cell and cell.casefold() not in SIDES:
+    if cell and cell.casefold() not in PLACES:
         raise BadInput(f"'{cell}' is no channel. Write 1 (left) or 2 (right), or ignore it with `--column channel=`.")
-    return SIDES.get(cell.casefold())
+    return PLACES.get(cell.casefold())
 
 
 def _ends_like_a_file(text: str) -> bool:

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import PureWindowsPath
 
 from earmark.exchange.entries import Entry, without_audio_suffix
+from earmark.exchange.sides import CHANNEL, LETTERS, PLACES
 
 # A name that ends in a channel: `call_1`, `call.left`, `call_A`, `call.channel_2`.
-SIDE = re.compile(r"(.+?)(?:[._-](?:ch|channel)[_-]?|[._])([1-9])|(.+)(?:[._-](left|right)|[._]([ab]))", re.IGNORECASE)
-CHANNELS = {"left": 1, "right": 2, "a": 1, "b": 2}
+SIDE = re.compile(rf"(?i)(.+?)(?:[._-](?:{CHANNEL})[_-]?|[._])([1-9])|(.+)(?:[._-]({'|'.join(PLACES)})|[._]([ab]))")
+CHANNELS = PLACES | LETTERS
 # The id of a clip that is a later part of a recording.
 SPAN = re.compile(r"(.+)(?:_\d+\.\d{3}|@[\d.]+)")
 
@@ -65,7 +66,7 @@ def side_of(name: str) -> tuple[str, int] | None:
     if not (match := SIDE.fullmatch(without_audio_suffix(name))):
         return None
     recording, side = (part for part in match.groups() if part)
-    return recording, CHANNELS.get(side.lower()) or int(side)
+    return recording, int(side) if side.isdigit() else CHANNELS.get(side.casefold(), 0)
 
 
 class _Index:

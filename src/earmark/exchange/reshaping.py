@@ -7,13 +7,11 @@ from dataclasses import replace
 
 from earmark.errors import BadInput
 from earmark.exchange import cells
+from earmark.exchange.sides import CHANNEL, PLACES, ROLES
 from earmark.tables import Row, Table, plain
 
 SIDE = "side"
-PARTY = (
-    r"agent|customer|operator|client|caller|callee|rep|advisor|user|bot|left|right|(?:channel|ch)_?[1-9]"
-    r"|оператора?|клиента?|агента?|klant|medewerker"
-)
+PARTY = "|".join([*ROLES, *PLACES, "callee", rf"(?:{CHANNEL})_?[1-9]"])
 SIDED = re.compile(rf"(?P<side>{PARTY})_(?P<rest>.+)|(?P<name>.+?)_(?P<party>{PARTY})")
 
 
@@ -51,7 +49,7 @@ def by_side(table: Table, texts: Collection[str]) -> Table:
 
 def channel_of(side: str) -> int | None:
     """Return the channel of a side such as `left` or `channel_2`. That of `agent` is unknown."""
-    return int(side[-1]) if side[-1].isdigit() else cells.SIDES.get(side)
+    return int(side[-1]) if side[-1].isdigit() else PLACES.get(side)
 
 
 def unchunked(table: Table) -> Table:
