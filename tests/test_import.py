@@ -205,6 +205,15 @@ def test_the_report_plays_the_study_s_audio_where_every_system_is_imported(bench
     assert (bench.root / "data/report/report.html").read_text().count("data:audio/mpeg") == 6
 
 
+@pytest.mark.parametrize("stated", ["", "de+en"])
+def test_lang_must_be_a_language_of_the_corpus_s_rows(bench, stated):
+    rows = "".join(f"{at}.wav\t{text}\t{['de', 'en'][at % 2]}\n" for at, text in enumerate(SENTENCES))
+    (bench.root / "calls/clips.tsv").write_text(f"audio\ttext\tlanguage\n{rows}")
+    bench.edit("conf/study/calls.yaml", "language: en", f"language: '{stated}'")
+    assert "is in 'de+en', not 'fr'" in bench.earmark("import", "cloud.tsv", "--lang", "fr", status=2)
+    assert "6 of 6 clips" in bench.earmark("import", "cloud.tsv", "--lang", "de")
+
+
 def test_a_study_with_no_audio_refuses_an_engine(bench):
     standalone(bench)
     bench.edit("conf/study/imported.yaml", "engines:", "engines:\n  tones: {kind: tones, model: model.txt}")
