@@ -209,6 +209,72 @@ def test_a_call_is_split_at_its_roles_even_within_a_line(read):
     ]
 
 
+OTTER = "Ann Lee  0:01\nIs it late?\n\nBob  0:03\nNot yet.\n"
+CALL = "Agent: Is it late?\nCustomer: Not yet.\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"Weekly sync\n\n{OTTER}",
+        f"Sync\nMon, Jan 4, 2027 9:00AM • 32:10\nSUMMARY KEYWORDS\nlate, yet\nSPEAKERS\nAnn Lee, Bob\n\n{OTTER}",
+        f"Sync-20270104_090012-Meeting Recording\nJan 4, 2027, 9:00AM\n32m 10s\n\n{OTTER}\nBob stopped transcription",
+        "This transcript was exported on Jan 04, 2027.\n\nAnn Lee (00:01):\nIs it late?\n\nBob (00:03):\nNot yet.",
+        "Sync\nAttendees\nAnn, Bob\nTranscript\nAnn: Is it late?\n00:05:00\nBob: Not yet.\nMeeting ended after 0:06:12",
+        f"Call ID: 1041\nDate: 2027-01-04\nAgent: Ann Lee\n\n{CALL}[END OF TRANSCRIPT]",
+        "Audio file\ncall.mp3\n\nTranscript\nIs it late?\nNot yet.",
+        "Ann: Is it late? Not yet.",
+        "Ann: Is it late? Bob: Not yet.",
+        "Ann - Is it late?\nBob - Not yet.",
+        "Ann Lee\nIs it late?\n\nBob\nNot yet.",
+        "Speaker A\nIs it late?\nSpeaker B\nNot yet.",
+        "Ann Lee: 00:01 Is it late?\nBob: 00:03 Not yet.",
+        "SPEAKER_00 [0.50s - 2.10s]: Is it late?\n[SPEAKER_01] 3.00 - 4.10: Not yet.",
+        "0.50 2.10 SPEAKER_00 Is it late?\n3.00 4.10 SPEAKER_01 Not yet.",
+        "0:01\n1 second\nIs it late?\n1:04\n1 minute, 4 seconds\nNot yet.",
+        "[0.5s] Is it late?\n[3.0s] Not yet.",
+        "start\tend\ttext\n0\t2000\t[SPEAKER_00]: Is it late?\n2000\t4000\t[SPEAKER_01]: Not yet.",
+        '{"start":0,"text":"Is it","is_final":false}\n{"start":0,"text":"Is it late? Not yet.","is_final":true}',
+        "1\n00:00:00,000 --> 00:00:01,000\n2\n00:00:01,000 --> 00:00:02,000\nIs it late? Not yet.",
+        cues("Ann lee: Is it late?", "user123: Not yet."),
+        cues("Ann Lee\nIs it late?", "Bob\nNot yet."),
+        cues("Is it", "Is it late?", "it late? Not", "late? Not yet."),
+    ],
+)
+def test_what_programs_write_around_the_words_is_not_speech(read, content):
+    assert text_of(read("a.txt", content)) == "Is it late? Not yet."
+
+
+@pytest.mark.parametrize("above", ["thank you for calling\n", "Thank you.\n\n", "Date: 2 May\n\nThank you.\n\n"])
+def test_speech_above_the_first_speaker_is_no_header(read, above):
+    with pytest.raises(BadInput, match="stands before the first speaker"):
+        read("a.txt", above + CALL)
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["[00:01] In 2019\n[00:03] Yes", "Ann  0:01  In 2019\nBob  0:03  Yes", "Transcript\n\nRep\nIn 2019\n\nUser\nYes"],
+)
+def test_the_first_passage_is_no_part_of_a_header(read, content):
+    assert text_of(read("a.txt", content)) == "In 2019 Yes"
+
+
+def test_a_plain_text_keeps_what_would_be_a_header_above_a_dialogue(read):
+    assert text_of(read("a.txt", "My Diary\n\nMay 2, 2027\n\nIt rained.")) == "My Diary May 2, 2027 It rained."
+
+
+@pytest.mark.parametrize(("beside", "expected"), [("It is late.", "Hotel: A place."), ("Bob: Late.", "A place.")])
+@pytest.mark.parametrize(("suffix", "written"), [("txt", str), ("vtt", cues)])
+def test_the_files_beside_it_show_whether_a_lone_label_was_said(read, beside, expected, suffix, written):
+    read(f"b.{suffix}", written(beside))
+    read(f"c.{suffix}", written(beside))
+    assert text_of(read(f"a.{suffix}", written("Hotel: A place."))) == expected
+
+
+def test_a_loop_is_not_taken_for_scrolling_captions(read):
+    assert text_of(read("a.vtt", cues("I go I", "go I go", "I go I"))) == "I go I go I go I go I"
+
+
 def youtube(*lines):
     """Return automatic captions: each line is typed under the one before, and then shown alone for 10 ms."""
     blocks, above = ["WEBVTT\nKind: captions"], " "
@@ -273,6 +339,10 @@ def test_an_aligners_words_are_read_without_its_phones_and_pauses(read):
         ("a.nlp", "token|speaker\nhello|1|2\n", "line 2: this is not"),
         ("a.tsv", "start\tend\ttext\nsoon\t1\thello\n", "line 2: a time or a channel is no number"),
         ("a.txt", "hello 0.12 0.30\nthere 0.40 0.80\n", "line 1: these times fit no format"),
+        ("a.txt", "[0ms -> 900ms] hello\n[900ms -> 1500ms] there\n", "line 1: these times fit no format"),
+        ("a.txt", "Error: 429 Too Many Requests", "is an error message"),
+        ("a.txt", "segments:\n- start: 0\n  text: hello\n", "is YAML"),
+        ("a.txt", "# Call 12\n\nhello", "is Markdown"),
         ("a.docx", "", "does not read .docx"),
     ],
 )

@@ -179,6 +179,41 @@ def test_a_silent_channel_is_an_empty_answer(heard):
     assert heard({"call.json": reply}) == {"call_1": "Your name?", "call_2": ""}
 
 
+def test_a_last_channel_that_google_leaves_out_is_an_empty_answer(heard):
+    reply = {"results": [{"alternatives": [{"transcript": "Hello?"}], "channelTag": 1}]}
+    assert heard({"call.json": reply}) == {"call_1": "Hello?", "call_2": ""}
+
+
+def test_references_may_count_their_channels_from_zero(heard):
+    references = "id,text\ncall_0,a\ncall_1,b\n"
+    assert heard({"call.json": deepgram(True)}, references) == {"call_0": SIDES[1], "call_1": SIDES[2]}
+
+
+def test_a_reply_finds_its_call_in_any_folder_but_does_not_answer_two_calls(heard):
+    references = "audio,channel,text\nen/call.wav,1,a\nen/call.wav,2,b\n"
+    assert heard({"contenturl_0.json": azure_batch(True)}, references) == {"en/call_1": SIDES[1], "en/call_2": SIDES[2]}
+    with pytest.raises(BadInput, match="could be the recording of 'en/call_1' or 'nl/call_1'"):
+        heard({}, references + "nl/call.wav,1,a\nnl/call.wav,2,b\n")
+
+
+def test_a_reply_of_call_analytics_answers_the_sides_that_its_roles_name(heard):
+    turns = [
+        {"Content": text, "BeginOffsetMillis": a * 1000, "EndOffsetMillis": b * 1000}
+        | {"ParticipantRole": ["AGENT", "CUSTOMER"][who - 1]}
+        for text, a, b, who in PHRASES
+    ]
+    references = "id,text\ncall.agent,a\ncall.customer,b\n"
+    answers = heard({"call.json": {"JobStatus": "COMPLETED", "Transcript": turns}}, references)
+    assert answers == {"call.agent": SIDES[1], "call.customer": SIDES[2]}
+
+
+def test_speakers_in_the_text_of_a_reply_are_no_words(heard):
+    labelled = "A: Your name?\nB: Ann.\nA: Thanks."
+    chat = {"object": "chat.completion", "choices": [{"message": {"content": labelled}}]}
+    files = {"a.json": openai(False) | {"text": labelled}, "b.json": chat, "c.en.txt": WHOLE, "README.txt": "Ours."}
+    assert heard(files, "id,text\na,x\nb,x\nc,x\n") == dict.fromkeys("abc", WHOLE)
+
+
 def test_a_file_for_each_side_finds_it_whichever_channel_its_own_audio_had(heard):
     assert heard({"call.left.txt": "yes", "call_2.wav.json": azure_batch(False)}) == {"call_1": "yes", "call_2": WHOLE}
 
@@ -244,6 +279,7 @@ def test_a_reply_to_silence_is_an_empty_answer(heard, reply):
     ("reply", "message"),
     [
         ({"id": "j", "status": "processing", "audio_url": "u"}, "a job that is 'processing'"),
+        ({"status": "queued", "text": ""}, "a job that is 'queued'"),
         ({"TranscriptionJob": {"TranscriptionJobStatus": "COMPLETED"}}, "Download its result"),
         ({"results": {"channels": [{"alternatives": []}]}}, "a reply of Deepgram, but a part is missing"),
         ({"prediction": {"utterances": [["hello"]]}}, "call.json"),

@@ -229,3 +229,49 @@ def test_saved_tables_give_the_right_figure(shared, earmark, monkeypatch, name):
     case = next(case for case in json.loads((folder / "cases.json").read_text()) if case["id"] == name)
     (system,) = json.loads(earmark("score", *case["args"], "--json"))["systems"].values()
     assert {figure: system[figure] for figure in case["expect"]} == case["expect"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("Agent: Is it late?\nCustomer: No.", "Is it late? No."),
+        ("Speaker 1: Is it late? Speaker 2: No.", "Is it late? No."),
+        ("[00:00.000 --> 00:02.000] Is it late?", "Is it late?"),
+        ("1\n00:00:01,000 --> 00:00:02,000\nIs it late?", "Is it late?"),
+        ("Hotel: A place.", "Hotel: A place."),
+        ("Hotel: A place\nto sleep.", "Hotel: A place\nto sleep."),
+        ("[noise] at 7:30", "[noise] at 7:30"),
+    ],
+)
+def test_speakers_and_times_in_a_cell_are_no_words(cell, expected):
+    assert heard(cell) == expected
+    assert read(json.dumps({"1": cell}), "hypothesis", name="h.json", ref="id,text\n1,yes\n") == [expected]
+
+
+def test_segments_of_several_calls_are_joined_for_each_call_across_channels():
+    rows = "call_id,channel,start,end,text\na,1,0,1,one\na,1,2,3,three\na,2,1,2,two\nb,1,0,1,yes\n"
+    assert read(rows, "hypothesis", ref="id,text\na,x\nb,x\n") == ["one two three", "yes"]
+
+
+def test_one_transcript_of_both_sides_does_not_answer_each():
+    write("call.txt", "Agent: Name?\nCustomer: Ann.")
+    with pytest.raises(BadInput, match=r"line 3: call\.txt has no channels"):
+        read("audio,channel,ref,hyp\nc.wav,A,x,call.txt\nc.wav,B,y,call.txt\n", "clip_id")
+
+
+def test_a_list_of_ids_whose_texts_are_times_is_no_timed_text():
+    assert read("a\t7:30\nb\t8:00\n", "hypothesis", name="h.tsv", ref="id,text\na,x\nb,x\n") == ["7:30", "8:00"]
+
+
+def test_a_sheet_may_have_dutch_titles_and_a_bare_total():
+    assert read("Nummer;Referentie;Hypothese\n7;ja;nee\n8;ja;ja\nTotaal;;\n", "hypothesis") == ["nee", "ja"]
+    with pytest.raises(BadInput, match="no reference column, only id, Typed, Vendor"):
+        read("id,Typed,Vendor\n7,ja,nee\n", "hypothesis")
+
+
+@pytest.mark.parametrize("placeholder", ["-", "N/A", "TODO", "[not transcribed]"])
+def test_a_placeholder_is_a_blank_reference(placeholder):
+    sheet = f"id,ref,hyp\n1,todo,todo\n2,{placeholder},sí\n"
+    with pytest.raises(BadInput, match="line 3: the reference is blank"):
+        read(sheet, "clip_id")
+    assert read(sheet, "clip_id", blank="untranscribed") == ["1"]

@@ -59,13 +59,19 @@ def as_hypotheses(document: Document, matcher: Matcher) -> list[Entry]:
                 f"separately, or give a file for each side, such as {min(min(sides.values()))}.txt."
             )
     else:
-        parts = {clip_id: _on(segments, each) for each, own in sides.items() if each in channels for clip_id in own}
+        heard = sides.keys() if document.omits_silent_channels else channels
+        parts = {clip_id: _on(segments, each) for each, own in sides.items() if each in heard for clip_id in own}
     if split := next(
         (clip_id for key in parts for clip_id in matcher.candidates(key) if matcher.in_parts(clip_id)), None
     ):
         raise BadInput(
             f"{document.where} is about a whole recording, and '{split}' is only its first part. "
             "Give a text for each part, as a table with the columns audio, start, end and text."
+        )
+    if twins := next((own for own in sides.values() if len(own) > 1), None):
+        raise BadInput(
+            f"{document.where}: '{name}' could be the recording of {' or '.join(map(repr, twins[:2]))}. "
+            "Name the file after the clip's whole path, with its folder."
         )
     entries = [_entry(document, clip_id, own) for clip_id, own in parts.items()]
     return [entry._replace(speaker=None) if len(entries) > 1 else entry for entry in entries]

@@ -1,6 +1,7 @@
 """Blank references. One can mean that nothing was said, or that nobody has written it down yet."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
@@ -13,10 +14,12 @@ Blank = Literal["silence", "untranscribed"]
 SILENCE = "[silence]"
 # The ways to say what blanks mean. Each is followed by `silence` or `untranscribed`.
 OPTION, SETTING = "--blank", "blank:"
+# What typists put in a cell that they leave open. Only capitals make `TODO` one, since `todo` is a Spanish word.
+PLACEHOLDER = re.compile(r"[-–—]*|TODO|TBD|(?i:[\[(<]?(?:n/a|not (?:yet )?transcribed(?: yet)?|untranscribed)[\])>]?)")
 
 
 def is_blank(text: str | None) -> bool:
-    return not (text or "").strip()
+    return bool(PLACEHOLDER.fullmatch((text or "").strip()))
 
 
 def settled(references: Sequence[tuple[str, str | None]], blank: Blank | None, how: str = OPTION) -> list[str | None]:

@@ -14,10 +14,10 @@ from rapidfuzz import fuzz
 
 from earmark import tables
 from earmark.errors import BadInput
-from earmark.exchange import blanks, documents
+from earmark.exchange import blanks, documents, timed_text
 from earmark.exchange.entries import AUDIO_SUFFIXES
 from earmark.exchange.segments import Failed, Segment
-from earmark.exchange.sides import PLACES
+from earmark.exchange.sides import LETTERS, PLACES
 
 TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d\d?)?)")
 UNREAD_SUFFIXES = {".doc", ".docx", ".odt", ".rtf", ".pdf", ".xlsx", ".xml", ".html", ".json", *AUDIO_SUFFIXES}
@@ -107,9 +107,9 @@ def duration(cell: str | None) -> float | None:
 def channel(cell: str) -> int | None:
     if number := re.fullmatch(r"([1-9]\d?)([.,]0+)?", cell):
         return int(number[1])
-    if cell and cell.casefold() not in PLACES:
+    if cell and cell.casefold() not in PLACES | LETTERS:
         raise BadInput(f"'{cell}' is no channel. Write 1 (left) or 2 (right), or ignore it with `--column channel=`.")
-    return PLACES.get(cell.casefold())
+    return (PLACES | LETTERS).get(cell.casefold())
 
 
 def _ends_like_a_file(text: str) -> bool:
@@ -136,7 +136,7 @@ def _segments(cell: str, row: Iterable[str | None]) -> list[Segment]:
     text = cell.strip()
     if not (STRINGS.fullmatch(text) or DATA.match(text)):
         # A script that copies a workbook into a CSV keeps the escape for a carriage return.
-        return [Segment(cell.replace("_x000D_", " "))]
+        return timed_text.in_text(cell.replace("_x000D_", " "))
     content = _parsed(text)
     if isinstance(content, dict) and (found := documents.from_json(content, "the cell")) is not None:
         return found

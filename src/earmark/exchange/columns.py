@@ -22,13 +22,15 @@ ROLES = {
         "wav_filename аудио аудиофайл файл имя_файла fișier fisier bestand bestandsnaam"
     ).split(),
     # These serve as the id where the table has no id and no audio.
-    "recording": "recording recording_id call call_id".split(),
+    "recording": "recording recording_id call call_id звонок gesprek gespräch anruf".split(),
     "reference": (
-        "reference ref references reference_text ref_text ground_truth groundtruth truth gold target эталон"
+        "reference ref references reference_text ref_text ground_truth groundtruth truth gold target эталон "
+        "human_transcript human_transcription manual_transcript referenz referentie référence referencia referință"
     ).split(),
     "hypothesis": (
         "hypothesis hyp hypotheses hypothesis_text hyp_text prediction predictions pred pred_text predicted "
-        "predicted_text output asr asr_text asr_output recognized hypothesis_file hypothesis_path hyp_file hyp_path"
+        "predicted_text output asr asr_text asr_output recognized hypothesis_file hypothesis_path hyp_file hyp_path "
+        "гипотеза hypothese hypothèse hipótesis ipoteză"
     ).split(),
     # These hold references or hypotheses, depending on the table's other columns.
     "text": (
@@ -304,5 +306,10 @@ class Columns:
             self._placed = places.places(
                 self._table, named | {"id": identifier, "audio": audio, "side": side, "file": file}
             )
-        rows = zip(self._placed, self._read(column), strict=True)
+        rows = list(zip(self._placed, self._read(column), strict=True))
+        channels: dict[object, int] = {}
+        for (entry, _), content in rows:
+            mixed = content.file and any(each.text and not each.channel for each in content.segments or [])
+            if mixed and (own := entry.channel_number) and channels.setdefault(content.file, own) != own:
+                raise BadInput(f"{entry.where}: {content.file} has no channels. Give each side a file of its own.")
         return [place.with_text(content.text(place.entry.channel_number)) for place, content in rows]

@@ -18,6 +18,8 @@ __all__ = ["SUFFIXES", "from_json", "read_segments", "text_of"]
 log = logging.getLogger(__name__)
 
 SUFFIXES = set(".txt .lab .srt .vtt .sbv .ass .ssa .ttml .dfxp .lrc .textgrid .eaf .nlp .json .tsv .csv".split())
+# Subtitles are often named `talk.en.vtt`, `talk.pt-BR.srt` or, by Zoom, `talk.transcript.vtt`.
+TAGGED = re.compile(r"^(.+)\.(?:[a-z]{2}(?:-[A-Za-z]+)?|transcript)$")
 
 
 def read_segments(path: Path) -> list[Segment]:
@@ -41,16 +43,16 @@ def in_folder(folder: Path, side: Side, is_clip: Callable[[str], bool]) -> list[
     groups = defaultdict(list)
     for file in files_in(folder, SUFFIXES | formats.UNREAD):
         name = file.relative_to(folder).with_name(tables.stem_of(file)).as_posix()
-        groups[without_audio_suffix(name)].append(file)
+        if is_clip(name) or tables.stem_of(file).upper() not in {"README", "LICENSE", "LICENCE"}:
+            groups[without_audio_suffix(name)].append(file)
     documents: list[Document] = []
     problems: list[str] = []
     skipped: list[str] = []
     for name, files in groups.items():
         try:
             document = _best(files, side)
-            documents.append(
-                document._replace(name=name, other_names=(*filter(None, [document.name]), *document.other_names))
-            )
+            others = filter(None, [document.name, *document.other_names, *TAGGED.findall(name)])
+            documents.append(document._replace(name=name, other_names=tuple(others)))
         except BadInput as error:
             # A text file among references is meant as one, whatever it holds.
             meant = is_clip(name) or (side == "reference" and any(tables.suffix_of(f) == ".txt" for f in files))

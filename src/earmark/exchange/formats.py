@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from earmark import tables
 from earmark.errors import BadInput
 from earmark.exchange import (
+    headers,
     kaldi,
     keyed_json,
     label_studio,
@@ -24,8 +25,7 @@ from earmark.exchange import (
     timed_text,
 )
 from earmark.exchange.entries import Entry, Side
-from earmark.exchange.segments import CLOCK, Document, Segment, Unrecognized
-from earmark.exchange.timed_text import Numbered
+from earmark.exchange.segments import CLOCK, Document, Numbered, Segment, Unrecognized
 from earmark.tables.text import read_bytes
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,9 @@ NO_TRANSCRIPT = {
     "a PDF": r"\A%PDF-",
     "HTML or XML": r"(?i)\A<(?:\?xml|!doctype|!--|(?:html|head|body|div|p|table|h\d|span)[\s>])"
     r"|\A<([\w:]+)(?:\s[^<>]*)?>\s*<[\w:]+[^<>]*>[^<>]*</?[\w:]",
-    "Markdown": r"\A```",
+    "Markdown": r"\A(?:```|#+ \w.*\n.)",
+    "YAML": r"(?m)^- (?:start|end|text): ",
+    "an error message": r"\A[\w.]*(?:Error|Exception)(?: code)?: (?:\d{3}\b|\[Errno)",
     "a CHAT file": r"\A@(?:UTF8|Begin)\b",
     "a program's printout of an object": r"""\A[\[(]*(?:\{\s*'\w+':|\w+\(\w+=|'[^'\n]*'(?:, '|\]))|\A\w+ \{\n""",
     "a log": r"(?m)^Traceback \(most recent|^\W?\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d"
@@ -55,7 +57,7 @@ NO_TRANSCRIPT = {
     "a table with no known column": r"(?m)\A\|.*\|\s*\n\|",
 }
 COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in a saved console
-TIMES = re.compile(r"\b\d+:\d\d:\d\d|\b\d+\.\d+s?[\s,-]+\d+\.\d")
+TIMES = re.compile(r"\b\d+:\d\d:\d\d|\b\d+\.\d+s?[\s,-]+\d+\.\d|^[\[{]\d[^\]}]{0,30}[\]}]")
 CELL_BREAK = re.compile(r"\||;(?=\S)|(?<![\u3000-\u9fff]),(?=[^\s\u3000-\u9fff])(?!(?<=\d,)\d+(?:[\s.%]|$))")
 
 
@@ -201,8 +203,11 @@ def _by_shape(path: Path, suffix: str, numbered: Numbered, side: Side, one: bool
         return listing
     with_ids = tabbed or kaldi.starts_with_ids(lines, strictly=one)
     if not tabbed:
-        _refuse_other_kinds(path, "\n".join(lines) + "\n")
-    if (segments := timed_text.read(path, numbered, with_ids=with_ids)) is not None:
+        _refuse_other_kinds(path, headers.below(numbered))
+    segments = timed_text.read(path, numbered, with_ids=with_ids)
+    if not tabbed and not any(each.speaker or each.start_s is not None for each in segments or []):
+        _refuse_other_kinds(path, numbered)
+    if segments is not None:
         return _document(path, segments)
     if not tabbed and sclite.is_trn(lines):
         return Listing("trn", sclite.read_trn(path, side))
@@ -237,11 +242,12 @@ def _has_header(lines: list[str], roles: tables.Roles) -> bool:
     return False
 
 
-def _refuse_other_kinds(path: Path, text: str) -> None:
+def _refuse_other_kinds(path: Path, numbered: Numbered) -> None:
+    text = "".join(f"{line}\n" for _, line in numbered)
     for name, pattern in NO_TRANSCRIPT.items():
         if match := re.search(pattern, text):
             raise Unrecognized(
-                f"{path} is {name}, and no transcript that Earmark reads: see '{match[0].strip()[:40]}'. "
+                f"{path} is {name}, and no transcript that Earmark reads: see '{' '.join(match[0].split())[:40]}'. "
                 "Save only the words that were said, as plain text, or give the program's own JSON."
             )
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from earmark import tables
 from earmark.errors import BadInput
+from earmark.exchange import timed_text
 from earmark.exchange.entries import Entry
+from earmark.exchange.segments import text_of
 
 TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"(\s*:)?|[{}\[\]\n]')
 
@@ -44,7 +46,10 @@ def _entry(path: Path, line: int, key: str, value: Any) -> Entry:
             f"{where}: the value of '{key}' is no text, and the file is no provider's reply that Earmark knows. "
             "Write {id: text}, with null for no answer."
         )
-    return Entry(where, key.strip(), value)
+    try:
+        return Entry(where, key.strip(), value and text_of(timed_text.in_text(value)))
+    except BadInput as error:
+        raise BadInput(f"{where}: {error}") from None
 
 
 def _key_lines(text: str, depth: int) -> Iterator[int]:

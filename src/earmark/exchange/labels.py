@@ -1,13 +1,19 @@
 """Telling a speaker's label, as in `Ann Lee: Hello`, from speech with a colon, as in `One thing first: the budget`.
 
-One line cannot show which it is, so the decision rests on all the lines of a file.
+One line cannot show which it is, so the decision rests on all the lines of a file, or else on the files beside it.
 """
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import regex
+
+from earmark.errors import BadInput
+from earmark.tables import read_text
 
 ROLE = (
     r"(?i:(?:unknown )?(?:speaker|spk|spkr|channel|sprecher(?:in)?|spreker|locuteur|hablante|orador|vorbitor(?:ul)?"
@@ -22,16 +28,22 @@ ANONYMOUS = regex.compile(rf"{ROLE}|\d{{1,3}}|[A-Z?]|UU")
 MARKED = regex.compile(
     r"(?:[\[(](?P<name>[^\[\]()]{1,40})[\])] ?:|SPEAKER: (?P<name>S\d{1,3}|UU)$"
     rf"|[\[(]{{1,2}}(?P<name>(?i:speaker|spk)[ _]?(?:\d{{1,3}}|[A-Z?]))[\])]{{1,2}}"
-    rf"|\[(?P<name>{ROLE})\]|(?P<name>(?i:speaker)[ _]\d{{1,3}})$|(?P<name>(?![^\t]*\d)(?:{ROLE}))\t)\s*"
+    rf"|\[(?P<name>{ROLE})\]|(?P<name>(?i:speaker)[ _]\d{{1,3}})$|(?P<name>SPEAKER_\d\d) (?![:-])"
+    rf"|(?P<name>(?![^\t]*\d)(?:{ROLE}))\t)\s*"
 )
 NAMED = regex.compile(r"\*{0,2}(?P<name>[\w+][^\t:：*?!\"“«]{0,59}?)\*{0,2}\s?(?::\*{0,2}(?=\s|$|\p{L})|：)\s*")
-DASHED = regex.compile(rf"(?P<name>{ROLE}) [-–—] ")
 NEXT_TURN = regex.compile(rf"\s(?=(?=\p{{Lu}})(?:{ROLE}): )")
 # Captions mark a change of speaker with `>>` or a dash. A dash before a digit is a minus.
 CHANGE = regex.compile(r"(?:>>+|[-–—](?=[\s\p{L}\[(¿¡]))\s*")
 NAME_WORD = r"(?:[\p{Lu}\d+][\w'’-]{0,30}|\p{Lu}\p{L}{0,3}\.|(?:\p{Lu}\.){2,3}|i[A-Z]\w+|room)"
 PARTICLE = "van|von|de|der|den|del|della|di|da|dos|du|la|le|el|al|bin|ten|ter|[-|/&]"
 NAME = regex.compile(rf"{NAME_WORD}(?:,? (?:(?:{PARTICLE}) ){{0,2}}{NAME_WORD}){{0,4}}(?: ?[(\[][^()]{{1,40}}[)\]])?")
+DASHED = regex.compile(rf"(?P<name>{ROLE}) [-–—] |(?P<name>{NAME.pattern}) - (?=\p{{Lu}})")
+NEXT_NAME = regex.compile(rf"(?<=[.?!])\s(?={NAME.pattern}: \p{{Lu}})")
+# A sentence starts with a capital. A subtitle, as in `Star Wars: A New Hope`, goes on with capitals.
+SENTENCE = regex.compile(r"\p{Lu}(?!\w* \p{Lu}\p{Ll})")
+LABELLED_LINE = regex.compile(rf"(?m)^(?!Kind:|Language:)[\W\d]{{0,40}}{NAME.pattern}:\s")
+NEIGHBOURS = 20
 # What a header states about a recording.
 FIELD = (
     "date|time|duration|title|subject|file(?: ?name)?|audio|recording|language|model|confidence|participants|attendees"
@@ -44,7 +56,7 @@ NO_NAME = regex.compile(
     "|listen|look|well|so|now|then|okay|ok|yes|no|and|but|plus|one|two|three|total|today|tomorrow|honestly|seriously"
     "|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:step|chapter|part|rule|lesson|question|number|option|day) \\w+"
     "|внимание|вопрос|ответ|например|итак|важно|итого|achtung|hinweis|frage|beispiel|erstens|zweitens|exemple|remarque"
-    r"|nota|ejemplo|atención|esempio|atenție|vraag|[\d ]{1,6})"
+    r"|nota|ejemplo|atención|esempio|atenție|vraag|fazit|merke|übrigens|correction|error|[\d ]{1,6})"
 )
 
 
@@ -64,11 +76,24 @@ def is_name(text: str) -> bool:
     return bool(CERTAIN.fullmatch(text) or (NAME.fullmatch(text) and not NO_NAME.fullmatch(text)))
 
 
-def split(blocks: Sequence[Sequence[str]], *, captions: bool) -> list[list[Line]]:
+def starts_with_role(line: str) -> bool:
+    label = _candidate(Line(line), captions=False)
+    return bool(label and label.certain and label.rest and CERTAIN.fullmatch(label.name))
+
+
+def are_speakers(lines: Sequence[str]) -> bool:
+    """Return whether these lines, each of which stands above a passage, are all names."""
+    shown = len(set(lines)) < len(lines) or (len(lines) > 1 and any(" " in line for line in lines))
+    return shown and all(is_name(line) and not line.isupper() for line in lines)
+
+
+def split(path: Path, blocks: Sequence[Sequence[str]], *, captions: bool) -> list[list[Line]]:
     """Take the labels off the lines of each block. A block is a cue, a timed passage or a line of plain text."""
+    if not captions and len(blocks) == 1 and (label := NAMED.match(blocks[0][0])) and is_name(label["name"]):
+        blocks = [NEXT_NAME.split(blocks[0][0])]  # a whole dialogue on one line
     marked = [[each for line in block for each in _pieces(line, captions)] for block in blocks]
     found = [[_candidate(line, captions) for line in block] for block in marked]
-    names = _names([block for block in found if block], captions)
+    names = _names(path, [block for block in found if block], captions)
     return [
         [
             Line(label.rest, label.name, changed=True) if label and (label.certain or label.name in names) else line
@@ -92,7 +117,7 @@ def _pieces(line: str, captions: bool) -> list[Line]:
 def _candidate(line: Line, captions: bool) -> _Candidate | None:
     if match := MARKED.match(line.text):
         return _Candidate(match["name"].strip(), line.text[match.end() :], certain=True)
-    if match := DASHED.match(line.text):
+    if (match := DASHED.match(line.text)) and is_name(match["name"]):
         return _Candidate(match["name"], line.text[match.end() :], certain=False)
     if not (match := NAMED.match(line.text)):
         return None
@@ -106,7 +131,7 @@ def _candidate(line: Line, captions: bool) -> _Candidate | None:
     return _Candidate(name, rest, captions and by_convention and is_name(name))
 
 
-def _names(blocks: list[list[_Candidate | None]], captions: bool) -> set[str]:
+def _names(path: Path, blocks: list[list[_Candidate | None]], captions: bool) -> set[str]:
     """Return the candidates that are speakers in this file."""
     counts = Counter(label.name for block in blocks for label in block if label)
     openings = [block[0] for block in blocks]
@@ -119,6 +144,8 @@ def _names(blocks: list[list[_Candidate | None]], captions: bool) -> set[str]:
         for at, label in enumerate(block)
         if label and (label.certain or _is_plausible(label, counts, everywhere and at == 0, capitals or at > 0))
     }
+    if captions and everywhere and len(openings) > 1:  # Zoom labels every cue, with a name as its owner typed it
+        names |= {label.name for label in openings if label and (counts[label.name] > 1 or label.name.count(" ") < 2)}
     labelled = [label for label in openings if label and label.name in names]
     if 2 * len(labelled) < len(openings):
         names = set(filter(is_name, names))
@@ -128,10 +155,24 @@ def _names(blocks: list[list[_Candidate | None]], captions: bool) -> set[str]:
     mostly = 2 * len(labelled) >= len(openings)
     recurring = sum(counts[name] > 1 for name in names)
     if len(labelled) < 2:
-        shown = captions and everywhere and any(" " in label.name or not label.rest[:1].islower() for label in labelled)
+        first = openings[0] if labelled and openings[0] is labelled[0] else None
+        shown = bool(first and is_name(first.name) and ((captions and everywhere) or SENTENCE.match(first.rest)))
+        folder = path.absolute().parent
+        shown = shown and path.is_file() and not _is_unlabelled(folder, path.suffix, folder.stat().st_mtime_ns)
     else:
         shown = mostly or openings[0] is labelled[0] or recurring >= (1 if captions else 2)
     return names if shown else set()
+
+
+@lru_cache(64)
+def _is_unlabelled(folder: Path, suffix: str, _changed_ns: int) -> bool:
+    """Return whether most of a folder's files have no labels. There, `Hotel: A place to sleep` was said."""
+    files = sorted(file for file in folder.iterdir() if file.suffix == suffix and file.name[0] != ".")[:NEIGHBOURS]
+    labelled = 0
+    for file in files:
+        with suppress(BadInput):
+            labelled += bool(LABELLED_LINE.search(read_text(file)[:1000]))
+    return 2 * labelled < len(files)
 
 
 def _is_plausible(label: _Candidate, counts: Counter[str], among_labels: bool, capitals: bool) -> bool:

@@ -10,7 +10,7 @@ from earmark.exchange.entries import Entry, without_audio_suffix
 from earmark.exchange.sides import CHANNEL, LETTERS, PLACES
 
 # A name that ends in a channel: `call_1`, `call.left`, `call_A`, `call.channel_2`.
-SIDE = re.compile(rf"(?i)(.+?)(?:[._-](?:{CHANNEL})[_-]?|[._])([1-9])|(.+)(?:[._-]({'|'.join(PLACES)})|[._]([ab]))")
+SIDE = re.compile(rf"(?i)(.+?)(?:[._-](?:{CHANNEL})[_-]?|[._])([0-9])|(.+)(?:[._-]({'|'.join(PLACES)})|[._]([ab]))")
 CHANNELS = PLACES | LETTERS
 # The id of a clip that is a later part of a recording.
 SPAN = re.compile(r"(.+)(?:_\d+\.\d{3}|@[\d.]+)")
@@ -28,7 +28,8 @@ class Matcher:
         self._paths = _Index([*own, *audio_paths])
         self._others = _Index((clip.clip_id, name) for clip in clips for name in clip.other_ids)
         sides = {clip_id: side for clip_id in self._channels if (side := side_of(clip_id))}
-        self._channels |= {clip_id: side[1] for clip_id, side in sides.items() if not self._channels[clip_id]}
+        from_0 = {name for name, number in sides.values() if number == 0}
+        self._channels |= {key: at + (name in from_0) for key, (name, at) in sides.items() if not self._channels[key]}
         self._stated = {clip.clip_id for clip in clips if clip.channel_number}
         self._sides = _Index((clip_id, name) for clip_id, (name, _) in sides.items())
         self._in_parts = {match[1] for clip_id in self._channels if (match := SPAN.fullmatch(clip_id))}

@@ -8,12 +8,11 @@ from typing import NamedTuple
 from earmark.errors import BadInput
 from earmark.exchange import cells
 from earmark.exchange.entries import Entry, without_audio_suffix
+from earmark.exchange.label_studio import UPLOADED
 from earmark.exchange.reshaping import channel_of
 from earmark.tables import Table
 
 SPAN_ID = re.compile(r"_\d+\.\d{3}$")
-# Label Studio puts a random prefix before the name of a file that is uploaded to it.
-UPLOAD = re.compile(r".*\bupload/\d+/[0-9a-f]{8}-")
 
 
 class Place(NamedTuple):
@@ -76,7 +75,7 @@ def _entry(where: str, row: Mapping[str, str], number: int) -> Entry:
         clip_id = row["audio"] and without_audio_suffix(row["audio"]) + offset
     if not clip_id or row.get("system") == "":
         raise BadInput(f"{where}: the {'system' if clip_id else 'id'} is empty. Fill it in.")
-    others = tuple({file, UPLOAD.sub("", file)}) if (file := row.get("file")) else ()
+    others = tuple({file, UPLOADED.sub(r"\1", file)}) if (file := row.get("file")) else ()
     speaker, language = row.get("speaker") or None, row.get("language") or None
     return Entry(
         where,
@@ -102,8 +101,11 @@ def as_hypotheses(found: Sequence[Place], clip_ids: Iterable[str], matches: Call
     if not timed or any(map(SPAN_ID.search, clip_ids)) or any(matches(place.span().clip_id) for place in timed):
         return [place.span() for place in found]
     files: dict[object, list[Place]] = defaultdict(list)
+    sided = {p.entry.clip_id for p in found if (at := p.entry.channel_number) and matches(f"{p.entry.clip_id}_{at}")}
     for place in found:
-        files[place.whole()].append(place)
+        # Against one reference for a whole call, the channels are joined too.
+        whole = place.entry.clip_id not in sided and len(matches(place.entry.clip_id)) == 1
+        files[place.whole()[: 2 if whole else 3]].append(place)
     joined = []
     for own in files.values():
         texts = [text for _, text in dict.fromkeys((p.start_s, p.entry.text) for p in sorted(own, key=lambda p: p[1]))]

@@ -1,6 +1,7 @@
 """Recognizing which provider or program wrote a JSON reply."""
 
 from typing import Any
+from urllib.parse import unquote
 
 from earmark.errors import BadInput
 from earmark.exchange.providers import (
@@ -53,11 +54,13 @@ def read(content: Any, where: str) -> Document | None:
             f"{where} looks like a reply of {name}, but a part is missing or changed ({error!r}). "
             "Save the reply as the provider sent it."
         ) from None
-    return Document(where, segments, other_names=_sources(content))
+    return Document(where, segments, other_names=_sources(content), omits_silent_channels=PROVIDERS[name] is google)
 
 
 def _sources(reply: dict[str, Any]) -> tuple[str, ...]:
     """Return the audio that a reply names. Azure calls its files `contenturl_0.json`, whatever they are about."""
     job = reply["job"] if isinstance(reply.get("job"), dict) else {}
     written = (reply.get("source"), reply.get("audio_url"), reply.get("jobName"), job.get("data_name"))
-    return tuple(name.partition("?")[0].replace("%20", " ") for name in written if isinstance(name, str) and name)
+    paths = [unquote(name.partition("?")[0]) for name in written if isinstance(name, str) and name]
+    # The folders of a cloud store are seldom those of the corpus.
+    return (*paths, *(path.rpartition("/")[2] for path in paths))

@@ -13,6 +13,7 @@ TAG = re.compile(rf"</?[biuc](?:\.[^<>]*)?>|<{CLOCK}>", re.IGNORECASE)
 WORD_TIME = re.compile(rf"<{CLOCK}>")
 # YouTube shows each finished line alone for 10 ms.
 HOLD_S = 0.05
+WINDOW_WORDS = 100
 
 
 class Cue(NamedTuple):
@@ -70,10 +71,19 @@ def _carried(before: list[str], after: list[str]) -> int:
 
 def _grown(cues: list[Cue], shown: list[list[str]]) -> list[Cue] | None:
     words = [" ".join(lines).split() for lines in shown]
-    known = [0, *(len(old) if len(new) > len(old) and new[: len(old)] == old else 0 for old, new in pairwise(words))]
+    known = [0, *(_kept(old, new) for old, new in pairwise(words))]
     if sum(map(bool, known)) < max(2, len(cues) / 2):
         return None
     return [
         cue._replace(lines=[" ".join(own[count:])]) if count else cue
         for cue, own, count in zip(cues, words, known, strict=True)
     ]
+
+
+def _kept(old: list[str], new: list[str]) -> int:
+    """Return how many words a growing cue keeps. Once it is full, its first words scroll out."""
+    if len(new) > len(old) and new[: len(old)] == old:
+        return len(old)
+    if set(new) <= set(old):  # an engine's loop brings no new word, and must stay
+        return 0
+    return next((n for n in range(min(len(old), len(new) - 1, WINDOW_WORDS), 1, -1) if old[-n:] == new[:n]), 0)

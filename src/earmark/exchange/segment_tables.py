@@ -6,6 +6,7 @@ from statistics import median
 
 from earmark import tables
 from earmark.errors import BadInput
+from earmark.exchange import labels
 from earmark.exchange.segments import CLOCK, Segment, clock_seconds, in_order, phrases, segment
 
 UNITS = ("", "_time", "_s", "_sec", "_seconds", "_ms", "_time_ms", "_time_s")
@@ -15,6 +16,7 @@ ROLES = {
     "end": [*(name + unit for name in ("end", "stop") for unit in UNITS), "to"],
     "speaker": "speaker speaker_id speaker_name speaker_label spk role".split(),
     "channel": ["channel"],
+    "final": ["is_final", "final"],
 }
 # A table with such a column lists clips, or holds more than one text for each row.
 OF_CLIPS = re.compile(r"(^|_)(audio|file|filename|filepath|path|clip|ref|reference|truth|gold|hyp\w*|pred\w*)(_|$)")
@@ -29,9 +31,8 @@ def recognizes(table: tables.Table, *, one: bool) -> bool:
     others = {name for name, column in names.items() if column not in own.values()}
     if "start" in own and (one or "seek" in names) and all((row.cells.get("id") or "").isdigit() for row in table.rows):
         others -= {"id"}
-    taken = {
-        name for role in ("id", "audio", "reference", "hypothesis", "system") for name in table.roles.get(role, ())
-    }
+    roles = ["id", "audio", "reference", "hypothesis", "system"] + ([] if one else ["recording"])
+    taken = {name for role in roles for name in table.roles.get(role, ())}
     of_clips = any(name in taken or name == "id" or OF_CLIPS.search(name) for name in others)
     return "text" in own and ("start" in own or "speaker" in own) and not of_clips and not taken & {*own.values()}
 
@@ -41,6 +42,8 @@ def read(table: tables.Table) -> list[Segment]:
     if lacking := next((line for line, cells in table.rows if cells[own["text"]] is None), None):
         raise BadInput(f"{table.path} line {lacking}: the segment has no text. Fill it in, or remove the segment.")
     rows = [(line, {role: (cells[name] or "").strip() for role, name in own.items()}) for line, cells in table.rows]
+    # A stream's later results repeat the words of its partial ones.
+    rows = [(line, row) for line, row in rows if row.get("final", "").lower() not in {"false", "0"}]
     first = 0 if any(row.get("channel") == "0" for _, row in rows) else 1
     segments = []
     for line, row in rows:
@@ -52,6 +55,9 @@ def read(table: tables.Table) -> list[Segment]:
             raise BadInput(
                 f"{table.path} line {line}: a time or a channel is no number. Write times as 12.5 or 0:12.5."
             ) from None
+    if "speaker" not in own:  # the rows may start with their speakers, as subtitles do
+        blocks = zip(segments, labels.split(table.path, [[each.text] for each in segments], captions=True), strict=True)
+        segments = [each._replace(text=line.text, speaker=line.speaker) for each, lines in blocks for line in lines]
     paces = [(s.end_s - (s.start_s or 0)) / len(s.text.split()) for s in segments if s.text and s.end_s is not None]
     clocks = any(re.fullmatch(CLOCK, row.get("start", "")) for _, row in rows)
     if tables.plain(own.get("start", "")).endswith("_ms") or (paces and not clocks and median(paces) > SLOWEST_WORD_S):

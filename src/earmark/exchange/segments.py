@@ -15,6 +15,9 @@ UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー，。、�
 # What reading parsed JSON raises when a part is missing or has another type.
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 
+# A file's filled lines, each with its number.
+Numbered = list[tuple[int, str]]
+
 
 class Segment(NamedTuple):
     """A stretch of a recording's text. The other fields are None where the file does not state them."""
@@ -34,6 +37,7 @@ class Document(NamedTuple):
     name: str | None = None  # None if only the file's name says which recording it is
     other_names: tuple[str, ...] = ()
     failure: str | None = None
+    omits_silent_channels: bool = False  # otherwise a channel that it lacks was not transcribed
 
 
 class Unrecognized(BadInput):

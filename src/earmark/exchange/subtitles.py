@@ -64,6 +64,8 @@ def _cues(path: Path, written: list[str]) -> list[Cue]:
             in_note = True
         elif in_note and not opens_block:
             continue
+        elif cues and line == str(len(cues) + 1) and filled[0][1] == "1" and TIMING.match(following):
+            continue  # the next cue's number, even if the cue above is empty
         elif TIMING.match(following) and (
             # In YouTube's captions, a line of one space stands between the times and the text.
             (opens_block and next_at == at + 1 and not (at and written[at - 1] and TIMING.match(lines[at - 2])))
@@ -87,7 +89,7 @@ def _segments(path: Path, cues: list[Cue]) -> list[Segment]:
     # Where the format itself names the speakers, whatever stands before a colon was said.
     named = any(voice for _, voice, _ in voiced)
     blocks = [lines for _, _, lines in voiced]
-    split = [list(map(labels.Line, lines)) for lines in blocks] if named else labels.split(blocks, captions=True)
+    split = [list(map(labels.Line, lines)) for lines in blocks] if named else labels.split(path, blocks, captions=True)
     segments: list[Segment] = []
     speaker = None
     for (cue, voice, _), lines in zip(voiced, split, strict=True):
@@ -114,7 +116,6 @@ def _voices(cue: Cue) -> list[tuple[str | None, list[str]]]:
 def _with_name_lines(cues: list[Cue]) -> list[Cue]:
     """Take the first line of every cue as its speaker, if each is a name, as in the text that Teams exports."""
     names = [cue.lines[0] if len(cue.lines) > 1 else "" for cue in cues]
-    shown = len(set(names)) < len(names) or (len(names) > 1 and all(" " in name for name in names))
-    if shown and all(labels.is_name(name) and not name.isupper() for name in names):
+    if labels.are_speakers(names):
         return [cue._replace(speaker=cue.lines[0], lines=cue.lines[1:]) for cue in cues]
     return cues

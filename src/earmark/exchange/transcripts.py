@@ -41,8 +41,9 @@ def read(
     """
     given = Transcripts(files, reference_file, choices)
     if not given.references:
+        found = f", only {', '.join(given.headers)}" if given.headers else ""
         raise BadInput(
-            f"{files[0]} has no reference column. Name one 'reference', choose with --column reference=NAME, "
+            f"{files[0]} has no reference column{found}. Name one 'reference', choose with --column reference=NAME, "
             "or give the references with --ref FILE."
         )
     settled = blanks.in_references(given.references, blank)
@@ -73,7 +74,7 @@ class Transcripts:
     def __init__(self, files: Sequence[Path], reference_file: Path | None, choices: Sequence[str] = ()) -> None:
         self._chosen = columns.parse_choices(choices)
         self._roles = columns.roles(self._chosen)
-        self._headers: set[str] = set()
+        self.headers: dict[str, None] = {}  # the columns of all the tables, in order
         self._lone: str | None = None  # the recording, if the references are one file about one
         self._files = list(dict.fromkeys(files))
         self.references: dict[str, Entry] = {}
@@ -119,10 +120,10 @@ class Transcripts:
         return dict(systems)
 
     def _check_choices(self) -> None:
-        headers = set(map(tables.plain, self._headers))
+        headers = set(map(tables.plain, self.headers))
         for role, names in self._chosen.items():
             for name in (name for name in names if tables.plain(name) not in headers):
-                reason = unknown("column", name, self._headers) if headers else "No file is a table. Drop the option."
+                reason = unknown("column", name, self.headers) if headers else "No file is a table. Drop the option."
                 raise BadInput(f"--column {role}={name}: {reason}")
 
     def _add_references(self, entries: Iterable[Entry], problems: list[str]) -> list[tuple[Entry, Entry]]:
@@ -149,7 +150,7 @@ class Transcripts:
                 f"{path} holds times and no words, which only a study of meetings scores. Give a transcript."
             )
         if isinstance(content, tables.Table):
-            self._headers.update(content.columns)
+            self.headers |= dict.fromkeys(content.columns)
         return content
 
     def _reference_file(self, path: Path) -> list[Entry]:

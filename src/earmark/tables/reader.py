@@ -123,7 +123,7 @@ def _is_total(cells: Sequence[str | None], roles: list[set[str]]) -> bool:
     names = {at for at, own in enumerate(roles) if own & {"id", "audio"}}
     if names:
         return at in names or not any(other in names for other, _ in rest)
-    return bool(rest) and not any(roles[other] & {"hypothesis", "text"} for other, _ in rest)
+    return bool(rest or not roles[at]) and not any(roles[other] & {"hypothesis", "text"} for other, _ in rest)
 
 
 def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -1,4 +1,4 @@
-"""Amazon Transcribe's result files, and the records of its jobs."""
+"""Amazon Transcribe's result files and job records, and those of its Call Analytics and of Contact Lens."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,14 +10,17 @@ from earmark.exchange.segments import Segment, in_order, or_whole, phrases, segm
 def recognizes(reply: dict[str, Any]) -> bool:
     results = reply.get("results")
     has_result = isinstance(results, dict) and isinstance(results.get("transcripts"), list)
-    return has_result or "TranscriptionJob" in reply or reply.keys() >= {"jobName", "status"}
+    has_turns = isinstance(reply.get("Transcript"), list) and "JobStatus" in reply
+    return has_result or has_turns or "TranscriptionJob" in reply or reply.keys() >= {"jobName", "status"}
 
 
 def segments(reply: dict[str, Any]) -> list[Segment]:
     if job := reply.get("TranscriptionJob"):
         raise jobs.without_transcript(job["TranscriptionJobStatus"], job.get("FailureReason"))
-    if reply.get("status", "COMPLETED") != "COMPLETED":
-        raise jobs.without_transcript(reply["status"])
+    if (status := reply.get("status", reply.get("JobStatus", "COMPLETED"))) != "COMPLETED":
+        raise jobs.without_transcript(status)
+    if "Transcript" in reply:
+        return in_order(map(_turn, reply["Transcript"]))
     results = reply["results"]
     # Older results name the speakers only in a list of their own.
     turns = (results.get("speaker_labels") or {}).get("segments", [])
@@ -30,6 +33,11 @@ def segments(reply: dict[str, Any]) -> list[Segment]:
         number = int(channel["channel_label"].removeprefix("ch_")) + 1
         found += phrases(_words(channel["items"], speakers, number)) or [Segment("", channel=number)]
     return in_order(found)
+
+
+def _turn(turn: dict[str, Any]) -> Segment:
+    speaker = turn.get("ParticipantRole") or turn.get("ParticipantId")
+    return segment(turn["Content"], turn["BeginOffsetMillis"], turn["EndOffsetMillis"], per_s=1000, speaker=speaker)
 
 
 def _words(items: list[Any], speakers: dict[str, str], channel: int | None) -> Iterator[Segment]:

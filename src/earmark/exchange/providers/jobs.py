@@ -7,6 +7,7 @@ from earmark.errors import BadInput
 from earmark.exchange.segments import Failed
 
 FAILED = {"error", "failed", "failure", "rejected", "deleted", "expired", "canceled", "cancelled"}
+UNFINISHED = {"queued", "pending", "processing", "running", "in_progress"}
 # An error's body has only such keys, and one of the first group is filled.
 ERROR_KEYS = {"error", "errors", "err_code", "err_msg", "detail", "message", "Message", "FailureReason"}
 BESIDE_ERROR = {"code", "category", "details", "innerError", "request_id", "status", "status_code", "statusCode"}

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from earmark.exchange import timed_text
 from earmark.exchange.providers import jobs
 from earmark.exchange.segments import Segment, or_whole, phrases, segment
 
@@ -21,15 +22,20 @@ def text(reply: Any) -> str:
 
 
 def segments(reply: dict[str, Any]) -> list[Segment]:
-    if reply.get("object") == "chat.completion":
+    if is_chat := reply.get("object") == "chat.completion":
         choice = reply["choices"][0]
         reply = {"text": choice["message"]["content"], "finish_reason": choice.get("finish_reason")}
     if reply.get("error") or str(reply.get("status")).lower() in jobs.FAILED:
         raise jobs.failure(reply.get("error") or reply["status"])
     if reply.get("finish_reason") in {"length", "content_filter"}:
         raise jobs.failure(f"the model stopped early ({reply['finish_reason']})")
+    if str(reply.get("status")).lower() in jobs.UNFINISHED:
+        raise jobs.without_transcript(reply["status"])
+    if is_chat:  # a language model writes speakers and times into its text
+        return [segment(each.text, *each[3:], speaker=each.speaker) for each in timed_text.in_text(reply["text"])]
     parts = [_part(each["text"], each) for each in reply.get("segments") or []]
-    if "text" not in reply:  # WhisperX writes only the segments
+    # WhisperX writes only the segments, and the text of `diarized_json` can start each turn with its speaker.
+    if "text" not in reply or (parts and text(reply).startswith(f"{parts[0].speaker}: ")):
         return parts
     words = (_part(each["word"], each) for each in reply.get("words") or [] if "word" in each)
     return or_whole(parts or phrases(words), text(reply))
