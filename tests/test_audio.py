@@ -413,3 +413,10 @@ def test_only_audio_that_was_kept_as_silence_is_rendered_and_asked_for_again(ben
     bench.remove(*(f"calls/{index}.wav" for index in range(6)))
     bench.stages("plan")
     assert recipes() == after
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_text_that_a_recorder_appended_to_a_wav_is_no_sound(tmp_path, encoding):
+    soundfile.write(path := tmp_path / "call.wav", np.full(8_000, 0.25), 8_000, "ULAW")
+    path.write_bytes(path.read_bytes() + ("<call>" + "<agent>Anna</agent>" * 100 + "</call>").encode(encoding))
+    assert len(audio.decode(path, 8_000)) == 8_000

@@ -376,3 +376,91 @@ def test_settings_that_are_not_used_do_not_change_how_the_manifest_knows_a_corpu
         settings = build("corpora", {"kind": kind, "path": "c", "language": "en-US"}, "test")
         dumped = settings.model_dump(mode="json", exclude=settings.DESCRIPTIVE)
         assert (dumped.keys(), dumped["language"]) == (common | own, "en")
+
+
+def calls(*names):
+    for name in names:
+        write({f"{name}.wav": CALL, f"{name}.agent.txt": "red cat", f"{name}.customer.txt": "dog fox"})
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "Interaction ID,Language\n0041,nl\n0042,de\n",
+        "call_id,language\n41.0,nl\n42.0,de\n",
+        "id,Recording Name,language\n42,C:\\out\\0041.WAV,nl\n43,C:\\out\\0042.WAV,de\n",
+    ],
+)
+def test_a_sheet_is_matched_by_the_column_that_names_the_recordings_with_or_without_their_audio(sheet):
+    calls("may/0041", "june/0042")
+    write({"export.csv": sheet})
+    settings, manifest = corpus("nl"), Manifest(Workspace(Path.cwd(), Path.cwd()))
+    before = planned("nl", manifest)
+    assert before["language"].to_list() == ["de", "de", "nl", "nl"]
+    manifest.clips = manifest.new_tables.get
+    for file in Path("c").rglob("*.wav"):
+        file.unlink()
+    assert Sources(Path, manifest, download=False).clips("c", settings, 0).equals(before)
+
+
+def test_a_sheet_of_languages_that_does_not_fit_the_recordings_is_never_passed_over(caplog):
+    calls("call_1041", "call_1042")
+    write({"export.csv": "call,language\n1041,nl\n1042,de\n"})
+    with pytest.raises(BadInput, match="no row names one recording: line 2 has '1041'"):
+        planned("en")
+    write({"export.csv": "call,language\ncall_1041,nl\n"})
+    planned("en")
+    assert "has no row for 1 recordings, such as 'call_1042'" in caplog.text
+
+
+def test_numbered_agents_and_customers_are_different_people_and_one_channel_gives_the_other():
+    calls("a", "b")
+    write({"t.csv": "call,agent_id,client_id,agent_channel\na,17.0,17,2.0\nb,,18,\n"})
+    assert planned("en").select("clip_id", "reference", "speaker").rows() == [
+        ("a_1", "dog fox", "customer 17"),
+        ("a_2", "red cat", "agent 17"),
+        ("b_1", "red cat", None),
+        ("b_2", "dog fox", "customer 18"),
+    ]
+
+
+def test_peoples_names_are_not_taken_for_the_texts_of_sides():
+    calls("a")
+    write({"t.csv": "file,agent,customer\na.wav,Jan van der Berg,Maria de la Cruz\n"})
+    assert planned("en")["reference"].to_list() == ["red cat", "dog fox"]
+    write({"t.csv": "file,side,text,agent,customer\na.wav,agent,red,Jan,Eva\na.wav,customer,dog,Jan,Eva\n"})
+    assert planned("en", sides="agent,customer").select("reference", "speaker").rows() == [
+        ("red", "jan"),
+        ("dog", "eva"),
+    ]
+
+
+def test_a_sheet_of_sides_called_metadata_takes_their_order():
+    write({"a.wav": CALL, "metadata.csv": "file_name,agent_text,customer_text\na.wav,dog,red\n"})
+    assert by_id(planned("en", sides="customer,agent"), "reference") == {"a_1": "red", "a_2": "dog"}
+
+
+def test_a_folder_gives_the_language_of_a_row_whose_text_is_in_a_file():
+    write(pairs("de/may/a", "en/may/b") | {"t.csv": "audio,text\nde/may/a.wav,de/may/a.txt\nen/may/b.wav,en/may/b.txt"})
+    assert planned("en")["language"].to_list() == ["de", "en"]
+
+
+def test_channels_that_differ_only_by_noise_are_no_sides():
+    calls("a")
+    both = speak("red cat")[:, None] + np.random.default_rng(0).normal(0, 0.003, (len(speak("red cat")), 2))
+    soundfile.write("c/a.wav", both, 16_000)
+    with pytest.raises(BadInput, match="same sound on both channels"):
+        planned("en")
+
+
+def test_voices_make_meetings_only_where_those_can_be_measured_and_no_sheet_would_be_lost(monkeypatch, caplog):
+    write(
+        {"a.wav": (), "a.vtt": "WEBVTT\n\n00:00.000 --> 00:00.200\n<v Ann>red\n\n00:00.200 --> 00:00.400\n<v Bob>cat\n"}
+    )
+    assert corpus("en").kind == "meetings"
+    with monkeypatch.context() as without:
+        without.setattr("earmark.meetings.base.find_spec", lambda _: None)
+        assert by_id(planned("en"), "reference") == {"a": "red cat"}
+    assert "earmark[meetings]" in caplog.text
+    write({"t.csv": "call,language\na,nl\n"})
+    assert by_id(planned(), "language") == {"a": "nl"}

@@ -14,6 +14,7 @@ from tones import speak
 
 from earmark.cli import studies
 from earmark.config.study import load_study
+from earmark.pipeline.swapped import _calls
 from earmark.results.result import Result
 
 CALLS = {
@@ -126,3 +127,8 @@ def test_a_hand_written_language_is_read_as_it_was_meant(tmp_path, written, read
         f"{study}corpora:\n  c:\n    kind: folder\n    path: c\n    language: {written}"
     )
     assert load_study(tmp_path, "s").corpora["c"].language == read
+
+
+def test_swapped_sides_are_found_where_each_has_an_id_of_its_own():
+    sides = {"clip_id": ["x", "y"], "source_name": "1.wav", "columns": ['{"side": "agent"}', '{"side": "customer"}']}
+    assert _calls(pl.DataFrame(sides)) == {"1.wav": ["x", "y"]}

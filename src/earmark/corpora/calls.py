@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from earmark import tables
 from earmark.corpora.base import Clip
-from earmark.corpora.sides import PLACES, ROLES, Side, Sides
+from earmark.corpora.sides import Side, Sides
 from earmark.errors import BadInput
+from earmark.exchange.sides import PLACES, ROLES
 from earmark.schemas import speaker_key
 
 TEXT = re.compile(
@@ -17,6 +18,7 @@ TEXT = re.compile(
 # What else a column can say about a side, likeliest first. One that is named like the side names its speaker.
 SPEAKER = ["speaker", "speaker_id", "id", "name", "имя", "фио", ""]
 LANGUAGE, CHANNEL = ["language", "lang"], ["channel", "канал"]
+CHANNELS = {"1": 1, "2": 2, **PLACES}
 
 # For each side, the title of each of its columns, by the rest of that title.
 SideColumns = dict[Side, dict[str, str]]
@@ -50,18 +52,29 @@ def text_columns(table: tables.Table, columns: SideColumns, given: Sequence[str]
             raise BadInput(f"{table.path}: {' and '.join(map(repr, titles))} could each be one side's text. Keep one.")
         if titles:
             found[side] = titles[0]
+    whole = table.column("text")
     bare = {side: own[""] for side, own in columns.items() if "" in own}
-    sentences = all(any(len((row.cells[t] or "").split()) > 3 for row in table.rows) for t in bare.values())
-    is_text = len(bare) > 1 and (given or sentences or all(side.name in PLACES for side in bare))
+    spoken = all(any(_is_sentence(row.cells[title] or "") for row in table.rows) for title in bare.values())
+    is_text = len(bare) > 1 and (spoken or all(side.name in PLACES for side in bare) or (given and not whole))
     return found or (bare if is_text else {})
+
+
+def _is_sentence(cell: str) -> bool:
+    """A name can be long too, as `Jan van der Berg` is, but it ends with a capitalized word."""
+    words = cell.split()
+    return len(words) > 7 or (len(words) > 3 and not words[-1][0].isupper())
 
 
 def described(clip: Clip, columns: SideColumns, call: str) -> Clip:
     """Give a side's clip the speaker, language and channel that its row has for that side."""
     if not (side := clip.side):
         return clip
-    own = {rest: title for each, titles in columns.items() if _same(each, side) for rest, title in titles.items()}
+    own = [titles for each, titles in columns.items() if _same(each, side)]
     speaker, language, channel = (_cell(clip.columns, own, rests) for rests in (SPEAKER, LANGUAGE, CHANNEL))
+    others = [titles for each, titles in columns.items() if not _same(each, side) and (own or side.name in ROLES)]
+    opposite = CHANNELS.get(_cell(clip.columns, others, CHANNEL).casefold())
+    if speaker.isdecimal():
+        speaker = f"{side.name} {speaker}"  # agent 17 is not customer 17
     # An id or a name is that side's speaker, and no column of the other side's clip.
     people = {title for titles in columns.values() for rest, title in titles.items() if rest in SPEAKER}
     people &= clip.columns.keys()
@@ -72,8 +85,8 @@ def described(clip: Clip, columns: SideColumns, call: str) -> Clip:
     if language:
         clip = replace(clip, columns=cells | {"language": language})
     if not channel:
-        return clip
-    if not (number := {"1": 1, "2": 2}.get(channel) or PLACES.get(channel.casefold())):
+        return clip.on_side(Side(side.name, 3 - opposite, assumed=False)) if opposite else clip
+    if not (number := CHANNELS.get(channel.casefold())):
         return replace(clip, fault=clip.fault or f"'{channel}' is no channel. Write 1 (left) or 2 (right).")
     return clip.on_side(Side(side.name, number, assumed=False))
 
@@ -82,6 +95,7 @@ def _same(one: Side, other: Side) -> bool:
     return one.name == other.name or (one.name in ROLES and ROLES[one.name] == ROLES.get(other.name))
 
 
-def _cell(cells: Mapping[str, str | None], titles: dict[str, str], rests: list[str]) -> str:
-    title = next((titles[rest] for rest in rests if titles.get(rest) in cells), "")
-    return (cells.get(title) or "").strip()
+def _cell(cells: Mapping[str, str | None], columns: list[dict[str, str]], rests: list[str]) -> str:
+    title = next((titles[rest] for rest in rests for titles in columns if titles.get(rest) in cells), "")
+    # pandas writes 17 as 17.0 in a column that has a gap.
+    return re.sub(r"^(\d+)\.0$", r"\1", (cells.get(title) or "").strip())

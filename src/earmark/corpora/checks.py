@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,8 @@ MAX_LETTERS_PER_S = 40
 SPARE_LETTERS = 25
 # Matches tags, punctuation, spaces, and all but the first of a reference's alternatives.
 UNSPOKEN = regex.compile(r"\[[^\[\]]*\]|<[^<>]*>|/[^{}]*\}|\W")
+# Two channels have the same sound if their difference is under this share of one. Lossy coding leaves them unequal.
+SAME_SHARE, COMPARED_SAMPLES = 0.2, 4_000
 SAME_SOUND = "{} has the same sound on both channels, so its sides cannot be heard apart. Give it one transcript."
 
 
@@ -66,7 +67,7 @@ class Checker:
         self._decodable = decodable
         self._mixed: list[Clip] = []
         self._unwritten: list[Clip] = []
-        self._channels: dict[tuple[Path, float, bytes], int] = {}  # the channel that has these samples
+        self._sides: dict[tuple[Path, float, int], audio.Samples] = {}  # some samples of a side, until the other comes
         self._same: set[Path] = set()
         # Cache by file, since many clips can be spans of one long file.
         self._info, self._digest = cache(audio.info), cache(file_states.checksum)
@@ -131,7 +132,9 @@ class Checker:
             remedy = "Check the channel, or export the recording again."
             return f"{part} is digital silence, and its transcript has words. {remedy}" if letters else None
         if clip.side:
-            key = clip.audio, clip.start_s, sha256(np.ascontiguousarray(samples).data).digest()
-            if self._channels.setdefault(key, clip.side.channel) != clip.side.channel:
+            key, own = (clip.audio, clip.start_s, len(samples)), samples[:: 1 + len(samples) // COMPARED_SAMPLES].copy()
+            if (other := self._sides.pop(key, None)) is None:
+                self._sides[key] = own
+            elif audio.rms(own - other) < SAME_SHARE * audio.rms(own):
                 self._same.add(clip.audio)
         return None

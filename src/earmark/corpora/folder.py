@@ -11,15 +11,15 @@ from typing import Any, ClassVar, NamedTuple
 from earmark import tables
 from earmark.audio import SUFFIXES
 from earmark.corpora import calls, spoken
-from earmark.corpora.base import Clip, Sided, only
+from earmark.corpora.base import Clip, Sided
 from earmark.corpora.datasets import named_in
 from earmark.corpora.files import audio_under, files_under, folded
+from earmark.corpora.sheet import Sheet
 from earmark.corpora.sides import Side, Sides
-from earmark.corpora.table import ROLES, TEXT_FILES, tables_in
+from earmark.corpora.table import tables_in
 from earmark.corpora.transcripts import transcribed
 from earmark.errors import Absent, BadInput
 from earmark.exchange import documents
-from earmark.schemas import speaker_key
 from earmark.workspace import Locate
 
 NOTES = {"readme", "license", "licence"}
@@ -31,12 +31,6 @@ DATA = {".json", *tables.SUFFIXES}
 SEPARATOR = re.compile(r"[._ -]+")
 MOST_TAG_WORDS = 4
 LABELS = {"transcript", "transcription", "text", "ref", "reference"}
-SHEET = {"audio": [*ROLES["audio"], "call", "call_id", "id"], "speaker": ROLES["speaker"]}
-TELLING = SHEET | {
-    "language": spoken.TITLES,
-    "text": [*ROLES["text"], *TEXT_FILES],
-    "agent": ["agent_id", "agent_name"],
-}
 
 
 class Transcript(NamedTuple):
@@ -85,7 +79,12 @@ class Folder(Sided):
         sides = Sides(self.sides, (each.side for _, own in pairs for each in own if each.side))
         named = {side.channel: side for _, own in pairs for each in own if (side := sides.named(each.side or ""))}
         all_sided = all(each.side for _, own in pairs for each in own)
-        sheet, clips = _Sheet(path, recordings, self.sides), []
+        transcripts = {each.file for own in (*found.values(), *absent.values()) for each in own}
+        others = [file for file in tables_in(path) if file not in transcripts]
+        sheet, clips = Sheet(others, [_key(file, root) for file, _ in pairs], _row_key, self.sides), []
+        # Without the audio, the recordings' names are only inferred.
+        if files and sheet.misfit:
+            raise BadInput(sheet.misfit)
         for file, own in pairs:
             name = unicodedata.normalize("NFC", file.relative_to(root).with_suffix("").as_posix())
             name = _without_kinds(name) if apart else name
@@ -159,57 +158,6 @@ class Untagged(Folder):
     TAGGED = False
 
 
-class _Sheet:
-    """A table beside the recordings that says more about each, such as its language or its agent."""
-
-    def __init__(self, folder: Path, recordings: dict[str, Path], sides: list[str]) -> None:
-        stems = defaultdict(list)
-        for key in recordings:
-            stems[key.rpartition("/")[2]].append(key)
-        self._unique = {key: stem for stem, (key, *others) in stems.items() if not others}
-        files = tables_in(folder)
-        sheets = {file: rows for file in files if _key(file, folder) not in recordings and (rows := self._read(file))}
-        fitting = [file for file, rows in sheets.items() if not recordings or rows.keys() & {*recordings, *stems}]
-        chosen = only(fitting, folder)
-        self._rows = sheets[chosen] if chosen else {}
-        self.side_columns = calls.side_columns(next(iter(self._rows.values()), {}), sides)
-
-    @staticmethod
-    def _read(file: Path) -> dict[str, dict[str, str | None]]:
-        """Return the rows by recording, unless this is some other table."""
-        try:
-            table = tables.read(file, SHEET)
-        except BadInput:
-            # Passing over a damaged sheet would lose its languages and speakers.
-            top = file.read_bytes()[:2_000].replace(b"\0", b"").decode(errors="replace").splitlines()
-            if any(tables.named_roles(re.split(r"[,;|\t]", line), TELLING) > 1 for line in top):
-                raise
-            return {}
-        titles = {tables.plain(title): title for title in table.columns}
-        audio = next((titles[name] for name in SHEET["audio"] if name in titles), None)
-        about = calls.side_columns(table.columns, []) or titles.keys() & {*spoken.TITLES, *SHEET["speaker"]}
-        if not (audio and about):
-            return {}
-        rows: dict[str, dict[str, str | None]] = {}
-        for line, cells in table.rows:
-            name = PureWindowsPath((cells[audio] or "").strip())
-            name = name.with_suffix("") if name.suffix.lower() in SUFFIXES else name
-            key = folded(_without_kinds(name.as_posix()))
-            key = key.rpartition("/")[2] if name.anchor else key
-            own = {title: cell for title, cell in cells.items() if title != audio}
-            if rows.setdefault(key, own) != own:
-                if titles.keys().isdisjoint(spoken.TITLES):
-                    return {}  # a table of turns, or of several engines' answers
-                raise BadInput(f"{file} line {line}: '{cells[audio]}' has two rows. Keep one, or move the table away.")
-        return rows
-
-    def describe(self, call: Clip, key: str) -> Clip:
-        cells = dict(self._rows.get(key) or self._rows.get(self._unique.get(key, key)) or {})
-        title = next((title for title in cells if tables.plain(title) in SHEET["speaker"]), None)
-        speaker = speaker_key(cells.pop(title)) if title else None
-        return replace(call, speaker=speaker or None, columns=call.columns | cells)
-
-
 def _misnamed(file: Path, path: Path, recordings: dict[str, Path]) -> Clip | None:
     """Return a faulty clip for a transcript whose name is a recording's and something more."""
     if not (strange := next((rest for key, rest in _cuts(_key(file, path)) if key in recordings), None)):
@@ -255,6 +203,13 @@ def _name(file: Path, folder: Path) -> str:
 
 def _key(file: Path, folder: Path) -> str:
     return folded(_without_kinds(_name(file, folder)))
+
+
+def _row_key(cell: str) -> str:
+    """Return the key of the recording that a sheet's cell names."""
+    name = PureWindowsPath(cell.strip())
+    key = folded(_without_kinds((name.with_suffix("") if name.suffix.lower() in SUFFIXES else name).as_posix()))
+    return key.rpartition("/")[2] if name.anchor else key
 
 
 def _without_kinds(name: str) -> str:

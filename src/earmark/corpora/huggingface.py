@@ -10,7 +10,7 @@ import polars as pl
 
 from earmark import tables
 from earmark.audio import SUFFIXES
-from earmark.corpora.base import Clip, Layout, listing, visible
+from earmark.corpora.base import Clip, Sided, listing, visible
 from earmark.corpora.files import with_audio
 from earmark.corpora.folder import Folder
 from earmark.corpora.ljspeech import LjSpeech
@@ -31,7 +31,7 @@ SPLITS = {"train", "test", "validation", "valid", "dev", "eval"}
 NO_SPEAKER = {"none", "null", "nan"}
 
 
-class HuggingFace(Layout):
+class HuggingFace(Sided):
     split: str | None = None
 
     @classmethod
@@ -51,7 +51,7 @@ class HuggingFace(Layout):
 
     def clips_at(self, path: Path, beside: Locate) -> list[Clip]:
         if path.is_file() and not _audio_column(path):
-            clips = table_clips(tables.read(path, ROLES), beside)
+            clips = table_clips(tables.read(path, ROLES), beside, self.sides, by_voice=bool(self.sides or self.channel))
             return _of_split(clips, path.parent.name)
         if not (shards := _in_languages(_shards(path, self.split), path, self.languages)):
             raise Absent(f"No Parquet files under {path}. Set the corpus's path and split.")

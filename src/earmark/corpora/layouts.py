@@ -35,11 +35,13 @@ def recognize(path: Path, language: str, *, sided: bool = False) -> dict[str, An
     if not path.exists():
         raise BadInput(f"Nothing at {path}. Give a table of audio and text, or a corpus's folder.")
     kinds, stated = kinds_of("corpora"), {"language": language} if language else {}
+    # Meetings read no table, so they would lose its texts or languages.
+    calls = sided or bool(tables_in(path))
     # Try plugins' layouts first, since one may be a special case of a built-in layout.
     for kind in sorted(kinds, key=lambda kind: (kind in BUILT_IN["corpora"], kind in GENERAL, kind == GENERAL[-1])):
         if kind in GENERAL and path.is_file() and (reason := NO_CORPUS.get(tables.suffix_of(path))):
             raise BadInput(f"{path} {reason}.")
-        if kind in ONLY_WITH and not _holds(path, tuple(e for e in ONLY_WITH[kind] if not (sided and e == ".vtt"))):
+        if kind in ONLY_WITH and not _holds(path, tuple(e for e in ONLY_WITH[kind] if not (calls and e == ".vtt"))):
             continue
         recognizer = (layout := class_of("corpora", kind)).recognize
         # A package's class that only inherits from one of ours must not take that layout's place.

@@ -4,27 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from earmark.exchange.sides import CHANNEL, LETTERS, PLACES, ROLES
 from earmark.tables import plain
 
 COLUMN = "side"
-PLACES = {
-    **dict.fromkeys("left l левый links linker stânga stanga gauche izquierdo esquerdo sinistro".split(), 1),
-    **dict.fromkeys("right r правый rechts rechter dreapta droite derecho direito destro".split(), 2),
-}
-# Unless `sides` says otherwise, the company's side is on the left.
-ROLES = {
-    **dict.fromkeys(
-        """agent operator advisor adviser representative rep employee staff manager оператор оператора агент агента
-        менеджер менеджера сотрудник сотрудника medewerker mitarbeiter berater conseiller agente operador operatore
-        atendente""".split(),
-        1,
-    ),
-    **dict.fromkeys(
-        "customer client caller user клиент клиента абонент абонента klant beller kunde anrufer cliente".split(), 2
-    ),
-}
-NUMBERED = re.compile(r"(ch|chan|channel|канал|kanaal|kanal|canal)?_?([012])")
-LETTERS = {"a": 1, "b": 2}
+NUMBERED = re.compile(rf"({CHANNEL})?_?([012])")
 # Labels that tell the voices of one file apart, and name nobody.
 ANONYMOUS = re.compile(r"((speaker|spk|spkr|s|voice|спикер|sprecher|spreker|channel|ch)_?)?(\d{1,2}|[a-z])|unknown")
 

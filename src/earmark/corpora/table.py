@@ -86,17 +86,18 @@ def table_clips(
         for clip, content in _rows(
             replace(table, roles={**table.roles, "text": [tables.plain(title)], "channel": []}), find
         ):
-            own = replace(
-                clip, columns={each: cell for each, cell in clip.columns.items() if each not in texts.values()}
-            )
-            rows.append((calls.described(own.on_side(side), columns, clip.clip_id or clip.audio.stem), content))
+            further = {each: cell for each, cell in clip.columns.items() if each not in texts.values()}
+            rows.append((replace(clip, columns=further).on_side(side), content))
     clips = []
     for clip, content in rows:
+        parts = [clip]
         if content.file and content.segments is not None:
-            label = "/".join([*PureWindowsPath(clip.audio).parent.parts[-1:], content.file.name])
-            clips += transcribed(replace(clip, label=label), content.segments, sides, by_voice=by_voice)
-        else:
-            clips.append(clip)
+            label = (PureWindowsPath(clip.audio).parent / content.file.name).as_posix()
+            parts = transcribed(replace(clip, label=label), content.segments, sides, by_voice=by_voice)
+        clips += [
+            calls.described(part, columns, clip.clip_id if texts and clip.clip_id else clip.audio.stem)
+            for part in parts
+        ]
     # The sides of a row have its id, so each gets its channel too.
     ids = Counter(clip.clip_id for clip in clips)
     clips = [

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from earmark import tables
 from earmark.corpora.base import Clip
-from earmark.corpora.sides import ROLES, Side, Sides
+from earmark.corpora.sides import Side, Sides
 from earmark.exchange import documents
 from earmark.exchange.segments import Segment
+from earmark.exchange.sides import ROLES
 from earmark.schemas import speaker_key
 
 

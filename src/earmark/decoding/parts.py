@@ -1,5 +1,6 @@
 """Finding the recordings in a WAV, FLAC or Ogg file. libsndfile stops at the end that the first header states."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterator
@@ -139,10 +140,21 @@ def _wav(data: mmap, start: int) -> Part:
     tags = (tag.start() for tag in TAG.finditer(data, max(end, last - TAGS_BYTES), last))
     true_end = next((at for at in tags if _end_of_tags(data, at)), last)
     stray = true_end - end < STRAY_S * little(data, bodies[b"fmt "] + 8)
-    if stated and (stray or not re.compile(rb"[^\0]").search(data, end, true_end)):
+    if stated and (stray or _is_text(data, end, true_end)):
         return Part(start, last)
     sizes = {field: true_end - body, (field - 8 if width == 8 else start + 4): last - start - 8}
     return Part(start, last, tuple((at, min(n, 256**width - 1).to_bytes(width, "little")) for at, n in sizes.items()))
+
+
+def _is_text(data: mmap, start: int, end: int) -> bool:
+    """Call recorders append XML or JSON to a WAV, and some writers pad it with zeros. Speech is never valid UTF-8."""
+    if end - start > TAGS_BYTES:
+        return not re.compile(rb"[^\0]").search(data, start, end)
+    try:
+        data[start:end].removeprefix(codecs.BOM_UTF16_LE).decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _end_of_tags(data: mmap, at: int) -> int | None:

@@ -14,6 +14,10 @@ BUILT = ".earmark/built"
 SPARE_S = 1.0
 
 
+def can_measure() -> bool:
+    return all(map(find_spec, ["meeteval", "pyannote", "pyannote.metrics"]))
+
+
 class Measured(Rules, Corpus):
     MEASUREMENT = "meetings"
 
@@ -22,7 +26,7 @@ class Measured(Rules, Corpus):
 
     def check(self, speakers: Iterable[str]) -> None:
         """Check for missing libraries and unknown enrolled speakers now, before any engine has run."""
-        if not (find_spec("meeteval") and find_spec("pyannote") and find_spec("pyannote.metrics")):
+        if not can_measure():
             raise BadInput("Measuring meetings needs meeteval and pyannote. Run `pip install 'earmark[meetings]'`.")
         known = {speaker_key(name): name for name in speakers}
         for name in self.enrolled:

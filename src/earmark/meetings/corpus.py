@@ -14,7 +14,7 @@ from earmark.errors import Absent, BadInput
 from earmark.exchange import documents, subtitles
 from earmark.io.digests import digest
 from earmark.meetings import channels, formats
-from earmark.meetings.base import BUILT, SPARE_S, Measured
+from earmark.meetings.base import BUILT, SPARE_S, Measured, can_measure
 from earmark.meetings.formats import Line
 from earmark.meetings.truth import Span, Truth, gaps, merged, said_within
 from earmark.turns import Turn, in_order, text_of
@@ -51,7 +51,11 @@ class Meetings(Measured, Layout):
         recordings = _recordings(path if path.is_dir() else path.parent)
         if any(map(formats.is_for_meetings, _files(path))):
             return {"path": path} if recordings and recordings.keys() & _references(path, recordings).keys() else None
-        return {"path": path} if _all_voiced(path, recordings) else None
+        voiced = _all_voiced(path, recordings)
+        if voiced and path.is_dir() and not can_measure():
+            log.warning("The subtitles name speakers. To score those too, run `pip install 'earmark[meetings]'` first.")
+            return None
+        return {"path": path} if voiced else None
 
     def read(self, locate: Locate, *, download: bool) -> list[Clip]:
         clips = super().read(locate, download=download)

@@ -13,7 +13,7 @@ from omegaconf import OmegaConf
 from earmark.config import params, study_file
 from earmark.config.scaffold import written
 from earmark.config.study import check_name, check_preset, load_study
-from earmark.corpora.base import language_codes
+from earmark.corpora.base import Sided, language_codes
 from earmark.corpora.checks import BadRows
 from earmark.corpora.layouts import recognize
 from earmark.environment import with_texts
@@ -22,6 +22,7 @@ from earmark.exchange import blanks
 from earmark.io.digests import file_digest
 from earmark.io.json_files import read_json, write_json
 from earmark.pipeline.planning.sources import Sources
+from earmark.settings import class_of
 from earmark.store.manifest import Manifest
 from earmark.workspace import Workspace
 
@@ -49,7 +50,7 @@ def draft_study(
             check_preset(workspace.conf, group, preset)
     sided = "sides" in choices or "channel" in choices
     settings: dict[str, Any] = recognize(corpus.expanduser(), language_codes(lang), sided=sided) | {"clips": None}
-    if "sides" in choices and settings["kind"] not in {"folder", "table"}:
+    if "sides" in choices and not issubclass(class_of("corpora", settings["kind"]), Sided):
         raise BadInput(f"{corpus} is read as `{settings['kind']}`, which has no sides. Drop --sides.")
     where = {**settings.get("where", {}), **choices.get("where", {})}
     settings = {**settings, **choices} | ({"where": where} if where else {})

@@ -1,5 +1,6 @@
 """Stopping a study in which the sides of a call are on each other's channels."""
 
+import json
 import re
 from collections import defaultdict
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import regex
 from rapidfuzz.distance import LCSseq
 
 from earmark.config.planned import ScorePlan
+from earmark.corpora.sides import COLUMN
 from earmark.errors import BadInput
 from earmark.io.parquet import Table
 from earmark.methodologies.text import without_tags
@@ -60,9 +62,11 @@ def check_sides(hypotheses: Table, clips: pl.DataFrame, plan: ScorePlan) -> None
 def _calls(clips: pl.DataFrame) -> dict[str, list[str]]:
     """Return the ids of the two sides of each recording of which both are planned."""
     sides = defaultdict(list)
-    for clip_id, file in clips.select("clip_id", "source_name").drop_nulls().rows():
+    for clip_id, file, columns in clips.select("clip_id", "source_name", "columns").drop_nulls().rows():
         if side := SIDE_ID.fullmatch(clip_id):
             sides[side[1] + (side[3] or ""), file].append(clip_id)
+        elif COLUMN in json.loads(columns):  # a table can give each side an id of its own
+            sides[file, file].append(clip_id)
     return {call: pair for (call, _), pair in sides.items() if len(pair) == 2}
 
 
