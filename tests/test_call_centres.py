@@ -156,6 +156,8 @@ def test_a_column_of_file_names_is_read_and_a_missing_file_is_a_fault():
         ("call_channel_0.txt", "call_channel_1.txt", []),
         ("call.en.agent.txt", "call.customer.en.txt", []),
         ("call/agent.txt", "call/customer.txt", []),
+        ("Agent/call.txt", "Customer/call.txt", []),
+        ("agent_call.txt", "customer_call.txt", []),
         ("call.customer.txt", "call.agent.txt", ["customer", "agent"]),
         ("call.client.txt", "call.operator.txt", "customer,agent"),
         ("call.doctor.txt", "call.patient.txt", ["doctor", "patient"]),
@@ -212,6 +214,7 @@ def test_a_sheet_gives_each_side_its_text_speaker_and_channel():
     "sheet",
     [
         "audio,side,text\ncall.wav,agent,red\ncall.wav,customer,dog\n",
+        "call_id,agent_text,customer_text\ncall,red,dog\n",
         "id,audio,left,right\ncall,call.wav,red,dog\n",
         "Файл;Текст оператора;Текст клиента\ncall.wav;red;dog\n",
     ],
@@ -400,6 +403,17 @@ def test_a_sheet_is_matched_by_the_column_that_names_the_recordings_with_or_with
     manifest.clips = manifest.new_tables.get
     for file in Path("c").rglob("*.wav"):
         file.unlink()
+    assert Sources(Path, manifest, download=False).clips("c", settings, 0).equals(before)
+
+
+@pytest.mark.parametrize("audio", [{"a.wav": CALL}, {"agent/a.wav": (), "customer/a.wav": ("dog",)}])
+def test_the_manifest_stands_in_for_audio_whose_sides_have_a_folder_each(audio):
+    write(audio | {"agent/a.txt": "red cat", "customer/a.txt": "dog"})
+    settings, manifest = corpus("en"), Manifest(Workspace(Path.cwd(), Path.cwd()))
+    before = planned("en", manifest)
+    manifest.clips = manifest.new_tables.get
+    for name in audio:
+        Path("c", name).unlink()
     assert Sources(Path, manifest, download=False).clips("c", settings, 0).equals(before)
 
 

@@ -67,6 +67,11 @@ def test_the_guide_runs_as_written(bench, tmp_path, monkeypatch):
     assert [errors["whisper-small", value] for value in values] == [2, 1, 2, 1]
     assert [errors["vendor", value] for value in values] == [1, 1, 2, 0]
     assert bench.table("clips")["hallucination"].sum() == 0
+    durations = json.loads(bench.earmark("compare", "--by", "duration", "--json"))["slices"]
+    assert {(each["engine"], each["value"]) for each in durations} == {
+        ("whisper-small", "under 3 s"),
+        ("vendor", "under 3 s"),
+    }
 
 
 def test_swapped_sides_stop_the_study_and_cost_no_second_answer(bench):
@@ -88,7 +93,9 @@ def test_a_run_of_two_languages_keeps_them_apart_and_names_both(bench, tmp_path)
     bench.record(["red cat", "red cat", "dog fox", "dog fox"])
     (bench.root / "calls/clips.tsv").write_text("audio\ttext\tspeaker\tlanguage\n" + "".join(rows))
     bench.edit(
-        "conf/study/calls.yaml", "language: en}", "licence: CC0-1.0}\nconditions:\n  two: {kind: join, clips: 2}"
+        "conf/study/calls.yaml",
+        "language: en}",
+        "blank: untranscribed, licence: CC0-1.0}\nconditions:\n  two: {kind: join, clips: 2}",
     )
     bench.stages()
     clips = bench.table("clips")
@@ -103,7 +110,10 @@ def test_a_run_of_two_languages_keeps_them_apart_and_names_both(bench, tmp_path)
     paired = json.loads(bench.earmark("compare", "tones/clean", "tones/two", "--by", "language", "--json"))
     assert run["signature"] in json.dumps(paired)
     bench.earmark("report", "--no-audio")
-    assert "in the languages “en” and “nl”" in (bench.root / "data/report/report.md").read_text()
+    report = (bench.root / "data/report/report.md").read_text()
+    assert "in the languages “en” and “nl”" in report
+    assert "tones has 0.0% in en, 0.0% in nl" in report
+    assert "Clips that have no transcript yet are left out" in report
     bench.earmark("publish", tmp_path / "bundle")
     assert 'language: ["en", "nl"]' in (tmp_path / "bundle/README.md").read_text()
     assert run["signature"] in bench.earmark("verify", tmp_path / "bundle")

@@ -255,3 +255,16 @@ def test_texts_imported_under_a_join_stay_with_their_clips(bench, earmark):
     earmark("import", "o.tsv", "--system", "other", "--condition", "long")
     bench.stages()
     assert bench.table("summary").filter(engine="other")["wer"].to_list() == [0]
+
+
+def test_a_correlation_of_seven_recordings_is_not_taken_for_certain():
+    clips = pl.DataFrame({"speech_share": [1.0, 2, 3, 4, 5, 6, 7], "wer": [0.0, 0, 0, 0.5, 0, 0.6, 0.4]}).with_columns(
+        *(pl.lit(0.0).alias(name) for name in MEASURES if name != "speech_share"),
+        **{name: pl.lit("x") for name in ("corpus", "engine", "speaker")},
+        clip_id=pl.int_range(7).cast(pl.String),
+        in_base=True,
+        joined_text=None,
+    )
+    (found,) = predictors(clips).rows(named=True)
+    assert stats.spearmanr(clips["speech_share"], clips["wer"]).pvalue > 0.05
+    assert found["rho_low"] < 0 < found["rho"]

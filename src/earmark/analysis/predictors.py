@@ -1,5 +1,6 @@
 """How well each measure of the audio predicts an engine's errors."""
 
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS
 from earmark.schemas import MEASURES
 
 DRAWS = 1_000
+FEW_RECORDINGS = 30
 NEEDED = ["corpus", "engine", "clip_id", "speaker", "in_base", "wer", "joined_text", *MEASURES]
 SCHEMA = pl.Schema(
     {
@@ -47,6 +49,11 @@ def _correlation(recordings: pl.DataFrame, measure: str) -> dict[str, Any]:
     draws = np.array([sums[rng.integers(len(sums), size=len(sums))].sum(axis=0) for _ in range(DRAWS)])
     # A draw in which nothing varies counts as a correlation of 0.
     low, high = np.quantile(np.nan_to_num(_pearson(draws.T), posinf=0, neginf=0), [ALPHA / 2, 1 - ALPHA / 2])
+    if (count := len(recordings)) < FEW_RECORDINGS:
+        # The bootstrap is too narrow on so few recordings. Widen it to Bonett and Wright's interval.
+        rho = np.clip(figures["rho"], -0.999, 0.999)
+        half = NormalDist().inv_cdf(1 - ALPHA / 2) * np.sqrt((1 + rho**2 / 2) / (count - 3))
+        low, high = min(low, np.tanh(np.arctanh(rho) - half)), max(high, np.tanh(np.arctanh(rho) + half))
     return figures | {"rho_low": float(low), "rho_high": float(high)}
 
 

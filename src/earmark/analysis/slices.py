@@ -73,7 +73,9 @@ def parts(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> Iterator[tuple[str
 def slices(clips: pl.DataFrame, method: Method, wanted: Sequence[str] = ()) -> pl.DataFrame:
     """Return the WER per run and slice. Unbounded ends are null. `length_ratio` is hypothesis over reference words."""
     needed = [*RUN, "signature", "language", "speaker", "duration_s", "errors", "ref_words", "insertions", "deletions"]
-    base = clips.filter("in_base").select(*needed, r"^(columns|.*_total)$")
+    # An imported system seldom states durations, and its clips belong in the same slices as the other engines'.
+    known = pl.coalesce("duration_s", pl.max("duration_s").over("corpus", "condition", "clip_id"))
+    base = clips.with_columns(known).filter("in_base").select(*needed, r"^(columns|.*_total)$")
     rows = [
         run.select(RUN).row(0, named=True)
         | {"signature": joined(run["signature"]), "by": by, "value": value}

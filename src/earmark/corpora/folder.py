@@ -20,6 +20,7 @@ from earmark.corpora.table import tables_in
 from earmark.corpora.transcripts import transcribed
 from earmark.errors import Absent, BadInput
 from earmark.exchange import documents
+from earmark.exchange.sides import ROLES
 from earmark.workspace import Locate
 
 NOTES = {"readme", "license", "licence"}
@@ -29,6 +30,8 @@ KINDS = TEXT_FOLDERS | {"audio", "audios", "wav", "wavs", "recordings"}
 # Files in these formats may also be a call's metadata, or an engine's answer.
 DATA = {".json", *tables.SUFFIXES}
 SEPARATOR = re.compile(r"[._ -]+")
+# The side can also come before the call's name, as in `agent/1041.txt` or `agent_1041.txt`.
+SIDE_FIRST = re.compile(rf"(?<![^/])({'|'.join(ROLES)}|left|right)[/._ -]+", re.IGNORECASE)
 MOST_TAG_WORDS = 4
 LABELS = {"transcript", "transcription", "text", "ref", "reference"}
 
@@ -232,6 +235,8 @@ def _cuts(name: str) -> Iterator[tuple[str, str]]:
     marks = [mark for mark in SEPARATOR.finditer(name, start + 1) if mark.end() < len(name)]
     for mark in marks[: -MOST_TAG_WORDS - 1 : -1]:
         yield name[: mark.start()], name[mark.end() :]
+    if (first := SIDE_FIRST.search(name)) and first.end() < len(name):
+        yield name[: first.start()] + name[first.end() :], first[1]
     yield name[:start], name[start:]
 
 

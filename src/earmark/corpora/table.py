@@ -40,6 +40,7 @@ TEXT_FILES = [
     for text in "text transcript transcription reference ref subtitle subtitles txt srt vtt".split()
     for file in ("file", "path", "filename", "file_name", "filepath", "file_path")
 ] + ["subtitles", "файл_расшифровки"]
+CALLS = ["call", "call_id"]
 FILES = re.compile(r"(^|_)(file|path|filename|filepath|файл)(_|$)")
 
 
@@ -56,10 +57,18 @@ class Table(Sided):
         chosen = {role: [tables.plain(title)] if title else [] for role, title in self.columns.items() if role in ROLES}
         taken = {title for titles in chosen.values() for title in titles}
         roles = {role: [title for title in titles if title not in taken] for role, titles in ROLES.items()} | chosen
-        table = tables.read(path, roles)
+        table = _read(path, roles, self.sides)
         for role in (role for role, titles in chosen.items() if titles and not table.column(role)):
             raise BadInput(f"{path} has no column '{self.columns[role]}', only {', '.join(table.columns)}. Name one.")
         return table_clips(table, beside, self.sides, by_voice=bool(self.sides or self.channel))
+
+
+def _read(path: Path, roles: tables.Roles, sides: Sequence[str]) -> tables.Table:
+    """A table of the sides' texts may name each recording only by its call."""
+    table = replace(tables.read(path, {**roles, "call": CALLS}), roles=roles)
+    if table.column("audio") or not _side_texts(table, sides):
+        return table
+    return replace(table, roles={**roles, "audio": CALLS})
 
 
 def tables_in(folder: Path) -> list[Path]:
@@ -68,7 +77,7 @@ def tables_in(folder: Path) -> list[Path]:
 
 def lists_clips(path: Path) -> bool:
     try:
-        table = tables.read(path, ROLES)
+        table = _read(path, ROLES, [])
         return bool(table.column("audio") and (_with_texts(table).column("text") or _side_texts(table, [])))
     except BadInput:
         return False

@@ -353,6 +353,7 @@ def _description(study: Study, engines: dict[str, PlannedEngine], conditions: di
             for name, condition in conditions.items()
         },
         "corpora": {
-            name: c.model_dump(mode="json", include={"kind", *c.DESCRIPTIVE}) for name, c in study.corpora.items()
+            name: c.model_dump(mode="json", include={"kind", "blank", *c.DESCRIPTIVE})
+            for name, c in study.corpora.items()
         },
     }

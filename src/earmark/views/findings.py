@@ -1,4 +1,4 @@
-"""A study's findings as sentences. Every figure in them comes from the summary or the ranking."""
+"""A study's findings as sentences. Every figure in them comes from the summary, the ranking or the clips."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -14,7 +14,7 @@ from earmark.schemas import RUN, Description
 from earmark.views.choice import NAMED, choice, listed, stated
 from earmark.views.terminal import percent
 
-NEEDED = [*RUN, "clip_id", "speaker", "in_base", "errors", "ref_words", "wer", "loop"]
+NEEDED = [*RUN, "clip_id", "speaker", "language", "in_base", "errors", "ref_words", "wer", "loop"]
 
 
 class Findings(NamedTuple):
@@ -49,6 +49,7 @@ def findings(result: Result) -> list[Findings]:
         swaps = reversals(ranked.filter(condition=condition), clips, statistics)
         caveats = [
             *_sample(study, corpus, main),
+            *_languages(counts, described),
             *_outliers(counts),
             *(_reversal(swap) for swap in swaps if swap.corpus == corpus),
         ]
@@ -100,6 +101,8 @@ def _beaten(runs: pl.DataFrame, first: str) -> Iterator[str]:
 def _sample(study: Description, corpus: str, runs: pl.DataFrame) -> Iterator[str]:
     if study["corpora"][corpus].get("synthetic"):
         yield "The speech is synthetic: this is a demonstration, and no evidence about real voices."
+    if study["corpora"][corpus].get("blank") == "untranscribed":
+        yield "Clips that have no transcript yet are left out. If they are the harder ones, every WER is too low."
     if "clip" in runs["unit"]:
         bootstrap = runs["interval"][0] == "clip-bootstrap"
         why = "The intervals resample clips" if bootstrap else f"Under {FEWEST_SPEAKERS} speakers are known"
@@ -118,6 +121,16 @@ def _sample(study: Description, corpus: str, runs: pl.DataFrame) -> Iterator[str
         yield f"Clips that {listed(partial['engine'].to_list())} did not answer are left out for every engine."
     if len(modes := runs.drop_nulls("rank")["mode"].drop_nulls().unique().sort()) > 1:
         yield f"The engines ran in different modes ({listed(modes.to_list())}); a stream cannot hear ahead."
+
+
+def _languages(clips: pl.DataFrame, engines: list[str]) -> Iterator[str]:
+    """One WER over several languages can hide that an engine is good in only one."""
+    sums = clips.filter("in_base").group_by("engine", "language").agg(pl.sum("errors", "ref_words")).sort("language")
+    for engine in engines:
+        own = sums.filter(pl.col("ref_words") > 0, engine=engine).drop("engine").rows()
+        if len(own) > 1:
+            each = ", ".join(f"{percent(errors / words)}% in {language}" for language, errors, words in own)
+            yield f"The WER counts the words of {len(own)} languages together. {engine} has {each}."
 
 
 def _outliers(clips: pl.DataFrame) -> Iterator[str]:

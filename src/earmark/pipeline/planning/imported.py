@@ -82,7 +82,7 @@ class Imported:
         answers = table.select("clip_id", "duration_s", *{"turns"} & set(table.columns), hypothesis="text")
         rows = clips.filter(corpus=corpus).select("corpus", "clip_id")
         if unused := len(answers.join(rows, on="clip_id", how="anti")):
-            log.info("%s: %d imported hypotheses are of clips that the study does not select.", name, unused)
+            log.info("%s: %d imported texts are of clips that are not selected or not transcribed.", name, unused)
         rows = rows.join(answers, on="clip_id", how="left", maintain_order="left")
         if isinstance(settings := self._study.corpora[corpus], ImportedReferences):
             stated = self._table(settings.references, f"references of {corpus}").select("clip_id", stated="duration_s")
