@@ -3,6 +3,8 @@ import re
 import polars as pl
 import pytest
 
+from earmark.pipeline import score
+
 pytestmark = pytest.mark.slow
 
 EVERY_STAGE = ("plan", "prepare", "transcribe", "score", "report")
@@ -133,10 +135,11 @@ def test_a_wrong_source_is_refused(bench, earmark, arguments, message):
     assert message in earmark("rescore", "--methodology", "v3", *arguments, status=2)
 
 
-def test_a_workspace_under_v3_is_told_of_v3_1_once_and_sees_what_each_rule_moves(bench, caplog):
+def test_a_workspace_under_v3_is_told_of_v3_1_once_and_sees_what_each_rule_moves(bench, monkeypatch):
+    monkeypatch.setattr(score.log, "warning", (told := []).append)
     bench.edit("params.yaml", "methodology: v2", "methodology: v3")
     bench.edit("calls/clips.tsv", "red cat one", "red <COMMA> cat one")
     bench.stages("plan", "prepare", "transcribe", "score", "score")
-    assert caplog.text.count("earmark rescore --methodology v3.1") == 1
+    assert ["earmark rescore --methodology v3.1" in each for each in told] == [True]
     output = bench.earmark("rescore", "data/scores", "--methodology", "v3.1")
     assert re.search(r"engine +markup\n.*\n *tones +-4\.8\n", re.sub(" +\n", "\n", output))

@@ -128,7 +128,9 @@ def test_vad_finds_two_sentences_and_nothing_in_silence():
 
 def test_a_clip_in_which_vad_finds_no_speech_is_an_empty_answer_with_no_call(bench):
     bench.record(["red cat"])
-    soundfile.write(bench.root / "calls/0.wav", np.zeros(SECOND), SECOND)
+    soundfile.write(
+        bench.root / "calls/0.wav", 0.01 * np.sin(2 * np.pi * np.arange(SECOND) / 32), SECOND
+    )  # a faint hum
     with_conditions(bench, "vad: {kind: vad}").stages()
     assert (bench.calls(), bench.run("vad")["errors"], bench.run("vad")["failed"]) == (1, 2, 0)
 
