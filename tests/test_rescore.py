@@ -142,4 +142,4 @@ def test_a_workspace_under_v3_is_told_of_v3_1_once_and_sees_what_each_rule_moves
     bench.stages("plan", "prepare", "transcribe", "score", "score")
     assert ["earmark rescore --methodology v3.1" in each for each in told] == [True]
     output = bench.earmark("rescore", "data/scores", "--methodology", "v3.1")
-    assert re.search(r"engine +markup\n.*\n *tones +-4\.8\n", re.sub(" +\n", "\n", output))
+    assert re.search(r"engine +numbers +markup\n.*\n *tones +-10\.0 +-4\.2\n", re.sub(" +\n", "\n", output))
