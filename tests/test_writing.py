@@ -18,6 +18,9 @@ from earmark.methodologies.writing import judge
         ("en", "He left and then came back.", "He left.", (0, 0, 1, 1)),
         ("en", "It costs 4.50 at example.com now", "It costs 4.50 at example.com now.", (None, None, 1, 1)),
         ("en", "HE LEFT [Noise.] <COMMA> THEN", "He left, then.", (None, None, None, None)),
+        ("de", "die Straße", "die Strasse", (None, None, 1, 1)),
+        ("tr", "Işık İyi", "ışık İyi", (None, None, 1, 2)),
+        ("el", "πού; εδώ", "πού, εδώ", (0, 1, None, None)),
         ("zh", "你好，你是谁？", "你好,你是谁。", (1, 2, None, None)),
     ],
 )

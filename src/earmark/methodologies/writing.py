@@ -1,11 +1,12 @@
 """Punctuation and capitals. They are judged only on words that were recognized, so that they do not repeat the WER."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import regex
 
-from earmark.methodologies import alignment
+from earmark.methodologies import alignment, letters
 from earmark.methodologies.markup import WITHHELD, without_markup
 from earmark.methodologies.text import UNSPACED, without_tags
 
@@ -46,25 +47,35 @@ def judge(reference: str, hypothesis: str, lang: str) -> Writing:
             size -= 1
         marks += zip(said.marks[start : start + size], heard.marks[heard_start : heard_start + size], strict=True)
     marks = [pair for pair in marks if pair != ("", "")]
-    words = [(one, other) for one, other in words if one != one.lower() or other != other.lower()]
-    return Writing(*_tally(marks if any(said.marks) else None), *_tally(words if is_cased else None))
+    cased = [(_capitals(one), _capitals(other)) for one, other in words if one + other != (one + other).lower()]
+    return Writing(*_tally(marks if any(said.marks) else None), *_tally(cased if is_cased else None))
 
 
-def _tally(pairs: list[tuple[str, str]] | None) -> tuple[int | None, int | None]:
+def _capitals(word: str) -> list[int]:
+    return [at for at, letter in enumerate(word) if letter.isupper()]
+
+
+def _tally(pairs: Sequence[tuple[object, object]] | None) -> tuple[int | None, int | None]:
     return (None, None) if pairs is None else (sum(one == other for one, other in pairs), len(pairs))
 
 
 @lru_cache(maxsize=8)
 def _reference(text: str, lang: str) -> tuple[_Text, bool]:
     said = _read(WITHHELD.sub(" ", without_tags(text)), lang)
-    letters = "".join(said.words)
-    return said, letters.lower() != letters != letters.upper()
+    joined = "".join(said.words)
+    return said, joined.lower() != joined != joined.upper()
 
 
 def _read(text: str, lang: str) -> _Text:
-    found = WORD.findall(without_markup(text, lang).replace("’", "'"))
+    text = without_markup(text, lang).replace("’", "'")
+    found = WORD.findall(text.replace(";", "?") if lang == "el" else text)  # the Greek question mark
     words = [word for word, _ in found]
-    return _Text(words, list(map(str.casefold, words)), [_mark(after) for _, after in found])
+    return _Text(words, [_folded(word, lang) for word in words], [_mark(after) for _, after in found])
+
+
+@lru_cache(maxsize=50_000)
+def _folded(word: str, lang: str) -> str:
+    return letters.folded(word, lang).casefold()
 
 
 @lru_cache(maxsize=1_000)
