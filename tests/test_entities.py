@@ -153,6 +153,9 @@ def test_articles_pronouns_and_vague_words_are_no_numbers(lang, text):
         ("a $15 million one time gain", "the $15,000,000 gain", (1, 1, 0)),
         ("it is $4.99 now", "that is four ninety nine now", (1, 1, 0)),
         ("5-10 km away", "so five to ten kilometers away", (2, 2, 0)),
+        ("take 5 mg/kg now", "take 5 mg/l now", (0, 1, 0)),
+        ("take 5 mg/kg now", "make five milligrams a kilo now", (1, 1, 0)),
+        ("take twenty five now", "take 20 5 now", (0, 1, 0)),
         ("in World War I he fell", "in World War 1 she fell", (0, 0, 0)),
         ("<speaker 2> take 5 now", "<|0.00|> make 5 now <|2.40|>", (1, 1, 0)),
         ("it ends in [REDACTED] thanks", "at ends in 4417 thank you", (0, 0, 0)),
@@ -160,6 +163,7 @@ def test_articles_pronouns_and_vague_words_are_no_numbers(lang, text):
         ("so call 555 **** today", "do call 555 0142 today", (1, 1, 0)),
         ("it ends in [noise] thanks", "it ends in 4417 thanks", (0, 0, 1)),
         ("[INAUDIBLE]", "4417", (0, 0, 1)),
+        ("[REDACTED]", "4417", (0, 0, 0)),
         ("take {fifteen / fifty} now", "make 50 now", (1, 1, 0)),
         ("take {fifteen / fifty} now", "make 60 now", (0, 1, 0)),
         ("take {twelve / a dozen} now", "make a dozen now", (1, 1, 0)),
@@ -279,6 +283,18 @@ def test_a_long_text_without_v3_errors_has_no_wrong_entity():
 def test_digits_for_a_spelled_number_are_not_spurious_in_a_language_that_is_read_only_in_digits():
     assert sums(judge("die sieben Zwerge schlafen", "die 7 Berge schlafen", "de")) == (0, 0, 0)
     assert sums(judge("die sieben Zwerge schlafen", "die 8 Berge schlafen", "de")) == (0, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("lang", "reference", "same", "other"),
+    [
+        ("de", "um 3 Uhr hier", "um drei Uhr Bier", "um halb drei Uhr hier"),
+        ("es", "son 2 millones hoy", "son dos millones voy", "son dos millones y medio hoy"),
+        ("de", "nur 5 Millionen Euro", "zur 5 Millionen Euro", "nur 5 Millionen Dollar"),
+    ],
+)
+def test_a_half_or_a_currency_is_part_of_the_value_in_the_cldr_languages(lang, reference, same, other):
+    assert [sums(judge(reference, each, lang))[:2] for each in (same, other)] == [(1, 1), (0, 1)]
 
 
 def test_version_1_keeps_its_verdicts_for_the_bundles_that_name_it():

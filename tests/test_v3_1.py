@@ -21,6 +21,9 @@ def counted(reference, hypothesis, lang="en", methodology="v3.1"):
         ("en", 'go <pause dur="0.4"/> on <speaker 2> now', "go on now", 0, 3),
         ("en", "he said <foreign>hola</foreign> twice", "he said twice", 1, 4),
         ("en", "thanks", "thanks <for watching this whole video>", 5, 1),
+        ("ru", "он сказал <<привет>> мне", "он сказал мне", 1, 4),
+        ("de", "am Ein- und Ausgang", "am und Ausgang", 1, 4),
+        ("en", "yes no", "[_BEG_] Yes. [SPEAKER_TURN] No.[_TT_150]", 0, 2),
         ("en", "if x < y", "if x less than y", 0, 5),
         ("en", "(%HESITATION) we left", "we %HESITATION left", 0, 2),
         ("en", "5 % of them", "five percent of them", 0, 4),
@@ -46,6 +49,7 @@ def test_markup_is_not_speech(lang, reference, hypothesis, errors, words):
         ("pre- and post-war art", "and post-war art", 1, 5),
         ("the agency (NASA) said", "the agency said", 1, 4),
         ("万uhr- um- yes", "万uhr- yes", 0, 3),
+        ("ask Mr- Lee", "ask mister Lee", 0, 2),
         ("wait-- no", "no", 1, 2),
     ],
 )
@@ -56,14 +60,37 @@ def test_a_broken_off_word_may_be_left_out_or_completed(reference, hypothesis, e
 @pytest.mark.parametrize(
     "mark",
     "[REDACTED]; [inaudible 00:12:05]; <unk>; (inaudible); (( )); [CREDIT_CARD_NUMBER]; [NAME_GIVEN_1]; "
-    "[PHONE NUMBER]; <PERSON>; ****; XXXX-XXXX; #### ####; ███; [name removed]; [PII] [PII]".split("; "),
+    "[PHONE NUMBER]; <PERSON>; ****; XXXX-XXXX; #### ####; ███; [name removed]; [PII] [PII]; [name]; [credit_card]; "
+    "[Customer Name]; {REDACTED}; ***; ХХХХ; XXX-XX-XXXX; $[AMOUNT]; [NAME]'s; {[NAME] / Ann}; <unk></s>".split("; "),
 )
 @pytest.mark.parametrize("heard", ["", "4417", "four four one seven", "Ann Lee", "[REDACTED]", "zero " * 12])
 def test_a_withheld_span_matches_whatever_was_heard_there(mark, heard):
     assert counted(f"my card ends in {mark}, thanks", f"My card ends in {heard}. Thanks.") == (0, 5)
 
 
-@pytest.mark.parametrize("tag", ["[noise]", "[LAUGHTER]", "[phone]", "[PHONE RINGS]", "[beep]", "<SIL>", "[unknown]"])
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "errors", "words"),
+    [
+        ("it is **** **** **** 1234", "it is 4111111111111234", 0, 5),
+        ("it is XXXX-XXXX-XXXX-1234", "it is 4111 1111 1111 1234", 0, 5),
+        ("it is 41********34", "it is 41 11 11 11 11 34", 0, 6),
+        ("it is ***-**-6789", "it is 123-45-6789", 0, 6),
+        ("it is ***-**-6789", "it is 123-45-6788", 1, 6),
+        ("ask j*** now", "ask John now", 0, 3),
+        ("ask j*** now", "ask Ann now", 1, 3),
+        ("so d**ned bad", "so damned bad", 0, 3),
+        ("so d**ned bad", "so d**ned bad", 0, 3),
+    ],
+)
+def test_what_a_mask_leaves_must_be_heard(reference, hypothesis, errors, words):
+    assert counted(reference, hypothesis) == (errors, words)
+
+
+@pytest.mark.parametrize(
+    "tag",
+    "[noise]; [LAUGHTER]; [phone]; [PHONE RINGS]; [PHONE_RINGING]; [beep]; <SIL>; [unknown]; [indistinct chatter]; "
+    "[Person 1]".split("; "),
+)
 def test_a_noise_forgives_no_word(tag):
     assert counted(f"hold {tag} please", "hold on now please") == (2, 2)
 
@@ -78,8 +105,15 @@ def test_a_loop_does_not_hide_in_a_withheld_span():
     assert counted("it is [REDACTED] bye", "it is Ann " + "thank you " * 5 + "bye") == (10, 3)
 
 
-def test_a_reference_of_only_a_withheld_span_forgives_nothing():
+def test_a_reference_that_is_all_inaudible_forgives_nothing():
     assert counted("[INAUDIBLE]", "thanks for watching") == (3, 0)
+
+
+@pytest.mark.parametrize("reference", ["[REDACTED]", "[CREDIT_CARD].", "****"])
+def test_a_turn_that_is_all_redacted_matches_what_was_heard(reference):
+    assert counted(reference, "four one one one") == (0, 0)
+    assert flag(reference, "four one one one", "en")[:2] == (False, False)
+    assert flag(reference, "thank you " * 5, "en").loop
 
 
 def test_withheld_spans_are_found_all_through_a_long_call():
@@ -103,6 +137,7 @@ def test_withheld_spans_are_found_all_through_a_long_call():
         ("nl", "vijf tiende", "vijftiende", 2),
         ("nl", "tussen twee en dertig", "tussen tweeëndertig", 3),
         ("en", "he is now here", "he is nowhere", 2),
+        ("en", "a symptomatic child", "asymptomatic child", 2),
         ("en", "we'll go", "well go", 1),
         ("ro", "s-a dus", "sa dus", 2),
     ],
@@ -118,6 +153,7 @@ def test_spaces_are_not_heard_unless_they_decide_a_number(lang, reference, hypot
         ("tr", "ılık iğne", "ILIK İĞNE", 0),
         ("tr", "sinir", "SINIR", 1),
         ("en", "it is", "IT IS", 0),
+        ("fr", "ma sœur", "ma soeur", 0),
         ("de-CH", "GROSSE FÜSSE", "große Füße", 0),
         ("fa", "یک کتاب می‌خوانم", "يك كتاب می خوانم", 0),
         ("ar", "ذَهَبَ الوَلَدُ", "ذهـــب الولد", 0),
@@ -130,6 +166,11 @@ def test_spaces_are_not_heard_unless_they_decide_a_number(lang, reference, hypot
 )
 def test_case_and_letters_follow_the_language(lang, reference, hypothesis, errors):
     assert counted(reference, hypothesis, lang)[0] == errors
+
+
+def test_german_numerals_are_read_without_the_rule_for_letters():
+    reduced = methodologies.resolve("v3.1").without("letters")
+    assert counted("dreißig am dreißigsten Mai", "30 am 30. Mai", "de", reduced) == (0, 4)
 
 
 def test_without_its_further_rules_it_is_v3():
@@ -162,6 +203,7 @@ def test_alternatives_are_no_words_under_any_methodology(methodology):
         ("it is [NAME] bye", f"it is {' '.join(a + b + 'n' for a in 'bdfgkl' for b in 'aeiou')} bye", False, True),
         ("the cloud sailed on", "the" + " <unk>" * 30, True, False),
         ("", "<|nospeech|>", False, False),
+        ("", "[BLANK_AUDIO]", False, False),
         ("(inaudible)", "uh", False, False),
         ("(inaudible)", "thanks for watching", False, True),
     ],

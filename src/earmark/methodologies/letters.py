@@ -15,6 +15,7 @@ HEBREW_POINTS = {chr(code): "" for code in range(0x0591, 0x05C8) if unicodedata.
 FOLDED: dict[str, dict[str, str]] = {
     "tr": DOTLESS_I,
     "az": DOTLESS_I,
+    "fr": {"œ": "oe", "Œ": "OE"},
     "ar": ARABIC_POINTS | {"ی": "ي", "ک": "ك", "ٱ": "ا"},
     "fa": ARABIC_POINTS | {"ي": "ی", "ى": "ی", "ك": "ک", "ة": "ه", "ۀ": "ه", "\u0654": ""},
     "ur": ARABIC_POINTS | {"ي": "ی", "ك": "ک"},

@@ -73,6 +73,8 @@ class Lexicon:
         numbers = (*range(100), *range(100, 1000, 100), *SCALES, *(2 * scale for scale in SCALES))
         signs = (reading for sign in "-%" for reading in language.SYMBOLS.get(sign, ()))
         parts: list[Part] = [*map(language.cardinal, numbers), *map(language.ordinal, range(1, 32)), *signs]
+        if not language.only_cardinals:
+            parts += [language.fraction(2, 1, below) for below in (2, 4)]
         return set().union(*map(last_words, parts), _forms([language.POINT]), self.multipliers)
 
     def _learn_numerals(self, language: Language) -> None:

@@ -38,6 +38,8 @@ def _may_agree(said: list[Token], heard: list[Token], known: Lexicon) -> bool:
     first, second = ([word for word, _ in side if word not in PAUSES] for side in (said, heard))
     if not (first and second) or max(len(said), len(heard)) > LONGEST_STRETCH:
         return False
+    if first == [WITHHELD]:  # only the whole reference tells whether a span with no words around it matches
+        return False
     if WITHHELD in first or (known.grammar and not known.language):
         return True
     # If both sides are in digits, they can agree only if they have the same digits, grouped differently.

@@ -7,9 +7,9 @@ from itertools import takewhile
 
 import regex
 
-from earmark.methodologies.markup import FRAGMENT, WITHHELD
+from earmark.methodologies import markup
 from earmark.methodologies.v3.language import Language
-from earmark.methodologies.v3.lattice import NOTHING, Lattice, Slot, Span, Word, as_written, opt
+from earmark.methodologies.v3.lattice import NOTHING, Lattice, Slot, Span, Word, alt, as_written, each_word, joined, opt
 
 # A card's number with its expiry date takes about this many words.
 MOST_WORDS = 20
@@ -20,12 +20,13 @@ REPEATED = regex.compile(r"(?<!\S)((?:\S++ ){1,30}?)\1{2,}+")
 LOOP_WORDS, CLOSING_WORDS = 8, 4
 # The inside of alternatives and of other tags is left whole.
 SKIPPED = r"(?:\{[^{}]*+\}|\[[^\[\]]*+\])(*SKIP)(*FAIL)"
-MAYBE_GAP = re.compile(r"[\[<(*#█]|XXXX|-(?!\S)")  # far quicker to rule out
+MAYBE_GAP = re.compile(r"[\[<({*#█]|XXX|ХХХ|xxx|-(?!\S)")  # far quicker to rule out
 
 
 class Gaps:
-    def __init__(self, rules: Collection[str], language: Language | None) -> None:
-        patterns = [each.pattern for rule, each in (("redactions", WITHHELD), ("markup", FRAGMENT)) if rule in rules]
+    def __init__(self, rules: Collection[str], lang: str, language: Language | None) -> None:
+        patterns = [markup.WITHHELD.pattern, markup.MASKED_WORD] if "redactions" in rules else []
+        patterns += [markup.fragment(lang)] if "markup" in rules else []
         self._pattern = regex.compile("|".join([*patterns, SKIPPED])) if patterns else None
         # A speaker may well repeat a digit, so that is no loop.
         self._digits = set("|".join(language.DIGITS).split("|")) if language else set()
@@ -35,20 +36,18 @@ class Gaps:
         if not (self._pattern and MAYBE_GAP.search(reference)):
             return read(reference)
         slots: list[Slot] = []
-        done = 0
+        done, was_removed = 0, False
         for match in self._pattern.finditer(reference):
             slots += read(reference[done : match.start()])
-            done, parts = match.end(), match.groupdict()
-            if not (letters := parts.get("start") or parts.get("end")):
+            done, parts = match.end(), match.groupdict("")
+            if parts["start"] or parts["end"]:
+                slots += _part_of_word(read(parts["start"]), read(parts["end"]), is_masked=bool(parts.get("stars")))
+            else:
                 slots += [] if slots[-1:] == [GAP] else [GAP]
-            elif len(own := read(letters)) == 1:
-                (word,) = as_written(own)
-                slots.append(Span(word + BROKEN_OFF if parts["start"] else BROKEN_OFF + word, opt(word)))
-            else:  # a hesitation, or characters of a script without spaces
-                slots += own
+                was_removed |= not parts["unheard"]
         slots += read(reference[done:])
-        # With no words around it, a gap would forgive whatever an engine invents.
-        return [] if slots == [GAP] else slots
+        # Engines invent most where nobody could make out a word, and a gap would forgive all of it.
+        return [] if slots == [GAP] and not was_removed else slots
 
     def filled(self, said: list[Slot], heard: list[Slot]) -> list[Slot]:
         """Let each gap of the reference match the hypothesis's words."""
@@ -56,19 +55,25 @@ class Gaps:
         gap = Span(GAP.written, _any_of(_forms(heard) - self._looped(written))) if GAP in said else GAP
         forward, backward = sorted(set(written)), sorted({word[::-1] for word in written})
 
-        def fill(slot: Slot) -> Slot:
+        def fill(at: int, slot: Slot) -> Slot:
             if slot == GAP:
                 return gap
-            # A single letter begins too many words to stand for one.
-            if isinstance(slot, str) or not is_gap(slot) or len(letters := slot.written.strip(BROKEN_OFF)) < 2:
+            if isinstance(slot, str):
                 return slot
-            if slot.written.endswith(BROKEN_OFF):
-                whole = _starting_with(letters, forward)
+            if slot.written.isdigit() and GAP in said[max(at - 1, 0) : at + 2]:
+                # The 1234 of `**** 1234` may be the end of a longer number.
+                return Span(slot.written, each_word(slot.lattice, mark=None, needs_mark=False))
+            if not is_gap(slot):
+                return slot
+            start, _, end = slot.written.partition(BROKEN_OFF)
+            if start:
+                whole = [word for word in _starting_with(start, forward) if word.endswith(end)]
             else:
-                whole = [word[::-1] for word in _starting_with(letters[::-1], backward)]
-            return Span(slot.written, opt(Lattice(((0, 1, Word(letters, frozenset([letters, *whole]))),), 1)))
+                whole = [word[::-1] for word in _starting_with(end[::-1], backward)]
+            completed = Lattice(((0, 1, Word(start + end, frozenset(whole))),), 1)
+            return Span(slot.written, alt(slot.lattice, completed))
 
-        return list(map(fill, said))
+        return [fill(at, slot) for at, slot in enumerate(said)]
 
     def _looped(self, words: list[str]) -> set[str]:
         looped: set[str] = set()
@@ -80,6 +85,18 @@ class Gaps:
 
 def is_gap(slot: Slot) -> bool:
     return not isinstance(slot, str) and BROKEN_OFF in slot.written
+
+
+def _part_of_word(start: list[Slot], end: list[Slot], *, is_masked: bool) -> list[Slot]:
+    """Return the slot for a word of which only the start, the end or both are written."""
+    if max(len(start), len(end)) != 1:  # a hesitation, or characters of a script without spaces
+        return start + end
+    first, last = "".join(as_written(start)), "".join(as_written(end))
+    written, own = first + BROKEN_OFF + last, joined(start + end)
+    if is_masked:
+        return [Span(written, alt(written, own))]
+    # A single letter begins too many words to be completed.
+    return [Span(written if len(first + last) > 1 else first + last, opt(own))]
 
 
 def _forms(slots: list[Slot]) -> frozenset[str]:

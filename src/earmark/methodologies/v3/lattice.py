@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Word(NamedTuple):
@@ -11,6 +11,7 @@ class Word(NamedTuple):
     forms: frozenset[str]  # any of these may have been said here
     # What the spelling states beyond the sound: the value of digits, or a marked stress.
     mark: str | None = None
+    needs_mark: bool = False  # whether a word with no mark clashes with it too
 
 
 Arc = tuple[int, int, Word | None]  # from, to, and the word, or None for saying nothing
@@ -81,8 +82,12 @@ def opt(part: Part) -> Lattice:
 
 def marked(mark: object, *parts: Part | None) -> Lattice:
     """Return the parts in sequence, with every word marked as coming from this written value."""
-    whole = seq(*parts)
-    return Lattice(tuple((a, b, word and word._replace(mark=str(mark))) for a, b, word in whole.arcs), whole.end)
+    return each_word(seq(*parts), mark=str(mark))
+
+
+def each_word(lattice: Lattice, **fields: Any) -> Lattice:
+    """Return the lattice with these fields set in every word."""
+    return Lattice(tuple((a, b, word and word._replace(**fields)) for a, b, word in lattice.arcs), lattice.end)
 
 
 def reworded(lattice: Lattice, change: Callable[[str], str | None]) -> Lattice:

@@ -5,7 +5,18 @@ from collections.abc import Iterator
 import regex
 
 from earmark.methodologies.v3 import numerals, quantities
-from earmark.methodologies.v3.lattice import NOTHING, Lattice, Part, alt, last_words, marked, not_starting, opt, seq
+from earmark.methodologies.v3.lattice import (
+    NOTHING,
+    Lattice,
+    Part,
+    alt,
+    each_word,
+    last_words,
+    marked,
+    not_starting,
+    opt,
+    seq,
+)
 from earmark.methodologies.v3.quantities import RANGE_GAP, Match, Quantities, groups_of, unit_of
 from earmark.methodologies.v3.revised import Revised
 
@@ -78,6 +89,10 @@ class RevisedQuantities(Quantities):
         if more or gap in self._links or not (self._plain(first) and first["digits"].isdigit()):
             return super()._linked(run, gap, reading)
         if not RANGE_GAP.fullmatch(gap):
+            number, digits = int(first["digits"]), second["digits"]
+            if gap == " " and number not in YEARS and not number % 10 ** len(digits):
+                # Every reading of `20 5` is another number, so it can only match the same digits.
+                return language.after(number, reading) or each_word(reading, needs_mark=True)
             return self._unscaled(reading) if len(first["digits"]) <= 2 else reading
         is_year = second["digits"].isdigit() and int(second["digits"]) in YEARS
         apart = language.after(int(first["digits"]), reading)

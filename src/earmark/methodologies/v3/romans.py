@@ -18,7 +18,8 @@ SMALL = regex.compile(
     r"X{0,3}(?:IX|IV|V?I{0,3})\b(?:-[a-zа-я]+\b)?"
 )
 MAYBE_SMALL = re.compile(r"[IVX](?:[IVX-]| [^\0-\x7f]|(?<=[^\0-\x7f] .))")  # far quicker to rule out
-LETTERS = re.compile(r"[IVXLCDMivx](?<!\w.)(?:[IVXLCDM]*|[ivxl]*)(?![\w']|-\d|\.\w)")
+GOES_ON = re.compile(r"'\w\w")  # XI'AN
+LETTERS = re.compile(r"[IVXLCDMivx](?<!\w.)(?:[IVXLCDM]*|(?<=[ivx])[ivxl]*)(?![\w']|-\d|\.\w)")  # not "Di"
 WELL_FORMED = re.compile(r"(?![LCDM]$)M{0,3}(?:CM|CD|D?C{0,3})(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
 # Shorter ones are mostly words or initials, such as XL, CD and MIX.
 UNMISTAKABLE = re.compile(r"[IVXL]{3,}|[IVXLCDM]{5,}")
@@ -28,7 +29,7 @@ CONTEXT_CHARACTERS = 30
 def small(text: str, language: Language) -> Iterator[Found]:
     """Yield the capital numerals up to XXXIX."""
     for match in SMALL.finditer(text) if MAYBE_SMALL.search(text) else ():
-        if match[0]:
+        if match[0] and not (language.revised and GOES_ON.match(text, match.end())):
             yield match.start(), match.end(), _span(match[0].lower(), language)
 
 

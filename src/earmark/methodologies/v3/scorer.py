@@ -55,7 +55,7 @@ class _Scorer:
         self._lang, self._rules, self._aliases = lang, rules, aliases
         self.language = language = grammar(lang, rules)
         self._reader = Reader(language, rules, [list(map(self._cleaned, group)) for group in aliases])
-        self._gaps, self._spaces = gaps.Gaps(rules, language), spaces.Spaces(lang, language)
+        self._gaps, self._spaces = gaps.Gaps(rules, lang, language), spaces.Spaces(lang, language)
         self._reference = lru_cache(maxsize=16)(self._read_reference)
         # Cache the last pairs, since callers ask for a pair's counts and then for its readings.
         self._align = lru_cache(maxsize=2)(self._align_texts)
@@ -78,7 +78,7 @@ class _Scorer:
         of_v3 = sorted(self._rules), self._aliases, language and language.tables(), list(map(_plain, numerals))
         if self._rules.issubset(OF_V3):
             return of_v3
-        tables = markup.tables(), letters.FOLDED.get(lang), gaps.MOST_WORDS, spaces.tables(lang)
+        tables = markup.tables(lang), letters.FOLDED.get(lang), gaps.MOST_WORDS, spaces.tables(lang)
         return of_v3, tables, [self.aligned(*pair) for pair in PROBE]
 
     def _cleaned(self, text: str) -> str:

@@ -49,7 +49,9 @@ def _incoming(lattice: Lattice) -> list[list[Arc]]:
 def _cost(said: Word, heard: Word) -> int:
     if said.forms.isdisjoint(heard.forms):
         return SUBSTITUTION
-    return CLASH if said.mark and heard.mark and said.mark != heard.mark else MATCH
+    if said.mark == heard.mark:
+        return MATCH
+    return CLASH if (said.mark and heard.mark) or said.needs_mark or heard.needs_mark else MATCH
 
 
 def _costs(into: list[list[Arc]], hypothesis: Lattice) -> list[list[int]]:

@@ -18,7 +18,8 @@ NUMBERS = [*range(1, 21), *range(30, 100, 10), *range(100, 1001, 100), 10**6]
 # Words whose parts sound different when they are apart. A Romanian word of one letter is a clitic, as in "s-a".
 APART = {
     "en": regex.compile(
-        r"\b(?:now here|not able|is land|to get her|the rapist"
+        r"\b(?:now here|not able|is land|to get her|the rapist|no table"
+        r"|a (?:typical|symptomatic|symmetric|political|moral|sexual|septic|febrile)"
         r"|re (?:sign|cover|creat|sent|sort|form|lay|lease|serve|solve|fund|press|dress))"
     ),
     "nl": regex.compile(r"\b(?:vijf|zes|zeven|acht|negen) tien"),

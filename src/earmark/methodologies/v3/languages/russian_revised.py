@@ -19,7 +19,7 @@ SHORT_MONTHS = {1: "янв", 2: "фев февр", 3: "мар", 4: "апр", 6: 
 }
 # Latin initials, and Russian ones that have no vowel, are said by their letters.
 INITIALS = regex.compile(r"[a-z]{1,4}|[b-df-hj-np-tv-xz]{5}|[бвгджзклмнпрстфхцчшщ]{2,5}|сша")
-COUNTED = r"раз|лет|год|км|кг|м\b|см|мм|мин|сек|тыс|млн|млрд|руб|шт|\p{L}+(?:ах|ях|ам|ей|(?<!час)ов)\b"
+COUNTED = r"раз|лет|год|км|кг|м\b|см|мм|мин|сек|тыс|млн|млрд|руб|шт|чел|\p{L}+(?:ах|ях|ам|ей|(?<!час)ов)\b"
 
 
 class RevisedRussian(Revised, Russian):

@@ -1,4 +1,4 @@
-"""German. Its ß is written ss here, as it is in the texts that reach the reader."""
+"""German. Its ß is written ss here, as the rule `letters` writes it. Numerals are read without that rule too."""
 
 from earmark.methodologies.v3.language import listed, table
 from earmark.methodologies.v3.languages.cldr.notation import currencies, units, words
@@ -11,6 +11,7 @@ class German(Tabled):
         variants="""
             ein(s,,e,en,em,er,es) zwei|zwo zwei(te,ter,ten,tem,tes)|zwo(te,ter,ten,tem,tes) million(en) milliarde(n)
             sieb(te,ter,ten,tem,tes)|sieben(te,ter,ten,tem,tes) billion(en)
+            dreissig|dreißig dreissigs(te,ter,ten,tem,tes)|dreißigs(te,ter,ten,tem,tes)
         """,
         respellings=[
             (r"\bein(?= (?:hundert|tausend))", "ein?"),
@@ -22,6 +23,7 @@ class German(Tabled):
     SUFFIXES = {rf"s?t{ending}": f"t{ending}" for ending in ("e", "er", "en", "em", "es")}
     COMPOUND = r"er|\p{L}{3,}"
     DOTTED_ORDINALS = True
+    MARKED_BY_CONTEXT = Tabled.MARKED_BY_CONTEXT | {r"x(?<=\dx)\b(?! ?\d)": "mal", r"str(?<=\p{L}str)\b": "strasse"}
     REGNAL = "der|die|dem|den|des? {nth} / {count}"
     POINT, RANGE = "komma|punkt", "bis|zu"
     REPEATS = {2: "doppel|zweimal", 3: "dreimal"}
