@@ -1,20 +1,7 @@
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsers import browser_fixture  # noqa: F401 (a fixture)
+from playwright.sync_api import expect
 from reports import FORMULA, MARKUP, hostile
-
-QUIET = "gpu quic background-networking component-update sync"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("The browser tests need chromium on the PATH.")
-    with sync_playwright() as playwright:
-        flags = ["--no-first-run", *(f"--disable-{name}" for name in QUIET.split())]
-        yield playwright.chromium.launch(executable_path=chromium, args=flags)
 
 
 @pytest.fixture

@@ -26,6 +26,20 @@ class Prices(TypedDict):
     engines: dict[str, Values]
 
 
+class ReviewState(TypedDict):
+    """How far the review of a corpus has come. A window is a short clip, or a part of a long one."""
+
+    clips: int  # that have no transcript
+    windows: int
+    done: int
+    looks: int  # the sittings so far, after each of which the result may have been looked at
+    waiting: list[str]  # the engines that are not ranked until their own disputes are settled
+    # What `earmark review` would ask next.
+    round_windows: int
+    round_questions: int
+    round_minutes: float
+
+
 class Description(TypedDict):
     """What a reader of a result is told about its study. It is stored as study.json, and holds no paths."""
 
@@ -43,6 +57,7 @@ class Description(TypedDict):
     terms: NotRequired[list[str]]
     prices: NotRequired[Prices]
     inputs: NotRequired[str]  # a digest of all that decides the WERs
+    review: NotRequired[dict[str, ReviewState]]  # for each corpus that has clips with no transcript
     outside: NotRequired[bool]  # `earmark rescore` made it from a file, a revision or a run
     bundle: NotRequired[Values]
 

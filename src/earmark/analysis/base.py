@@ -5,6 +5,7 @@ import polars as pl
 
 from earmark.analysis.entities import TALLIED
 from earmark.analysis.intervals import FIRST, Integers, Method
+from earmark.analysis.review import transcribed
 
 Run = tuple[str, str]  # an engine and a condition
 
@@ -74,7 +75,7 @@ def counted(run: pl.DataFrame, method: Method) -> pl.DataFrame:
 
 def both_answered(baseline: pl.DataFrame, run: pl.DataFrame, method: Method) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return both runs, restricted to the clips that both answered. Both must be sorted by id."""
-    before, after = counted(baseline, method), counted(run, method)
+    before, after = (transcribed(counted(each, method)) for each in (baseline, run))
     shared = before["clip_id"].is_in(after["clip_id"].implode()), after["clip_id"].is_in(before["clip_id"].implode())
     return before.filter(shared[0]), after.filter(shared[1])
 

@@ -61,10 +61,15 @@ def ranking(
     for (corpus, condition), rows in summary.group_by(PLACE, maintain_order=True):
         rows = rows.sort(order, nulls_last=True)
         ranked = rows.filter(pl.col("wer").is_not_null() & ~pl.col("engine").is_in(list(unranked)))
-        found = _ranks({name: runs[name, condition, corpus] for name in ranked["engine"]}, statistics)
+        found = _ranks({name: runs[name, condition, corpus] for name in ranked["engine"]}, statistics, alpha_of(ranked))
         ranks = pl.DataFrame([row | {"corpus": corpus, "condition": condition} for row in found], schema=RANKS)
         tables.append(rows.join(ranks, on=RUN, how="left").sort("rank", *order, nulls_last=True))
     return pl.concat(tables)
+
+
+def alpha_of(rows: pl.DataFrame) -> float:
+    """Return the level at which one of these runs is shown to be worse than another. A review lowers it."""
+    return min([ALPHA, *rows.get_column("review_alpha", default=pl.Series()).drop_nulls()])
 
 
 def with_failures(clips: pl.DataFrame, engines: Sequence[str], statistics: Statistics) -> list[dict[str, Any]]:
@@ -77,11 +82,11 @@ def with_failures(clips: pl.DataFrame, engines: Sequence[str], statistics: Stati
         for name in engines
     }
     wers = {name: int(run["errors"].sum()) / int(every["ref_words"].sum()) for name, run in runs.items()}
-    ranks = _ranks({name: runs[name] for name in sorted(runs, key=wers.__getitem__)}, statistics)
+    ranks = _ranks({name: runs[name] for name in sorted(runs, key=wers.__getitem__)}, statistics, alpha_of(clips))
     return [dict.fromkeys(RANKS) | row | {"wer": wers[row["engine"]]} for row in ranks]
 
 
-def _ranks(runs: dict[str, pl.DataFrame], statistics: Statistics) -> list[dict[str, Any]]:
+def _ranks(runs: dict[str, pl.DataFrame], statistics: Statistics, alpha: float) -> list[dict[str, Any]]:
     """`runs` are in order of WER. A tie group reaches from its first engine to the last not shown to be worse."""
     errors = [int(run["errors"].sum()) for run in runs.values()]
     rows = {name: {"engine": name, "rank": errors.index(count) + 1} for name, count in zip(runs, errors, strict=True)}
@@ -91,15 +96,15 @@ def _ranks(runs: dict[str, pl.DataFrame], statistics: Statistics) -> list[dict[s
         gaps = [_behind(runs[leader], runs[name], statistics) for name in others]
         corrected = holm([gap.p_value for gap in gaps])
         # To beat every other engine is one claim, and needs no correction. To beat some of them is a choice among many.
-        alone = all(gap.p_value <= ALPHA for gap in gaps)
-        worse = [alone or (p_holm or 0) <= ALPHA for p_holm in corrected]
+        alone = all(gap.p_value <= alpha for gap in gaps)
+        worse = [alone or (p_holm or 0) <= alpha for p_holm in corrected]
         size = max((at for at, shown in enumerate(worse, 2) if not shown), default=1)
         for name in left[:size]:
             rows[name]["tie_group"] = group
         left = left[size:]
         if group == 1:
             for name, gap, p_holm, shown in zip(others, gaps, corrected, worse, strict=True):
-                at_most = _behind(runs[leader], runs[name], statistics, ALPHA / len(others)).high
+                at_most = _behind(runs[leader], runs[name], statistics, alpha / len(others)).high
                 ends = {"behind_low": gap.low, "behind_high": gap.high, "behind_at_most": at_most}
                 rows[name] |= {end: value for end, value in ends.items() if math.isfinite(value)}
                 rows[name] |= {"behind": gap.delta, "behind_verdict": gap.verdict, "shown_worse": shown}

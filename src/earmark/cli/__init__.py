@@ -8,7 +8,19 @@ import sys
 
 import click
 
-from earmark.cli import agents, comparing, forgetting, importing, money, publishing, report, scoring, stages, studies
+from earmark.cli import (
+    agents,
+    comparing,
+    forgetting,
+    importing,
+    money,
+    publishing,
+    report,
+    reviewing,
+    scoring,
+    stages,
+    studies,
+)
 from earmark.errors import EarmarkError, explained, printable
 
 COMMANDS = [
@@ -17,6 +29,7 @@ COMMANDS = [
     money.plan,
     money.approve,
     studies.run,
+    reviewing.review,
     studies.ui,
     stages.stage,
     comparing.compare,

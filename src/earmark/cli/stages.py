@@ -60,6 +60,11 @@ def report_stage() -> None:
 
     workspace = Workspace.find()
     show(study_tables(result := Result.read(workspace.scores)))
+    if reviews := result.study.get("review"):
+        from earmark.views.findings import findings
+
+        for found in (each for each in findings(result) if each.corpus in reviews):
+            click.echo(printable("\n".join(["", *found.choice, *found.caveats])))
     added = report.report(workspace, result)
     click.echo(f"\nReport: data/report/report.html\nMLflow: {added} new runs. See them with `earmark ui`.")
     report.check_answered(result)

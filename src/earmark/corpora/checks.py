@@ -51,6 +51,8 @@ class Blanks(BadRows):
 def settled(clips: list[Clip], blank: blanks.Blank | None, how: str) -> list[Clip]:
     """Return the clips with "" as the reference of silence, and None as that of a clip that is not transcribed."""
     sound = [clip for clip in clips if not clip.fault]
+    if all(clip.reference is None for clip in sound):
+        blank = blank or "untranscribed"  # bare recordings
     try:
         texts = iter(blanks.settled([(clip.where, clip.reference) for clip in sound], blank, how))
     except BadInput as refusal:
@@ -119,7 +121,7 @@ class Checker:
             return f"{letters} letters cannot be said in the {length_s:.2f} s of {clip.audio}. Check that they match."
         if channels > 1 and not (clip.channel or clip.truth):
             self._mixed.append(clip)
-        if not ((clip.reference or "").strip() or clip.script or clip.truth):
+        if clip.reference is not None and not (clip.reference.strip() or clip.script or clip.truth):
             self._unwritten.append(clip)
         return None
 

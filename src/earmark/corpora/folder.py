@@ -14,7 +14,7 @@ from earmark.corpora import calls, spoken
 from earmark.corpora.base import Clip, Sided
 from earmark.corpora.datasets import named_in
 from earmark.corpora.files import audio_under, files_under, folded
-from earmark.corpora.sheet import Sheet
+from earmark.corpora.sheet import Sheet, may_hold_texts
 from earmark.corpora.sides import Side, Sides
 from earmark.corpora.table import tables_in
 from earmark.corpora.transcripts import transcribed
@@ -56,6 +56,11 @@ class Folder(Sided):
         ):
             return None
         return {"path": path} | ({"dataset": "sova"} if named_in(path) == "sova" else {})
+
+    @staticmethod
+    def is_bare(path: Path) -> bool:
+        """Return whether the folder has recordings, and no table that may be meant to hold their transcripts."""
+        return bool(audio_under(path)) and not any(map(may_hold_texts, tables_in(path)))
 
     def clips_at(self, path: Path, beside: Locate) -> list[Clip]:
         root = beside(".")

@@ -7,6 +7,7 @@ from typing import Any
 from earmark import audio, tables
 from earmark.corpora import datasets
 from earmark.corpora.base import Layout, only
+from earmark.corpora.folder import Folder
 from earmark.corpora.table import tables_in
 from earmark.errors import BadInput
 from earmark.settings import BUILT_IN, class_of, kinds_of
@@ -54,10 +55,12 @@ def recognize(path: Path, language: str, *, sided: bool = False) -> dict[str, An
             if not (language or issubclass(layout, Layout)):
                 raise BadInput(f"{path} does not say what language it is in. Give it with --lang.")
             return {"kind": kind, "path": found["path"]} | stated | about | dict(found)
+    if Folder.is_bare(path):
+        return {"kind": "folder", "path": path} | stated | datasets.described(None)
     # Take a table that does not fit, so that reading it reports what is wrong.
     if file := only(tables_in(path), path):
         return {"kind": "table", "path": file} | stated | datasets.described(None)
-    raise BadInput(f"{path} holds no known layout. Add a table with the columns audio, text and speaker.")
+    raise BadInput(f"{path} holds no known layout, and no audio. Add a table with the columns audio, text and speaker.")
 
 
 def _holds(path: Path, endings: tuple[str, ...]) -> bool:

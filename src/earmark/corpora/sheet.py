@@ -93,6 +93,16 @@ class Sheet:
         return rows
 
 
+def may_hold_texts(file: Path) -> bool:
+    """Return False only for a table that has no transcripts, and says something else of the recordings or nothing."""
+    try:
+        table = tables.read(file, HEADER)
+    except BadInput:
+        return True
+    roles = {role for role, titles in HEADER.items() if any(tables.plain(each) in titles for each in table.columns)}
+    return "text" in roles or roles == {"audio"}
+
+
 def _unpadded(name: str) -> str:
     """A spreadsheet saves `0042` as `42`, and pandas as `42.0`."""
     return re.sub(r"^0*(\d+)(\.0)?$", r"\1", name)

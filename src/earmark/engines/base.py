@@ -11,6 +11,8 @@ from pydantic import Field
 
 from earmark.audio import Samples
 from earmark.errors import BadInput
+from earmark.exchange import replies
+from earmark.exchange.segments import Segment
 from earmark.settings import Kind
 from earmark.workspace import Locate
 
@@ -65,6 +67,11 @@ class Engine(Kind):
         """Return the transcript in a stored response. A clip that was cut into pieces has one response for each."""
         pieces = json.loads(response) if in_pieces else [json.loads(response)]
         return " ".join(filter(None, map(cls.text, pieces)))
+
+    @classmethod
+    def timed(cls, response: Any) -> list[Segment]:
+        """Return the words in a stored response with their times, or else its phrases. A review plays by them."""
+        return replies.timed(response)
 
     def collected_turns(self, response: str, *, in_pieces: bool) -> str | None:
         """Return the `turns` column for a stored response, or None if the engine was not asked to label speakers."""

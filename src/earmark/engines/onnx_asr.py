@@ -13,10 +13,11 @@ from earmark.engines.base import Recognizer, Request
 from earmark.engines.model_files import FromFiles
 from earmark.engines.trial import tried
 from earmark.errors import BadInput, unknown
+from earmark.exchange.segments import Segment
 from earmark.workspace import Locate
 
 RATE_HZ: Literal[16_000] = 16_000
-PAUSE_S = 0.2
+PAUSE_S, TOKEN_S = 0.2, 0.2
 # The vocabulary and the graphs that the library loads for each architecture.
 FILES = {
     "gigaam-v3-ctc": "v3_vocab v3_ctc",
@@ -92,6 +93,18 @@ class OnnxAsr(FromFiles):
     @classmethod
     def text(cls, response: Any) -> str:
         return " ".join(filter(None, (segment["text"].strip() for segment in response["segments"])))
+
+    @classmethod
+    def timed(cls, response: Any) -> list[Segment]:
+        """Join the tokens into words. A token has only a start, and one that begins a word begins with a space."""
+        words: list[Segment] = []
+        for part in response["segments"]:
+            for at, (token, offset_s) in enumerate(zip(part["tokens"], part["timestamps"], strict=True)):
+                time_s = part["start_s"] + offset_s
+                if token.startswith(" ") or not at:
+                    words.append(Segment("", start_s=time_s))
+                words[-1] = words[-1]._replace(text=words[-1].text + token, end_s=time_s + TOKEN_S)
+        return words
 
 
 def _spans(samples: Samples, longest: int) -> Iterator[tuple[int, int]]:

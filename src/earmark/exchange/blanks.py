@@ -25,15 +25,14 @@ def is_blank(text: str | None) -> bool:
 def settled(references: Sequence[tuple[str, str | None]], blank: Blank | None, how: str = OPTION) -> list[str | None]:
     """Return the text of each (place, text): "" for silence, and None for a clip that is not transcribed.
 
-    Without `blank`, blanks among filled references are refused, and `how` is the remedy. A set of nothing but empty
-    texts is a test on silence.
+    Without `blank`, blanks are refused, and `how` is the remedy.
     """
     places = [where for where, text in references if is_blank(text)]
-    if places and not blank and any(text is None or text.strip() for _, text in references):
+    if places and not blank:
         raise BadInput(
             f"{places[0]}: the reference is blank ({len(places)} of {len(references)} are). If nothing is said in "
             f"such clips, use `{how} silence`, or write {SILENCE} in each. If they are not transcribed yet, use "
-            f"`{how} untranscribed`, which leaves them out."
+            f"`{how} untranscribed`, which leaves them out of the WER."
         )
     meaning = None if blank == "untranscribed" else ""
     return [meaning if is_blank(text) else spoken(text or "") for _, text in references]

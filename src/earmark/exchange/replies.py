@@ -57,6 +57,13 @@ def read(content: Any, where: str) -> Document | None:
     return Document(where, segments, other_names=_sources(content), omits_silent_channels=PROVIDERS[name] is google)
 
 
+def timed(content: Any) -> list[Segment]:
+    """Return a reply's words with their times, or its phrases where it times no word."""
+    module = PROVIDERS.get(provider_of(content) or "")
+    words = module.timed_words(content) if hasattr(module, "timed_words") and module else []
+    return words or (document.segments or [] if (document := read(content, "the reply")) else [])
+
+
 def _sources(reply: dict[str, Any]) -> tuple[str, ...]:
     """Return the audio that a reply names. Azure calls its files `contenturl_0.json`, whatever they are about."""
     job = reply["job"] if isinstance(reply.get("job"), dict) else {}

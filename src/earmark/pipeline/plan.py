@@ -39,6 +39,8 @@ from earmark.pipeline.planning.recipes import recipes, with_seed_ids
 from earmark.pipeline.planning.sources import Sources
 from earmark.programs import Declared
 from earmark.results import upgrade
+from earmark.review import records
+from earmark.review.study import with_records
 from earmark.schemas import HYPOTHESES, Description, Values
 from earmark.store.answers import open_answers
 from earmark.store.journal import Journal
@@ -117,7 +119,7 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
     described = conditions | {name: label for name, label in labels.items() if name not in conditions}
     return Plan(
         manifest,
-        clips,
+        with_records(clips, workspace),
         wanted,
         given,
         prepare={
@@ -207,7 +209,8 @@ def write(plan: Plan, workspace: Workspace) -> None:
         if not consent.is_withheld():
             consent.give(workspace, plan.programs)
         study_file.copy_if_shipped(workspace, plan.transcribe["study"])
-        answers.journal.share(plan.import_keys, plan.transcribe["study"])
+        reviewed = map(records.prefix, plan.clips.drop_nulls("review")["source_sha256"])
+        answers.journal.share([*plan.import_keys, *reviewed], plan.transcribe["study"])
         upkeep.refresh(answers)
         if not all(answers.journal.starting_with(key, limit=1) for key in plan.import_keys):
             raise BadInput(

@@ -18,7 +18,8 @@ from earmark.io.parquet import Table, read_table, write_table
 from earmark.pipeline.batches import batches
 from earmark.pipeline.swapped import check_sides
 from earmark.results.result import CLIPS, PREDICTORS, Result
-from earmark.schemas import BASELINE, MATERIAL, RUN, Description
+from earmark.review.references import References
+from earmark.schemas import BASELINE, MATERIAL, RUN, Description, completed
 from earmark.scoring.clips import STORED
 from earmark.scoring.joined import parted
 from earmark.scoring.measurement import measurement_of
@@ -50,7 +51,8 @@ def inputs(plan_id: str, clips: pl.DataFrame, params: Params, workspace: Workspa
     """Return a digest of all that decides a study's WERs. Scores with another digest are outdated."""
     definition = methodologies.resolve(params.methodology, workspace.methodologies)
     texts = clips.select("corpus", "clip_id", "reference", "speaker", "truth").rows()
-    return digest(plan_id, texts, definition.stored(), params.statistics.model_dump())
+    reviews = clips.get_column("review", default=pl.Series()).drop_nulls().to_list()
+    return digest(plan_id, texts + reviews, definition.stored(), params.statistics.model_dump())
 
 
 def score(workspace: Workspace, params: Params) -> Result:
@@ -67,7 +69,12 @@ def score(workspace: Workspace, params: Params) -> Result:
         "inputs": inputs(plan["basis"], clips, params, workspace),
     }
     check_sides(Table(workspace.hypotheses), clips, plan)
-    rows = _rows(workspace, plan, clips.select(name for name in clips.columns if name in STORED))
+    references = References(
+        completed(clips, pl.Schema({"review": pl.String})), Table(workspace.hypotheses), plan, definition
+    )
+    if states := references.states:
+        study["review"] = states
+    rows = _rows(workspace, plan, clips.select(name for name in clips.columns if name in STORED), references)
     (workspace.scores / CLIPS).unlink(missing_ok=True)
     with replacing(workspace.scores / CLIPS) as path:
         summary, table = score_table(rows, definition, params.statistics, study["terms"], into=path)
@@ -82,12 +89,13 @@ def save_figures(result: Result, workspace: Workspace) -> None:
     dvc_metrics.write(result, workspace.scores.parent)
 
 
-def _rows(workspace: Workspace, plan: ScorePlan, clips: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _rows(workspace: Workspace, plan: ScorePlan, clips: pl.DataFrame, references: References) -> Iterator[pl.DataFrame]:
     """Yield the hypotheses in batches, with all that scoring needs."""
     stored = Table(workspace.hypotheses)
     streamed = stored.read(["corpus", "clip_id", "duration_s", *EDGES], condition=BASELINE, mode="streaming")
     for batch in batches(stored, clips, plan):
-        rows = parted(with_latencies(with_clean_edges(_under_conditions(batch, plan["conditions"]), streamed)))
+        rows = _under_conditions(references.applied(batch), plan["conditions"])
+        rows = parted(with_latencies(with_clean_edges(rows, streamed)))
         if (own := measurement_of(rows)) and own.READS_RESPONSES:
             rows = with_responses(rows, workspace)
             if rows.drop_nulls("hypothesis")["response"].has_nulls():
@@ -122,6 +130,8 @@ def _under_conditions(rows: pl.DataFrame, conditions: dict[str, Traits]) -> pl.D
         baseline=pl.col("condition").replace_strict(baselines, default=BASELINE, return_dtype=pl.String),
         overlapped=trait("overlapped"),
         speechless=trait("speechless"),
-        reference=pl.when(trait("speechless")).then(pl.lit("")).otherwise("reference"),
+        reference=pl.when(trait("speechless"), pl.col("reference").is_not_null())
+        .then(pl.lit(""))
+        .otherwise("reference"),
         joined_text=pl.when(joined).then("hypothesis"),
     )

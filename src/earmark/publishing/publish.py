@@ -37,6 +37,8 @@ def publish(workspace: Workspace, target: Path) -> tuple[Result, Rights]:
     if len(measured := source.clips.select("corpus", "measurement").drop_nulls()):
         corpus, name = measured.row(0)
         raise BadInput(f"A bundle holds WER alone, and {corpus} is a corpus of {name}. Share the report instead.")
+    if corpus := next(iter(source.study.get("review", {})), ""):
+        raise BadInput(f"A bundle needs a transcript of every clip, and {corpus} lacks some. Share the report instead.")
     if source.version != VERSION:
         raise BadInput("The scores in data/ were made by an earlier Earmark. Run `earmark run` first.")
     plan = checked_plan(workspace)

@@ -26,6 +26,7 @@ def rescore(source: Result, definition: Definition, references: Path | None) -> 
 
     They get a study name of their own, so that MLflow shows them side by side and they supersede none of today's runs.
     """
+    source.check_scored()
     study = source.study | {"name": f"{source.study['name']}-{source.label}", "outside": True}
     old = replace(source, study=study).with_clips(bundled.with_texts(source.clips))
     rows = recollected(with_responses(old.clips, Workspace.here()), study["engines"])
@@ -63,8 +64,10 @@ def recollected(clips: pl.DataFrame, engines: dict[str, Values]) -> pl.DataFrame
         clips.select(pl.coalesce("joined_text", "hypothesis")).to_series().to_list(),
         clips["turns"].to_list(),
     )
+    # The text of a reviewed clip may be only a part of the response, so it stays as it is.
+    reviewed = clips.get_column("review_alpha", default=pl.Series([None] * len(clips)))
     for at, (engine, status, response, cuts) in enumerate(clips["engine", "status", "response", "cuts"].iter_rows()):
-        if response and status == ANSWERED and kinds.get(engine):
+        if response and status == ANSWERED and kinds.get(engine) and reviewed[at] is None:
             texts[at] = kinds[engine].collected(response, in_pieces=bool(cuts))
             if engines[engine].get("diarize"):
                 turns[at] = kinds[engine].stored_turns(response, in_pieces=bool(cuts))

@@ -10,6 +10,7 @@ import polars as pl
 from earmark import methodologies
 from earmark.analysis import predictors, ranking
 from earmark.analysis.comparison import VERSION, Statistics
+from earmark.analysis.review import transcribed
 from earmark.errors import AllForgotten, BadInput
 from earmark.io.digests import digest
 from earmark.io.json_files import read_json, write_json
@@ -60,14 +61,19 @@ class Result:
         return cls(study | {"statistics": Statistics().model_dump()}, table, summary)
 
     @cached_property
-    def clips(self) -> pl.DataFrame:
-        """All scored clips, with today's columns whatever format they were stored in."""
+    def every_clip(self) -> pl.DataFrame:
+        """All rows, with today's columns whatever format they were stored in."""
         return completed(bundled.restored(self.table.read()), STORED)
+
+    @cached_property
+    def clips(self) -> pl.DataFrame:
+        """The rows that have a reference, and so a score."""
+        return transcribed(self.every_clip)
 
     @cached_property
     def summary(self) -> pl.DataFrame:
         if self.known_summary is None:
-            return summarize([self.clips], self.statistics.at_version(self.version))[0]
+            return summarize([self.every_clip], self.statistics.at_version(self.version))[0]
         return completed(self.known_summary, SCHEMA).with_columns(pl.col("statistics").fill_null(1))
 
     @cached_property
@@ -91,7 +97,7 @@ class Result:
         """The version of the statistics by which it was summarized. Version 1 came with that of the detectors."""
         if self.known_summary is not None:
             return int(self.summary["statistics"][0])
-        return 1 if self.clips["detectors"][0] == 1 else VERSION
+        return 1 if self.every_clip["detectors"][0] == 1 else VERSION
 
     @cached_property
     def definition(self) -> Definition | None:
@@ -104,6 +110,10 @@ class Result:
         except BadInput:
             return None
 
+    def check_scored(self) -> None:
+        if self.clips.is_empty():
+            raise BadInput("No clip of this study has a reference yet. Make some with `earmark review`.")
+
     def with_clips(self, clips: pl.DataFrame) -> Self:
         """Return a result of other rows, whose summary is computed when it is needed."""
         return replace(self, table=Table(clips), known_summary=None, folder=None)
@@ -112,15 +122,15 @@ class Result:
         """Return the result without the forgotten clips, with its common base and figures computed again."""
         if not forgotten.are_in(self.table):
             return self
-        if (rows := forgotten.removed_from(self.clips)).is_empty():
+        if (rows := forgotten.removed_from(self.every_clip)).is_empty():
             raise AllForgotten("Every clip of these scores has been forgotten. Get new ones with `earmark run`.")
         # Another clip may have lost its mixture. It counts in no figure, so that no engine seems to have failed on it.
         clip = ["corpus", "clip_id"]
         conditions = pl.col("condition").n_unique()
-        lost_before = self.clips.filter(
+        lost_before = self.every_clip.filter(
             ~pl.col("in_base").any().over(clip), conditions.over(clip) < conditions.over("corpus")
         )
-        lost = pl.concat([self.clips.join(rows, [*RUN, "clip_id"], "anti"), lost_before]).select(clip)
+        lost = pl.concat([self.every_clip.join(rows, [*RUN, "clip_id"], "anti"), lost_before]).select(clip)
         # A corpus in which every clip has lost something keeps what is left.
         lost = lost.join(rows.join(lost, clip, "anti"), "corpus", "semi")
         whole, partial = rows.join(lost, clip, "anti", maintain_order="left"), rows.join(lost, clip, "semi")

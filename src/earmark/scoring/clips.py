@@ -28,6 +28,7 @@ SCORES = pl.Schema(
     | {**COUNTS, "wer": pl.Float64, **FURTHER, **FLAGS, **EVENTS, **TALLY, **WRITING, **VERSIONS}
 )
 SCORED = SCORES.names()
+LABELS = ["methodology", "signature", "note", "detectors", "entities"]
 # Results and bundles of format 1 lack these columns, and get them as nulls.
 LATER = [*EVENTS, *WRITING]
 # Every column of data/scores/clips.parquet, apart from those of a measurement.

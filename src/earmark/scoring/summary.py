@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import polars as pl
 
 from earmark import methodologies
-from earmark.analysis import entities, flags, latency, probes
+from earmark.analysis import entities, flags, latency, probes, review
 from earmark.analysis.base import NEEDED, both_answered, common_base, counted
 from earmark.analysis.comparison import TOO_FEW, Statistics, paired
 from earmark.analysis.intervals import ALPHA, FIRST, holm, wer_interval
@@ -14,7 +14,7 @@ from earmark.io.digests import digest
 from earmark.schemas import BASELINE, FAILED, MEASURES, RUN, SUMMARY, Row, joined
 from earmark.scoring.measurement import measurement_of
 
-SCHEMA = pl.Schema(SUMMARY | flags.SCHEMA | entities.SCHEMA | probes.SCHEMA | latency.SCHEMA)
+SCHEMA = pl.Schema(SUMMARY | flags.SCHEMA | entities.SCHEMA | probes.SCHEMA | latency.SCHEMA | review.SCHEMA)
 # The columns that mean something for transcripts alone, with no audio, conditions or engines.
 OF_TRANSCRIPTS = [
     *"""engine signature language base_id clips speakers failed missing empty coverage word_coverage errors ref_words
@@ -28,7 +28,7 @@ LABELS = [*RUN, "methodology", "detectors", "entities"]
 # The columns that decide the common base and the coverage. `hypothesis` is reduced to true or null, to save memory.
 OUTLINE = [
     pl.col("engine", "condition", "clip_id", *NEEDED),
-    pl.col("^(measurement|in_base)$"),
+    pl.col("^(measurement|in_base|untranscribed)$"),
     pl.when(pl.col("hypothesis").is_not_null()).then(True).alias("hypothesis"),
 ]
 
@@ -52,11 +52,12 @@ class Summary:
             base, apart = set(earlier["clip_id"]), runs.keys() - set(earlier.select("engine", "condition").rows())
         else:
             # With a measurement, drop no clip from the base: one meeting or call is a large part of its corpus.
-            base, apart = common_base(corpus, lossless=own is not None)
+            base, apart = common_base(review.transcribed(corpus), lossless=own is not None)
 
         def marked(name: tuple[str, str]) -> pl.DataFrame:
             run = load(name).sort("clip_id", maintain_order=True)
-            return run.with_columns(in_base=pl.col("clip_id").is_in(base) & pl.lit(name not in apart))
+            scored = len(review.transcribed(run)) > 0
+            return run.with_columns(in_base=pl.col("clip_id").is_in(base) & pl.lit(scored and name not in apart))
 
         clips = corpus["clip_id"].n_unique()
         # Take the maximum over engines, since `ref_words` is null for one that writes no words, such as a diarizer.
@@ -66,13 +67,14 @@ class Summary:
             run = marked((engine, condition))
             against = run["baseline"][0] or BASELINE
             baseline = marked((engine, against)) if condition != against and (engine, against) in runs else None
+            wers = _on_own_clips(run, clips, words[condition]) | _on_base(run.filter("in_base"), statistics)
             self._figures.append(
                 run.select(*LABELS).row(0, named=True)
                 | {"language": joined(run["language"]), "signature": joined(run["signature"])}
                 | {"note": " ".join(run["note"].drop_nulls().unique().sort()) or None}
                 | {"interval": statistics.interval.removesuffix(FIRST), "statistics": statistics.version}
-                | _on_own_clips(run, clips, words[condition])
-                | _on_base(run.filter("in_base"), statistics)
+                | wers
+                | review.figures(run, wers, statistics.interval)
                 | _provenance(run)
                 | latency.figures(counted(run, statistics.interval))
                 | _against(baseline, run, statistics)
@@ -106,6 +108,7 @@ def _total(column: pl.Series) -> float | None:
 def _on_own_clips(run: pl.DataFrame, corpus_clips: int, corpus_words: int) -> Row:
     own = run.drop_nulls("hypothesis")
     errors, words = int(own["errors"].sum()), int(own["ref_words"].sum())
+    scored = len(review.transcribed(run)) > 0
     audio_s, compute_s = _total(own["duration_s"]), _total(own["compute_s"])
     # A failed attempt has a cost too, unless no engine was asked.
     cost = _total(run.filter(pl.col("hypothesis").is_not_null() | pl.col("cost").is_not_null())["cost"])
@@ -118,11 +121,11 @@ def _on_own_clips(run: pl.DataFrame, corpus_clips: int, corpus_words: int) -> Ro
         "missing": corpus_clips - len(run),
         "empty": len(own.filter(pl.col("ref_words") > 0, pl.col("deletions") == pl.col("ref_words"), insertions=0)),
         "coverage": len(own) / corpus_clips,
-        "word_coverage": _ratio(words, corpus_words),
-        "errors_own": errors,
+        "word_coverage": _ratio(words, corpus_words) if scored else None,
+        "errors_own": errors if scored else None,
         "ref_words_own": words,
         "wer_own": _ratio(errors, words),
-        "wer_failures_as_deletions": _ratio(errors + corpus_words - words, corpus_words),
+        "wer_failures_as_deletions": _ratio(errors + corpus_words - words, corpus_words) if scored else None,
         **{name: run[name].mean() for name in ("snr_db", *MEASURES) if name in run.columns},
         "noise": ", ".join(run["noise"].drop_nulls().unique().sort()) or None,
         "audio_s": audio_s,

@@ -16,6 +16,7 @@ from earmark.analysis.comparison import Statistics
 from earmark.io.parquet import Table, write_parts
 from earmark.methodologies import Definition
 from earmark.schemas import RUN
+from earmark.scoring import reviewed
 from earmark.scoring.clips import score_clips
 from earmark.scoring.measurement import measurement_of
 from earmark.scoring.summary import OUTLINE, Summary
@@ -38,7 +39,13 @@ def score_table(
 
     def scored(batch: pl.DataFrame) -> pl.DataFrame:
         own = measurement_of(batch)
-        found = own.score_clips(batch, definition, wanted) if own else score_clips(batch, definition, wanted, earlier)
+        by_words = partial(score_clips, definition=definition, terms=wanted, earlier=earlier)
+        if own:
+            found = own.score_clips(batch, definition, wanted)
+        elif "untranscribed" in batch.columns:
+            found = reviewed.score_clips(batch, definition, by_words)
+        else:
+            found = by_words(batch)
         return found.drop("response", strict=False)
 
     batches = rows.partition_by("corpus") if isinstance(rows, pl.DataFrame) else rows

@@ -11,7 +11,7 @@ from earmark.analysis import changes
 from earmark.methodologies import Definition
 from earmark.results.result import Result
 from earmark.schemas import Columns, Row
-from earmark.views.terminal import fields, line, percent, table
+from earmark.views.terminal import counted, fields, line, percent, table
 
 EXCERPT_CHARACTERS, MOVED_CLIPS = 300, 5
 
@@ -22,12 +22,28 @@ def _rank(run: Row) -> str | None:
     return str(run["rank"]) if run["rank"] == run["rank_old"] else f"{run['rank_old'] or '-'} → {run['rank']}"
 
 
+def _own_references(clips: pl.DataFrame) -> pl.DataFrame:
+    own = clips.filter(pl.col("speechless").not_().fill_null(True))
+    return own.filter(pl.col("review_alpha").is_null()) if "review_alpha" in own.columns else own
+
+
 def _effect(rule: str, run: Row) -> str:
     return percent(run[rule], signed=True)
 
 
-def change_tables(before: Result, after: Result, definition: Definition) -> Iterator[RenderableType]:
-    runs, effects = changes.runs(before.summary, after.summary), changes.rule_effects(after.clips, definition)
+def correction_tables(before: Result, after: Result) -> Iterator[RenderableType]:
+    """Show what an audit has moved, if it has corrected any of the corpus's own references."""
+    keys = ["corpus", "clip_id"]
+    old, new = (_own_references(each.clips).select(*keys, "reference").unique(keys) for each in (before, after))
+    if corrected := len(new.join(old, keys).filter(pl.col("reference") != pl.col("reference_right"))):
+        yield line(f"\nThe audit has corrected the references of {counted(corrected, 'clip')}.", "bold")
+        yield from change_tables(before, after, None)
+
+
+def change_tables(before: Result, after: Result, definition: Definition | None) -> Iterator[RenderableType]:
+    """With a `definition`, also show what each of its rules moves."""
+    runs = changes.runs(before.summary, after.summary)
+    effects = changes.rule_effects(after.clips, definition) if definition else runs.select("corpus", "engine")
     moved = changes.moved_clips(before.clips, after.clips, MOVED_CLIPS)
     for (corpus,), rows in runs.group_by("corpus", maintain_order=True):
         old = rows["signature_old"].drop_nulls().first() or "-"

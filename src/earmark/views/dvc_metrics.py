@@ -12,7 +12,7 @@ from earmark.results.result import Result
 from earmark.schemas import ANSWERED, Row
 
 METRICS = ["wer", "wer_raw", "cer", "delta", "clips", "failed", "loops", "hallucinations", "second_voice", "cost"]
-METRICS += ["loop_per_1000_words", "hallucination_per_1000_words"]
+METRICS += ["loop_per_1000_words", "hallucination_per_1000_words", "wer_shared"]
 MATERIAL = ["clip_id", "reference", "truth", "source_sha256", "detectors"]
 
 

@@ -11,6 +11,7 @@ from earmark.analysis.outliers import outliers
 from earmark.analysis.ranking import Reversal, main_condition, repeats, reversals
 from earmark.results.result import Result
 from earmark.schemas import RUN, Description
+from earmark.views import review
 from earmark.views.choice import NAMED, choice, listed, stated
 from earmark.views.terminal import percent
 
@@ -35,19 +36,23 @@ def findings(result: Result) -> list[Findings]:
         corpus, condition = runs["corpus"][0], main_condition(runs)
         place = {"corpus": corpus, "condition": condition}
         main = runs.filter(**place)
-        counts = clips.select(NEEDED).filter(**place)
+        counts = clips.select(*NEEDED, "^review_alpha$").filter(**place)
         chosen = choice(main, counts, statistics, repeats(study))
+        if state := study.get("review", {}).get(corpus):
+            chosen = review.with_review(chosen, main, state)
         leading = main.filter(tie_group=1)["engine"].to_list()
         # The engine that is picked is always described.
         described = list(dict.fromkeys(filter(None, [*leading[:2], chosen.pick])))
         breaks = [
             *_failures(runs, described),
             *(sentence for engine in described for sentence in _changes(runs.filter(engine=engine))),
+            *(review.text_changes(runs) if state else ()),
         ]
         if leading:
             breaks += _beaten(runs.filter(pl.col("condition") != condition), leading[0])
         swaps = reversals(ranked.filter(condition=condition), clips, statistics)
         caveats = [
+            *(review.caveats(main, state) if state else ()),
             *_sample(study, corpus, main),
             *_languages(counts, described),
             *_outliers(counts),
@@ -101,7 +106,7 @@ def _beaten(runs: pl.DataFrame, first: str) -> Iterator[str]:
 def _sample(study: Description, corpus: str, runs: pl.DataFrame) -> Iterator[str]:
     if study["corpora"][corpus].get("synthetic"):
         yield "The speech is synthetic: this is a demonstration, and no evidence about real voices."
-    if study["corpora"][corpus].get("blank") == "untranscribed":
+    if study["corpora"][corpus].get("blank") == "untranscribed" and corpus not in study.get("review", {}):
         yield "Clips that have no transcript yet are left out. If they are the harder ones, every WER is too low."
     if "clip" in runs["unit"]:
         bootstrap = runs["interval"][0] == "clip-bootstrap"
@@ -109,7 +114,7 @@ def _sample(study: Description, corpus: str, runs: pl.DataFrame) -> Iterator[str
         yield f"{why}, so all this holds for these speakers only."
     if trained := runs.filter("trained_on")["engine"].to_list():
         yield f"Trained on this data set, by their makers' word: {listed(trained)}. Expect worse on other audio."
-    if len(apart := runs.filter(clips=0)):
+    if len(apart := runs.filter(pl.col("errors_own").is_not_null() | pl.col("untranscribed").is_null(), clips=0)):
         yield f"Not ranked, because of unanswered clips: {listed(apart['engine'].to_list())}."
     for run in runs.filter(pl.col("coverage") < 1).drop_nulls("errors_own").head(NAMED).iter_rows(named=True):
         if run["wer_own"] is not None:

@@ -102,7 +102,7 @@ def _sync_study(store: Store, name: str, results: list[Result], ready: Document 
 def _without_people(result: Result) -> Result:
     """Return the result without the corpus's further columns, and with neutral labels for its speakers."""
     parts = []
-    for clips in result.clips.drop("response", strict=False).partition_by("corpus"):
+    for clips in result.every_clip.drop("response", strict=False).partition_by("corpus"):
         own, speakers = measurement_of(clips), clips["speaker"].drop_nulls().unique(maintain_order=True).to_list()
         others = [name for truth in clips["truth"].drop_nulls().unique() for name in own.speakers(truth)] if own else []
         # The order comes from the clips and from a hash, and so does not follow the alphabet.
@@ -165,6 +165,7 @@ def _log(store: Store, experiment: str, result: Result, run: Row, standing: dict
         "machine": run["machine"],
         **{f"end_points.{name}": f"from {a} to {b}" for name, (a, b) in END_POINTS.items() if run[f"{name}_n"]},
         "trained_on": run.get("trained_on") and "true",
+        "references": run.get("reviewed_clips") and "review",
         "dvc_experiment": origin.get("experiment"),
         "mlflow.source.name": "earmark",
         "mlflow.source.git.commit": origin.get("git_commit"),
@@ -188,7 +189,9 @@ def _log(store: Store, experiment: str, result: Result, run: Row, standing: dict
         write_json(study, folder / "study.json")
         store.client.log_artifacts(run_id, scratch)
     # The UI has no preview of Parquet.
-    worst = own.sort("errors", descending=True, maintain_order=True).select(PREVIEWED).head(PREVIEW_ROWS)
+    worst = (
+        own.sort("errors", descending=True, nulls_last=True, maintain_order=True).select(PREVIEWED).head(PREVIEW_ROWS)
+    )
     store.client.log_table(
         run_id, worst.with_columns(pl.col("wer").round(4)).to_dict(as_series=False), "worst_clips.json"
     )

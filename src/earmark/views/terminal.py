@@ -33,12 +33,18 @@ IF_ANY = {
     "per audio hour",
     "mode",
     "hardware",
+    "differs from the others %",
+    "own text changed %",
 }
 WORDS = {"engine", "condition", "system", "against", "measure", "verdict", "mode", "hardware", "slice"}
 
 
 def fields(*names: str) -> Columns:
     return {name: itemgetter(name) for name in names}
+
+
+def counted(count: int, thing: str, things: str = "") -> str:
+    return f"{count:,} {thing if count == 1 else things or thing + 's'}"
 
 
 def percent(value: float | None, *, signed: bool = False) -> str:
@@ -106,6 +112,18 @@ OPERATION: Columns = {
     "cost": lambda run: _money(run, "cost") or "unknown",
     "spent": lambda run: _money(run, "spent"),
 }
+UNSCORED: Columns = {
+    "differs from the others %": lambda run: None if run["disagreement"] is None else percent(run["disagreement"]),
+    "own text changed %": lambda run: None if run["text_change"] is None else percent(run["text_change"]),
+    **fields("loops", "failed"),
+    "RTF": OPERATION["RTF"],
+    "cost": OPERATION["cost"],
+    "per audio hour": hourly,
+}
+UNSCORED_LEGEND = (
+    "None of these is a WER. An engine can differ from the others and be right, and a condition's change is counted "
+    "against the engine's own text without that condition."
+)
 MUTED: Columns = {
     "written": lambda run: f"{run['muted_written']}/{run['muted_numbers']}",
     "% [95%]": lambda run: with_interval(run, "written_share"),
@@ -251,9 +269,13 @@ def study_tables(result: Result) -> Iterator[RenderableType]:
             "bold",
         )
         own = measurement_of(clips.filter(corpus=corpus))
-        if not own or runs["ref_words_own"].sum():
-            worded = runs.drop_nulls("errors_own")  # a diarizer writes no words
+        worded = runs.drop_nulls("errors_own")  # a diarizer writes no words, and a run may have no references
+        if len(worded) and (not own or runs["ref_words_own"].sum()):
             yield from _wer_tables(worded, result.predictors.filter(corpus=corpus))
+        if len(unscored := runs.filter(pl.col("untranscribed") > 0, clips=0)):
+            label = fields("engine", "condition")
+            yield from (line("\nWith no reference", "bold"), table(unscored, label | UNSCORED), line(UNSCORED_LEGEND))
+            yield from latency_tables(unscored, label)
         if own:
             yield from block_tables(own.blocks(study, runs, result.clips.filter(corpus=corpus)))
             yield from map(line, ["", *own.notes(runs)])

@@ -20,6 +20,10 @@ def words(channel: Any) -> list[dict[str, Any]]:
     return [word | {"text": word.get("punctuated_word") or word["word"]} for b in best for word in b.get("words") or []]
 
 
+def timed_words(reply: dict[str, Any]) -> list[Segment]:
+    return [segment(word["text"], word["start"], word["end"]) for word in words(reply["results"]["channels"][0])]
+
+
 def segments(reply: dict[str, Any]) -> list[Segment]:
     channels = reply["results"]["channels"]
     if not channels:

@@ -41,5 +41,10 @@ def segments(reply: dict[str, Any]) -> list[Segment]:
     return or_whole(parts or phrases(words), text(reply))
 
 
+def timed_words(reply: dict[str, Any]) -> list[Segment]:
+    listed = reply.get("words") or [word for part in reply.get("segments") or [] for word in part.get("words") or []]
+    return [_part(each["word"], each) for each in listed if "word" in each and "start" in each]
+
+
 def _part(said: str, part: dict[str, Any]) -> Segment:
     return segment(said, part.get("start"), part.get("end"), speaker=part.get("speaker", part.get("speaker_id")))

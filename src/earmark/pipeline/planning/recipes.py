@@ -43,6 +43,9 @@ def recipes(clips: pl.DataFrame, name: str, condition: Condition, setting: str, 
             for corpus, clip_id in lonely.select("corpus", "clip_id").rows()
         ]
     )
+    if any(step.READS_REFERENCE or isinstance(step, Join) for step in steps):
+        bare = clips.filter(pl.col("reference").is_null())["corpus"].unique(maintain_order=True)
+        refuse_all([f"{name} needs transcripts, and some clips of {each} have none. Drop it." for each in bare])
     if not all(step.KEEPS_TIME for step in steps):
         timed = clips.drop_nulls("measurement")["corpus"].unique(maintain_order=True)
         refuse_all(

@@ -428,9 +428,6 @@ def _pool(name: str, corpus: Corpus, source: list[Clip], how: str) -> list[Clip]
         log.info("%s: leaving out %d of %d clips, as the study asks.", name, len(source) - len(pool), len(source))
     if not corpus.MEASUREMENT:
         pool = settled(pool, corpus.blank, how)
-        places = [clip.where for clip in pool if clip.reference is None and not clip.fault]
-        blanks.report_untranscribed(places, len(pool))
-        pool = [clip for clip in pool if clip.reference is not None or clip.fault]
     if corpus.clips and corpus.clips > len(pool):
         log.warning("%s has %d clips, fewer than the %d asked for. Taking all.", name, len(pool), corpus.clips)
     return pool

@@ -18,16 +18,13 @@ CONFUSIONS = 10
 Context = dict[str, Any]  # the variables of a template
 
 
-def counted(count: int, thing: str, things: str = "") -> str:
-    return f"{count:,} {thing if count == 1 else things or thing + 's'}"
-
-
 class Corpus:
     def __init__(self, result: Result, found: Findings) -> None:
         self.result, self.study, self.statistics = result, result.study, result.statistics
         self.found, self.name = found, found.corpus
         self.first = self.name == result.ranked["corpus"][0]  # whether this is the study's first corpus
         self.clips = result.clips.filter(corpus=self.name)
+        self.every_clip = result.every_clip.filter(corpus=self.name)  # with those that have no reference
         self.measurement = measurement_of(self.clips)
 
         self.runs = result.ranked.filter(corpus=self.name)  # best first within each condition

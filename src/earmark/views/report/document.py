@@ -19,10 +19,10 @@ from earmark.results.result import Result
 from earmark.store.answers import with_responses
 from earmark.views.findings import findings
 from earmark.views.report import explorer
-from earmark.views.report.corpus import Context, Corpus, counted
+from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.sections import SECTIONS, OwnReport, Subject
 from earmark.views.report.selection import FULL, Limits
-from earmark.views.terminal import percent
+from earmark.views.terminal import counted, percent
 from earmark.workspace import Workspace
 
 SUBJECT = Subject("Speech recognition", "engine", "clip", has_wer=True)
@@ -34,6 +34,7 @@ SHOWN = """
     engine condition corpus signature clip_id speaker language duration_s status error in_base columns measurement
     reference hypothesis joined_text overlapped second_voice_text recipe audio_sha256 errors ref_words wer
     substitutions deletions insertions loop hallucination second_voice loop_events hallucination_events source_sha256
+    untranscribed review_alpha
 """.split()
 
 
@@ -91,7 +92,7 @@ class Document:
             study=result.study,
             sections=self.sections,
             subject=subjects.pop() if len(subjects) == 1 else SUBJECT,
-            sizes=sizes | {"clip": result.clips.n_unique(["corpus", "clip_id"])},
+            sizes=sizes | {"clip": result.every_clip.n_unique(["corpus", "clip_id"])},
             excerpt=sizes["engine"] < len(result.study["engines"])
             or sizes["condition"] < len(result.study["conditions"]),
         )

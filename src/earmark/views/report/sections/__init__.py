@@ -27,6 +27,7 @@ from earmark.views.report.sections import (
     noise,
     probes,
     slices,
+    unscored,
     writing,
 )
 from earmark.views.report.selection import Limits
@@ -35,6 +36,7 @@ Sections = dict[str, tuple[str, Callable[[Corpus], Context | None], str]]  # the
 
 OF_WER = {
     "finding": ("Finding", finding.context),
+    "unscored": ("With no reference", unscored.context),
     "measures": ("", measures.context),
     "conditions": ("Conditions", conditions.context),
     "changes": ("Paired changes", changes.context),

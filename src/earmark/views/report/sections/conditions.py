@@ -1,9 +1,9 @@
 """Every engine under every condition, as a table shaded by WER."""
 
 from earmark.schemas import Row
-from earmark.views.report.corpus import Context, Corpus, counted
+from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.tables import NOTHING
-from earmark.views.terminal import with_interval
+from earmark.views.terminal import counted, with_interval
 
 SHADES_PERCENT = [2, 5, 10, 20, 40]
 SIGNS = {"clearly worse": "▲", "clearly better": "▼"}
@@ -29,6 +29,7 @@ def _map(corner: str, columns: list[str], rows: Context) -> Context:
 def _cell(run: Row) -> Context:
     if run["wer"] is None:
         why = f"no speech; {counted(run['invented_words'] or 0, 'word')} invented" if run["clips"] else "set apart"
+        why = "not reviewed" if run["untranscribed"] and run["errors_own"] is None else why
         return {"figure": NOTHING, "detail": why, "shade": 0}
     figure, _, interval = with_interval(run, "wer").partition(" ")
     shade = 1 + sum(100 * run["wer"] >= edge for edge in SHADES_PERCENT)

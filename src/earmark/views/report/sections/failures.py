@@ -32,7 +32,7 @@ def context(corpus: Corpus) -> Context:
     label, base = corpus.label, corpus.base["clips"]
     counts = "empty", "loops", "hallucinations", "second_voice", "invented_words"
     flagged = corpus.runs.filter(pl.sum_horizontal(counts) > 0)
-    reasons = _reasons(corpus.clips)
+    reasons = _reasons(corpus.every_clip)
     return {
         "left_out": corpus.clips["clip_id"].n_unique() - base,
         "unanswered": table(corpus.runs.filter(pl.col("coverage") < 1), label | UNANSWERED),

@@ -4,9 +4,10 @@ import polars as pl
 
 from earmark.schemas import Columns, Row
 from earmark.views.comparisons import SLICES
-from earmark.views.report.corpus import Context, Corpus, counted
+from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.forest import ChartRow, forest, row
 from earmark.views.report.tables import NOTHING, table
+from earmark.views.terminal import counted
 
 MOST_DRAWN = 12
 FIGURES: Columns = {

@@ -1,0 +1,1 @@
+"""Making references by asking a person only where engines disagree."""

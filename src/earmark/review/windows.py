@@ -1,0 +1,121 @@
+"""A window is what is reviewed as one: a short clip, or some fifty words of a long one."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from earmark.io.digests import digest
+from earmark.methodologies import Methodology
+from earmark.review.places import Aligned, Judge, Span, contains, merged, replaced
+from earmark.review.records import CANNOT_TELL, Answer, Draft, Question
+from earmark.review.words import joined, read
+
+
+class Settled(NamedTuple):
+    span: Span
+    words: str
+    offered: list[str]
+
+
+class Window:
+    def __init__(
+        self,
+        draft: Draft,
+        number: int,
+        texts: Mapping[str, Sequence[str]],
+        answered: Iterable[tuple[Question, Answer]],
+        scorer: Methodology,
+    ) -> None:
+        """`texts` holds each engine's words in this window, and `answered` its questions, the latest answer last."""
+        self._draft, self._number, self._scorer = draft, number, scorer
+        self.words = draft.words[draft.cuts[number] : draft.cuts[number + 1]]
+        self._aligned = {engine: Aligned(self.words, words) for engine, words in texts.items()}
+        self.checked: str | None = None  # the answer to a check in full
+        self.sittings: set[str] = set()
+        self._settled: list[Settled] = []
+        for question, answer in answered:
+            self.sittings.add(answer.sitting)
+            span = question.start, question.end
+            if question.full:
+                self.checked = answer.words
+            # A wider place replaces those that it touches. Of two equal ones, the later counts.
+            elif not any(contains(each.span, span) and each.span != span for each in self._settled):
+                apart = [each for each in self._settled if len(merged([each.span, span])) == 2]
+                self._settled = sorted([*apart, Settled(span, str(answer.words), question.readings)])
+
+    @property
+    def is_lone(self) -> bool:
+        """Whether it has no two texts that could disagree, so that only a check in full gives it a reference."""
+        return len(self._aligned) < 2 and len(self._draft.texts) < 2
+
+    @cached_property
+    def unjudged(self) -> dict[str, list[Span]]:
+        """The places where an engine wrote something that the reviewer was never offered, for each engine with any."""
+        if self.checked is not None:
+            return {}
+        found = {engine: self._unjudged(aligned, self._settled) for engine, aligned in self._aligned.items()}
+        return {engine: spans for engine, spans in found.items() if spans}
+
+    def full_check(self) -> Question:
+        return Question(self._draft.id, self._number, 0, len(self.words), [joined(self.words)], [], full=True)
+
+    def questions(self) -> list[Question]:
+        found, unjudged = [], [span for spans in self.unjudged.values() for span in spans]
+        for span in self._places(self._aligned, self._settled):
+            if any(contains(span, each) for each in unjudged):
+                # What the reviewer chose here before is one more reading, and is not marked.
+                told = ((each.span, [each.words]) for each in self._settled if each.words != CANNOT_TELL)
+                so_far = replaced(self.words, (change for change in told if contains(span, change[0])), span)
+                readings = [joined(so_far), *(joined(each.reading(span)) for each in self._aligned.values())]
+                found.append(question(self._draft, self._number, span, readings, self._scorer))
+        return found
+
+    def reference(self, engines: Collection[str]) -> str:
+        """Return the words as settled. Where the reviewer could not tell, each of these engines' readings is right."""
+        settled = self._settled if self.checked is None else [Settled((0, len(self.words)), self.checked, [])]
+        changes = (
+            (each.span, [self._either(each, engines) if each.words == CANNOT_TELL else each.words]) for each in settled
+        )
+        return joined(replaced(self.words, changes))
+
+    def without_the_check(self, engines: Collection[str]) -> str:
+        """Return the reference that a window which was checked would have had from these engines' disputes alone."""
+        truth = Aligned(self.words, read(self.checked or "", self._scorer.lang).words)
+        disputed = [
+            span for engine in self._aligned.keys() & engines for span in self._unjudged(self._aligned[engine], [])
+        ]
+        places = (span for span in self._places(engines, []) if any(contains(span, each) for each in disputed))
+        return joined(replaced(self.words, ((span, truth.reading(span)) for span in places)))
+
+    def _places(self, engines: Collection[str], settled: list[Settled]) -> list[Span]:
+        differences = (span for engine in self._aligned.keys() & engines for span in self._aligned[engine].differences)
+        return merged([*differences, *(each.span for each in settled)])
+
+    def _unjudged(self, aligned: Aligned, settled: list[Settled]) -> list[Span]:
+        found = []
+        for span in merged([*aligned.differences, *(each.span for each in settled)]):
+            judge, reading = Judge(self._scorer, self.words, span), joined(aligned.reading(span))
+            inside = [each for each in settled if contains(span, each.span)]
+            if inside and inside[0].span == span:
+                known = [reading] if inside[0].words == CANNOT_TELL else [inside[0].words, *inside[0].offered]
+            else:
+                offered = ((each.span, [_any_of([each.words, *each.offered])]) for each in inside)
+                known = [joined(replaced(self.words, offered, span))]
+            if reading not in known and not any(judge.accepts(each, reading) for each in known):
+                found.append(span)
+        return found
+
+    def _either(self, place: Settled, engines: Collection[str]) -> str:
+        return _any_of([joined(self._aligned[engine].reading(place.span)) for engine in self._aligned.keys() & engines])
+
+
+def question(draft: Draft, window: int, span: Span, readings: Collection[str], scorer: Methodology) -> Question:
+    """Return the question that offers each distinct reading once, in an order that has nothing to do with engines."""
+    judge = Judge(scorer, draft.words[draft.cuts[window] : draft.cuts[window + 1]], span)
+    choices = set(judge.in_one_spelling(judge.distinct(readings)))
+    shuffled = sorted(choices, key=lambda text: digest(draft.id, span, text))
+    return Question(draft.id, window, *span, shuffled, sorted(set(readings)))
+
+
+def _any_of(readings: Iterable[str]) -> str:
+    return "{ " + " / ".join(sorted({each or "@" for each in readings} - {CANNOT_TELL}) or ["@"]) + " }"
