@@ -19,7 +19,7 @@ from detectors import TEXT, earnings
 
 from earmark import methodologies
 from earmark.analysis import review
-from earmark.analysis.comparison import Statistics
+from earmark.analysis.comparison import Statistics, paired
 from earmark.analysis.intervals import wer_interval
 from earmark.analysis.ranking import ranking
 from earmark.review import words
@@ -30,7 +30,7 @@ from earmark.review.records import Answer, Question, Records
 from earmark.store.forgotten import Source
 
 V3_1 = methodologies.resolve("v3.1")
-SETS, STUDIES, ROUNDS, MOST_WINDOWS = 4, 25, 5, 400
+SETS, STUDIES, ROUNDS, MOST_WINDOWS = 5, 20, 5, 400
 FAMILY = "whisper"
 
 
@@ -132,8 +132,8 @@ def reviewed(recording: Recording, engines: list[str], lang: str, slips: float, 
             )
 
 
-def look(drawn: pl.DataFrame, looks: int) -> pl.DataFrame:
-    """Return the ranking after that many rounds. The windows of one call are one clip, as in a study."""
+def look(drawn: pl.DataFrame, looks: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the ranking and the clips after that many rounds. The windows of one call are one clip, as in a study."""
     full = pl.when(pl.col("position") % CHECK_EVERY == FIRST_CHECK)
     clips = (
         drawn.filter(pl.col("position") < looks * ROUND_WINDOWS)
@@ -161,7 +161,7 @@ def look(drawn: pl.DataFrame, looks: int) -> pl.DataFrame:
             )
             | review.figures(run, wers, "sign-flip")
         )
-    return ranking(pl.DataFrame(rows), clips, Statistics())
+    return ranking(pl.DataFrame(rows), clips, Statistics()), clips
 
 
 def studies(windows: pl.DataFrame, rng: np.random.Generator, found: dict[str, list]) -> None:
@@ -177,17 +177,23 @@ def studies(windows: pl.DataFrame, rng: np.random.Generator, found: dict[str, li
         level = drawn.filter(pl.col("engine").is_in([best, second])).with_columns(engine=traded)
         winners, level_winners = set(), set()
         for looks in range(1, ROUNDS + 1):
-            ranked = look(drawn, looks)
-            for tied, into in (ranked, winners), (look(level, looks), level_winners):
+            ranked, clips = look(drawn, looks)
+            for tied, into in (ranked, winners), (look(level, looks)[0], level_winners):
                 into.update(first if len(first := tied.filter(tie_group=1)["engine"]) == 1 else [])
             runs = ranked.rows(named=True)
             for run in runs:
                 found["wer covered"].append(run["wer_low"] <= truth[run["engine"]] <= run["wer_high"])
                 if run["behind"] is not None:
                     gap = truth[run["engine"]] - truth[runs[0]["engine"]]
-                    found["gap covered"].append(
+                    found["gap to the leader covered"].append(
                         (run["behind_low"] or 0) - 1e-9 <= gap <= (run["behind_high"] or 0) + 1e-9
                     )
+            one, other = (clips.filter(engine=name).sort("clip_id") for name in rng.choice(sorted(truth), 2, False))
+            extra = (other["errors"] - one["errors"]).to_numpy()
+            change = paired(extra, one["ref_words"].to_numpy(), one["speaker"].to_list(), Statistics())
+            found["gap covered"].append(
+                change.low <= truth[other["engine"][0]] - truth[one["engine"][0]] <= change.high
+            )
             if looks == 2:
                 found["gap error"] += [
                     abs(a["wer"] - b["wer"] - a["same"] + b["same"]) for a, b in combinations(runs, 2)

@@ -2,12 +2,18 @@
 
 import json
 import re
+import shutil
 
 import polars as pl
 import pytest
 import soundfile
 from office import holding
 from reviewing import MODELS, bare_fixture, make_study, review, rows_of, save, spoken  # noqa: F401 (a fixture)
+
+from earmark.methodologies import resolve
+from earmark.review.clips import Clip
+from earmark.review.records import Answer, Records
+from earmark.store.forgotten import Source
 
 SAID = spoken(30)
 
@@ -219,3 +225,60 @@ def test_colleagues_reviews_merge_and_forget_erases_them(bare, tmp_path, monkeyp
     bare.earmark("forget", "--clip", gone := rows[0]["clip_id"], "--yes")
     assert holding(bare.root, f"said{gone}") == []
     assert (runs(bare)["good"]["clips"], runs(bare)["good"]["untranscribed"]) == (9, 20)
+
+
+def test_an_engine_that_waits_is_not_passed_by_the_gate_in_another_s_name(bare):
+    make_study(bare, SAID, {"good": "", "prod": "fox box\n"})
+    bare.stages()
+    review(bare, SAID, "--clips", 10)
+    shutil.copytree(bare.root / "data/scores", bare.root.parent / "old")
+    make_study(bare, SAID, {"good": "", "prod": "fox box\ncat hat\n"})
+    bare.stages()
+    assert "prod came after the review" in bare.earmark("compare", "prod@../old", "--margin", 1, status=2)
+    assert "come from a review" in bare.earmark("compare", "good@../old", "prod@../old")
+
+
+def test_removing_an_engine_does_not_count_the_errors_that_it_exposed_twice(bare):
+    said = {f"c{at:02}": "red sun cat dog two blue" for at in range(20)}
+    models = {"x": "sun sum\n", "y": "sun sum\n"}
+    make_study(bare, said, models | {"z": ""})
+    for at in range(20):  # the same words in other recordings
+        soundfile.write(path := bare.root / f"bare/c{at:02}.wav", soundfile.read(path)[0] * (1 - at / 50), 16_000)
+    bare.stages()
+    assert len(review(bare, said)) == 20
+    assert runs(bare)["x"]["wer"] == pytest.approx(1 / 6)
+    bare.edit("conf/study/calls.yaml", "  z: {kind: tones, model: z.txt}\n", "")
+    bare.stages()
+    assert runs(bare)["x"]["wer"] == pytest.approx(1 / 6)
+
+
+def test_a_tiny_first_round_gives_a_figure_and_a_last_one_with_no_dispute_finishes(bare):
+    make_study(bare, said := spoken(8), {"x": "", "y": "one 1\n"})
+    bare.stages()
+    review(bare, said, "--clips", 1)
+    assert runs(bare)["x"]["clips"] == 5
+    assert "nothing to ask" in bare.earmark("review", "--no-browser")
+    assert runs(bare)["x"]["clips"] == 8
+
+
+@pytest.mark.parametrize(
+    ("lang", "texts"),
+    [
+        ("en", ["it is .5 now", "it is 5 now"]),
+        ("de", ["nach § 5 gilt", "nach 5 gilt"]),
+        ("en", ["we made $5 million then", "we made $9 million then"]),
+        ("en", ["@", "and"]),
+        ("zh", ["今天天气很好", "今天天氣不好"]),
+    ],
+)
+def test_signs_are_disputed_and_cannot_tell_then_charges_neither_engine(lang, texts):
+    def clip(records):
+        return Clip(
+            Source("", "", None, "a"), lang, None, dict(zip("xy", texts, strict=True)), records, resolve("v3.1")
+        )
+
+    (question,) = (new := clip(Records([], []))).window(0).questions()
+    reference = (
+        clip(Records([new.draft], [(question, Answer(question.id, "?", "", ""))])).window(0).reference({"x", "y"})
+    )
+    assert [new.scorer.count(reference, text).errors for text in texts] == [0, 0]

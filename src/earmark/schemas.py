@@ -33,6 +33,8 @@ class ReviewState(TypedDict):
     windows: int
     done: int
     looks: int  # the sittings so far, after each of which the result may have been looked at
+    untold: int  # the places at which the reviewer could not tell
+    methodologies: list[str]  # by which the places were found
     waiting: list[str]  # the engines that are not ranked until their own disputes are settled
     # What `earmark review` would ask next.
     round_windows: int

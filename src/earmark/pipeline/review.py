@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from earmark import methodologies
+from earmark.analysis.ranking import repeats
 from earmark.config import params
 from earmark.config.planned import ScorePlan
 from earmark.errors import BadInput
@@ -33,7 +34,7 @@ def start(workspace: Workspace, count: int | None, *, auditing: bool) -> tuple[S
         if auditing:
             raise BadInput("The corpus has no transcripts of its own to audit. Make references with `earmark review`.")
         raise BadInput("Every clip has a transcript. To check those, use `earmark review --audit`.")
-    if not reviewed_condition(plan) or len(plan["study"]["engines"]) < 2:
+    if not reviewed_condition(plan) or len(plan["study"]["engines"].keys() - repeats(plan["study"])) < 2:
         raise BadInput("A review needs two engines or more, under a condition such as clean. Add them, and run again.")
     with open_answers(workspace) as answers:
         found = records.standing(answers.journal, clips["source_sha256"])
@@ -42,7 +43,7 @@ def start(workspace: Workspace, count: int | None, *, auditing: bool) -> tuple[S
         clips_of(own, Table(workspace.hypotheses), plan, found, definition) for own in clips.partition_by("corpus")
     ]
     rounds = [audit.next_round(own, count) if auditing else Progress(own).next_round(count) for own in corpora]
-    player = Player(workspace, plan, list({asked.clip for each in rounds for asked in each.questions}))
+    player = Player(workspace, plan, [asked for each in rounds for asked in each.questions])
     return Sitting(workspace, plan["study"]["name"], rounds), player
 
 
@@ -51,10 +52,11 @@ def take_in(workspace: Workspace, path: Path) -> tuple[int, int, int]:
     plan, clips = _planned(workspace)
     asked: dict[str, tuple[Source, str, Question]] = {}
     with open_answers(workspace) as answers:
-        for *own, language in clips.select(*OWN, "language").rows():
-            stored = records.read(answers.journal, str((clip := Source(*own)).sha256))
-            asked |= {each.id: (clip, language, each) for _, each in stored if isinstance(each, Question)}
-        standing = records.standing(answers.journal, clips["source_sha256"])
+        stored = records.read(answers.journal, clips["source_sha256"])
+        standing = records.standing(answers.journal, stored)
+    for *own, language in clips.select(*OWN, "language").rows():
+        found = (each for _, each in stored.get(own[-1], ()) if isinstance(each, Question))
+        asked |= {each.id: (Source(*own), language, each) for each in found}
     known = {answer.question: answer.words for each in standing.values() for _, answer in each.answered}
     said, blank = sheet.read(path, {item: question for item, (_, _, question) in asked.items()})
     new = []

@@ -108,6 +108,12 @@ class Pair:
 
 def pairs(baseline: Side, candidate: Side, corpus: str | None = None) -> tuple[list[Pair], list[str], list[str]]:
     """Return the pairs, and the names of the runs that only the baseline, and only the candidate, has."""
+    for name, result in (baseline, candidate):
+        # Leaving such an engine out could pair its old run with another engine's.
+        late = {engine for state in result.study.get("review", {}).values() for engine in state["waiting"]}
+        if waiting := sorted(late.intersection(result.every_clip["engine"])):
+            raise BadInput(f"{name}: {waiting[0]} came after the review. Settle its disputes with `earmark review`.")
+        result.check_scored()
     if corpus and corpus not in (known := {*baseline[1].clips["corpus"], *candidate[1].clips["corpus"]}):
         raise BadInput(unknown("corpus", corpus, known))
     tables = [_of_corpus(name, result.clips, corpus) for name, result in (baseline, candidate)]
@@ -224,4 +230,5 @@ def _described(run: pl.DataFrame) -> Row:
     coverage = run["hypothesis"].is_not_null().mean()
     errors, words = run.select(pl.coalesce("errors", "ref_words").sum(), pl.sum("ref_words")).row(0)
     failures = {"failed": run["hypothesis"].null_count(), "wer_failures_as_deletions": errors / words}
+    names["reviewed"] = bool(run.get_column("review_alpha", default=pl.Series()).count())
     return names | {"mode": known("mode"), "machine": known("machine"), "coverage": coverage} | failures

@@ -57,12 +57,9 @@ def side(written: str, how: Transcripts) -> Result:
     wanted = {column: parts[column] for column in ("engine", "condition") if parts and parts[column]}
     # An MLflow run brings its baseline's clips along, and those were not asked for.
     for column, name in (wanted or ({"condition": found.condition} if found.condition else {})).items():
-        found.check_scored()
-        if name not in found.clips[column] and name in found.every_clip[column]:
-            raise BadInput(f"{written}: {name} came after the review. Settle its disputes with `earmark review`.")
-        if name not in found.clips[column]:
-            raise BadInput(f"{written}: {unknown(column, name, set(found.clips[column]))}")
-        found = found.with_clips(found.clips.filter(**{column: name}))
+        if name not in found.every_clip[column]:
+            raise BadInput(f"{written}: {unknown(column, name, set(found.every_clip[column]))}")
+        found = found.with_clips(found.every_clip.filter(**{column: name}))
     return found
 
 

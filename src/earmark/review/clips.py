@@ -51,11 +51,11 @@ class Clip:
             return self._drafts[0]
         if self.reference is not None:
             said = words.read(self.reference, self.language, words.OF_REFERENCE).words
-            return Draft(said, [0, len(said)], [], self.definition.stored(), self._audit_of)
+            return Draft(str(self.source.sha256), said, [0, len(said)], [], self.definition.stored(), self._audit_of)
         texts, scorer = list(self.heard.values()), methodologies.load(self.definition, self.language)
         agreed = places.consensus(texts, scorer, str(self.source.sha256))
         cuts = places.cuts(agreed, texts, self.window_count)
-        return Draft(agreed, cuts, sorted(map(_digest, texts)), self.definition.stored())
+        return Draft(str(self.source.sha256), agreed, cuts, sorted(map(_digest, texts)), self.definition.stored())
 
     @cached_property
     def scorer(self) -> Methodology:

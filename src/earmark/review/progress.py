@@ -91,7 +91,7 @@ class Progress:
         """Return the waiting engines' disputes, if there are any, or else the questions on that many more windows."""
         done = len(self.done)
         # By default, a round that was broken off is taken up to the end that it had.
-        end = done if self.waiting else done + (windows or ROUND_WINDOWS - done % ROUND_WINDOWS)
+        end = done if self.waiting else max(done + (windows or ROUND_WINDOWS - done % ROUND_WINDOWS), FIRST_CHECK + 1)
         units, questions = self.order[:end], []
         for unit, check in self._with_checks(units):
             asked = [unit.window.full_check()] if check else unit.window.questions()
@@ -116,7 +116,8 @@ class Progress:
         done: list[Unit] = []
         first_open: dict[str, int] = {}
         for unit, check in self._with_checks(self.order[:begun]):
-            if check or unit.clip.founders & unit.window.unjudged.keys():
+            # A check can fall due on a settled window when clips are added or erased. That holds nothing back.
+            if (check and unit.window.is_lone) or unit.clip.founders & unit.window.unjudged.keys():
                 break
             first_open = dict.fromkeys(unit.window.unjudged, len(done)) | first_open
             done.append(unit)

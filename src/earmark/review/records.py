@@ -15,12 +15,15 @@ from earmark.store.forgotten import Source
 from earmark.store.journal import Attempt, Journal, Use
 
 CANNOT_TELL = "?"
+# Every other key of the journal is hexadecimal, so one query finds all that starts with this.
+KEY_START = "r"
 
 
 @dataclass(frozen=True)
 class Draft:
     """A clip's words before anyone has listened. Questions refer to positions in it, so it is made only once."""
 
+    audio: str  # the clip's checksum, so that two recordings of one phrase get questions of their own
     words: list[str]
     cuts: list[int]  # the edges of its windows
     texts: list[str]  # a digest of each engine's text that it was made from
@@ -29,7 +32,7 @@ class Draft:
 
     @cached_property
     def id(self) -> str:
-        return digest(self.words, self.cuts, self.texts, self.methodology, self.audit_of)[:16]
+        return digest(self.audio, self.words, self.cuts, self.texts, self.methodology, self.audit_of)[:16]
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Records(NamedTuple):
 
 def prefix(sha256: str) -> str:
     """Return the start of the keys of a clip's records. They belong to its audio, in whichever study."""
-    return digest("review", sha256)[:16]
+    return KEY_START + digest("review", sha256)[:15]
 
 
 def keep(journal: Journal, study: str, records: Iterable[tuple[Source, Record]]) -> None:
@@ -88,12 +91,17 @@ def keep(journal: Journal, study: str, records: Iterable[tuple[Source, Record]])
     journal.add(attempts, uses)
 
 
-def read(journal: Journal, sha256: str) -> list[tuple[str, Record]]:
-    """Return a clip's records, each with the time at which it was stored, the earliest first."""
+def read(journal: Journal, checksums: Iterable[str]) -> dict[str, list[tuple[str, Record]]]:
+    """Return the records of each of these clips that has any, with the times at which they were stored, in order."""
     kinds: dict[str, type[Record]] = {kind.__name__: kind for kind in (Draft, Question, Answer)}
-    stored = sorted((each.finished_at, each.key, str(each.response)) for each in journal.starting_with(prefix(sha256)))
-    contents = ((time, json.loads(response)) for time, _, response in stored)
-    return [(time, kinds[content.pop("kind")](**content)) for time, content in contents]
+    stored = sorted((each.finished_at, each.key, str(each.response)) for each in journal.starting_with(KEY_START))
+    clips = {prefix(sha256): sha256 for sha256 in checksums} if stored else {}
+    found: dict[str, list[tuple[str, Record]]] = {}
+    for time, key, response in stored:
+        if sha256 := clips.get(key[:16]):
+            content = json.loads(response)
+            found.setdefault(sha256, []).append((time, kinds[content.pop("kind")](**content)))
+    return found
 
 
 def standing(journal: Journal, checksums: Iterable[str], *, answered_only: bool = False) -> dict[str, Records]:
@@ -101,7 +109,7 @@ def standing(journal: Journal, checksums: Iterable[str], *, answered_only: bool 
 
     `answered_only` leaves out drafts made since the last answer, so that exporting a sheet outdates no scores.
     """
-    found = {sha256: records for sha256 in checksums if (records := read(journal, sha256))}
+    found = read(journal, checksums)
     times = [time for records in found.values() for time, record in records if isinstance(record, Answer)]
     clips, last = {}, max(times, default="")
     for sha256, records in found.items():

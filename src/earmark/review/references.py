@@ -53,6 +53,8 @@ class _Review:
             windows=len(progress.order),
             done=len(progress.done),
             looks=progress.looks,
+            untold=sum(unit.window.untold for unit in progress.done),
+            methodologies=sorted({unit.clip.draft.methodology["name"] for unit in progress.done}),
             waiting=sorted(progress.waiting),
             round_windows=coming.windows,
             round_questions=len(coming.questions),

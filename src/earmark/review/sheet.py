@@ -28,10 +28,8 @@ def check_new(path: Path) -> None:
 
 def write(sitting: Sitting, player: Player, path: Path) -> Path:
     """Write the sheet, and return the folder beside it that holds each question's audio."""
-    folder, times = path.with_name(f"{path.stem}-audio"), {}
-    # A long recording is decoded once if its questions come together.
-    for item, asked in sorted(sitting.questions.items(), key=lambda pair: pair[1].clip.source[:2]):
-        times[item] = player.times(asked)
+    folder = path.with_name(f"{path.stem}-audio")
+    for item, asked in sitting.questions.items():
         with replacing(folder / f"{item}.wav") as scratch:
             scratch.write_bytes(player.wav(asked))
     most = max([2, *(len(asked.question.choices) for asked in sitting.questions.values())])
@@ -40,7 +38,7 @@ def write(sitting: Sitting, player: Player, path: Path) -> Path:
     for item, asked in sitting.questions.items():
         (before, after), shown = asked.around(CONTEXT_WORDS), [each or NOTHING for each in asked.question.choices]
         shown += [""] * (most - len(shown))
-        start_s, end_s = (round(float(seconds), 2) for seconds in times[item])
+        start_s, end_s = (round(float(seconds), 2) for seconds in player.times(asked))
         rows.append(
             (
                 item,

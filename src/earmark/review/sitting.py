@@ -28,6 +28,9 @@ class Sitting:
             self.questions |= {asked.question.id: asked for asked in each.questions}
             drafts = [(clip.source, clip.draft) for clip in each.clips]
             self._keep([*drafts, *((asked.clip.source, asked.question) for asked in each.questions)])
+            if each.clips and not each.questions:
+                # Drafts count once an answer follows them, and this round will have none.
+                self._keep([(each.clips[0].source, Answer("", None, self._id, now()))])
 
     def answer(self, item: str, said: str | None) -> None:
         """Store what was said at a question's place, or take its answer back with None."""

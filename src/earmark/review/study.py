@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from earmark.analysis.ranking import repeats
 from earmark.config.planned import ScorePlan
 from earmark.corpora.base import Clip as Listed
 from earmark.corpora.selection import ranked
@@ -47,6 +48,8 @@ def clips_of(
     texts: dict[str, dict[str, str]] = {clip_id: {} for clip_id in planned["clip_id"]}
     if texts and (condition := reviewed_condition(plan)):
         rows = hypotheses.read(["clip_id", "engine", "hypothesis"], corpus=planned["corpus"][0], condition=condition)
+        # A later take is never ranked, and must not give its engine a second vote.
+        rows = rows.filter(~pl.col("engine").is_in(list(repeats(plan["study"]))))
         for clip_id, engine, text in rows.select("clip_id", "engine", "hypothesis").drop_nulls().rows():
             texts.get(clip_id, {})[engine] = text
     clips = {}

@@ -71,21 +71,40 @@ class Window:
         return found
 
     def reference(self, engines: Collection[str]) -> str:
-        """Return the words as settled. Where the reviewer could not tell, each of these engines' readings is right."""
-        settled = self._settled if self.checked is None else [Settled((0, len(self.words)), self.checked, [])]
-        changes = (
-            (each.span, [self._either(each, engines) if each.words == CANNOT_TELL else each.words]) for each in settled
-        )
+        """Return the words as settled. Where the reviewer could not tell, each of these engines' readings is right.
+
+        An answer counts only where one of them disputes the draft. Elsewhere an error is one that they all share, and
+        `without_the_check` already estimates those.
+        """
+        if self.checked is not None:
+            return self._either((0, len(self.words)), engines) if self.checked == CANNOT_TELL else self.checked
+        changes, disputed = [], self._disputed(engines) if self._settled else []
+        for span, said, _ in self._settled:
+            if not any(len(merged([span, each])) == 1 for each in disputed):
+                continue
+            if said == CANNOT_TELL:
+                # The choices take in a word on each side, which a number may need, as in "$5 million".
+                span = max(span[0] - 1, 0), min(span[1] + 1, len(self.words))
+            changes.append((span, [self._either(span, engines) if said == CANNOT_TELL else said]))
         return joined(replaced(self.words, changes))
+
+    @property
+    def untold(self) -> int:
+        """The number of places at which the reviewer could not tell."""
+        answers = [each.words for each in self._settled] if self.checked is None else [self.checked]
+        return answers.count(CANNOT_TELL)
 
     def without_the_check(self, engines: Collection[str]) -> str:
         """Return the reference that a window which was checked would have had from these engines' disputes alone."""
-        truth = Aligned(self.words, read(self.checked or "", self._scorer.lang).words)
-        disputed = [
-            span for engine in self._aligned.keys() & engines for span in self._unjudged(self._aligned[engine], [])
-        ]
+        truth, disputed = (
+            Aligned(self.words, read(self.checked or "", self._scorer.lang).words),
+            self._disputed(engines),
+        )
         places = (span for span in self._places(engines, []) if any(contains(span, each) for each in disputed))
         return joined(replaced(self.words, ((span, truth.reading(span)) for span in places)))
+
+    def _disputed(self, engines: Collection[str]) -> list[Span]:
+        return [span for engine in self._aligned.keys() & engines for span in self._unjudged(self._aligned[engine], [])]
 
     def _places(self, engines: Collection[str], settled: list[Settled]) -> list[Span]:
         differences = (span for engine in self._aligned.keys() & engines for span in self._aligned[engine].differences)
@@ -105,8 +124,8 @@ class Window:
                 found.append(span)
         return found
 
-    def _either(self, place: Settled, engines: Collection[str]) -> str:
-        return _any_of([joined(self._aligned[engine].reading(place.span)) for engine in self._aligned.keys() & engines])
+    def _either(self, span: Span, engines: Collection[str]) -> str:
+        return _any_of([joined(self._aligned[engine].reading(span)) for engine in self._aligned.keys() & engines])
 
 
 def question(draft: Draft, window: int, span: Span, readings: Collection[str], scorer: Methodology) -> Question:
@@ -118,4 +137,6 @@ def question(draft: Draft, window: int, span: Span, readings: Collection[str], s
 
 
 def _any_of(readings: Iterable[str]) -> str:
-    return "{ " + " / ".join(sorted({each or "@" for each in readings} - {CANNOT_TELL}) or ["@"]) + " }"
+    # Among choices "@" means nothing, so the spoken sign is written in its wide form.
+    choices = {"＠" if each == "@" else each or "@" for each in readings} - {CANNOT_TELL}
+    return "{ " + " / ".join(sorted(choices) or ["@"]) + " }"

@@ -11,8 +11,8 @@ from earmark.methodologies.text import UNSPACED, written_out
 
 # Sentence punctuation is left off a word's ends. Signs that are spoken stay, and so does all that is inside a word.
 SEPARATOR = rf"\s\p{{C}}\[\]{{}}<>|—…，。、！？；：{UNSPACED}"
-EDGE = rf"[[^{SEPARATOR}\p{{P}}][%‰&@]]"
-WORD = rf"(?=[{UNSPACED}])\X|(?:(?<!\S)[-#](?=\d))?{EDGE}(?:[^{SEPARATOR}]*{EDGE})?"
+EDGE = rf"[[^{SEPARATOR}\p{{P}}][%‰&@§]]"
+WORD = rf"(?=[{UNSPACED}])\X|(?:(?<!\S)(?:[-#.]|-\.)(?=\d))?{EDGE}(?:[^{SEPARATOR}]*{EDGE})?"
 SKIP = "(*SKIP)(*FAIL)"
 OF_ENGINE = regex.compile(rf"(?:{markup.UNSPOKEN.pattern}){SKIP}|{WORD}", regex.V1)
 OF_REFERENCE = regex.compile(rf"(?:\[[^\[\]]*\]|\{{[^{{}}]*\}}|{markup.UNSPOKEN.pattern}){SKIP}|{WORD}", regex.V1)

@@ -68,6 +68,8 @@ def pair_tables(pair: Row) -> Iterator[RenderableType]:
     reasons = [f" Left out: {pair[name]} clips {reason}." for name, reason in left_out.items() if pair[name]]
     test = f"p = {pair['p_value']:.2g}, by {pair['interval']} over {pair['unit']}s"
     yield line(f"Methodology {pair['signature']}; {test}.{''.join(reasons)}")
+    if pair["candidate"]["reviewed"]:
+        yield line("The references come from a review. The change holds, but both WERs lack the errors that all share.")
     if pair["unanswered"]:
         before, after = pair["baseline"], pair["candidate"]
         wers = (percent(run["wer_failures_as_deletions"]) for run in (before, after))

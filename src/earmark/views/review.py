@@ -36,16 +36,28 @@ def with_review(chosen: Choice, runs: pl.DataFrame, state: ReviewState) -> Choic
 
 def caveats(runs: pl.DataFrame, state: ReviewState) -> Iterator[str]:
     run = runs.sort("clips").row(-1, named=True)
+    own = run["clips"] - (run["reviewed_clips"] or 0)
     if run["reviewed_clips"]:
         units = "clips" if state["windows"] == state["clips"] else "windows of some 50 words"
+        others = f", and from the transcripts of {counted(own, 'other clip')}" if own else ""
         yield (
-            f"The references come from a review of {state['done']:,} of {state['windows']:,} {units}. "
+            f"The references come from a review of {state['done']:,} of {state['windows']:,} {units}{others}. "
             f"Each WER includes {percent(run['wer_shared'])} points for the errors that all engines share, as found in "
             f"{run['checked_words']:,} words that were checked in full. The gaps between engines do not depend on that."
         )
-    elif run["clips"]:
-        bare = counted(run["untranscribed"], "clip")
-        yield f"The WERs leave out {bare} with no transcript, which may be the harder ones. `earmark review` adds them."
+        if state["untold"]:
+            places = counted(state["untold"], "place")
+            yield f"At {places} the reviewer could not tell. No engine is charged there, so every WER is a little low."
+        if found_by := [name for name in state["methodologies"] if name != run["methodology"]]:
+            yield (
+                f"The review asked only about what {listed(found_by)} counts as a difference. Whatever else "
+                f"{run['methodology']} counts was settled by the majority, and favours it."
+            )
+    if own and state["done"] < state["windows"]:
+        yield (
+            "The clips that have no transcript count only as far as they are reviewed. If they are the harder ones, "
+            "every WER is too low."
+        )
 
 
 def text_changes(runs: pl.DataFrame) -> Iterator[str]:
