@@ -11,6 +11,7 @@ from office import holding
 from reviewing import MODELS, bare_fixture, make_study, review, rows_of, save, spoken  # noqa: F401 (a fixture)
 
 from earmark.methodologies import resolve
+from earmark.review import audit
 from earmark.review.clips import Clip
 from earmark.review.records import Answer, Records
 from earmark.store.forgotten import Source
@@ -67,6 +68,8 @@ def test_bare_recordings_give_no_wer_until_a_review_gives_a_pick(bare):
 def test_new_takes_a_bare_folder_and_a_sheet_that_is_partly_transcribed(bare):
     make_study(bare, spoken(4))
     assert "4 of the clips have no transcript" in bare.earmark("new", "a", "--corpus", "bare", "--lang", "en")
+    (bare.root / "bare/langs.csv").write_text("file,language\nc00.wav,en\nc01.wav,en\nc02.wav,ru\nc03.wav,ru\n")
+    assert "4 of the clips have no transcript" in bare.earmark("new", "c", "--corpus", "bare")
     bare.edit("calls/clips.tsv", "red cat one", "")
     command = "new", "b", "--corpus", "calls/clips.tsv", "--lang", "en"
     assert "--blank untranscribed" in bare.earmark(*command, status=2)
@@ -282,3 +285,26 @@ def test_signs_are_disputed_and_cannot_tell_then_charges_neither_engine(lang, te
         clip(Records([new.draft], [(question, Answer(question.id, "?", "", ""))])).window(0).reference({"x", "y"})
     )
     assert [new.scorer.count(reference, text).errors for text in texts] == [0, 0]
+
+
+def test_cannot_tell_about_a_later_dispute_leaves_the_words_that_were_settled_before():
+    def clip(texts, records):
+        return Clip(Source("", "", None, "a"), "en", None, texts, records, resolve("v3.1"))
+
+    texts = {"x": "and so has she consulted him today", "y": "and so has sea insulted him today"}
+    (first,) = (new := clip(texts, Records([], []))).window(0).questions()
+    answered = [(first, Answer(first.id, "she consulted", "", "1"))]
+    texts |= {"z": "and so hast she consulted him today"}
+    (second,) = clip(texts, Records([new.draft], answered)).window(0).questions()
+    window = clip(texts, Records([new.draft], [*answered, (second, Answer(second.id, "?", "", "2"))])).window(0)
+    assert [new.scorer.count(window.reference(texts), text).errors for text in texts.values()] == [0, 2, 0]
+    assert window.questions() == []
+
+
+def test_an_audit_asks_about_a_word_that_most_engines_dispute_though_they_differ_beside_it():
+    texts = {"x": "give not so earnest a mind", "y": "give not so honest a mind", "z": "give knot so earnest a mind"}
+    clip = Clip(
+        Source("", "", None, "a"), "en", "Give not banana earnest a mind", texts, Records([], []), resolve("v3.1")
+    )
+    (asked,) = audit.next_round([clip]).questions
+    assert "not banana earnest" in asked.question.choices

@@ -1,6 +1,7 @@
 """The review's page in a real browser."""
 
 import re
+import signal
 import subprocess
 import urllib.error
 import urllib.request
@@ -148,3 +149,15 @@ def test_a_kill_loses_no_answer_and_the_page_says_so(bare, context):
     expect(page.locator("#fault")).to_contain_text("That was not stored")
     assert stored(bare) == ["?", ""]
     assert len(start(Workspace.find(), None, auditing=False)[0].questions) == int(count) - 2
+
+
+def test_ctrl_c_ends_a_sitting(bare):
+    make_study(bare, spoken(8))
+    bare.stages()
+    with subprocess.Popen(["earmark", "review", "--no-browser"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert "questions" in server.stdout.readline()
+            server.send_signal(signal.SIGINT)
+            assert server.wait(20) == 0
+        finally:
+            server.kill()

@@ -21,7 +21,7 @@ CLIPS = pl.Schema(
 )
 SCHEMA = pl.Schema(
     dict.fromkeys(["untranscribed", "reviewed_clips", "checked_words"], pl.Int64)
-    | dict.fromkeys(["wer_shared", "review_alpha", "disagreement", "text_change"], pl.Float64)
+    | dict.fromkeys(["wer_shared", "wer_shared_high", "review_alpha", "disagreement", "text_change"], pl.Float64)
 )
 POWER_Z = 0.84  # for a power of 80%
 
@@ -56,12 +56,15 @@ def figures(run: pl.DataFrame, on_base: Row, method: Method) -> Row:
     # The checks say nothing of this engine, so those on clips that it failed on count too.
     checks = run.filter(pl.col("checked_words") > 0)
     share = (int(reviewed["ref_words"].sum()) - int(reviewed["checked_words"].sum())) / on_base["ref_words"]
-    shared, low, high = (max(share, 0) * rate for rate in _shared_rate(checks, method))
+    shared, low, high = (share * rate if share > 0 else 0 for rate in _shared_rate(checks, method))
     wer = on_base["wer"] + shared
     found |= {"reviewed_clips": len(reviewed), "checked_words": checks["checked_words"].sum(), "wer_shared": shared}
     return found | {
         "review_alpha": reviewed["review_alpha"][0],
         **{name: on_base[name] + shared for name in ("wer_own", "wer_failures_as_deletions")},
+        "wer_shared_high": high,
+        # The references are spelled as some engine spelled them, which a count with no normalization would reward.
+        **dict.fromkeys(["wer_raw", "wer_numbers_raw"]),
         "wer": wer,
         "wer_low": max(wer - math.hypot(on_base["wer"] - on_base["wer_low"], shared - low), 0),
         "wer_high": wer + math.hypot(on_base["wer_high"] - on_base["wer"], high - shared),

@@ -35,6 +35,7 @@ def review(context: click.Context, clips: int | None, audit: bool, port: int | N
     if context.invoked_subcommand:
         return
     import signal
+    import time
     import webbrowser
 
     from earmark.pipeline.review import start
@@ -43,12 +44,15 @@ def review(context: click.Context, clips: int | None, audit: bool, port: int | N
     with own_turn(workspace := Workspace.find()):
         sitting, player = start(workspace, clips, auditing=audit)
     if sitting.questions:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # polars has taken over SIGINT in a way that interrupts no wait.
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, signal.default_int_handler)
         with suppress(KeyboardInterrupt), serving(sitting, player, port) as (address, finished):
             click.echo(f"{_size(sitting)}, at {address}\nEach answer is stored at once. Stop with Ctrl+C at any time.")
             if browser:
                 webbrowser.open(address)
-            finished.wait()
+            while not finished.is_set():
+                time.sleep(0.1)
     else:
         click.echo("There is nothing to ask.")
     if sitting.stored or not sitting.questions:
@@ -70,6 +74,10 @@ def export(context: click.Context, file: Path, clips: int | None, audit: bool) -
     with own_turn(workspace := Workspace.find()):
         sitting, player = start(workspace, clips or outer["clips"], auditing=audit or outer["audit"])
     folder = sheet.write(sitting, player, file)
+    if not sitting.questions:
+        click.echo(printable(f"There is nothing to ask, so {file} has no rows."))
+        _score(workspace)
+        return
     click.echo(printable(f"Wrote {file}: {_size(sitting)}. Their audio is in {folder}."))
     click.echo(
         "In each row, put the number of what was said into `choice`, or type it into `words`: - for nothing, "

@@ -69,7 +69,8 @@ class Folder(Sided):
         found, strays = self._transcripts(path, recordings)
         kept, remark = _without_lesser_formats(found)
         used = {tables.suffix_of(each.file) for own in kept.values() for each in own}
-        used = {".txt", *(used or sorted(map(tables.suffix_of, strays), key=_rank)[:1])}
+        # Beside recordings that have no transcripts, a table or some JSON is none that has lost its audio.
+        used = {".txt", *(used if used or files else sorted(map(tables.suffix_of, strays), key=_rank)[:1])}
         strays = [file for file in strays if tables.suffix_of(file) in used]
         misnamed = [clip for file in strays if (clip := _misnamed(file, path, recordings))]
         absent = self._without_audio(sorted(set(strays) - {clip.audio for clip in misnamed}), path)

@@ -63,7 +63,7 @@ def with_languages(
             f"{path} is in {', '.join(sorted(same))}, and not in {' or '.join(given)}. {source} so. "
             f"Correct the language, or ignore that with {IGNORE}."
         )
-    fault = "nothing says what language it is in. State it as for the other clips, or give one with --lang."
+    fault = "nothing says what language it is in. State it as for the other clips, as by a folder such as en/."
     return [
         replace(clip, language=language, fault=clip.fault or (None if language else fault))
         for clip in clips

@@ -108,11 +108,11 @@ class Pair:
 
 def pairs(baseline: Side, candidate: Side, corpus: str | None = None) -> tuple[list[Pair], list[str], list[str]]:
     """Return the pairs, and the names of the runs that only the baseline, and only the candidate, has."""
-    for name, result in (baseline, candidate):
+    for _, result in (baseline, candidate):
         # Leaving such an engine out could pair its old run with another engine's.
         late = {engine for state in result.study.get("review", {}).values() for engine in state["waiting"]}
         if waiting := sorted(late.intersection(result.every_clip["engine"])):
-            raise BadInput(f"{name}: {waiting[0]} came after the review. Settle its disputes with `earmark review`.")
+            raise BadInput(f"{waiting[0]} came after the review. Settle its disputes with `earmark review`.")
         result.check_scored()
     if corpus and corpus not in (known := {*baseline[1].clips["corpus"], *candidate[1].clips["corpus"]}):
         raise BadInput(unknown("corpus", corpus, known))

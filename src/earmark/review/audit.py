@@ -1,6 +1,6 @@
 """Auditing a corpus's own references, at the places where most engines agree on other words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import regex
@@ -50,11 +50,20 @@ def _questions(clip: Clip) -> Iterator[Asked]:
         if any(places.contains(each, span) for each in asked) or "{" in written or _has_gap(written, clip.language):
             continue
         judge, own = Judge(clip.scorer, draft, span), words.joined(draft[start:end])
-        readings = [words.joined(each.reading(span)) for each in aligned]
-        others = [reading for reading in readings if not judge.accepts(own, reading)]
-        most = max((sum(judge.accepts(one, other) for other in others) for one in set(others)), default=0)
-        if most >= 2 and 2 * most > len(aligned):
-            yield Asked(clip, question(clip.draft, 0, span, [own, *others], clip.scorer))
+        readings = {each: words.joined(each.reading(span)) for each in aligned}
+        others = {each: reading for each, reading in readings.items() if not judge.accepts(own, reading)}
+        # Engines may agree against one word of a place, and still differ on the words beside it.
+        parts = [span, *((at, at + 1) for at in range(start, end))] if 2 * len(others) > len(aligned) else []
+        if any(_most_agreeing(clip, part, others, whole=part == span) > max(len(aligned) / 2, 1) for part in parts):
+            yield Asked(clip, question(clip.draft, 0, span, [own, *others.values()], clip.scorer))
+
+
+def _most_agreeing(clip: Clip, span: places.Span, texts: Iterable[Aligned], *, whole: bool) -> int:
+    """Return how many of the texts at most agree on other words than the reference has in this span."""
+    judge, own = Judge(clip.scorer, clip.draft.words, span), words.joined(clip.draft.words[span[0] : span[1]])
+    readings = (words.joined(each.reading(span, whole, whole)) for each in texts)
+    others = [reading for reading in readings if not judge.accepts(own, reading)]
+    return max((sum(judge.accepts(one, other) for other in others) for one in set(others)), default=0)
 
 
 def _shared(differences: list[list[places.Span]]) -> Iterator[places.Span]:

@@ -31,8 +31,13 @@ class Aligned:
                 self.before[start + step] = self.after[start + step] = min(own_start + step, own_end)
             self.after[end] = own_end
 
-    def reading(self, span: Span) -> list[str]:
-        return list(self.words[self.before[span[0]] : self.after[span[1]]])
+    def reading(self, span: Span, with_first: bool = True, with_last: bool = True) -> list[str]:
+        """Return the text's words there. The flags say whether words inserted at the span's two ends belong to it."""
+        start, end = (
+            (self.before if with_first else self.after)[span[0]],
+            (self.after if with_last else self.before)[span[1]],
+        )
+        return list(self.words[start:end])
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:

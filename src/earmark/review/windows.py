@@ -1,6 +1,6 @@
 """A window is what is reviewed as one: a short clip, or some fifty words of a long one."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ class Settled(NamedTuple):
     span: Span
     words: str
     offered: list[str]
+    firm: list[tuple[Span, list[str]]]  # what the reviewer could tell here: these words, or earlier answers within
 
 
 class Window:
@@ -41,7 +42,9 @@ class Window:
             # A wider place replaces those that it touches. Of two equal ones, the later counts.
             elif not any(contains(each.span, span) and each.span != span for each in self._settled):
                 apart = [each for each in self._settled if len(merged([each.span, span])) == 2]
-                self._settled = sorted([*apart, Settled(span, str(answer.words), question.readings)])
+                said = str(answer.words)
+                firm = self._firm(span) if said == CANNOT_TELL else [(span, [said])]
+                self._settled = sorted([*apart, Settled(span, said, question.readings, firm)])
 
     @property
     def is_lone(self) -> bool:
@@ -64,8 +67,7 @@ class Window:
         for span in self._places(self._aligned, self._settled):
             if any(contains(span, each) for each in unjudged):
                 # What the reviewer chose here before is one more reading, and is not marked.
-                told = ((each.span, [each.words]) for each in self._settled if each.words != CANNOT_TELL)
-                so_far = replaced(self.words, (change for change in told if contains(span, change[0])), span)
+                so_far = replaced(self.words, self._firm(span), span)
                 readings = [joined(so_far), *(joined(each.reading(span)) for each in self._aligned.values())]
                 found.append(question(self._draft, self._number, span, readings, self._scorer))
         return found
@@ -79,13 +81,10 @@ class Window:
         if self.checked is not None:
             return self._either((0, len(self.words)), engines) if self.checked == CANNOT_TELL else self.checked
         changes, disputed = [], self._disputed(engines) if self._settled else []
-        for span, said, _ in self._settled:
+        for span, said, _, firm in self._settled:
             if not any(len(merged([span, each])) == 1 for each in disputed):
                 continue
-            if said == CANNOT_TELL:
-                # The choices take in a word on each side, which a number may need, as in "$5 million".
-                span = max(span[0] - 1, 0), min(span[1] + 1, len(self.words))
-            changes.append((span, [self._either(span, engines) if said == CANNOT_TELL else said]))
+            changes += self._left_open(span, firm, engines) if said == CANNOT_TELL else firm
         return joined(replaced(self.words, changes))
 
     @property
@@ -102,6 +101,24 @@ class Window:
         )
         places = (span for span in self._places(engines, []) if any(contains(span, each) for each in disputed))
         return joined(replaced(self.words, ((span, truth.reading(span)) for span in places)))
+
+    def _firm(self, span: Span) -> list[tuple[Span, list[str]]]:
+        return [change for each in self._settled for change in each.firm if contains(span, change[0])]
+
+    def _left_open(
+        self, span: Span, firm: list[tuple[Span, list[str]]], engines: Collection[str]
+    ) -> Iterator[tuple[Span, list[str]]]:
+        """Yield the firm answers within a place that could not be told, and every engine's reading around them."""
+        # The readings take in a word on each side, which a number may need, as in "$5 million".
+        start, end = max(span[0] - 1, 0), min(span[1] + 1, len(self.words))
+        for at, change in enumerate(firm):
+            yield (
+                (start, change[0][0]),
+                [self._either((start, change[0][0]), engines, with_first=not at, with_last=False)],
+            )
+            yield change
+            start = change[0][1]
+        yield (start, end), [self._either((start, end), engines, with_first=not firm)]
 
     def _disputed(self, engines: Collection[str]) -> list[Span]:
         return [span for engine in self._aligned.keys() & engines for span in self._unjudged(self._aligned[engine], [])]
@@ -124,8 +141,10 @@ class Window:
                 found.append(span)
         return found
 
-    def _either(self, span: Span, engines: Collection[str]) -> str:
-        return _any_of([joined(self._aligned[engine].reading(span)) for engine in self._aligned.keys() & engines])
+    def _either(self, span: Span, engines: Collection[str], **ends: bool) -> str:
+        return _any_of(
+            [joined(self._aligned[engine].reading(span, **ends)) for engine in self._aligned.keys() & engines]
+        )
 
 
 def question(draft: Draft, window: int, span: Span, readings: Collection[str], scorer: Methodology) -> Question:
@@ -139,4 +158,4 @@ def question(draft: Draft, window: int, span: Span, readings: Collection[str], s
 def _any_of(readings: Iterable[str]) -> str:
     # Among choices "@" means nothing, so the spoken sign is written in its wide form.
     choices = {"＠" if each == "@" else each or "@" for each in readings} - {CANNOT_TELL}
-    return "{ " + " / ".join(sorted(choices) or ["@"]) + " }"
+    return "{ " + " / ".join(sorted(choices)) + " }" if len(choices) > 1 else "".join(choices - {"@"})

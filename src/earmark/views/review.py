@@ -39,11 +39,13 @@ def caveats(runs: pl.DataFrame, state: ReviewState) -> Iterator[str]:
     own = run["clips"] - (run["reviewed_clips"] or 0)
     if run["reviewed_clips"]:
         units = "clips" if state["windows"] == state["clips"] else "windows of some 50 words"
+        most = "much more" if run["wer_shared_high"] is None else f"up to {percent(run['wer_shared_high'])}"
         others = f", and from the transcripts of {counted(own, 'other clip')}" if own else ""
         yield (
             f"The references come from a review of {state['done']:,} of {state['windows']:,} {units}{others}. "
-            f"Each WER includes {percent(run['wer_shared'])} points for the errors that all engines share, as found in "
-            f"{run['checked_words']:,} words that were checked in full. The gaps between engines do not depend on that."
+            f"Each WER includes {percent(run['wer_shared'])} points for the errors that all engines share. That comes "
+            f"from {run['checked_words']:,} words that were checked in full, and may be {most}, which widens its "
+            "interval. The gaps between engines do not depend on it."
         )
         if state["untold"]:
             places = counted(state["untold"], "place")

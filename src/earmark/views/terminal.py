@@ -346,7 +346,7 @@ def notes(runs: pl.DataFrame, label: str = "{engine} under {condition}") -> Iter
         yield line("“May be chance” marks a verdict that does not survive Holm's correction for the number of changes.")
     if (runs["coverage"] < 1).any():
         yield line("“With failures” is the WER on all clips, with each unanswered one counted as deleted.")
-    for apart in runs.filter(pl.col("clips") == 0).iter_rows(named=True):
+    for apart in runs.filter(pl.col("clips") == 0, pl.col("errors_own").is_not_null()).iter_rows(named=True):
         words = f" and {percent(apart['word_coverage'])}% of the words" if apart["word_coverage"] else ""
         name = label.format_map(apart)
         own = f"; on those its WER is {percent(apart['wer_own'])}%" if apart["wer_own"] is not None else ""
