@@ -80,7 +80,8 @@ class Window:
         """
         if self.checked is not None:
             return self._either((0, len(self.words)), engines) if self.checked == CANNOT_TELL else self.checked
-        changes, disputed = [], self._disputed(engines) if self._settled else []
+        changes: list[tuple[Span, list[str]]] = []
+        disputed = self._disputed(engines) if self._settled else []
         for span, said, _, firm in self._settled:
             if not any(len(merged([span, each])) == 1 for each in disputed):
                 continue
