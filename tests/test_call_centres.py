@@ -134,7 +134,7 @@ def test_subtitles_are_transcripts_and_their_tag_is_the_language():
 
 def test_a_format_that_one_recording_passes_over_is_the_reference_of_none():
     write(pairs("a") | {"a.srt": SRT.format("an engine's"), "b.wav": (), "b.srt": SRT.format("an engine's")})
-    assert by_id(planned("en", blank="untranscribed"), "reference") == {"a": "red cat"}
+    assert by_id(planned("en", blank="untranscribed"), "reference") == {"a": "red cat", "b": None}
 
 
 def test_a_column_of_file_names_is_read_and_a_missing_file_is_a_fault():
@@ -272,19 +272,19 @@ def test_the_manifest_stands_in_for_the_audio_of_calls(audio):
         {"wav.scp": "a a.wav\nb b.wav\n", "text": "a red cat\n"},
     ],
 )
-def test_a_blank_text_is_refused_until_it_is_silence_or_untranscribed(files, caplog):
+def test_a_blank_text_is_refused_until_it_is_silence_or_untranscribed(files):
     write({"a.wav": (), "b.wav": ()} | files)
     with pytest.raises(BadInput, match=r"is blank \(1 of 2 are\).*`blank: silence`.*`blank: untranscribed`"):
         planned("en")
     assert by_id(planned("en", blank="silence"), "reference") == {"a": "red cat", "b": ""}
-    assert by_id(planned("en", blank="untranscribed"), "reference") == {"a": "red cat"}
-    assert "1 of 2 clips are not transcribed yet" in caplog.text
+    assert by_id(planned("en", blank="untranscribed"), "reference") == {"a": "red cat", "b": None}
 
 
 def test_silence_and_untranscribed_clips_stay_apart_in_one_corpus():
     write({"a.wav": CALL, "a.agent.txt": "red cat", "a.customer.txt": "[silence]"})
     write({"b.wav": CALL, "b.agent.txt": "red cat", "c.wav": CALL})
-    assert by_id(planned("en", blank="untranscribed"), "reference") == {"a_1": "red cat", "a_2": "", "b_1": "red cat"}
+    written, bare = {"a_1": "red cat", "a_2": "", "b_1": "red cat"}, dict.fromkeys(["b_2", "c_1", "c_2"])
+    assert by_id(planned("en", blank="untranscribed"), "reference") == written | bare
 
 
 @pytest.mark.parametrize("encoding", ["PCM_16", "ALAW"])

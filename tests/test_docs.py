@@ -50,7 +50,10 @@ def test_every_command_in_the_docs_exists_with_its_options_and_the_reference_lis
     for page in PAGES:
         for words in (words for words in commands(page) if words[:1] == ["earmark"]):
             command, rest = cli.earmark, words[1:]
-            while isinstance(command, click.Group):
+            # A group such as `review` is also a command of its own.
+            while isinstance(command, click.Group) and (
+                not command.invoke_without_command or (rest and rest[0].isalpha())
+            ):
                 command = command.commands[rest.pop(0)]
             options = {name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)}
             assert {word for word in rest if word.startswith("--")} <= options, (page.name, words)

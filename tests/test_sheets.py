@@ -129,7 +129,8 @@ def test_a_blank_reference_is_refused_until_it_is_explained(remarks):
     assert read(table, "reference", blank="silence") == ["yes", "", ""]
     assert read(table, "clip_id", blank="untranscribed") == ["1", "3"]
     assert "1 of 3 clips are not transcribed yet" in remarks.text
-    assert read("id,ref,hyp\n1,,um\n", "reference") == [""]
+    with pytest.raises(BadInput, match=r"blank \(1 of 1 are\)"):
+        read("id,ref,hyp\n1,,um\n", "reference")
     with pytest.raises(BadInput, match="No clip is transcribed yet"):
         read("id,ref,hyp\n1,,um\n", "reference", blank="untranscribed")
     with pytest.raises(BadInput, match=r"line 2: the reference is blank. Write \[silence\]"):
