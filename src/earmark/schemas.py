@@ -42,6 +42,15 @@ class ReviewState(TypedDict):
     round_minutes: float
 
 
+class Label(TypedDict):
+    """Where an engine stands among its relatives. It is no part of the engine's identity."""
+
+    family: str  # the engine's name before any sweep
+    step: int | None
+    tags: dict[str, str]
+    swept: Values  # the value of each swept setting, by its dotted name
+
+
 class Description(TypedDict):
     """What a reader of a result is told about its study. It is stored as study.json, and holds no paths."""
 
@@ -53,6 +62,7 @@ class Description(TypedDict):
     corpora: dict[str, Values]
     declared: NotRequired[list[Values]]
     training_sets: NotRequired[dict[str, list[str]]]
+    labels: NotRequired[dict[str, Label]]  # for each engine
     # The score stage adds these.
     statistics: NotRequired[Values]
     methodology: NotRequired[Values]

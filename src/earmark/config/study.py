@@ -26,7 +26,7 @@ from earmark.engines.imported import ImportedSystem
 from earmark.environment import Hidden
 from earmark.errors import BadInput, unknown
 from earmark.money import Currency, Rate
-from earmark.schemas import BASELINE, GROUPS, Values
+from earmark.schemas import BASELINE, GROUPS, Label, Values
 from earmark.settings import Settings, build
 from earmark.workspace import PRESETS
 
@@ -107,6 +107,14 @@ class Study(_General):
     def takes(self, name: str) -> list[str]:
         """Return the name of each of an engine's takes, starting with the engine's own."""
         return [name, *(f"{name}-take-{take}" for take in range(2, getattr(self.engines[name], "takes", 1) + 1))]
+
+    def labels(self) -> dict[str, Label]:
+        labels: dict[str, Label] = {}
+        for name, engine in self.engines.items():
+            own = self.hidden.masked(engine.label())
+            for take in self.takes(name):
+                labels[take] = {"family": take, "step": own["step"], "tags": own["tags"], "swept": {}}
+        return labels
 
 
 @environment.masking_errors()

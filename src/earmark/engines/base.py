@@ -2,8 +2,8 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any, ClassVar, Literal
 
@@ -25,6 +25,7 @@ class Request:
     rate_hz: int
     language: str
     seed: int
+    columns: Mapping[str, str] = field(default_factory=dict)  # the clip's; see `Engine.columns_read`
 
 
 # A recognizer returns the engine's whole response as a JSON value.
@@ -38,7 +39,19 @@ class Weights:
     languages: list[str] | None = None  # None if the engine takes any language
 
 
-class Engine(Kind):
+class Labelled(Kind):
+    """An entry among a study's engines. Its labels are left out of dumps, identities and keys."""
+
+    step: int | None = Field(default=None, ge=0, lt=1 << 63, exclude=True)  # of training, for a checkpoint
+    tags: dict[str, str] = Field(default={}, exclude=True)
+
+    def label(self) -> dict[str, Any]:
+        """Return the step and the tags. A plugin's own setting with one of these names is no label."""
+        fields, unset = type(self).model_fields, {"step": None, "tags": {}}
+        return {name: getattr(self, name) if fields[name].exclude else none for name, none in unset.items()}
+
+
+class Engine(Labelled):
     # These two do not affect the transcript, so they are left out of dumps, identities and keys.
     training_sets: list[str] = Field(default=[], exclude=True)  # as its authors declare them
     takes: int = Field(default=1, ge=1, le=20, exclude=True)
@@ -80,6 +93,10 @@ class Engine(Kind):
     def identity(self) -> dict[str, Any]:
         """Return every setting that can change the transcript. It must hold no path, price or credential."""
         return self.identity_settings() | {"adapter_revision": self.REVISION}
+
+    def columns_read(self) -> list[str]:
+        """Return the columns of a clip that its request holds. Their values are part of that clip's key."""
+        return []
 
     def source(self) -> object:
         """Return the settings that say where the weights come from."""

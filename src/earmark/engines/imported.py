@@ -3,12 +3,11 @@
 from pydantic import Field
 
 from earmark.corpora.imported import ImportKey
-from earmark.engines.base import Mode
+from earmark.engines.base import Labelled, Mode
 from earmark.money import Price
-from earmark.settings import Kind
 
 
-class ImportedSystem(Kind):
+class ImportedSystem(Labelled):
     hypotheses: dict[str, dict[str, ImportKey]]  # by corpus, then by condition
     # Whoever ran the system declares these.
     price: Price | None = Field(default=None, exclude=True)

@@ -343,6 +343,7 @@ def _description(study: Study, engines: dict[str, PlannedEngine], conditions: di
             name: engine["identity"] | ({"take": engine["take"]} if engine.get("take", 1) > 1 else {})
             for name, engine in engines.items()
         },
+        "labels": study.labels(),
         "declared": [figure.model_dump() for figure in study.declared],
         "training_sets": {
             take: each.training_sets
