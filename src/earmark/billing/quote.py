@@ -8,6 +8,7 @@ import polars as pl
 
 from earmark import environment
 from earmark.config.planned import PlannedEngine, TranscribePlan, transcribe_plan
+from earmark.engines import clip_columns
 from earmark.engines.base import Engine
 from earmark.engines.service import Service
 from earmark.errors import refuse_all
@@ -31,7 +32,7 @@ class EngineQuote:
     name: str
     engine: Engine
     planned: PlannedEngine
-    rows: pl.DataFrame  # every rendered recording, with its key
+    rows: pl.DataFrame  # every rendered recording, with its key and the columns that the engine is `given`
     # `left` and `failed` have a row for each key, with its call's longest `duration_s` and the `cost` of that.
     left: pl.DataFrame
     failed: pl.DataFrame
@@ -68,13 +69,21 @@ def quote(workspace: Workspace, journal: Journal) -> Quote:
     parts: list[EngineQuote] = []
     for name, planned in plan["engines"].items():
         if "settings" in planned:
-            parts.append(_engine_quote(name, planned, renders, journal, plan, rates, parts))
+            rows = _with_given(workspace, name, planned, renders)
+            parts.append(_engine_quote(name, planned, rows, journal, plan, rates, parts))
     refuse_all([problem for part in parts for problem in _past_limits(part, plan["rate_hz"])])
     return Quote(_digest(workspace.home, parts, plan), plan["currency"], rates, parts)
 
 
 def price_of(engine: Engine) -> Price | None:
     return engine.price if isinstance(engine, Service) and isinstance(engine.price, Price) else None
+
+
+def _with_given(workspace: Workspace, name: str, planned: PlannedEngine, renders: pl.DataFrame) -> pl.DataFrame:
+    if "given" not in planned:
+        return renders.with_columns(given=pl.lit(None, pl.String))
+    engine, clips = build("engines", planned["settings"], name), read_table(workspace.plan / "clips.parquet")
+    return renders.join(clip_columns.given(name, engine, clips), ["corpus", "clip_id"], maintain_order="left")
 
 
 def _engine_quote(
@@ -89,8 +98,8 @@ def _engine_quote(
     engine: Engine = build("engines", planned["settings"], name)
     identity, price = digest(planned["identity"]), price_of(engine)
     keys = [
-        audio and hypothesis_key(identity, audio, lang, cuts, script, planned["take"])
-        for audio, lang, cuts, script in renders.select("audio_sha256", "language", "cuts", "script").rows()
+        audio and hypothesis_key(identity, audio, lang, cuts, script, planned["take"], given)
+        for audio, lang, cuts, script, given in renders["audio_sha256", "language", "cuts", "script", "given"].rows()
     ]
     rows = renders.with_columns(engine=pl.lit(name), key=pl.Series(keys, dtype=pl.String))
     distinct = rows.drop_nulls("key").unique("key", maintain_order=True)

@@ -41,6 +41,7 @@ class PlannedEngine(TypedDict):
     settings: NotRequired[Values]
     weights: NotRequired[Values]
     take: NotRequired[int]
+    given: NotRequired[str]  # the digest of the clips' columns that it reads, if it reads any
 
 
 class TranscribePlan(TypedDict):
@@ -73,7 +74,13 @@ class ScorePlan(TypedDict):
 
 def engine_identity(engine: "Engine", weights_sha256: str | None) -> Values:
     """Return the identity. A setting with a reserved name is added unless it has its default, which keeps old keys."""
-    identity = engine.identity() | {"weights_sha256": weights_sha256}
+    from earmark.engines.placeholders import filled
+
+    # A text with escaped braces has the identity of the text that the engine gets.
+    plain = {text: filled(text, {}) for text in engine.templates()}
+    identity: Values = engine.identity() | {"weights_sha256": weights_sha256}
+    if any(text != sent for text, sent in plain.items()):
+        identity = environment.with_texts(identity, lambda text: plain.get(text, text))
     own = engine.model_dump(mode="json", include=RESERVED, exclude_defaults=True)
     return identity | {f"declared_{name}": value for name, value in own.items() if identity.get(name) != value}
 
@@ -81,9 +88,9 @@ def engine_identity(engine: "Engine", weights_sha256: str | None) -> Values:
 def plan_id(recipes: pl.DataFrame, engines: Mapping[str, PlannedEngine]) -> str:
     """Return a digest of the planned audio and engines. Hypotheses are current if they were made under the same id."""
     audio = recipes.select("corpus", "condition", "clip_id", "language", "script", "recipe").rows()
-    return digest(
-        audio, {name: [each["identity"], each["collector"], each.get("take")] for name, each in engines.items()}
-    )
+    asked = {name: [each["identity"], each["collector"], each.get("take")] for name, each in engines.items()}
+    given = {name: each["given"] for name, each in engines.items() if "given" in each}
+    return digest(audio, asked, *([given] if given else []))
 
 
 def score_plan(workspace: Workspace) -> ScorePlan:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from earmark.audio import Samples
+from earmark.engines import placeholders
 from earmark.errors import BadInput
 from earmark.exchange import replies
 from earmark.exchange.segments import Segment
@@ -96,6 +97,10 @@ class Engine(Labelled):
 
     def columns_read(self) -> list[str]:
         """Return the columns of a clip that its request holds. Their values are part of that clip's key."""
+        return placeholders.names(self.templates())
+
+    def templates(self) -> list[str]:
+        """Return the settings' texts in which placeholders are filled."""
         return []
 
     def source(self) -> object:

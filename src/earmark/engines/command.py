@@ -12,14 +12,18 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from earmark import programs
+from earmark.engines import placeholders
 from earmark.engines.faults import Fatal, Rejected
 from earmark.engines.own import Opaque
 from earmark.engines.service import Ask, Call, Service
 from earmark.errors import BadInput, EarmarkError
 from earmark.io.file_states import Watch
 from earmark.money import Price
-from earmark.programs import INPUT, LANGUAGE, Arguments
+from earmark.programs import INPUT, Arguments
 from earmark.workspace import Locate
+
+# These placeholders are no columns. Their values are part of every key already.
+ALWAYS = {"input", "language"}
 
 
 class Command(Opaque, Service):
@@ -31,12 +35,30 @@ class Command(Opaque, Service):
 
     @model_validator(mode="after")
     def _names_its_input(self) -> Self:
-        if not any(INPUT in argument for argument in self.command):
+        if "input" not in placeholders.names(self.command):
             raise ValueError(f"Put '{INPUT}' in the command, for the WAV file that it reads.")
         return self
 
+    @model_validator(mode="after")
+    def _runs_no_column(self) -> Self:
+        if names := sorted(set(placeholders.names(placeholders.code_in(self.command))) - ALWAYS):
+            name = names[0]
+            raise ValueError(
+                f"{{{name}}} would put a clip's text into code that is run. Pass it as an argument of its own, as in "
+                f"""[sh, -c, 'asr "$1" "$2"', sh, '{INPUT}', '{{{name}}}']. """
+                f"If the braces belong to the code, write {{{{{name}}}}}."
+            )
+        return self
+
+    def templates(self) -> list[str]:
+        return self.command
+
+    def columns_read(self) -> list[str]:
+        return [name for name in super().columns_read() if name not in ALWAYS]
+
     def identity(self) -> dict[str, Any]:
-        return super().identity() | {"command": self.command_digest(self.command)}
+        unescaped = [placeholders.filled(argument, {}) for argument in self.command]
+        return super().identity() | {"command": self.command_digest(unescaped)}
 
     @asynccontextmanager
     async def connect(self, locate: Locate) -> AsyncIterator[Ask]:
@@ -56,10 +78,15 @@ class Command(Opaque, Service):
             with TemporaryDirectory(prefix="earmark-") as folder:
                 given = Path(folder, "input.wav")
                 given.write_bytes(call.wav())
-                places = {INPUT: given, LANGUAGE: call.language}
+                values = {**call.columns, "input": str(given), "language": call.language}
+                if any("\0" in value for value in values.values()):
+                    raise Rejected("A column of this clip holds a NUL character, which no argument can. Remove it.")
+                command = [placeholders.filled(argument, values) for argument in self.command]
+                # A column's value stays text even where it is the name of a listed file.
+                files = {name: file for name, file in self.located(locate).items() if name in self.command}
                 timeout_s = self.deadline_s(len(call.pcm) / call.rate_hz)
                 try:
-                    printed = programs.run(self.command, places, locate, timeout_s, self.located(locate))
+                    printed = programs.run(command, {}, locate, timeout_s, files)
                     return printed.decode("utf-8-sig")
                 except BadInput as error:
                     raise Fatal(str(error), billed=False) from None

@@ -13,6 +13,7 @@ from earmark.engines.connections import http_client, socket_opener
 from earmark.engines.diarizing import Surcharged
 from earmark.engines.faults import Fatal, Fault, Rejected, Transient, of_connection, of_status
 from earmark.engines.live import Live, messages_of
+from earmark.engines.placeholders import filled_terms
 from earmark.engines.service import Ask, Call, Hosted, Url, wav_bytes
 from earmark.engines.streaming import Draft, Streaming
 from earmark.exchange.providers import deepgram as replies
@@ -52,11 +53,15 @@ class Deepgram(Surcharged, Hosted):
     def locale_of(self, language: str) -> str:
         return self.locale if self.locale and self.locale.startswith(f"{language}-") else language
 
+    def templates(self) -> list[str]:
+        return self.keyterms
+
     def _query(self, call: Call) -> dict[str, Any]:
         switches = self.model_dump(include={"model", "punctuate", "smart_format", "numerals", "mip_opt_out"})
         labels = {"diarize_model": "latest"} if self.diarize else {}
         fillers = {"filler_words": True} if self.filler_words else {}
-        return switches | labels | fillers | {"language": self.locale_of(call.language), "keyterm": self.keyterms}
+        terms = filled_terms(self.keyterms, call.columns)
+        return switches | labels | fillers | {"language": self.locale_of(call.language), "keyterm": terms}
 
 
 def _words(channel: Any) -> list[Turn]:

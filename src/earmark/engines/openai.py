@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from earmark.credentials import Variable, key
 from earmark.engines.diarizing import Surcharged
 from earmark.engines.faults import Fatal, Fault, Transient, of_connection, of_status
+from earmark.engines.placeholders import filled, filled_terms
 from earmark.engines.service import Ask, Call, Hosted, Url, is_loopback, wav_bytes
 from earmark.exchange.providers import openai as replies
 from earmark.money import Price, TokenPrice, Usage, reported
@@ -96,9 +97,16 @@ class OpenAi(OpenAiAccount):
             return f"{self.model} stopped at its limit of output tokens. Cut long clips with the condition vad."
         return None
 
-    def _options(self, language: str) -> dict[str, Any]:
+    def templates(self) -> list[str]:
+        return [self.prompt or "", *self.keywords]
+
+    def _options(self, call: Call) -> dict[str, Any]:
+        language = call.language
         spoken = {"languages": [language]} if self.model.startswith(SUCCESSORS) else {"language": language}
-        hints = {"prompt": self.prompt, "keywords": self.keywords}
+        hints = {
+            "prompt": filled(self.prompt or "", call.columns),
+            "keywords": filled_terms(self.keywords, call.columns),
+        }
         return {"model": self.model, **spoken, **{name: value for name, value in hints.items() if value}}
 
 
@@ -148,7 +156,7 @@ class OpenAiFiles(OpenAiFormat, OpenAi):
                         temperature=openai.omit if self.temperature is None else self.temperature,
                         extra_headers=headers,
                         **form,
-                        **self._options(call.language),
+                        **self._options(call),
                     )
                 except openai.APIStatusError as error:
                     raise refusal(error.status_code, error.response.text, error.response.headers) from None

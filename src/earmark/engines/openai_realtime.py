@@ -110,7 +110,7 @@ class OpenAiRealtime(Streaming, OpenAi):
     async def _configure(self, socket: "AsyncRealtimeConnection", call: Call) -> None:
         audio = {
             "format": {"type": "audio/pcm", "rate": RATE_HZ},
-            "transcription": self._options(call.language) | ({"delay": self.delay} if self.delay else {}),
+            "transcription": self._options(call) | ({"delay": self.delay} if self.delay else {}),
             "turn_detection": None,
         }
         session = {"type": "transcription", "audio": {"input": audio}}

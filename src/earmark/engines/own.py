@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from earmark.engines.base import Local, Weights
 from earmark.engines.diarizing import Diarizing
 from earmark.programs import Declared
@@ -30,6 +32,17 @@ class Opaque(Declared, Diarizing):
 
 class Own(Opaque, Local):
     """A user's engine that runs in Earmark's worker processes. Subclasses define `load`."""
+
+    # A request holds only these columns, since whatever an engine reads must be part of the clip's key.
+    clip_columns: list[str] = Field(default=[])
+
+    IDENTITY_IF_SET = frozenset({"clip_columns"})
+
+    def columns_read(self) -> list[str]:
+        return self.clip_columns
+
+    def source(self) -> object:
+        return self.model_dump(mode="json", exclude={"clip_columns"})
 
     def max_workers(self) -> int | None:
         """Use one worker unless `compute.workers` is set, since the engine's memory use is unknown."""

@@ -4,9 +4,9 @@ import io
 import ipaddress
 import json
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
@@ -38,6 +38,7 @@ class Call:
     submitted: Callable[[str], Awaitable[None]]  # stores a job's id; await it before polling
     secrets: set[str]  # add any token obtained with the key, so that it is redacted too
     script: str | None = None  # see `corpora.base`
+    columns: Mapping[str, str] = field(default_factory=dict)  # the clip's; see `Engine.columns_read`
 
     def wav(self) -> bytes:
         file = io.BytesIO()

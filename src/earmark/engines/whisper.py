@@ -8,13 +8,14 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from earmark.audio import resample
-from earmark.engines import trial, whisper_layout, whisper_options
+from earmark.engines import placeholders, trial, whisper_layout, whisper_options
 from earmark.engines.base import Local, Recognizer, Request, Weights
 from earmark.engines.whisper_weights import DESCRIPTIONS, LAYOUT, TENSORS, converted
 from earmark.errors import BadInput, EarmarkError
 from earmark.workspace import Locate
 
 Precision = Literal["float32", "float16", "bfloat16", "int8", "int8_float32", "int8_float16", "int8_bfloat16", "int16"]
+PROMPTS = ("initial_prompt", "hotwords", "prefix")
 CUBLAS = (
     "Install cuBLAS for CUDA 12, as with `pip install nvidia-cublas-cu12`, and add the folder of that library to "
     "LD_LIBRARY_PATH (PATH on Windows). Or set the engine's device to cpu."
@@ -48,6 +49,12 @@ class FasterWhisper(Local):
             "compute_type": self.precision,
             "options": whisper_options.defaults() | self.options,
         }
+
+    def _prompts(self) -> dict[str, str]:
+        return {name: text for name in PROMPTS if isinstance(text := self.options.get(name), str)}
+
+    def templates(self) -> list[str]:
+        return list(self._prompts().values())
 
     def source(self) -> object:
         return [self.model, self.model_revision]
@@ -96,7 +103,13 @@ class FasterWhisper(Local):
             # The seed is process-wide, so workers are processes and never threads.
             ctranslate2.set_random_seed(request.seed)
             samples = resample(request.samples, request.rate_hz, model.feature_extractor.sampling_rate)
-            segments, _ = model.transcribe(samples, language=request.language, **self.options)
+            # A blank cell gives no prompt, since faster-whisper would turn an empty one into a space.
+            prompts = {
+                name: placeholders.filled(text, request.columns) or None
+                for name, text in self._prompts().items()
+                if text
+            }
+            segments, _ = model.transcribe(samples, language=request.language, **self.options | prompts)
             return {"segments": [asdict(segment) for segment in segments]}
 
         return recognize

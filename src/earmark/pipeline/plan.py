@@ -22,6 +22,7 @@ from earmark.config.params import Params
 from earmark.config.planned import PlannedEngine, PreparePlan, ScorePlan, Traits, TranscribePlan
 from earmark.config.study import Study, load_study
 from earmark.corpora.imported import ImportedReferences
+from earmark.engines import clip_columns
 from earmark.engines.base import Engine
 from earmark.engines.imported import ImportedSystem
 from earmark.engines.openai import OpenAiAccount
@@ -109,6 +110,9 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
             engines[name] = {"identity": engine.model_dump(mode="json"), "collector": digest(hypotheses[-1].rows())}
         else:
             first = _engine(name, engine, study, sources, languages)
+            if engine.columns_read():
+                clip_columns.check_joins(name, values := clip_columns.given(name, engine, clips), wanted)
+                first["given"] = digest(values.rows())
             engines |= {each: first | {"take": take} for take, each in enumerate(study.takes(name), 1)}
     prices = {name: price for name in study.engines if (price := _price(name, study))}
     used = {study.compute.currency, *(price.currency for price in prices.values())}

@@ -118,8 +118,8 @@ def _tasks(workspace: Workspace, wanted: pl.DataFrame, rate_hz: int, take: int) 
                     f"The audio of {row['clip_id']} under {row['condition']} does not match its checksum. "
                     "Run `dvc pull`, or delete data/rendered to render it afresh."
                 )
-            cuts = json.loads(row["cuts"] or "null")
-            yield Task(row["key"], pcm, rate_hz, row["language"], cuts, take, row["script"])
+            cuts, columns = json.loads(row["cuts"] or "null"), json.loads(row["given"] or "{}")
+            yield Task(row["key"], pcm, rate_hz, row["language"], cuts, take, row["script"], columns)
 
 
 def _rendered_again(workspace: Workspace, rows: pl.DataFrame) -> Iterator[Pcm]:

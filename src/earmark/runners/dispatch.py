@@ -164,7 +164,7 @@ class Dispatcher:
             job = new_job
             await self._on_disk_thread(self._budget.settle, number, "billed", job)
 
-        call = Call(pcm, rate_hz, task.language, job, submitted, self._secrets, task.script)
+        call = Call(pcm, rate_hz, task.language, job, submitted, self._secrets, task.script, task.columns)
         deadline_s = self._engine.deadline_s(self._engine.longest_call_s(len(pcm) / rate_hz, task.script))
         fault: Fault | None = None
         self._lags_s[number], started = 0.0, time.monotonic()

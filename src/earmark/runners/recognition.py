@@ -61,7 +61,7 @@ def in_working_directory(written: str | Path) -> Path:
 
 def _recognize(engine: Local, recognizer: Recognizer, task: Task) -> Outcome:
     pieces = [task.pcm] if task.cuts is None else [task.pcm[start:end] for start, end in task.cuts]
-    requests = [Request(from_pcm(pcm), task.rate_hz, task.language, _seed(pcm, task)) for pcm in pieces]
+    requests = [Request(from_pcm(pcm), task.rate_hz, task.language, _seed(pcm, task), task.columns) for pcm in pieces]
     started = time.perf_counter()
     try:
         responses = list(map(recognizer, requests))

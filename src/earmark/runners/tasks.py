@@ -4,8 +4,8 @@ import json
 import platform
 import re
 import uuid
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self
 
@@ -35,6 +35,7 @@ class Task:
     cuts: list[tuple[int, int]] | None
     take: int = 1
     script: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

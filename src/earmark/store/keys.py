@@ -12,9 +12,16 @@ from earmark.store.journal import Use
 
 
 def hypothesis_key(
-    identity: str, audio_sha256: str, language: str, cuts: str | None, script: str | None, take: int
+    identity: str,
+    audio_sha256: str,
+    language: str,
+    cuts: str | None,
+    script: str | None,
+    take: int,
+    given: str | None = None,
 ) -> str:
-    return digest(identity, audio_sha256, language, script or cuts, take)[:32]
+    """Return an answer's key. `given` holds the clip's columns that the engine reads, if it reads any."""
+    return digest(identity, audio_sha256, language, script or cuts, take, *([given] if given else []))[:32]
 
 
 def piece_key(key: str, index: int) -> str:
