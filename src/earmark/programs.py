@@ -34,7 +34,7 @@ class Declared(Settings):
     """Requires `revision` or `files`. Without either, stored results would be reused after the program changes."""
 
     revision: str | None = None
-    files: list[str] = Field(default_factory=list)  # scripts and weights that affect the output
+    files: list[str] = Field(default_factory=list)  # scripts, weights and folders of them that affect the output
 
     @model_validator(mode="after")
     def _has_revision_or_files(self) -> Self:
@@ -48,16 +48,36 @@ class Declared(Settings):
     def located(self, locate: Locate) -> dict[str, Path]:
         files = {name: locate(name) for name in self.files}
         for file in files.values():
-            if not file.is_file():
-                raise Absent(f"No file at {file}, which is listed under `files`. Correct the path.")
+            if file.is_dir() and locate(".").resolve().is_relative_to(file.resolve()):
+                raise BadInput(f"{file}, under `files`, holds the workspace, which every run changes. List its parts.")
+            if not (file_states.files_in(file) if file.is_dir() else file.is_file()):
+                raise Absent(
+                    f"No file at {file}, which is listed under `files`. "
+                    "Correct the path, or get a DVC output with `dvc pull` or `earmark run`."
+                )
         return files
 
     def files_digest(self, locate: Locate) -> str:
-        return digest(list(map(file_states.checksum, self.located(locate).values())))
+        return digest(list(map(_checksum, self.located(locate).values())))
 
     def command_digest(self, command: Sequence[str]) -> str:
         """Hash the command, since identities are published and may hold no paths. Listed files count by position."""
         return digest([self.files.index(each) if each in self.files else each for each in command])
+
+
+def _checksum(path: Path) -> str | dict[str, str]:
+    if path.is_dir():
+        return {name: file_states.checksum(file) for name, file in file_states.files_in(path).items()}
+    return file_states.checksum(path)
+
+
+def expanded(names: Sequence[str], locate: Locate) -> dict[str, Path]:
+    """Return the listed files by name, present or not, with each folder replaced by the files in it."""
+    found: dict[str, Path] = {}
+    for name in names:
+        inside = file_states.files_in(path) if (path := locate(name)).is_dir() else {}
+        found |= {f"{Path(name).as_posix()}/{each}": file for each, file in inside.items()} or {name: path}
+    return found
 
 
 def changed_during_run(file: Path) -> str:

@@ -25,6 +25,17 @@ STAGES = {
 Locate = Callable[[str | Path], Path]
 
 
+def project_of(folder: Path) -> Path:
+    """Return the root of the DVC project that a folder is in, or else the folder."""
+    return next((each for each in (folder, *folder.parents) if (each / ".dvc").is_dir()), folder)
+
+
+def _is_workspace(folder: Path) -> bool:
+    """Many DVC projects have a params.yaml and a conf/ of their own."""
+    marks = ("conf/methodology", "conf/terms.txt")
+    return (folder / "params.yaml").is_file() and any((folder / mark).exists() for mark in marks)
+
+
 @dataclass(frozen=True)
 class _Place:
     path: str
@@ -60,12 +71,21 @@ class Workspace:
     forgotten = _Place("data/forgotten", shared=True)
     state = _Place(".earmark", shared=True)
 
+    @property
+    def project(self) -> Path:
+        """The folder that holds .dvc. It is above `root` where the workspace has joined a DVC project."""
+        return project_of(self.root)
+
     @classmethod
     def find(cls) -> Self:
         for folder in (Path.cwd(), *Path.cwd().parents):
-            if (folder / "params.yaml").is_file() and (folder / "conf").is_dir():
+            if _is_workspace(folder):
                 main = Path(os.environ.get("DVC_ROOT", folder)).resolve()
-                return cls(folder, main if folder.is_relative_to(main / ".dvc") else folder)
+                is_copy = folder.is_relative_to(main / ".dvc")
+                return cls(folder, main / folder.relative_to(project_of(folder)) if is_copy else folder)
+        with suppress(OSError):
+            if below := next(filter(_is_workspace, sorted(Path.cwd().iterdir())), None):
+                raise BadInput(f"This folder is no Earmark workspace, but {below.name} is one. Go into it.")
         raise BadInput("This folder is no Earmark workspace. Make one with `earmark init DIR`, and go into it.")
 
     @classmethod

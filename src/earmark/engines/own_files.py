@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from earmark.corpora.base import visible
 from earmark.engines.base import Engine
 from earmark.engines.model_files import FromFiles, matching
 from earmark.engines.whisper import FasterWhisper
+from earmark.io.file_states import files_in
 from earmark.programs import Declared
 from earmark.workspace import Locate
 
@@ -54,4 +54,4 @@ def files_under(engine: Engine, paths: dict[str, Path]) -> dict[str, Path]:
 def _model_files(engine: Engine, folder: Path) -> Iterable[Path]:
     if isinstance(engine, FromFiles | FasterWhisper):
         return matching(folder, [*engine.patterns(), *NAMED_ELSEWHERE])
-    return (file for file in visible(folder, "**/*") if file.is_file() and "__pycache__" not in file.parts)
+    return files_in(folder).values()

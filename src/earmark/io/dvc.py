@@ -7,19 +7,40 @@ import sys
 import sysconfig
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from earmark.errors import EarmarkError
 
 CALLER = "EARMARK_CALLER_PID"
+# Under this key of its `meta`, the plan stage lists the dependencies that Earmark wrote for the study.
+STUDY_DEPS = "deps_of_the_study"
 # This is set once the process has received Ctrl-C.
 INTERRUPTED = threading.Event()
 
 
+def study_deps(folder: Path) -> list[str]:
+    """Return the outputs of other stages that dvc.yaml declares for the study."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    with suppress(OSError, YAMLError, LookupError, TypeError):  # DVC itself reports a broken file
+        if STUDY_DEPS.encode() in (content := (folder / "dvc.yaml").read_bytes()):
+            return list(YAML(typ="safe").load(content)["stages"]["plan"]["meta"][STUDY_DEPS])
+    return []
+
+
 def dvc_repro(folder: Path, *arguments: str, stdout: int | None = None) -> None:
     """Run `dvc repro` with this installation's scripts first on PATH, so that the stages need no active venv."""
+    plan_alone = arguments[:2] == ("--single-item", "plan") and "--allow-missing" not in arguments
+    if plan_alone and not all((folder / each).exists() for each in study_deps(folder)):
+        # The manifest stands in for a model that was not pulled. The option would skip later stages, so they run apart.
+        dvc_repro(folder, "--single-item", "plan", "--allow-missing", stdout=stdout)
+        if not arguments[2:]:
+            return
+        arguments = ("--single-item", *arguments[2:])
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-    environment = os.environ | {"PATH": path, CALLER: str(os.getpid())}
+    environment = os.environ | {"PATH": path, CALLER: str(os.getpid()), "DVC_NO_ANALYTICS": "1"}
     # Without -P, a dvc.py in the workspace would run in place of DVC.
     command = [sys.executable, "-P", "-m", "dvc", "repro", *arguments]
     if subprocess.run(command, cwd=folder, env=environment, stdout=stdout, check=False).returncode:

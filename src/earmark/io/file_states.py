@@ -1,5 +1,6 @@
 """Uses a file's metadata to tell that it is unchanged, so that it need not be read again."""
 
+import os
 import re
 import time
 from collections.abc import Callable, Iterable
@@ -71,6 +72,23 @@ def _checksum_via_cache(path: Path, before: str) -> str:
     return found
 
 
+def files_in(folder: Path) -> dict[str, Path]:
+    """Return a folder's files by their relative paths, through links too, without hidden files and Python's caches."""
+    found: dict[str, Path] = {}
+
+    def walk(place: Path, prefix: str, above: set[Path]) -> None:
+        for name in sorted(os.listdir(place)):  # noqa: PTH208 (names sort alike on every system)
+            if name.startswith((".", "~$")) or name == "__pycache__":
+                continue
+            if (path := place / name).is_file():
+                found[prefix + name] = path
+            elif path.is_dir() and path.resolve() not in above:
+                walk(path, f"{prefix}{name}/", above | {path.resolve()})
+
+    walk(folder, "", {folder.resolve()})
+    return found
+
+
 def save_checksums(file: Path, under: Path | None = None) -> None:
     """Save the checksums that this process knows, or those under one folder, so that small files are skipped too."""
     # Paths are saved only as digests, since a file may be named after a person who is later forgotten.
@@ -86,7 +104,10 @@ def recall_checksums(file: Path) -> None:
 
 
 class Watch:
-    """Notices that one of some files is written, replaced or removed, even if it is then put back."""
+    """Notices that one of some files is written, replaced or removed, even if it is then put back.
+
+    A folder stands for the files in it, and changes too when it gains one.
+    """
 
     def __init__(self, files: Iterable[Path]) -> None:
         self._states = {file: _state_with_links(file) for file in files}
@@ -95,6 +116,8 @@ class Watch:
         return next((file for file, old in self._states.items() if _state_with_links(file) != old), None)
 
 
-def _state_with_links(file: Path) -> tuple[str, list[int]]:
+def _state_with_links(file: Path) -> object:
     """Return the file's state and the ctime of each link in its path, since `current -> v1` can be repointed."""
+    if file.is_dir():
+        return {name: _state_with_links(each) for name, each in files_in(file).items()}
     return state(file), [each.lstat().st_ctime_ns for each in (file, *file.parents) if each.is_symlink()]

@@ -11,7 +11,7 @@ from earmark.config.planned import plan_id, transcribe_plan
 from earmark.errors import BadInput, EarmarkError, explained
 from earmark.io.git import git
 from earmark.methodologies import detectors
-from earmark.pipeline import plan
+from earmark.pipeline import plan, upstream
 from earmark.pipeline.score import inputs
 from earmark.results.opening import CURRENT, fetch
 from earmark.results.result import Result
@@ -56,16 +56,23 @@ def check_for_gate(baseline: Result, candidate: Result) -> None:
 
 
 def _problems_of_revision(workspace: Workspace, result: Result) -> list[str]:
-    """Plan the revision in a copy, as DVC does for an experiment. Files that are not in git are today's."""
+    """Plan the revision in a copy, as DVC does for an experiment.
+
+    Its engines and conditions get the DVC outputs that it records. Other files that are not in git are today's.
+    """
     commit = result.origin["git_commit"]
     with TemporaryDirectory() as scratch:
-        copy, archive = Workspace(Path(scratch, "copy"), workspace.home), Path(scratch, "copy.tar")
+        whole, archive = Path(scratch, "copy"), Path(scratch, "copy.tar")
+        top = Path(git(workspace.root, "rev-parse", "--show-toplevel") or workspace.root)
+        copy = Workspace(whole / workspace.root.relative_to(top), workspace.home)
         try:
-            git(workspace.root, "archive", "--output", str(archive), commit)
+            git(top, "archive", "--output", str(archive), commit)
             with tarfile.open(archive) as files:
-                files.extractall(copy.root, filter="tar")
+                files.extractall(whole, filter="tar")
             fetch(workspace, commit, ["data/manifest", "data/plan/transcribe.json"], copy.root)
             chosen, then = params.load(copy.params), transcribe_plan(copy, masked=True)["engines"]
+            if models := upstream.models_to_fetch(copy, chosen):
+                fetch(workspace, commit, models, copy.root, "model files")
             now = plan.check(copy, chosen, download=False, quick=True)
             # A collector that Earmark has changed since is no change to that revision's study.
             engines = {

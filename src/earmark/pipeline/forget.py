@@ -36,7 +36,8 @@ the same at its next run.
 
 This remains, since Earmark cannot reach it:
 - DVC remotes keep whatever was pushed. After the push, `dvc gc --workspace --cloud` deletes all that the current \
-commit does not use, so the data of earlier commits and other branches goes too. Add `--all-branches` once every \
+commit does not use, so the data of earlier commits and other branches goes too, for every pipeline of the DVC \
+project. Add `--all-branches` once every \
 branch has this commit. A bucket with versioning keeps old versions until you delete those.
 - Colleagues' clones, until they pull this commit and run `earmark run`.
 - Your own files: the corpus, imported files, and any corpus unpacked in Earmark's cache. A name or id in a \

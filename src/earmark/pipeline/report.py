@@ -9,7 +9,14 @@ from earmark.io.file_states import checksum
 from earmark.io.git import git
 from earmark.results import history
 from earmark.results.result import Origin, Result
-from earmark.workspace import Workspace
+from earmark.workspace import STAGES, Workspace
+
+# What Earmark itself writes is no change to the code, the config or the models.
+WRITTEN = [
+    "dvc.lock",
+    *(f"data/{name}" for name in ("answers", "forgotten", "metrics.json", "plots.json", ".gitignore")),
+    *(f"data/{name}" for names in STAGES.values() for name in names),
+]
 
 
 def report(workspace: Workspace, result: Result) -> int:
@@ -24,8 +31,8 @@ def report(workspace: Workspace, result: Result) -> int:
 
     origin = Origin(experiment=None if workspace.root == workspace.home else os.environ.get("DVC_EXP_NAME", "unnamed"))
     if commit := git(workspace.root, "rev-parse", "HEAD"):
-        # What the pipeline itself writes is no change to the code or the config.
-        changes = git(workspace.root, "status", "--porcelain", "--", ".", ":!dvc.lock", ":!data")
+        others = [":/", *(f":!{name}" for name in WRITTEN)]
+        changes = git(workspace.root, "status", "--porcelain", "--untracked-files=all", "--", *others)
         origin["git_commit"], origin["git_dirty"] = commit, "true" if changes else "false"
     history.refill(workspace)
     history.keep(workspace, replace(result, origin=origin))

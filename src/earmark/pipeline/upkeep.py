@@ -51,6 +51,8 @@ def erase(answers: Answers, forgotten: Forgotten, traces: Traces) -> None:
     journal.note(f"erased {forgotten.id}", done=False)
     recipes = traces.recipes  # read these now, since the tables that list them are about to be removed
     _save_manifest(workspace, Forgotten())  # this pins the joins before any row goes, and drops deleted studies
+    outputs = (workspace.root / "data" / name for names in STAGES.values() for name in names)
+    answers.cache.detach([*answers.files(), *(file for each in outputs for file in each.rglob("*"))], traces.cached)
     for path in traces.cached:
         answers.cache.remove(path)
     shards.keep_only(workspace.audio, shards.contents(workspace.audio).keys() - recipes)

@@ -1,5 +1,7 @@
 """Opening a result from wherever it is stored: the workspace, a file, a git revision or an MLflow run."""
 
+import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +10,7 @@ import polars as pl
 
 from earmark.errors import BadInput
 from earmark.io.digests import file_digest
-from earmark.io.git import git
+from earmark.io.git import commit_of
 from earmark.io.parquet import Table, read_table
 from earmark.results.result import CLIPS, STUDY, SUMMARY, Origin, Result, read_study
 from earmark.schemas import MATERIAL
@@ -81,27 +83,31 @@ def _from_file(path: Path) -> Result:
 
 def _from_revision(revision: str, scratch: Path) -> Result:
     workspace = Workspace.find()
-    commit = git(workspace.root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-    if not commit:
-        raise NoSuchRevision(f"git knows no revision '{revision}'. See `git log`.")
+    if not (commit := commit_of(workspace.root, revision)):
+        raise NoSuchRevision(
+            f"git knows no revision '{revision}'. See `git log`, or `dvc exp list --all-commits` for experiments."
+        )
     fetch(workspace, commit, [f"data/scores/{name}" for name in (CLIPS, STUDY, SUMMARY)], scratch)
     found = _from_file(scratch / "data/scores")
     return replace(found, label=f"revision-{commit[:8]}", origin=Origin(git_commit=commit))
 
 
-def fetch(workspace: Workspace, commit: str, paths: list[str], folder: Path) -> None:
-    """Copy files or folders of the pipeline's outputs, as a commit records them, to the same paths under `folder`."""
+def fetch(workspace: Workspace, commit: str, paths: list[str], folder: Path, what: str = "scores") -> None:
+    """Copy DVC outputs, as a commit records them, to the same paths from `folder` as they have from the workspace."""
     from dvc.api import DVCFileSystem
 
+    project = workspace.project
     try:
-        files = DVCFileSystem(str(workspace.root), rev=commit)
-        for name in (name for path in paths for name in (files.find(path) if files.isdir(path) else [path])):
-            target = folder / name.lstrip("/")
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(files.read_bytes(name))
+        files = DVCFileSystem(str(project), rev=commit)
+        for path in (f"/{Path(os.path.relpath(workspace.root / each, project)).as_posix()}" for each in paths):
+            for name in files.find(path) if files.isdir(path) else [path]:
+                target = folder / os.path.relpath(project / name.lstrip("/"), workspace.root)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with files.open(name, "rb") as source, target.open("wb") as copy:
+                    shutil.copyfileobj(source, copy)
     except Exception as error:  # DVC lets each remote's own errors through
         raise BadInput(
-            f"The scores of revision {commit[:8]} are not on this machine ({type(error).__name__}). Check that it "
+            f"The {what} of revision {commit[:8]} are not on this machine ({type(error).__name__}). Check that it "
             "holds dvc.lock, and run `dvc fetch --all-commits` if they are only in a remote."
         ) from None
 

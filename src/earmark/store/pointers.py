@@ -3,7 +3,8 @@
 import hashlib
 import json
 import logging
-from collections.abc import Collection
+import shutil
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,20 @@ from ruamel.yaml import YAML
 
 from earmark.io.files import replacing, scratch_for
 from earmark.tables import read_yaml
-from earmark.workspace import STAGES
+from earmark.workspace import STAGES, project_of
 
 POINTER = "outs:\n- md5: {md5}\n  size: {size}\n  hash: md5\n  path: {name}\n"
 
 
 class Cache:
-    """The DVC cache of a project. Outside a DVC project it holds nothing."""
+    """The cache of the DVC project that a folder is in. Outside a DVC project it holds nothing."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, folder: Path) -> None:
         from dvc.config import Config
         from dvc_data.hashfile.db.local import LocalHashFileDB
         from dvc_objects.fs.local import localfs
 
+        root = project_of(folder)
         self._exists = (root / ".dvc").is_dir()
         settings = Config(str(root / ".dvc"))["cache"] if self._exists else {}
         self.folder = Path(settings.get("dir") or root / ".dvc/cache", "files/md5")
@@ -46,8 +48,17 @@ class Cache:
         """Remove a file, its pointer and its copy in the cache."""
         pointer_of(file).unlink(missing_ok=True)
         if file.exists():
-            self.remove(self.path(md5_of(file)))
-            self.remove(file)
+            cached = self.path(md5_of(file))
+            self.remove(file)  # first, since it may be a link to the cache
+            self.remove(cached)
+
+    @staticmethod
+    def detach(files: Iterable[Path], objects: Collection[Path]) -> None:
+        """Replace links to these objects with copies. DVC makes such links under `cache.type = symlink`."""
+        targets = {each.resolve() for each in objects}
+        for link in [file for file in files if file.is_symlink() and file.resolve() in targets]:
+            with replacing(link) as scratch:
+                shutil.copyfile(link, scratch)
 
     @staticmethod
     def remove(path: Path) -> None:
@@ -84,11 +95,11 @@ def record_outputs(root: Path) -> None:
 
     Unlike `dvc commit`, this leaves the recorded dependencies as they are, so an outdated stage stays outdated.
     """
-    if (locked := locked_stages(root).keys() & STAGES.keys()) and (root / ".dvc").is_dir():
+    if (locked := locked_stages(root).keys() & STAGES.keys()) and (project_of(root) / ".dvc").is_dir():
         from dvc.repo import Repo
 
         logging.getLogger("dvc").setLevel(logging.ERROR)
-        with Repo(str(root)) as repo, repo.lock:
+        with Repo(str(project_of(root))) as repo, repo.lock:
             for stage in (repo.stage.load_one(str(root / "dvc.yaml"), name) for name in sorted(locked)):
                 stage.save_outs(allow_missing=True)
                 stage.commit(allow_missing=True, relink=False)
@@ -100,10 +111,10 @@ def record_as_not_run(root: Path, stages: Collection[str]) -> None:
 
     A stage with no record at all would make `dvc pull` fail.
     """
-    if not (stages and (root / ".dvc").is_dir()):
+    if not (stages and (project_of(root) / ".dvc").is_dir()):
         return
     lock: Any = read_yaml(root / "dvc.lock", "rt") if (root / "dvc.lock").exists() else {"schema": "2.0", "stages": {}}
-    with scratch_for(root / ".dvc/tmp/empty") as listing:
+    with scratch_for(project_of(root) / ".dvc/tmp/empty") as listing:
         listing.write_bytes(b"[]")
         Cache(root).add(listing, empty := f"{md5_of(listing)}.dir")
     for name in stages:

@@ -33,7 +33,7 @@ from earmark.io import file_states
 from earmark.io.digests import digest
 from earmark.io.progress import progress
 from earmark.pipeline.planning.moves import moved_clips
-from earmark.programs import Declared
+from earmark.programs import Declared, expanded
 from earmark.schemas import CLIPS, Values
 from earmark.settings import build
 from earmark.store.forgotten import Source
@@ -83,7 +83,7 @@ class Sources:
         if not step.files:
             return step.files_digest(self._locate)
         key = f"files:{digest(step.model_dump(mode='json', exclude={'baseline', 'timeout_s'}))}"
-        paths = {each: self._locate(each) for each in step.files}
+        paths = expanded(step.files, self._locate)
         try:
             found = step.files_digest(self._locate)
         except Absent as error:

@@ -1,0 +1,152 @@
+"""Joining the DVC graph: the outputs of other stages that a study names are dependencies of `plan`."""
+
+import io
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from earmark.config import consent
+from earmark.config.params import Params
+from earmark.config.study import Study, load_study
+from earmark.errors import BadInput
+from earmark.io.dvc import STUDY_DEPS, dvc_repro, study_deps
+from earmark.io.files import replacing
+from earmark.io.git import git
+from earmark.tables import read_yaml
+from earmark.workspace import STAGES, Workspace
+
+log = logging.getLogger(__name__)
+
+# The settings by which engines, conditions and corpora name files and folders.
+PATH_SETTINGS = ("files", "model", "listener", "source", "path", "root")
+
+
+def reproduce(workspace: Workspace, chosen: Params) -> None:
+    """Run the outdated stages whose outputs the study names, so that the study can be checked."""
+    if stages := sorted(set((_outputs(workspace, chosen) or {}).values())):
+        dvc_repro(workspace.root, *stages)
+
+
+def catch_up(workspace: Workspace, chosen: Params) -> None:
+    """Declare the dependencies from within `plan`. DVC has read dvc.yaml already, so run the new ones' stages here."""
+    if (stages := declare(workspace, chosen)) and "DVC_STAGE" in os.environ and not consent.is_withheld():
+        dvc_repro(workspace.root, *stages)
+
+
+def declare(workspace: Workspace, chosen: Params) -> list[str]:
+    """Write the dependencies into dvc.yaml, beside any of the user's own. Return the stages behind the new ones."""
+    outputs, before = _outputs(workspace, chosen), study_deps(workspace.root)
+    if outputs is None or sorted(outputs) == before:
+        return []
+    pipeline = read_yaml(file := workspace.root / "dvc.yaml", "rt")
+    plan = pipeline["stages"]["plan"]
+    own = [each for each in plan.get("deps") or [] if each not in before]
+    if (ours := sorted(outputs.keys() - map(str, own))) == before:
+        return []
+    meta = {key: value for key, value in (plan.get("meta") or {}).items() if key != STUDY_DEPS}
+    plan["deps"], plan["meta"] = [*own, *ours], meta | ({STUDY_DEPS: ours} if ours else {})
+    for key in (key for key in ("deps", "meta") if not plan[key]):
+        del plan[key]
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 1 << 20
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump(pipeline, text)
+    with replacing(file) as scratch:
+        scratch.write_bytes(text.getvalue().encode())
+    if new := [each for each in ours if each not in before]:
+        log.info("The study uses the DVC outputs %s, so dvc.yaml now depends on them.", ", ".join(new))
+    return sorted({outputs[each] for each in new})
+
+
+def models_to_fetch(workspace: Workspace, chosen: Params) -> list[str]:
+    """Return the parts of the declared dependencies that engines and conditions use. A corpus may be too large."""
+    if not (declared := [_absolute(workspace, each) for each in study_deps(workspace.root)]):
+        return []
+    study = load_study(workspace.conf, chosen.study, chosen.overrides)
+    named = _paths(workspace, _engines_and_conditions(study))
+    inner = {max(path, output) for path in named for output in declared if _overlap(path, output)}
+    return sorted(_relative(workspace, path) for path in inner)
+
+
+def _outputs(workspace: Workspace, chosen: Params) -> dict[str, str] | None:
+    """Map each DVC output that the study uses to its stage, as a target. Return None if the study does not load."""
+    if not _has_other_stages(workspace):
+        return {}
+    try:
+        study = load_study(workspace.conf, chosen.study, chosen.overrides)
+    except BadInput:  # planning the study reports it
+        return None
+    if not (named := _paths(workspace, [*_engines_and_conditions(study), *study.corpora.values()])):
+        return {}
+    return {
+        _relative(workspace, output): stage
+        for output, stage in _other_outputs(workspace).items()
+        if any(_overlap(path, output) for path in named)
+    }
+
+
+def _has_other_stages(workspace: Workspace) -> bool:
+    """Ask git first, since DVC takes most of a second to load."""
+    if not ((workspace.project / ".dvc").is_dir() and (file := workspace.root / "dvc.yaml").exists()):
+        return False
+    stages = (read_yaml(file) or {}).get("stages") or {}
+    patterns = [":/*dvc.yaml", ":/*.dvc", ":!dvc.yaml", ":!data/answers"]
+    others = git(workspace.root, "ls-files", "--cached", "--others", "--exclude-standard", "--", *patterns)
+    return "plan" in stages and (others != "" or bool(stages.keys() - STAGES.keys()))
+
+
+def _other_outputs(workspace: Workspace) -> dict[Path, str]:
+    """Leave out this pipeline's outputs and those that are made from them, which would form a cycle."""
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    logging.getLogger("dvc").setLevel(logging.ERROR)
+    try:
+        with Repo(str(workspace.project)) as repo:
+            graph = repo.index.graph
+    except DvcException as error:
+        raise BadInput(f"DVC cannot read the project in {workspace.project}: {error}") from None
+    file = workspace.root / "dvc.yaml"
+    later = [stage for stage in graph if Path(stage.path) == file and stage.name in STAGES]
+    for stage in later:
+        later += [each for each in graph.predecessors(stage) if each not in later]
+    found: dict[Path, str] = {}
+    for stage in (
+        each for each in graph if each not in later and not Path(each.path).is_relative_to(workspace.answers)
+    ):
+        name = getattr(stage, "name", None)  # a .dvc file has none
+        target = _relative(workspace, Path(stage.path)) + (f":{name}" if name else "")
+        found |= {Path(output.fs_path): target for output in stage.outs if output.is_in_repo}
+    return found
+
+
+def _engines_and_conditions(study: Study) -> list[object]:
+    return [*study.engines.values(), *(step for condition in study.conditions.values() for step in condition.parts())]
+
+
+def _paths(workspace: Workspace, parts: Iterable[object]) -> set[Path]:
+    paths = {_absolute(workspace, name) for part in parts for name in _names(part)}
+    # A folder that holds the workspace, such as a corpus's root, does not use every output in it.
+    return {path for path in paths if not workspace.root.is_relative_to(path)}
+
+
+def _names(part: object) -> Iterator[str]:
+    for value in (getattr(part, setting, None) for setting in PATH_SETTINGS):
+        values = [value.get("model")] if isinstance(value, dict) else value if isinstance(value, list) else [value]
+        yield from (str(each) for each in values if isinstance(each, str | Path))
+
+
+def _overlap(first: Path, second: Path) -> bool:
+    return first.is_relative_to(second) or second.is_relative_to(first)
+
+
+def _absolute(workspace: Workspace, written: str) -> Path:
+    """Links stay as they are, since DVC may check an output out as a link to its cache."""
+    return Path(os.path.normpath(workspace.root / Path(written).expanduser()))
+
+
+def _relative(workspace: Workspace, path: Path) -> str:
+    return Path(os.path.relpath(path, workspace.root)).as_posix()
