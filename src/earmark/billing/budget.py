@@ -116,7 +116,7 @@ class Budget:
 
     def _granted(self, retry_failed: bool) -> Approval:
         approval, quote = self._ledger.approval(), self._quote
-        if approval and approval.plan == quote.plan and not approval.used_at:
+        if approval and approval.allows(quote.plan):
             check_cap(quote, approval.cap, retry_failed=retry_failed)
             return approval
         names = ", ".join(part.name for part in quote.gated(retry_failed=retry_failed))

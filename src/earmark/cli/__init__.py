@@ -11,6 +11,7 @@ import click
 from earmark.cli import (
     agents,
     comparing,
+    drifting,
     forgetting,
     importing,
     money,
@@ -34,6 +35,7 @@ COMMANDS = [
     stages.stage,
     comparing.compare,
     comparing.power,
+    drifting.drift,
     report.report,
     scoring.score,
     scoring.rescore,

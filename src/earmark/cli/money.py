@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 STDERR = 2
+DRIFT_CLIPS = 100
 
 
 def _listed(workspace: Workspace, choices: tuple[str, ...] = ()) -> tuple["Plan", list["Program"]]:
@@ -95,7 +96,7 @@ def plan(choices: tuple[str, ...]) -> None:
             click.echo(f"Not approved: read the programs above before you allow them. {step}")
         elif not quote.gated(retry_failed=True):
             click.echo("Nothing needs an approval. Next: `earmark run`.")
-        elif approval and approval.plan == quote.plan and not approval.used_at:
+        elif approval and approval.allows(quote.plan):
             room = approval.cap - ledger.charged(approval.approval)[0]
             enough = room + TOLERANCE >= quote.estimate(retry_failed=not quote.gated(retry_failed=False))
             step = f"Next: `{_next(quote)}`." if enough else f"That is too little for the rest. {approve}"
@@ -108,18 +109,23 @@ def plan(choices: tuple[str, ...]) -> None:
 @click.option(
     "--max-cost", type=click.FloatRange(min=0), metavar="AMOUNT", help="In compute.currency. A cloud engine needs it."
 )
+@click.option("--drift", is_flag=True, help="Allow one `earmark drift` instead of a run.")
+@click.option("--clips", type=click.IntRange(min=1), metavar="N", help="With --drift: as for `earmark drift`.")
 @click.option("--yes", is_flag=True, help="Do not ask.")
-def approve(max_cost: float | None, yes: bool) -> None:
+def approve(max_cost: float | None, drift: bool, clips: int | None, yes: bool) -> None:
     """Allow the study's programs, and one run of exactly the current plan.
 
-    Retries and calls that may have been billed count toward the cap.
+    Retries and calls that may have been billed count toward the cap. If the study needs no approval and
+    `earmark drift` has just asked for one, that is approved.
     """
-    from earmark.billing.budget import check_cap
     from earmark.config import consent
+    from earmark.pipeline.drift import planned_check, waiting_clips
     from earmark.store.answers import open_answers
 
     if max_cost is not None and not math.isfinite(max_cost):
         raise BadInput("A cap must be an amount. Give --max-cost a number.")
+    if clips and not drift:
+        raise BadInput("--clips goes with --drift. To run fewer clips, set `clips` of the study's corpus.")
     workspace = Workspace.find()
     with own_turn(workspace), open_answers(workspace) as answers:
         if warning := answers.unpulled():
@@ -128,18 +134,46 @@ def approve(max_cost: float | None, yes: bool) -> None:
         if lacking and not (yes or click.confirm("Allow these programs to run here, with your rights?")):
             raise EarmarkError("Not approved.")
         consent.give(workspace, lacking)
-        quote = _quoted(workspace, planned, answers)
-        if not quote.gated(retry_failed=True):
-            done = "Approved the programs. Next: `earmark run`."
-            click.echo(done if lacking else "Nothing needs an approval, so none was recorded.")
-            return
-        if max_cost is None:
-            raise BadInput(f"This plan needs a cap. Give --max-cost AMOUNT, in {quote.currency}.")
-        check_cap(quote, max_cost, retry_failed=not quote.gated(retry_failed=False))
-        if not (yes or click.confirm(f"Allow one run of this plan, for up to {max_cost:g} {quote.currency}?")):
-            raise EarmarkError("Not approved.")
-        answers.journal.ledger.grant(quote.plan, max_cost)
-        click.echo(f"Approved one run, for up to {max_cost:g} {quote.currency}. Next: `{_next(quote)}`.")
+        if not drift:
+            quote = _quoted(workspace, planned, answers)
+            if quote.gated(retry_failed=True):
+                _grant(answers, quote, max_cost, "run", _next(quote), yes=yes)
+                return
+            if max_cost is None or not (clips := waiting_clips(workspace)):
+                done = "Approved the programs. Next: `earmark run`."
+                click.echo(done if lacking else "Nothing needs an approval, so none was recorded.")
+                return
+        clips = clips or DRIFT_CLIPS
+        with planned_check(answers, clips) as check:
+            show_drift_quote(check.quote, answers)
+            if check.quote.gated(retry_failed=False):
+                _grant(answers, check.quote, max_cost, "drift check", f"earmark drift{clips_option(clips)}", yes=yes)
+            else:
+                click.echo("This check for drift needs no approval, so none was recorded.")
+
+
+def _grant(answers: "Answers", quote: "Quote", max_cost: float | None, what: str, command: str, *, yes: bool) -> None:
+    from earmark.billing.budget import check_cap
+
+    if max_cost is None:
+        raise BadInput(f"This plan needs a cap. Give --max-cost AMOUNT, in {quote.currency}.")
+    check_cap(quote, max_cost, retry_failed=not quote.gated(retry_failed=False))
+    if not (yes or click.confirm(f"Allow one {what} of this plan, for up to {max_cost:g} {quote.currency}?")):
+        raise EarmarkError("Not approved.")
+    answers.journal.ledger.grant(quote.plan, max_cost)
+    click.echo(f"Approved one {what}, for up to {max_cost:g} {quote.currency}. Next: `{command}`.")
+
+
+def show_drift_quote(quote: "Quote", answers: "Answers") -> None:
+    from earmark.billing.forecast import Forecast
+    from earmark.views.quote import quote_tables
+
+    click.echo("To check for drift:")
+    show(quote_tables(quote, answers.journal.ledger.totals(), Forecast({}, 0)))
+
+
+def clips_option(clips: int) -> str:
+    return "" if clips == DRIFT_CLIPS else f" --clips {clips}"
 
 
 def _next(quote: "Quote") -> str:

@@ -42,6 +42,9 @@ class Approval(NamedTuple):
     cap: float
     used_at: str | None
 
+    def allows(self, plan: str) -> bool:
+        return self.plan == plan and not self.used_at
+
 
 class NewCall(NamedTuple):
     """A call that is about to be made, as the ledger records it."""

@@ -1,0 +1,69 @@
+"""What `earmark drift` prints."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from rich.console import RenderableType
+
+from earmark.analysis.comparison import qualified, shown_verdict
+from earmark.errors import printable
+from earmark.schemas import Row
+from earmark.views.terminal import counted, line, percent, with_interval
+
+
+def drift_lines(runs: list[Row], margin: float | None, resumed_from: datetime | None) -> Iterator[RenderableType]:
+    if resumed_from:
+        yield line(f"This check was interrupted. Its earliest answers are of {resumed_from:%Y-%m-%d %H:%M} UTC.")
+    for run in runs:
+        yield line(f"\n{_name(run)}: {run['changed']} of {counted(run['compared'], 'answer')} changed.", "bold")
+        yield from map(line, _details(run))
+        if margin is not None or run["outcome"] == "regression":
+            yield line(_gate(run), "bold")
+    yield line("\nThe study still scores the first answers.")
+    if margin is None:
+        yield line("To require that the new ones are no worse, give --margin POINTS.")
+
+
+def why_undecided(run: Row) -> str:
+    if run["failed"]:
+        reason = f"failed on {counted(run['failed'], 'clip')} that it answered at first. Check again."
+    elif not run["compared"]:
+        reason = "has no first answers to compare with. Get them with `earmark run --retry-failed`."
+    elif run["changed"] and not run["gate"]:
+        reason = "has changed, and only clips with a transcript of their own can show whether for the worse."
+    else:
+        reason = "needs more clips or a wider margin. Raise --clips, or add clips to the study."
+    return printable(f"{_name(run)} {reason}")
+
+
+def _name(run: Row) -> str:
+    return f"{run['engine']}/{run['condition']} on {run['corpus']}"
+
+
+def _details(run: Row) -> Iterator[str]:
+    if "delta" in run and run["changed"]:
+        yield (
+            f"On {counted(run['clips'], 'clip')}, the WER went from {percent(run['baseline_wer'])}% to "
+            f"{percent(run['wer'])}%, a change of {with_interval(run, 'delta', signed=True)} points: "
+            f"{shown_verdict(run)}."
+        )
+    if run["without_reference"]:
+        bare = counted(run["without_reference"], "clip has", "clips have")
+        yield f"{bare} no reference, or one from a review, so there only the changes are counted."
+    if run["failed"]:
+        yield f"It failed on {counted(run['failed'], 'clip')} that it answered at first."
+    if run["failed_at_first"]:
+        yield f"It has no first answer for {counted(run['failed_at_first'], 'clip')}."
+
+
+def _gate(run: Row) -> str:
+    if not (gate := run["gate"]):
+        return f"Gate: {run['outcome']}."
+    if run["outcome"] == "no worse" and not (run["changed"] or run["failed"]):
+        return "Gate: no worse. The answers are the same."
+    lost = gate["failures_as_deletions"]
+    deleted = f", with {counted(lost, 'failed clip')} counted as deleted" if lost else ""
+    return (
+        f"Gate: {qualified(run['outcome'], gate['unit'])}. The change is {with_interval(gate, 'delta', signed=True)} "
+        f"points{deleted}, against a margin of {100 * gate['margin']:g}."
+    )
