@@ -30,8 +30,11 @@ def study_deps(folder: Path) -> list[str]:
     return []
 
 
-def dvc_repro(folder: Path, *arguments: str, stdout: int | None = None) -> None:
-    """Run `dvc repro` with this installation's scripts first on PATH, so that the stages need no active venv."""
+def dvc_repro(folder: Path, *arguments: str, stdout: int | None = None, theirs: bool = False) -> None:
+    """Run `dvc repro` with this installation's scripts first on PATH, so that the stages need no active venv.
+
+    With `theirs` the stages are the user's own, so the scripts go last, and `python` stays the user's.
+    """
     plan_alone = arguments[:2] == ("--single-item", "plan") and "--allow-missing" not in arguments
     if plan_alone and not all((folder / each).exists() for each in study_deps(folder)):
         # The manifest stands in for a model that was not pulled. The option would skip later stages, so they run apart.
@@ -39,7 +42,8 @@ def dvc_repro(folder: Path, *arguments: str, stdout: int | None = None) -> None:
         if not arguments[2:]:
             return
         arguments = ("--single-item", *arguments[2:])
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    folders = [sysconfig.get_path("scripts"), os.environ.get("PATH", "")]
+    path = os.pathsep.join(reversed(folders) if theirs else folders)
     environment = os.environ | {"PATH": path, CALLER: str(os.getpid()), "DVC_NO_ANALYTICS": "1"}
     # Without -P, a dvc.py in the workspace would run in place of DVC.
     command = [sys.executable, "-P", "-m", "dvc", "repro", *arguments]

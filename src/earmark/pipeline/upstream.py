@@ -27,13 +27,13 @@ PATH_SETTINGS = ("files", "model", "listener", "source", "path", "root")
 def reproduce(workspace: Workspace, chosen: Params) -> None:
     """Run the outdated stages whose outputs the study names, so that the study can be checked."""
     if stages := sorted(set((_outputs(workspace, chosen) or {}).values())):
-        dvc_repro(workspace.root, *stages)
+        dvc_repro(workspace.root, *stages, theirs=True)
 
 
 def catch_up(workspace: Workspace, chosen: Params) -> None:
     """Declare the dependencies from within `plan`. DVC has read dvc.yaml already, so run the new ones' stages here."""
     if (stages := declare(workspace, chosen)) and "DVC_STAGE" in os.environ and not consent.is_withheld():
-        dvc_repro(workspace.root, *stages)
+        dvc_repro(workspace.root, *stages, theirs=True)
 
 
 def declare(workspace: Workspace, chosen: Params) -> list[str]:
@@ -92,10 +92,12 @@ def _has_other_stages(workspace: Workspace) -> bool:
     """Ask git first, since DVC takes most of a second to load."""
     if not ((workspace.project / ".dvc").is_dir() and (file := workspace.root / "dvc.yaml").exists()):
         return False
-    stages = (read_yaml(file) or {}).get("stages") or {}
+    stages = pipeline.get("stages") if isinstance(pipeline := read_yaml(file), dict) else None
+    if not (isinstance(stages, dict) and isinstance(stages.get("plan"), dict)):
+        return False
     patterns = [":/*dvc.yaml", ":/*.dvc", ":!dvc.yaml", ":!data/answers"]
     others = git(workspace.root, "ls-files", "--cached", "--others", "--exclude-standard", "--", *patterns)
-    return "plan" in stages and (others != "" or bool(stages.keys() - STAGES.keys()))
+    return others != "" or bool(stages.keys() - STAGES.keys())
 
 
 def _other_outputs(workspace: Workspace) -> dict[Path, str]:

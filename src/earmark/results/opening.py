@@ -94,13 +94,15 @@ def _from_revision(revision: str, scratch: Path) -> Result:
 
 def fetch(workspace: Workspace, commit: str, paths: list[str], folder: Path, what: str = "scores") -> None:
     """Copy DVC outputs, as a commit records them, to the same paths from `folder` as they have from the workspace."""
-    from dvc.api import DVCFileSystem
+    from dvc.repo import Repo
 
     project = workspace.project
+    wanted = [f"/{Path(os.path.relpath(workspace.root / each, project)).as_posix()}" for each in paths]
     try:
-        files = DVCFileSystem(str(project), rev=commit)
-        for path in (f"/{Path(os.path.relpath(workspace.root / each, project)).as_posix()}" for each in paths):
-            for name in files.find(path) if files.isdir(path) else [path]:
+        # `DVCFileSystem(rev=…)` would take git's root for the project's, which may be a subfolder.
+        with Repo(str(project)) as repo, repo.switch(commit):
+            files = repo.dvcfs
+            for name in [name for path in wanted for name in (files.find(path) if files.isdir(path) else [path])]:
                 target = folder / os.path.relpath(project / name.lstrip("/"), workspace.root)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with files.open(name, "rb") as source, target.open("wb") as copy:
