@@ -1,3 +1,9 @@
+# `dvc params diff` and `dvc exp show` read these.
+params:
+  - params.yaml
+  - conf/config.yaml
+  - conf/study
+  - conf/methodology
 # Outputs persist because each stage builds on what it made before.
 stages:
   plan:

@@ -1,6 +1,7 @@
 """Commands that make, run and show studies."""
 
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -87,6 +88,8 @@ def new(
     **choices: Any,
 ) -> None:
     """Write conf/study/NAME.yaml and select it. The corpus's layout is recognized."""
+    from earmark.config import params
+    from earmark.config.study import load_study
     from earmark.pipeline import new_study
 
     choices["columns"] = {role: titles[-1] or None for role, titles in choices.pop("column").items()}
@@ -95,6 +98,7 @@ def new(
     with own_turn(workspace), new_study.making(workspace, name):
         study = new_study.draft_study(workspace, name, corpus, lang, engines, conditions, chosen, seed)
         selection = new_study.start_study(workspace, name, study, exclude_bad=exclude_bad)
+        params.offer(workspace.params, load_study(workspace.conf, name).settable)
     speakers, settings = selection["speaker"].drop_nulls().n_unique(), study["corpora"][name]
     click.echo(f"Read {settings['path']} as `{settings['kind']}`. Licence: {settings['licence'] or 'not recorded'}.")
     size = "meetings" if settings["kind"] == "meetings" else f"clips, {speakers} known speakers"
@@ -103,7 +107,11 @@ def new(
     click.echo(f"Wrote conf/study/{name}.yaml: {len(selection)} {size}. Next: `earmark run`.")
 
 
-choices_argument = click.argument("choices", metavar="[study=NAME] [KEY=VALUE]...", nargs=-1)
+def choices_argument(command: Callable[..., None]) -> Callable[..., None]:
+    multirun = click.option(
+        "-m", "--multirun", is_flag=True, expose_value=False, help="As in Hydra. A comma sweeps without it too."
+    )
+    return click.argument("choices", metavar="[study=NAME] [KEY=VALUE]...", nargs=-1)(multirun(command))
 
 
 def own_turn(workspace: Workspace) -> AbstractContextManager[object]:
@@ -135,6 +143,7 @@ def run(choices: tuple[str, ...], retry_failed: bool) -> None:
     """Record the choices in params.yaml, then run `dvc repro`.
 
     This runs the study's programs, which `earmark plan` lists. Overrides stay recorded until a study is named again.
+    A comma sweeps a setting, as in engines.NAME.options.beam_size=1,5.
     """
     workspace = Workspace.find()
     with own_turn(workspace):

@@ -4,10 +4,12 @@ import json
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -16,10 +18,10 @@ from yaml import YAMLError
 
 from earmark import credentials, environment
 from earmark.conditions.base import Condition
-from earmark.conditions.sweeps import expanded
 from earmark.config import interpolation
 from earmark.config.execution import Dask, Execution, Executor
-from earmark.config.overrides import group_of, names_in
+from earmark.config.overrides import SWEEP, alternatives, group_of, names_in
+from earmark.config.sweeps import LIMIT, Point, expanded
 from earmark.corpora.base import Corpus
 from earmark.engines.base import Engine
 from earmark.engines.imported import ImportedSystem
@@ -31,6 +33,7 @@ from earmark.settings import Settings, build
 from earmark.workspace import PRESETS
 
 NAME = re.compile(r"\w[\w-]{0,79}")
+SWEPT = ("engines", "conditions")
 # Hydra's settings for running an application. Nothing reads them here, and they are a third of the time to compose.
 UNUSED = [f"~hydra/{group}" for group in "output launcher sweeper help hydra_help hydra_logging job_logging".split()]
 
@@ -95,6 +98,8 @@ class Study(_General):
     corpora: dict[str, Corpus]
     variables: list[str]  # every environment variable that its settings read
     hidden: Hidden  # the variables' values that must not be stored
+    points: dict[str, Point] = Field(default={})  # how each engine came from an entry of the study
+    settable: Values = Field(default={})  # the settings that params.yaml lists; see `params.offer`
 
     @property
     def credits(self) -> list[Credit]:
@@ -111,9 +116,10 @@ class Study(_General):
     def labels(self) -> dict[str, Label]:
         labels: dict[str, Label] = {}
         for name, engine in self.engines.items():
-            own = self.hidden.masked(engine.label())
+            own, point = self.hidden.masked(engine.label()), self.points.get(name, Point(name, {}, {}))
             for take in self.takes(name):
-                labels[take] = {"family": take, "step": own["step"], "tags": own["tags"], "swept": {}}
+                family = point.family + take.removeprefix(name)
+                labels[take] = {"family": family, "step": own["step"], "tags": own["tags"], "swept": point.swept}
         return labels
 
 
@@ -131,8 +137,9 @@ def load_study(conf: Path, name: str, overrides: Sequence[str] = ()) -> Study:
         raise BadInput(f"{where}: list presets under `defaults`, as `- /{listed[0]}: [...]`.")
     composed = _Composed.parse(values, where)
     built: dict[str, dict[str, Any]] = {group: {} for group in GROUPS}
+    points = {group: expanded(group, getattr(composed, group), read.hidden(), where) for group in SWEPT}
     for group, singular in GROUPS.items():
-        entries = expanded(composed.conditions, where) if group == "conditions" else getattr(composed, group)
+        entries = {key: each.settings for key, each in points[group].items()} if group in SWEPT else composed.corpora
         for entry, settings in entries.items():
             check_name(entry, singular)
             if "kind" not in settings:
@@ -146,12 +153,31 @@ def load_study(conf: Path, name: str, overrides: Sequence[str] = ()) -> Study:
             raise BadInput(
                 f"{where}: conditions.{entry}: {unknown('baseline', condition.baseline, built['conditions'])}"
             )
-    validated: Values = dict(composed) | built
+    validated: Values = dict(composed) | built | {"points": points["engines"], "settable": _settable(points, built)}
     study = Study.model_construct(**validated, name=name, variables=sorted(read.variables), hidden=read.hidden())
     if taken := [take for engine in study.engines for take in study.takes(engine)[1:] if take in study.engines]:
         raise BadInput(f"{where}: '{taken[0]}' is the name of a take. Give this engine another.")
     environment.hide(study.hidden)
     return study
+
+
+def _settable(points: dict[str, dict[str, Point]], built: dict[str, Values]) -> Values:
+    """Return the settings that someone is likely to vary, as a tree whose leaves are None."""
+    engines: Values = {}
+    for name, point in points["engines"].items():
+        if isinstance(engine := built["engines"][name], Engine):
+            fixed = {"kind", "tags", "training_sets", *getattr(engine, "OPERATIONAL", ())}
+            own: Values = {key: None for key in type(engine).model_fields if key not in fixed}
+            for key in (key for key in own if isinstance(getattr(engine, key), dict)):
+                usual = engine.USUAL_OPTIONS if key == "options" else ()
+                own[key] = dict.fromkeys([*usual, *getattr(engine, key)]) or None
+            engines[point.family] = own
+    conditions = {
+        point.family: dict.fromkeys(numbers)
+        for point in points["conditions"].values()
+        if (numbers := [key for key, value in point.settings.items() if isinstance(value, int | float)])
+    }
+    return {key: each for key, each in {"engines": engines, "conditions": conditions}.items() if each} | {"seed": None}
 
 
 def _refuse_keys(values: Any, where: str) -> None:
@@ -193,8 +219,8 @@ def _compose(conf: Path, name: str, overrides: Sequence[str], where: str, read: 
             deletions = [each for each in overrides if each.startswith("~") and not group_of(each)]
             config = compose("config", [f"study='{name}'", *deletions, *UNUSED])
             OmegaConf.set_struct(config, False)
-            # Apply values with OmegaConf, since Hydra's grammar rejects an unquoted path with spaces or Cyrillic.
-            config.merge_with_dotlist(_choose(conf, config, name, [o for o in overrides if o not in deletions]))
+            for override in _choose(conf, config, name, [o for o in overrides if o not in deletions]):
+                _apply(config, override)
             _fill_in_steps(conf, config, name)
         values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         read.trace(config)
@@ -206,6 +232,28 @@ def _compose(conf: Path, name: str, overrides: Sequence[str], where: str, read: 
         raise BadInput(f"{where}: {reason}") from None
     except (HydraException, OmegaConfBaseException, YAMLError, OSError, UnicodeDecodeError, ValueError) as error:
         raise BadInput(f"{where}: {error}") from None
+
+
+def _apply(config: DictConfig, override: str) -> None:
+    """Set a value with OmegaConf, since Hydra's grammar rejects an unquoted path with spaces or Cyrillic."""
+    key, _, text = override.partition("=")
+    if key.partition(".")[0] not in SWEPT or key.count(".") < 2:
+        config.merge_with_dotlist([override])
+    elif re.fullmatch(r"(range|choice)\(.*\)", text):
+        swept = OverridesParser.create().parse_override(f"value={text}")
+        values = [getattr(each, "text", each) for each in islice(swept.sweep_iterator(), LIMIT + 1)]  # without quotes
+        OmegaConf.update(config, key, {SWEEP: values}, merge=False)
+    elif len(values := [_value(part) for part in alternatives(text)]) > 1:
+        OmegaConf.update(config, key, {SWEEP: values}, merge=False)
+    else:
+        OmegaConf.update(config, key, values[0], merge=isinstance(values[0], dict))
+
+
+def _value(text: str) -> Any:
+    if re.match(r"\{+[\w -]+\}", text):  # a placeholder, which YAML would read as a mapping
+        return text
+    values: Any = OmegaConf.to_container(OmegaConf.from_dotlist([f"value={text}"]))
+    return values["value"]
 
 
 def _choose(conf: Path, config: DictConfig, study: str, overrides: Sequence[str]) -> list[str]:

@@ -66,6 +66,8 @@ class Engine(Labelled):
     CONVERSES: ClassVar[bool] = False
     # Maps each module that the engine needs to the extra that installs it. Parsing stored responses needs none.
     NEEDS: ClassVar[dict[str, str]] = {}
+    # params.yaml lists these entries of `options` for `dvc exp run -S`, even if the study does not set them.
+    USUAL_OPTIONS: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def weights(self, locate: Locate, *, download: bool) -> Weights:
@@ -94,6 +96,11 @@ class Engine(Labelled):
     def identity(self) -> dict[str, Any]:
         """Return every setting that can change the transcript. It must hold no path, price or credential."""
         return self.identity_settings() | {"adapter_revision": self.REVISION}
+
+    @classmethod
+    def option_type(cls, name: str) -> Any:
+        """Return the type of an entry in `options`, if the engine knows it. A list of such values is then a sweep."""
+        return None
 
     def columns_read(self) -> list[str]:
         """Return the columns of a clip that its request holds. Their values are part of that clip's key."""

@@ -29,6 +29,12 @@ class FasterWhisper(Local):
     compute_type: Precision | None = None
     options: dict[str, Any] = Field(default_factory=dict)
 
+    USUAL_OPTIONS = ("beam_size", "best_of", "temperature", "condition_on_previous_text", "vad_filter", *PROMPTS[:2])
+
+    @classmethod
+    def option_type(cls, name: str) -> Any:
+        return whisper_options.type_of(name)
+
     @field_validator("options")
     @classmethod
     def _check_options(cls, options: dict[str, Any]) -> dict[str, Any]:

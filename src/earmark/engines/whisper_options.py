@@ -21,6 +21,10 @@ def typed(options: dict[str, Any]) -> dict[str, Any]:
     return {name: _typed(name, value) for name, value in options.items()}
 
 
+def type_of(name: str) -> Any:
+    return _parameters()[name].annotation if name in _parameters() else None
+
+
 def defaults() -> dict[str, Any]:
     """Return faster-whisper's defaults. They are cached per version of the code, since importing it is slow."""
     package = find_spec("faster_whisper")

@@ -18,7 +18,7 @@ from earmark.conditions.chain import Chain
 from earmark.conditions.command import Command
 from earmark.conditions.join import Join
 from earmark.config import consent, planned, study_file
-from earmark.config.params import Params
+from earmark.config.params import Params, offer
 from earmark.config.planned import PlannedEngine, PreparePlan, ScorePlan, Traits, TranscribePlan
 from earmark.config.study import Study, load_study
 from earmark.corpora.imported import ImportedReferences
@@ -70,6 +70,7 @@ class Plan:
     unchecked: list[str]  # a sentence for each listed file or corpus that this machine lacks
     programs: list[consent.Program]
     variables: dict[str, str]  # each environment variable that the study reads, and what for
+    settable: Values
 
 
 @environment.masking_errors()
@@ -173,6 +174,7 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
         unchecked=sources.unchecked,
         programs=consent.programs_of(study, workspace),
         variables=_variables(study),
+        settable=study.settable,
     )
 
 
@@ -230,6 +232,7 @@ def write(plan: Plan, workspace: Workspace) -> None:
     upgrade.upgrade_manifest(workspace, plan.manifest)
     plan.manifest.save(plan.transcribe["study"])
     write_for_stages(plan, workspace, mark)
+    offer(workspace.params, plan.settable)
 
 
 def _must_transcribe_again(journal: Journal, workspace: Workspace) -> bool:

@@ -5,6 +5,7 @@ in the tables of hypotheses and of scores, and imported transcripts in files of 
 """
 
 import io
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from earmark.io.files import replacing
 from earmark.io.parquet import Table, read_table
 from earmark.results import history
 from earmark.results.result import PREDICTORS, Result
-from earmark.schemas import Row, completed
+from earmark.schemas import GROUPS, Row, completed
 from earmark.scoring.clips import STORED
 from earmark.store import imports
 from earmark.store.answers import FORMAT_2_DEPENDENCY
@@ -39,17 +40,41 @@ def upgrade_store(workspace: Workspace, journal: Journal) -> None:
 
 
 def _upgrade_pipeline(workspace: Workspace) -> None:
-    if not (file := workspace.root / "dvc.yaml").exists() or FORMAT_2_DEPENDENCY in read_text(file):
+    if not (file := workspace.root / "dvc.yaml").exists():
         return
-    pipeline = read_yaml(file, "rt")
-    if isinstance(needs := ((pipeline or {}).get("stages") or {}).get("transcribe", {}).get("deps"), list):
-        needs.insert(0, FORMAT_2_DEPENDENCY)
+    written = read_text(file)
+    # A workspace has the folders of its own presets only once it needs them, and DVC warns of one that is absent.
+    configs = ["params.yaml", *(f"conf/{name}" for name in ("config.yaml", "study", "methodology", *GROUPS))]
+    pipeline = read_yaml(file, "rt") or {}
+    listed = pipeline.get("params") or []
+    lacking = [name for name in configs if (workspace.root / name).exists() and name not in listed]
+    _point_hydra_at_params(workspace, released="conf/config.yaml" in lacking)
+    if FORMAT_2_DEPENDENCY in written and not lacking:
+        return
+    if isinstance(needs := (pipeline.get("stages") or {}).get("transcribe", {}).get("deps"), list):
+        if FORMAT_2_DEPENDENCY not in written:
+            needs.insert(0, FORMAT_2_DEPENDENCY)
+        pipeline["params"] = [*listed, *lacking]
         yaml, text = YAML(), io.StringIO()
         yaml.width = 1 << 20
         yaml.indent(mapping=2, sequence=4, offset=2)
         yaml.dump(pipeline, text)
         with replacing(file) as scratch:
             scratch.write_bytes(text.getvalue().encode())
+
+
+def _point_hydra_at_params(workspace: Workspace, *, released: bool) -> None:
+    """Have DVC's Hydra composition start from params.yaml. By default it would replace that file with conf/config.yaml.
+
+    The config of a project that the workspace has joined is changed only once it mentions Hydra.
+    """
+    if not (file := workspace.root / ".dvc/config").exists():
+        return
+    text, section = read_text(file), "[hydra]\n    config_dir = .\n    config_name = params"
+    if (released or "[hydra]" in text) and not re.search(r"config_(dir|name|module)", text):
+        text = text.replace("[hydra]", section) if "[hydra]" in text else f"{text.rstrip()}\n{section}\n"
+        with replacing(file) as scratch:
+            scratch.write_bytes(text.encode())
 
 
 def _upgrade_answers(workspace: Workspace, journal: Journal) -> None:

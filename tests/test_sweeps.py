@@ -1,0 +1,230 @@
+"""Sweeps, checkpoints, a clip's columns in prompts and commands, and DVC's experiments."""
+
+import csv
+import io
+import json
+import re
+import shlex
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from conftest import REPOSITORY
+
+from earmark.config import params
+from earmark.config.planned import engine_identity
+from earmark.config.study import Study, load_study
+from earmark.engines.base import Request
+from earmark.errors import BadInput
+from earmark.pipeline.current import outdated
+from earmark.settings import build
+from earmark.workspace import Workspace
+
+TINY = "engines.whisper-tiny"
+ENTRY = "{kind: tones, model: model.txt}"
+
+
+def study_of(bench, *overrides, engine=ENTRY):
+    text = (bench.root / "conf/study/calls.yaml").read_text()
+    (bench.root / "conf/study/other.yaml").write_text(text.replace(f"tones: {ENTRY}", f"x: {engine}"))
+    return load_study(bench.root / "conf", "other", overrides)
+
+
+@pytest.mark.parametrize(
+    ("override", "values"),
+    [
+        ("beam_size=1,5", {"-beam_size-1": 1, "-beam_size-5": 5}),
+        ("beam_size=[1,5]", {"-beam_size-1": 1, "-beam_size-5": 5}),
+        ("beam_size=range(1,3)", {"-beam_size-1": 1, "-beam_size-2": 2}),
+        ("vad_filter=true,false", {"-vad_filter-true": True, "-vad_filter-false": False}),
+        ("temperature=[0,0.2]", {"": [0, 0.2]}),
+        ("temperature=0,0.2", {"-temperature-0": 0, "-temperature-0p2": 0.2}),
+        ("temperature=[[0],[0,0.2]]", {"-temperature-0": [0], "-temperature-0-0p2": [0, 0.2]}),
+        ("initial_prompt=[null,a b]", {"-initial_prompt-none": None, "-initial_prompt-a-b": "a b"}),
+        ("initial_prompt=Hello, it's me", {"": "Hello, it's me"}),
+        ("hotwords='a,b'", {"": "a,b"}),
+        ("hotwords={queue} desk", {"": "{queue} desk"}),
+        ("hotwords=choice('a,b',c)", {"-hotwords-a-b": "a,b", "-hotwords-c": "c"}),
+    ],
+)
+def test_each_point_is_named_by_its_value_and_is_the_engine_written_by_hand(bench, override, values):
+    engines = study_of(bench, "engines=whisper-tiny", f"{TINY}.options.{override}").engines
+    assert list(engines) == [f"whisper-tiny{suffix}" for suffix in values]
+    for engine, value in zip(engines.values(), values.values(), strict=True):
+        settings = {"kind": "faster-whisper", "model": "x", "options": {override.partition("=")[0]: value}}
+        assert engine_identity(engine, "") == engine_identity(build("engines", settings, "x"), "")
+
+
+def test_a_comma_sweeps_a_condition_too(bench):
+    conditions = study_of(bench, "conditions.second-voice-0db.snr_db=10,-5").conditions
+    assert list(conditions) == ["clean", "second-voice-0db-10db", "second-voice-0db-minus5db"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "points"),
+    [
+        ("model: 'c/{step}', step: [1, 20]", {"x-step-1": ("c/1", 1), "x-step-20": ("c/20", 20)}),
+        ("model: [c/a, c/b], step: [1, 20]", {"x-step-1": ("c/a", 1), "x-step-20": ("c/b", 20)}),
+        ("model: [/r/ckpt-5/m, /r/ckpt-10/m]", {"x-ckpt-5": ("/r/ckpt-5/m", 5), "x-ckpt-10": ("/r/ckpt-10/m", 10)}),
+        ("model: [o/large-v2, o/large-v3]", {"x-large-v2": ("o/large-v2", None), "x-large-v3": ("o/large-v3", None)}),
+        ("model: [ckpt-1k, ckpt-2k]", {"x-ckpt-1k": ("ckpt-1k", None), "x-ckpt-2k": ("ckpt-2k", None)}),
+    ],
+)
+def test_a_sweep_over_checkpoints_gives_each_its_step(bench, settings, points):
+    study = study_of(bench, engine=f"{{kind: tones, {settings}}}")
+    assert {name: (study.engines[name].model, label["step"]) for name, label in study.labels().items()} == points
+
+
+def test_a_commands_checkpoint_goes_with_its_file_and_crosses_with_its_other_arguments(bench):
+    engine = "{kind: command, command: [asr, [step1, step2], [4, 8], '{input}'], files: [[step1, step2]]}"
+    study = study_of(bench, engine=engine)
+    found = [(e.command[1:3], e.files, e.step, study.labels()[name]["swept"]) for name, e in study.engines.items()]
+    assert found == [([f"step{n}", str(m)], [f"step{n}"], n, {"command.2": m}) for n in (1, 2) for m in (4, 8)]
+
+
+@pytest.mark.parametrize(
+    ("engine", "message"),
+    [
+        ("{kind: tones, model: a, step: [1, 2]}", "every step would be the same model"),
+        ("{kind: tones, model: [a, b, c], step: [1, 2]}", "model has 3, step has 2"),
+        ("{kind: tones, model: [step1, step2], step: 1}", "other steps"),
+        ("{kind: tones, model: [a, a]}", "a second engine named 'x-a'"),
+        ("{kind: command, command: [a, '{input}'], revision: a, concurrency: [1, 2]}", "cannot be swept"),
+        ("{kind: command, command: [bash, -ec, 'a {input} {queue}'], revision: a}", "code that is run"),
+        ("{kind: command, command: ['{queue}', '{input}'], revision: a}", "code that is run"),
+    ],
+)
+def test_an_ambiguous_engine_is_refused(bench, engine, message):
+    with pytest.raises(BadInput, match=message):
+        study_of(bench, engine=engine)
+
+
+def test_a_swept_value_from_the_environment_shows_in_no_name_or_label(bench, monkeypatch):
+    monkeypatch.setenv("WORDS", "confidential")
+    study = study_of(bench, "engines=whisper-tiny", f"{TINY}.options.hotwords=${{oc.env:WORDS}},plain")
+    assert [engine.options["hotwords"] for engine in study.engines.values()] == ["confidential", "plain"]
+    assert "confidential" not in json.dumps(study.labels())
+
+
+def test_a_value_in_params_overrides_the_study_until_a_later_choice(bench):
+    path = bench.root / "params.yaml"
+    before = path.read_text()
+    params.offer(path, study_of(bench).settable)
+    assert not params.differs(path, before)
+    bench.edit("params.yaml", "model: as-is", "model: 'a,b'")
+    params.offer(path, study_of(bench).settable)
+    params.save(params.changed(path, ["methodology=v1"]), path)
+    assert "a,b" in path.read_text().partition("engines:")[2]
+    assert study_of(bench, *params.load(path).overrides).engines["x"].model == "a,b"
+    params.save(params.changed(path, ["engines.x.model=c"]), path)
+    assert params.load(path).overrides == ["engines.x.model=c"]
+    assert Study.model_fields.keys() - {"name", "variables", "hidden", "points", "settable"} == params.OF_THE_STUDY
+
+
+def with_queues(bench, queues):
+    header, *rows = (bench.root / "calls/clips.tsv").read_text().splitlines()
+    lines = [
+        "\t".join([*row.split("\t")[:3], cell]) for row, cell in zip([header, *rows], ["queue", *queues], strict=True)
+    ]
+    (bench.root / "calls/clips.tsv").write_text("\n".join(lines) + "\n")
+
+
+@pytest.mark.slow
+def test_a_command_gets_each_clips_column_as_text_and_a_changed_cell_asks_again(bench, earmark):
+    queues = ["sales", "a; echo $HOME", "{input}", "", "asr.sh", "отдел"]
+    with_queues(bench, queues)
+    (bench.root / "asr.sh").write_text('echo 1 >> "$TONES_CALLS"; printf "%s|%s" "$2" "$3"')
+    command = "{kind: command, command: [sh, asr.sh, '{input}', '{queue}', '{{queue}}'], files: [asr.sh]}"
+    bench.edit("conf/study/calls.yaml", ENTRY, command)
+    bench.edit("params.yaml", "[]", "[conditions=clean]")
+    bench.stages()
+    said = bench.table("clips").sort("clip_id")["hypothesis"].to_list()
+    assert [text.replace(f"{bench.root}/", "") for text in said] == [f"{queue}|{{queue}}" for queue in queues]
+    assert bench.calls() == 6
+    planned = (bench.root / "data/plan/transcribe.json").read_text()
+    with_queues(bench, ["billing", *queues[1:]])
+    assert "Run `earmark run` first" in outdated(Workspace(bench.root, bench.root))
+    bench.stages()
+    assert (bench.root / "data/plan/transcribe.json").read_text() != planned  # so DVC runs the stage
+    assert bench.calls() == 1
+    assert "joins clips of calls that differ" in earmark("run", "conditions=joined", status=2)
+    bench.edit("conf/study/calls.yaml", "'{queue}'", "'{qeue}'")
+    assert "Did you mean 'queue'" in earmark("run", status=2)
+
+
+def test_prompts_and_key_terms_are_filled(monkeypatch):
+    call = SimpleNamespace(language="en", columns={"queue": "sales", "product": ""})
+    hints = {"prompt": "For {queue}.", "keywords": ["{queue}", "{product}"]}
+    openai = build("engines", {"kind": "openai", "model": "gpt-transcribe", "price": "free", **hints}, "x")
+    assert openai._options(call).items() >= {"prompt": "For sales.", "keywords": ["sales"]}.items()
+    deepgram = build("engines", {"kind": "deepgram", "price": "free", "keyterms": hints["keywords"]}, "x")
+    assert (deepgram._query(call)["keyterm"], deepgram.columns_read()) == (["sales"], ["product", "queue"])
+
+    asked = []
+    model = SimpleNamespace(model=SimpleNamespace(n_mels=80), transcribe=lambda _, **o: (asked.append(o) or [], None))
+    monkeypatch.setattr("faster_whisper.WhisperModel", lambda *_, **__: model)
+    monkeypatch.setattr("threadpoolctl.threadpool_limits", lambda *_, **__: None)
+    monkeypatch.setattr("earmark.engines.whisper.converted", lambda *_, **__: (REPOSITORY, None))
+    monkeypatch.setattr("earmark.engines.whisper._decode_one_token", lambda _: None)
+    options = {"initial_prompt": "For {queue}.", "hotwords": "{product}"}
+    whisper = build("engines", {"kind": "faster-whisper", "model": "x", "options": options}, "x")
+    whisper.load(None, 1)(Request(np.zeros(160, np.float32), 16_000, "en", 0, call.columns))
+    assert asked == [{"language": "en", "initial_prompt": "For sales.", "hotwords": None}]
+
+
+def test_a_released_pipeline_gains_its_params_and_the_hydra_settings(bench):
+    pipeline, config = bench.root / "dvc.yaml", bench.root / ".dvc/config"
+    pipeline.write_text("stages:" + pipeline.read_text().partition("\nstages:")[2])
+    config.write_text("[core]\n    analytics = false\n[hydra]\n    enabled = true\n")
+    bench.stages("plan")
+    assert pipeline.read_text().endswith("- params.yaml\n  - conf/config.yaml\n  - conf/study\n  - conf/methodology\n")
+    assert config.read_text().endswith("[hydra]\n    config_dir = .\n    config_name = params\n    enabled = true\n")
+
+
+@pytest.mark.slow
+def test_the_guide_runs_as_written(bench, earmark, monkeypatch):
+    """With a toy engine in Whisper's place. The stages run in this process, apart from one experiment's."""
+    guide = (REPOSITORY / "docs/guides/sweeps.md").read_text()
+    monkeypatch.setattr("earmark.cli.studies.dvc_repro", lambda *_: bench.stages())
+    bench.edit("conf/study/calls.yaml", "[clean, second-voice-0db]", "[clean]")
+    (presets := bench.root / "conf/engines").mkdir()
+    (presets / "mine.yaml").write_text(
+        re.search(r"```yaml\n(.*?)```", guide, re.S)[1].replace("faster-whisper", "tones")
+    )
+    (presets / "whisper-small.yaml").write_text("whisper-small: {kind: beams, model: train/checkpoint-200}")
+    (bench.root / "train").mkdir()
+    for step, mistakes in {100: "cat dog\nred sun", 200: "cat dog", 300: ""}.items():
+        (bench.root / f"train/checkpoint-{step}").write_text(mistakes)
+    lines = [shlex.split(line) for block in re.findall(r"```sh\n(.*?)```", guide, re.S) for line in block.splitlines()]
+
+    def run(words):
+        earmark(*words[1:])
+        labels = json.loads((bench.root / "data/plan/score.json").read_text())["study"]["labels"]
+        return {name: round(wer * 20) for name, wer in bench.table("summary")["engine", "wer"].rows()}, labels
+
+    errors, labels = run([*lines[0], "-m"])
+    assert (errors, bench.calls()) == ({"whisper-small-beam_size-1": 8, "whisper-small-beam_size-5": 2}, 12)
+    assert labels["whisper-small-beam_size-1"]["swept"] == {"options.beam_size": 1}
+    assert (run(lines[1])[0], bench.calls()) == ({"mine-step-100": 4, "mine-step-200": 2}, 12)
+    errors, labels = run(lines[2])
+    assert (errors["mine-step-300"], bench.calls()) == (0, 6)
+    assert labels["mine-step-300"] == {"family": "mine", "step": 300, "tags": {"data": "calls-v2"}, "swept": {}}
+    run(lines[3])
+    for words in lines[4:7]:
+        bench.shell(*words)
+    # `--run-all` would start a worker that outlives the test, so one point runs as the queue's worker runs it.
+    assert lines[7:] == [["dvc", "exp", "run", "--run-all"], ["dvc", "exp", "show", "--only-changed"]]
+    bench.shell("dvc", "config", "hydra.enabled", "true")
+    bench.shell("dvc", "exp", "run", "--temp", "-S", "engines.whisper-small.options.beam_size=1", "score")
+    rows = list(csv.DictReader(io.StringIO(bench.shell(*lines[8], "--csv"))))
+    (beam,), (wer,) = ([name for name in rows[0] if name.endswith(end)] for end in ("beam_size", ".wer"))
+    assert sorted(row[beam] for row in rows if row["State"] == "Queued") == ["1", "5"]
+    assert [(row[beam], float(row[wer])) for row in rows if row[beam] == "1" and row["State"] != "Queued"] == [
+        ("1", 0.4)
+    ]
+    assert bench.calls() == 0
+    bench.edit("conf/study/calls.yaml", "language: en", "language: en, clips: 3")
+    bench.edit("conf/engines/mine.yaml", "calls-v2", "calls-v3")
+    changes = bench.shell("dvc", "params", "diff")
+    assert "corpora.calls.clips" in changes
+    assert "calls-v3" in changes
