@@ -139,7 +139,7 @@ def test_a_command_gets_each_clips_column_as_text_and_a_changed_cell_asks_again(
     bench.edit("params.yaml", "[]", "[conditions=clean]")
     bench.stages()
     said = bench.table("clips").sort("clip_id")["hypothesis"].to_list()
-    assert [text.replace(f"{bench.root}/", "") for text in said] == [f"{queue}|{{queue}}" for queue in queues]
+    assert said == [f"{queue}|{{queue}}" for queue in queues]
     assert bench.calls() == 6
     planned = (bench.root / "data/plan/transcribe.json").read_text()
     with_queues(bench, ["billing", *queues[1:]])
@@ -209,7 +209,7 @@ def test_the_guide_runs_as_written(bench, earmark, monkeypatch):
     errors, labels = run(lines[2])
     assert (errors["mine-step-300"], bench.calls()) == (0, 6)
     assert labels["mine-step-300"] == {"family": "mine", "step": 300, "tags": {"data": "calls-v2"}, "swept": {}}
-    run(lines[3])
+    assert (run(lines[3])[0], bench.calls()) == ({"whisper-small": 2}, 6)
     for words in lines[4:7]:
         bench.shell(*words)
     # `--run-all` would start a worker that outlives the test, so one point runs as the queue's worker runs it.

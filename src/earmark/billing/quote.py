@@ -83,7 +83,7 @@ def _with_given(workspace: Workspace, name: str, planned: PlannedEngine, renders
     if "given" not in planned:
         return renders.with_columns(given=pl.lit(None, pl.String))
     engine, clips = build("engines", planned["settings"], name), read_table(workspace.plan / "clips.parquet")
-    return renders.join(clip_columns.given(name, engine, clips), ["corpus", "clip_id"], maintain_order="left")
+    return renders.with_columns(clip_columns.given(name, engine, clips, renders))
 
 
 def _engine_quote(

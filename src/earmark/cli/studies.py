@@ -119,10 +119,13 @@ def own_turn(workspace: Workspace) -> AbstractContextManager[object]:
     return alone(workspace.state / "run.lock", "under way")
 
 
-def choose(workspace: Workspace, choices: tuple[str, ...]) -> "Plan":
-    """Check the study that these choices give, then save them in params.yaml, and return the plan."""
+def choose(workspace: Workspace, choices: tuple[str, ...], *, reproduce: bool = False) -> "Plan":
+    """Check the study that these choices give, then save them in params.yaml, and return the plan.
+
+    With `reproduce`, first run the outdated stages whose outputs the study names.
+    """
     from earmark.config import params
-    from earmark.pipeline import new_study, plan, upkeep
+    from earmark.pipeline import new_study, plan, upkeep, upstream
     from earmark.store.answers import open_answers
 
     chosen = params.changed(workspace.params, choices)
@@ -130,8 +133,11 @@ def choose(workspace: Workspace, choices: tuple[str, ...]) -> "Plan":
         new_study.check_no_failure(workspace)
     with open_answers(workspace) as answers:
         upkeep.refresh(answers)
+    if reproduce:
+        upstream.reproduce(workspace, chosen)
     planned = plan.check(workspace, chosen, download=True)
     params.save(chosen, workspace.params)
+    upstream.declare(workspace, chosen)
     new_study.forget_failure(workspace)
     return planned
 
@@ -147,7 +153,7 @@ def run(choices: tuple[str, ...], retry_failed: bool) -> None:
     """
     workspace = Workspace.find()
     with own_turn(workspace):
-        choose(workspace, choices)
+        choose(workspace, choices, reproduce=True)
         if retry_failed:
             os.environ[RETRY_FAILED] = "1"
         dvc_repro(workspace.root)

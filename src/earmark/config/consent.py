@@ -13,6 +13,7 @@ from earmark import environment
 from earmark.errors import BadInput
 from earmark.io import file_states
 from earmark.io.digests import digest
+from earmark.programs import expanded
 from earmark.tables import read_yaml
 from earmark.workspace import STAGES, Workspace
 
@@ -64,7 +65,8 @@ def stage_programs(workspace: Workspace) -> list[Program]:
 def _digest(command: list[str], part: object, workspace: Workspace) -> str:
     """Return a digest of the command, its `files`, and any file that an argument names by a relative path."""
     arguments = [each.rpartition("=")[2] for each in command]
-    names = [*getattr(part, "files", []), *(name for name in arguments if not Path(name).is_absolute())]
+    listed = expanded(getattr(part, "files", []), workspace.locate)
+    names = [*listed, *(name for name in arguments if not Path(name).is_absolute())]
     return digest(command, [_checksum(name, workspace) for name in names])
 
 

@@ -102,8 +102,8 @@ class Engine(Labelled):
         """Return the type of an entry in `options`, if the engine knows it. A list of such values is then a sweep."""
         return None
 
-    def columns_read(self) -> list[str]:
-        """Return the columns of a clip that its request holds. Their values are part of that clip's key."""
+    def columns_read(self) -> list[str] | None:
+        """Return the columns of a clip that its request holds, or None for all. Their values are part of its key."""
         return placeholders.names(self.templates())
 
     def templates(self) -> list[str]:
@@ -137,6 +137,9 @@ class Engine(Labelled):
 
 
 class Local(Engine):
+    # Whether a failure is checked against built-in audio, to tell a broken set-up from a bad clip.
+    TRIALS: ClassVar[bool] = True
+
     @abstractmethod
     def load(self, locate: Locate, threads: int) -> Recognizer: ...
 

@@ -54,7 +54,7 @@ class Command(Opaque, Service):
         return self.command
 
     def columns_read(self) -> list[str]:
-        return [name for name in super().columns_read() if name not in ALWAYS]
+        return [name for name in placeholders.names(self.command) if name not in ALWAYS]
 
     def identity(self) -> dict[str, Any]:
         unescaped = [placeholders.filled(argument, {}) for argument in self.command]
@@ -81,12 +81,11 @@ class Command(Opaque, Service):
                 values = {**call.columns, "input": str(given), "language": call.language}
                 if any("\0" in value for value in values.values()):
                     raise Rejected("A column of this clip holds a NUL character, which no argument can. Remove it.")
-                command = [placeholders.filled(argument, values) for argument in self.command]
-                # A column's value stays text even where it is the name of a listed file.
-                files = {name: file for name, file in self.located(locate).items() if name in self.command}
                 timeout_s = self.deadline_s(len(call.pcm) / call.rate_hz)
                 try:
-                    printed = programs.run(command, {}, locate, timeout_s, files)
+                    files, (name, *arguments) = self.located(locate), self.command
+                    arguments = [str(files.get(each) or placeholders.filled(each, values)) for each in arguments]
+                    printed = programs.run([name, *arguments], {}, locate, timeout_s)
                     return printed.decode("utf-8-sig")
                 except BadInput as error:
                     raise Fatal(str(error), billed=False) from None

@@ -38,7 +38,7 @@ class Own(Opaque, Local):
 
     IDENTITY_IF_SET = frozenset({"clip_columns"})
 
-    def columns_read(self) -> list[str]:
+    def columns_read(self) -> list[str] | None:
         return self.clip_columns
 
     def source(self) -> object:

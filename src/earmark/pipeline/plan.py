@@ -111,9 +111,8 @@ def make(workspace: Workspace, params: Params, *, download: bool = True, decode:
             engines[name] = {"identity": engine.model_dump(mode="json"), "collector": digest(hypotheses[-1].rows())}
         else:
             first = _engine(name, engine, study, sources, languages)
-            if engine.columns_read():
-                clip_columns.check_joins(name, values := clip_columns.given(name, engine, clips), wanted)
-                first["given"] = digest(values.rows())
+            if engine.columns_read() != []:
+                first["given"] = digest(clip_columns.given(name, engine, clips, wanted).to_list())
             engines |= {each: first | {"take": take} for take, each in enumerate(study.takes(name), 1)}
     prices = {name: price for name in study.engines if (price := _price(name, study))}
     used = {study.compute.currency, *(price.currency for price in prices.values())}

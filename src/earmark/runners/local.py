@@ -46,7 +46,10 @@ def execute(
             yield Asked(task, made, worker if remote and worker in pool.present() else ANY)
 
     with started(execution, workers, replace(role, locate=None) if remote else role) as pool:
-        yield from SetupCheck(run, pool.refuse).attempts(tasks)
+        if role.engine.TRIALS:
+            yield from SetupCheck(run, pool.refuse).attempts(tasks)
+        else:
+            yield from (asked.attempt for asked in run(iter(tasks), ANY))
 
 
 def _lengths_s(task: Task) -> list[float]:
