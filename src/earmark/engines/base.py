@@ -48,8 +48,11 @@ class Labelled(Kind):
 
     def label(self) -> dict[str, Any]:
         """Return the step and the tags. A plugin's own setting with one of these names is no label."""
-        fields, unset = type(self).model_fields, {"step": None, "tags": {}}
-        return {name: getattr(self, name) if fields[name].exclude else none for name, none in unset.items()}
+        fields = type(self).model_fields
+        return {
+            "step": self.step if fields["step"].exclude else None,
+            "tags": self.tags if fields["tags"].exclude else {},
+        }
 
 
 class Engine(Labelled):
