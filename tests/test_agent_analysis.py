@@ -22,6 +22,7 @@ from earmark.cli import earmark
 from earmark.engines.base import Local
 from earmark.errors import BadInput
 from earmark.schemas import MATERIAL
+from earmark.views.ending import ending
 from earmark.views.report import folder
 from earmark.views.report.document import Document
 from earmark.views.terminal import study_tables
@@ -274,6 +275,16 @@ def test_the_terminal_pairs_cutting_in_with_waiting(subject):
     shown = " ".join(console.export_text().split())
     assert "7 7/14, 50% [23, 77] 0 0" in shown
     assert "7 -50 [-73, -27] 14 replies later and cuts in less" in shown
+
+
+def test_a_run_of_calls_ends_with_their_finding_and_no_wer(subject):
+    console = Console(width=300, record=True)
+    console.print(*ending(subject))
+    shown = console.export_text()
+    assert FINDING in shown
+    assert "7/14, 50% [23, 77]" in shown
+    assert "WER" not in shown
+    assert len(shown.splitlines()) <= 20
 
 
 def test_a_report_of_calls_states_their_finding_and_holds_no_wer_and_no_unasked_audio(subject, tmp_path):

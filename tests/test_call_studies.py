@@ -110,7 +110,7 @@ def test_a_run_of_two_languages_keeps_them_apart_and_names_both(bench, tmp_path)
     paired = json.loads(bench.earmark("compare", "tones/clean", "tones/two", "--by", "language", "--json"))
     assert run["signature"] in json.dumps(paired)
     bench.earmark("report", "--no-audio")
-    report = (bench.root / "data/report/report.md").read_text()
+    report = (bench.root / "report-no-audio/report.md").read_text()
     assert "in the languages “en” and “nl”" in report
     assert "tones has 0.0% in en, 0.0% in nl" in report
     assert "Clips that have no transcript yet are left out" in report

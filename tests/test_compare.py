@@ -76,7 +76,7 @@ def test_five_clips_pick_nothing():
 def test_a_few_clips_that_make_the_wer_are_named():
     caveats = found(*scored({"loopy": [1] * 98 + [500] * 2, "even": [2] * 100})).caveats
     assert len(caveats) == 1
-    assert "loopy: it is 109.8%, and 10.0% without 2 of its 100 clips (098 and 099" in caveats[0]
+    assert "loopy: it is 109.8%, and 10.0% without 2 of its 100 clips (clips “098” and “099”" in caveats[0]
 
 
 def test_a_rank_that_changes_between_corpora_is_pointed_out():

@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 import soundfile
+from rich.console import Console
 
 from earmark import turns
 from earmark.config.study import load_study
@@ -14,6 +15,7 @@ from earmark.results import rescoring
 from earmark.results.result import Result
 from earmark.store.answers import with_responses
 from earmark.turns import Turn
+from earmark.views.ending import ending
 from earmark.views.report.document import Document
 from earmark.workspace import Workspace
 
@@ -58,6 +60,10 @@ def test_a_command_and_imports_are_scored_and_reported_side_by_side(room, earmar
     assert "Diarization error rate (collar 0.25 s on each side, overlap scored)" in page
     assert "| theirs | clean | 58.3 | 58.3 | 0.0 | 0.0 |" in page
     assert "Meetings are the unit of uncertainty" in page
+    console = Console(width=120, record=True)
+    console.print(*ending(Result.read(room.root / "data/scores")))
+    assert "right has the lowest DER, 0.0%." in (shown := console.export_text())
+    assert "Meetings are the unit of uncertainty" in shown
     assert "no clip with words" in earmark("compare", "theirs", "right", status=2)
     misread = clips.filter(engine="ours").with_columns(turns=pl.lit("[]"))
     assert rescoring.recollected(with_responses(misread, Workspace.find()), study["engines"])["turns"].equals(

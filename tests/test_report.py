@@ -3,13 +3,17 @@ import io
 import json
 import re
 import sys
+from dataclasses import replace
 
 import pytest
 from reports import FORMULA, MARKUP, SAID, answers, document, hostile, scored
 
+from earmark import methodologies
+from earmark.analysis.words import aligned
 from earmark.io.parquet import write_table
-from earmark.views.report import explorer, sound
-from earmark.views.report.selection import FULL, Limits
+from earmark.views.report import corpus, explorer, forest, selection, sound
+from earmark.views.report.document import Document
+from earmark.views.report.selection import FULL, SMALL, Limits
 from earmark.views.report.spreadsheets import spreadsheets
 
 COMMAND = "earmark report"
@@ -112,6 +116,88 @@ def test_the_explorer_holds_a_stated_selection_with_the_worst_clip_and_every_eng
     assert (worst["clip_id"], [answer["errors"] for answer in worst["answers"]], len(others)) == ("c57", [10, 0], 4)
 
 
+def test_every_run_s_worst_clips_are_there_by_wer_and_by_errors_or_the_page_says_how_many(monkeypatch):
+    rows = [*answers("a", 1, clips=100), *answers("b", 1, clips=100)]
+    for at in range(3):
+        rows[at]["hypothesis"] = "nothing like it"
+        for row in rows[90 + at], rows[190 + at]:
+            row |= {"reference": "yes", "hypothesis": "yes" if row["engine"] == "b" else "no no"}
+    report, limits = document(rows), Limits(2, 10_000, worst=3)
+    html = report.html(COMMAND, limits=limits)
+    shown = {(each["clip_id"], answer["engine"]) for each in embedded(html)["recordings"] for answer in each["answers"]}
+    assert {(f"c{at}", "a") for at in (0, 1, 2, 90, 91, 92)} <= shown
+    assert "the 3 with the highest WER" in html
+    monkeypatch.setattr(selection, "FULL", Limits(3, 10_000))
+    assert "the 1 with the highest WER" in report.html(COMMAND, limits=limits)
+
+
+def test_every_engine_has_slices_and_confusions_and_a_sample_is_called_one(monkeypatch):
+    monkeypatch.setattr(corpus, "SAMPLED_WORDS", 100)
+    rows = [row for wrong in range(1, 7) for row in answers(f"e{wrong}", wrong)]
+    report = document([row | {"duration_s": 1.0 if row["clip_id"] < "c4" else 4.0} for row in rows])
+    markdown = report.markdown(COMMAND)
+    assert "| e6 | 60.0 | 60.0 |" in section(markdown, "Slices")
+    assert "| e6 | and → uh (5); boxes → uh (5);" in section(markdown, "Confusions")
+    assert "come from 5 of the 8 clips" in section(markdown, "Confusions")
+    assert not re.search(r'\.csv|<a href="#', report.html(COMMAND, limits=SMALL))
+
+
+def test_one_wide_interval_does_not_set_the_scale():
+    rows = [forest.ChartRow("", value, ends) for value, ends in ((4, (3, 5)), (6, (5, 7)), (8, (5, 400)))]
+    assert (forest._reach(rows), forest._reach(rows[:2])) == ((0, 12), (0, 7))
+
+
+def test_a_command_in_a_finding_is_shown_as_code():
+    report = document([*answers("a", 1), *answers("b", 2)])
+    report.corpora[0].found = report.corpora[0].found._replace(choice=["Run `earmark power`."], caveats=["`<b>` `x`"])
+    assert "Run <code>earmark power</code>." in report.html(COMMAND)
+    assert "Run `earmark power`." in report.markdown(COMMAND)
+    assert "<b>`" not in report.html(COMMAND) + report.markdown(COMMAND)
+
+
+@pytest.mark.parametrize("said", ["at midnight we go", "at mid night we go"])
+def test_a_word_that_was_right_is_shown_as_the_reference_writes_it(said):
+    pairs = aligned(said, "at midnight we went", "en", methodologies.resolve("v3.1"))
+    assert [word for word, _ in pairs] == said.split()
+
+
+def checkpoints(wrong_by_step, **columns):
+    runs = {f"m-{step}-{beam}": (step, beam, wrong + beam) for step, wrong in wrong_by_step.items() for beam in (1, 2)}
+    labels = {
+        name: {"family": "m", "step": step, "tags": {}, "swept": {"beam": beam}}
+        for name, (step, beam, _) in runs.items()
+    }
+    rows = [row for name, (_, _, wrong) in runs.items() for row in answers(name, wrong, **columns)]
+    return replace(scored(rows, labels=labels), origin={"reported_at": "2026-01-02T03:04"})
+
+
+def test_checkpoints_form_a_curve_for_each_setting_with_the_earlier_results_that_compare():
+    report = Document(checkpoints({1000: 1, 200: 3}))
+    other_references = checkpoints({50: 0}, reference=SAID.replace("today", "now"))
+    report.corpora[0].earlier = lambda: [checkpoints({100: 7, 200: 8}), checkpoints({100: 5}), other_references]
+    ((family,),) = context(report, "checkpoints").values()
+    assert [(row[0], row[2], row[3][:4], row[4]) for row in family["table"].rows[:4]] == [
+        ("100", "beam=1", "60.0", "an earlier run, 2026-01-02"),
+        ("200", "beam=1", "40.0", "–"),
+        ("1,000", "beam=1", "20.0", "–"),
+        ("100", "beam=2", "70.0", "an earlier run, 2026-01-02"),
+    ]
+    assert "Checkpoints" not in Document(checkpoints({100: 1})).markdown(COMMAND)
+
+
+@pytest.mark.slow
+def test_a_checkpoint_that_was_run_before_stays_on_the_curve(bench):
+    bench.edit("conf/study/calls.yaml", ", second-voice-0db", "")
+    bench.edit("conf/study/calls.yaml", "model.txt}", "model.txt, step: 100}")
+    bench.edit("model.txt", "one 1", "fox box")
+    bench.stages("plan", "prepare", "transcribe", "score", "report")
+    bench.edit("conf/study/calls.yaml", "step: 100", "step: 200")
+    bench.edit("model.txt", "fox box", "one 1")
+    bench.stages("plan", "prepare", "transcribe", "score", "report")
+    curve = section((bench.root / "data/report/report.md").read_text(), "Checkpoints")
+    assert re.findall(r"\| (\d+) \| tones \| (\S+)", curve) == [("100", "10.0"), ("200", "0.0")]
+
+
 def test_words_are_not_aligned_by_rules_that_did_not_give_the_scores():
     rows, other = answers("a", 1), {"name": "v2", "base": "v2", "rules": [], "aliases": []}
     own, foreign = (
@@ -135,8 +221,8 @@ def test_a_bare_file_of_scores_is_reported_without_a_workspace_or_its_path(earma
 
 @pytest.mark.slow
 def test_the_stage_writes_the_same_bytes_again_and_loads_no_chart_library_when_nothing_changed(bench):
-    def files():
-        return {path.name: path.read_bytes() for path in (bench.root / "data/report").iterdir()}
+    def files(folder="data/report"):
+        return {path.name: path.read_bytes() for path in (bench.root / folder).iterdir()}
 
     bench.stages("plan", "prepare", "transcribe", "score", "report")
     first = files()
@@ -146,9 +232,12 @@ def test_the_stage_writes_the_same_bytes_again_and_loads_no_chart_library_when_n
     assert "matplotlib" not in imports
 
     bench.earmark("report", "--no-audio")
-    assert b"data:audio" not in files()["report.html"]
-    assert b"and no recordings" in files()["report.html"]
-    assert files()["report.md"] == first["report.md"]
+    assert files() == first
+    assert b"data:audio" not in files("report-no-audio")["report.html"]
+    assert b"and no recordings" in files("report-no-audio")["report.html"]
+    assert files("report-no-audio")["report.md"] == first["report.md"]
+    assert "recordings back" in bench.earmark("report", "--no-audio", "--output", "data/report", status=2)
+    bench.remove("data/report/report.md")
     bench.stages("report")
     assert files() == first
 

@@ -43,6 +43,18 @@ def test_a_reader_filters_opens_a_clip_and_plays_it_clean_and_degraded(bench, pa
         played_s = player.evaluate("a => new Promise(done => { a.onended = () => done(a.currentTime); a.play() })")
         assert 0.3 <= played_s < 0.5  # three words of 0.1 s
 
+    player.evaluate("a => { a.loop = true; return a.play() }")
+    page.locator(".answer summary").first.click()
+    expect(player).to_have_js_property("paused", True)
+
+    listed = page.locator(".answer .name").all_text_contents()
+    page.goto("data:text/html,elsewhere")
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        expect(page.locator("#condition")).to_have_value("second-voice-0db")
+        expect(page.locator("#search")).to_have_value("blue fox three")
+        expect(page.locator(".answer .name")).to_have_text(listed)
+
 
 @pytest.mark.slow
 def test_markup_and_formulas_stay_text_and_nothing_is_wider_than_a_phone(page, tmp_path):

@@ -87,7 +87,8 @@ def test_kept_results_refill_a_lost_journal_with_earlier_studies(bench):
 
 
 @pytest.mark.slow
-def test_cost_is_unknown_until_the_machine_has_a_price(bench):
+def test_cost_is_unknown_until_the_machine_has_a_price(bench, monkeypatch):
+    monkeypatch.setenv("EARMARK_DETAILS", "1")
     assert "unknown" in bench.stages("plan", "prepare", "transcribe", "score", "report")
     assert (bench.run()["cost"], bench.run()["currency"]) == (None, None)
     assert "cost" not in bench.mlflow()[1][0].data.metrics
@@ -180,7 +181,8 @@ def test_silent_noise_is_refused(bench, earmark):
 
 
 @pytest.mark.slow
-def test_the_report_names_the_noise_that_was_used(bench):
+def test_the_report_names_the_noise_that_was_used(bench, monkeypatch):
+    monkeypatch.setenv("EARMARK_DETAILS", "1")
     (bench.root / "шум улицы").mkdir()
     soundfile.write(bench.root / "шум улицы/tram.wav", np.random.default_rng(0).normal(0, 0.1, 48_000), 48_000)
     bench.edit("params.yaml", "overrides: []", "overrides: ['conditions=[street-0db]', noise.street=шум улицы]")

@@ -58,6 +58,9 @@ class Calls(OwnReport):
     def blocks(self, study: Description, runs: pl.DataFrame, clips: pl.DataFrame) -> list[Block]:
         return wording.blocks(study, runs, clips)
 
+    def finding(self, study: Description, runs: pl.DataFrame, clips: pl.DataFrame, condition: str) -> Iterable[str]:
+        return wording.findings(study, runs, clips, condition)
+
     def notes(self, runs: pl.DataFrame) -> Iterable[str]:
         return wording.caveats(runs.rows(named=True))
 

@@ -112,7 +112,7 @@ def timed_replies(turns: list[Row], *, with_words: bool) -> Block:
 
     def between(turn: Row) -> str | None:
         low, high = turn["first_sound_ms_low"], turn["first_sound_ms_high"]
-        return None if low is None else f"{low:.0f} to {'?' if high is None else round(high)}"
+        return None if low is None else f"{low:.0f} {'or more' if high is None else f'to {round(high)}'}"
 
     columns: Columns = {
         "caller ends, s": itemgetter("caller_end_s"),

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -70,30 +70,37 @@ def parts(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> Iterator[tuple[str
             yield by, value, groups[value,]
 
 
-def slices(clips: pl.DataFrame, method: Method, wanted: Sequence[str] = ()) -> pl.DataFrame:
-    """Return the WER per run and slice. Unbounded ends are null. `length_ratio` is hypothesis over reference words."""
+def slices(
+    clips: pl.DataFrame, method: Method, wanted: Sequence[str] = (), bounded: Collection[str] | None = None
+) -> pl.DataFrame:
+    """Return the WER per run and slice. Unbounded ends are null. `length_ratio` is hypothesis over reference words.
+
+    If `bounded` is given, only those engines get intervals.
+    """
     needed = [*RUN, "signature", "language", "speaker", "duration_s", "errors", "ref_words", "insertions", "deletions"]
     # An imported system seldom states durations, and its clips belong in the same slices as the other engines'.
     known = pl.coalesce("duration_s", pl.max("duration_s").over("corpus", "condition", "clip_id"))
     base = clips.with_columns(known).filter("in_base").select(*needed, r"^(columns|.*_total)$")
     rows = [
-        run.select(RUN).row(0, named=True)
+        {name: run[name][0] for name in RUN}
         | {"signature": joined(run["signature"]), "by": by, "value": value}
-        | _figures(run, method)
+        | _figures(run, method if bounded is None or run["engine"][0] in bounded else None)
         for by, value, part in parts(base, wanted)
         for run in part.partition_by(RUN)
     ]
     return pl.DataFrame(rows, schema=SCHEMA)
 
 
-def _figures(clips: pl.DataFrame, method: Method) -> dict[str, Any]:
+def _figures(clips: pl.DataFrame, method: Method | None) -> dict[str, Any]:
     errors, words = clips["errors"].to_numpy(), clips["ref_words"].to_numpy()
     wrong, total = int(errors.sum()), int(words.sum())
     speakers = clips["speaker"].drop_nulls().n_unique() or None
     found = {"clips": len(clips), "speakers": speakers, "errors": wrong, "ref_words": total}
     if not total:
         return found
-    low, high, _, unit = wer_interval(errors, words, clips["speaker"].to_list(), method)
     written = total + int(clips["insertions"].sum()) - int(clips["deletions"].sum())
-    bounded = {"wer_low": low, "wer_high": high} if math.isfinite(high) else {}
-    return found | bounded | {"wer": wrong / total, "length_ratio": written / total, "unit": unit}
+    rates = {"wer": wrong / total, "length_ratio": written / total}
+    if method is None:
+        return found | rates
+    low, high, _, unit = wer_interval(errors, words, clips["speaker"].to_list(), method)
+    return found | rates | {"unit": unit} | ({"wer_low": low, "wer_high": high} if math.isfinite(high) else {})

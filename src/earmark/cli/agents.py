@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from earmark.cli.importing import FILE
-from earmark.cli.output import show
+from earmark.cli.output import details_option, ending_last, show
 from earmark.cli.studies import choices_argument, choose, own_turn
 from earmark.errors import BadInput
 from earmark.io.dvc import dvc_repro
@@ -25,6 +25,7 @@ def agent() -> None:
 @click.option("--url", help="An agent that speaks plain PCM, such as http://127.0.0.1:8765.")
 @click.option("--revision", help="Names this version of the agent. Change it whenever the agent changes.")
 @click.option("--rate-hz", type=int, help="Of the agent's audio, both ways.  [default: 16000]")
+@details_option
 def run(
     choices: tuple[str, ...],
     scenarios: Path | None,
@@ -32,6 +33,7 @@ def run(
     url: str | None,
     revision: str | None,
     rate_hz: int | None,
+    details: bool,
 ) -> None:
     """Play the caller in each call of a study, at real pace, and measure the agent.
 
@@ -44,7 +46,7 @@ def run(
     from earmark.pipeline import new_study
 
     workspace = Workspace.find()
-    with own_turn(workspace):
+    with own_turn(workspace), ending_last(details=details):
         if scenarios and lang and url and revision:
             with new_study.making(workspace, scenarios.stem):
                 name = start(workspace, scenarios, lang, url, revision, rate_hz)

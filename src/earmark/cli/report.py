@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from earmark.cli.importing import FILE
-from earmark.errors import printable
+from earmark.errors import BadInput, printable
 from earmark.workspace import Workspace
 
 EARLIER_RULES = (
@@ -25,7 +25,7 @@ EARLIER_RULES = (
     metavar="DIR",
     help="The folder to write into.  [default: data/report for the last run, else report-SOURCE]",
 )
-@click.option("--no-audio", is_flag=True, help="Leave the recordings out.")
+@click.option("--no-audio", is_flag=True, help="Leave the recordings out, in a copy: by default report-no-audio.")
 def report(file: Path | None, revision: str | None, run_id: str | None, output: Path | None, no_audio: bool) -> None:
     """Write the report: one HTML file that works offline, the same in Markdown, and CSV tables.
 
@@ -45,8 +45,11 @@ def report(file: Path | None, revision: str | None, run_id: str | None, output: 
     elif workspace:
         from earmark.pipeline.current import outdated
 
-        notice, output = outdated(workspace), output or workspace.report
-    output, command = output or Path(f"report-{result.label}"), shlex.join([*folder.COMMAND.split(), *named])
+        notice, output = outdated(workspace), output or (Path("report-no-audio") if no_audio else workspace.report)
+    output = output or Path(f"report-{result.label}{'-no-audio' if no_audio else ''}")
+    if no_audio and workspace and output.resolve() == workspace.report.resolve():
+        raise BadInput(f"The next run would put the recordings back into {output}. Name another folder for --output.")
+    command = shlex.join([*folder.COMMAND.split(), *named])
     audio = workspace.audio if workspace and not no_audio else None
     folder.write(Document(result, workspace, notice), output, command, audio)
     if notice:

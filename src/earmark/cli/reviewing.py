@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from earmark.cli.output import show
+from earmark.cli.output import ending_last, show
 from earmark.cli.studies import own_turn
 from earmark.errors import printable
 from earmark.workspace import Workspace
@@ -112,6 +112,6 @@ def _score(workspace: Workspace) -> None:
     from earmark.pipeline.rescore import rescore
     from earmark.views.changes import correction_tables
 
-    with own_turn(workspace):
+    with own_turn(workspace), ending_last():
         before, after = rescore(workspace, params.load(workspace.params).methodology)
     show(correction_tables(before, after) if before else ())

@@ -1,9 +1,11 @@
 """The commands that dvc.yaml runs."""
 
+import os
+
 import click
 
-from earmark.cli.output import show
-from earmark.errors import printable
+from earmark.cli.output import DETAILS, show, show_last
+from earmark.errors import EarmarkError, printable
 from earmark.workspace import Workspace
 
 
@@ -56,15 +58,22 @@ def score_stage() -> None:
 def report_stage() -> None:
     from earmark.pipeline import report
     from earmark.results.result import Result
-    from earmark.views.terminal import study_tables
+    from earmark.views.ending import ending
+    from earmark.views.report.document import narrowed
+    from earmark.views.terminal import line, study_tables
 
     workspace = Workspace.find()
-    show(study_tables(result := Result.read(workspace.scores)))
-    if reviews := result.study.get("review"):
-        from earmark.views.findings import findings
-
-        for found in (each for each in findings(result) if each.corpus in reviews):
-            click.echo(printable("\n".join(["", *found.choice, *found.caveats])))
-    added = report.report(workspace, result)
-    click.echo(f"\nReport: data/report/report.html\nMLflow: {added} new runs. See them with `earmark ui`.")
-    report.check_answered(result)
+    result = Result.read(workspace.scores)
+    if os.environ.get(DETAILS):
+        show(study_tables(result))
+    parts = list(ending(narrowed(result)))
+    try:
+        added = report.report(workspace, result)
+        parts += map(
+            line, ["Report: data/report/report.html", f"MLflow: {added} new runs. See them with `earmark ui`."]
+        )
+        report.check_answered(result)
+    except EarmarkError:
+        show(parts)  # the figures stand, and the error comes after them
+        raise
+    show_last(parts)

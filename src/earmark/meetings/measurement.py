@@ -33,6 +33,9 @@ class WhoSpokeWhen(Measurement):
     def blocks(self, study: Description, runs: pl.DataFrame, clips: pl.DataFrame) -> list[Block]:
         return list(wording.blocks(runs))
 
+    def finding(self, study: Description, runs: pl.DataFrame, clips: pl.DataFrame, condition: str) -> Iterable[str]:
+        return wording.lowest(runs.filter(condition=condition))
+
     def notes(self, runs: pl.DataFrame) -> Iterable[str]:
         return wording.notes(runs)
 

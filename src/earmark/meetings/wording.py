@@ -9,6 +9,7 @@ import polars as pl
 from earmark.analysis.intervals import ALPHA, FEWEST_SPEAKERS, holm
 from earmark.schemas import Columns, Row
 from earmark.scoring.measurement import Block
+from earmark.views.choice import listed
 from earmark.views.terminal import fields, percent, rate
 
 LABEL = fields("engine", "condition")
@@ -90,6 +91,18 @@ def blocks(runs: pl.DataFrame) -> Iterator[Block]:
         if rows:
             charted = (measure, CHARTED[measure]) if measure in CHARTED else None
             yield Block(title, legend, rows, LABEL | columns, charted=charted)
+
+
+def lowest(runs: pl.DataFrame) -> Iterator[str]:
+    """Name the engine with the lowest rate of each kind. `runs` are those of one condition."""
+    for name, title in (CHARTED | {"wer": "WER"}).items():
+        if len(rated := runs.drop_nulls(name)):
+            least = min(rated[name])
+            best = rated.filter(pl.col(name) == least)["engine"].to_list()
+            verb = "has a" if len(rated) == 1 else "has the lowest" if len(best) == 1 else "share the lowest"
+            yield f"{listed(best)} {verb} {title}{' of' if len(rated) == 1 else ','} {percent(least)}%."
+    if max(runs[name].count() for name in (*CHARTED, "wer")) > 1:
+        yield "That is the order in these meetings, and no test of the gaps."
 
 
 def notes(runs: pl.DataFrame) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """Pairing the runs of two sides on the clips that both answered, or saying why they do not compare."""
 
 import math
+import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -12,6 +14,7 @@ from earmark.analysis import power, slices
 from earmark.analysis.comparison import TOO_FEW, Comparison, Statistics, paired
 from earmark.analysis.intervals import ALPHA, Integers, holm, unseen
 from earmark.errors import BadInput, EarmarkError, unknown
+from earmark.results.opening import CURRENT
 from earmark.results.result import Result
 from earmark.schemas import RUN, Row, joined
 
@@ -27,6 +30,7 @@ class Pair:
     candidate: pl.DataFrame
     unshared: int  # clips that only one of them was given
     lacking: int  # clips that only the baseline was given
+    sources: tuple[str, str] = ("", "")  # where each came from, in words
 
     @cached_property
     def base(self) -> pl.DataFrame:
@@ -40,7 +44,10 @@ class Pair:
         return self.candidate.hstack(before).with_columns(speaker=known)
 
     def figures(self, statistics: Statistics) -> Row:
-        sides = {"baseline": _described(self.baseline), "candidate": _described(self.candidate)}
+        sides = {
+            "baseline": _described(self.baseline) | {"source": self.sources[0]},
+            "candidate": _described(self.candidate) | {"source": self.sources[1]},
+        }
         unanswered = len(self.candidate) - len(self.base)
         found = {"signature": joined(self.base["signature"]), "unshared": self.unshared, "unanswered": unanswered}
         found |= {"interval": statistics.interval, "delta_left_out": unanswered + self.unshared}
@@ -166,17 +173,41 @@ def _of_corpus(name: str, clips: pl.DataFrame, corpus: str | None) -> pl.DataFra
 def _pair(before: pl.DataFrame, after: pl.DataFrame, baseline: Side, candidate: Side) -> Pair:
     shared = before.select("clip_id").join(after.select("clip_id"), on="clip_id").sort("clip_id")
     first, second = (shared.join(run, on="clip_id", maintain_order="left") for run in (before, after))
-    pair = Pair(first, second, len(before) + len(after) - 2 * len(shared), len(before) - len(shared))
+    sources = _source(baseline), _source(candidate)
+    pair = Pair(first, second, len(before) + len(after) - 2 * len(shared), len(before) - len(shared), sources)
     engines = [side[1].study["engines"].get(run["engine"][0]) for side, run in ((baseline, before), (candidate, after))]
     # One engine under two conditions shows their effect. Two engines on different audio do not compare.
     one_engine = engines[0] == engines[1] and before["engine"][0] == after["engine"][0]
-    for reason in _objections(before, after, pair, one_engine and before["condition"][0] != after["condition"][0]):
+    of_a_condition = one_engine and before["condition"][0] != after["condition"][0]
+    for reason in _objections(before, after, pair, of_a_condition, _rescoring(baseline)):
         names = f"{label(before)} ({baseline[0]}) and {label(after)} ({candidate[0]})"
         raise BadInput(f"{names} do not compare: {reason}")
     return pair
 
 
-def _objections(before: pl.DataFrame, after: pl.DataFrame, pair: Pair, of_a_condition: bool) -> Iterator[str]:
+def _written_source(side: Side) -> str:
+    """Return the name of a side without its ENGINE/CONDITION@."""
+    return re.sub(r"^[\w-]*(/[\w-]+)?@(?!\{)", "", side[0])
+
+
+def _source(side: Side) -> str:
+    kind, _, identifier = side[1].label.partition("-")
+    if kind == "revision":
+        written = _written_source(side)
+        return f"revision {identifier}" if written.startswith(identifier[:4]) else f"{written} at {identifier}"
+    return {CURRENT: "the last run", "run": f"MLflow run {identifier}"}.get(kind, _written_source(side))
+
+
+def _rescoring(side: Side) -> str:
+    """Return the start of the command that scores this side again."""
+    kind, written = side[1].label.partition("-")[0], shlex.quote(_written_source(side))
+    sources = {"revision": f" --revision {written}", "run": f" --run {written}", "file": f" {written}"}
+    return f"earmark rescore{sources.get(kind, '')}"
+
+
+def _objections(
+    before: pl.DataFrame, after: pl.DataFrame, pair: Pair, of_a_condition: bool, rescore: str
+) -> Iterator[str]:
     def differing(column: str) -> str | None:
         ids = pair.baseline["clip_id"].filter(pair.baseline[column] != pair.candidate[column])
         return f"{len(ids)} of {len(pair.baseline)} clips, such as '{ids[0]}'" if len(ids) else None
@@ -194,7 +225,10 @@ def _objections(before: pl.DataFrame, after: pl.DataFrame, pair: Pair, of_a_cond
     if pair.baseline.is_empty():
         yield "they are of different material, with no clip id in common."
     if clips := differing("reference"):
-        yield f"their references differ in {clips}. Make them the same with `earmark rescore --ref FILE --output DIR`."
+        yield (
+            f"their references differ in {clips}. Give the baseline the candidate's references with "
+            f"`{rescore} --ref FILE --output DIR`, and name that folder in its place."
+        )
     if not of_a_condition and before["condition"][0] != after["condition"][0] and not pair.same("audio_sha256"):
         yield "they are different engines under different conditions. Keep one of the two the same."
     if clips := differing("source_sha256" if of_a_condition else "audio_sha256"):

@@ -43,6 +43,10 @@ class Measurement(ABC):
     def blocks(self, study: Description, runs: pl.DataFrame, clips: pl.DataFrame) -> list[Block]:
         """Return the tables to show for one corpus. `runs` holds its rows of the summary."""
 
+    def finding(self, study: Description, runs: pl.DataFrame, clips: pl.DataFrame, condition: str) -> Iterable[str]:
+        """Return the sentences that end a run in place of those on WER, if any."""
+        return ()
+
     def notes(self, runs: pl.DataFrame) -> Iterable[str]:
         return ()
 

@@ -12,7 +12,7 @@ from earmark.analysis.comparison import qualified, shown_verdict
 from earmark.analysis.power import POWER, RANGE
 from earmark.schemas import Columns, Row
 from earmark.views.findings import Findings
-from earmark.views.terminal import ACCURACY, WER, fields, hourly, line, notes, percent, table, with_interval
+from earmark.views.terminal import ACCURACY, WER, counted, fields, hourly, line, notes, percent, table, with_interval
 
 PLACE: Columns = {"rank": itemgetter("rank"), "tie group": itemgetter("tie_group"), "engine": itemgetter("engine")}
 RANKING: Columns = {
@@ -60,7 +60,8 @@ def pair_tables(pair: Row) -> Iterator[RenderableType]:
     for role, title in (("baseline", "\nBaseline:  "), ("candidate", "Candidate: ")):
         run = pair[role]
         where = f"{run['mode'] or 'mode unknown'}; {run['machine'] or 'hardware unknown'}"
-        name = f"{run['engine']}/{run['condition']} on {run['corpus']}"
+        source = f", from {run['source']}" if run["source"] else ""
+        name = f"{run['engine']}/{run['condition']} on {run['corpus']}{source}"
         yield line(f"{title}{name} ({where})", "bold")
     rows = [pair | {"slice": "all"}, *(part | {"slice": f"{part['by']}: {part['value']}"} for part in pair["slices"])]
     yield table(rows, fields("slice") | SIZES | PAIRED)
@@ -108,8 +109,8 @@ def _new_answers(gate: Row) -> str:
 def size_lines(pair: Row, size: Row) -> Iterator[RenderableType]:
     yield from pair_tables(pair | {"slices": []})
     units, span = f"{size['units']:,} {size['unit']}s", f"{size['units_low']:,} to {size['units_high']:,}"
-    each = size["clips"] / size["units"]
-    material = f"{units} and {size['clips']:,} clips, {each:.3g} from each" if size["unit"] == "speaker" else units
+    each = f" with about {counted(round(size['clips'] / size['units']), 'clip')} each, {size['clips']:,} clips in all"
+    material = units + each if size["unit"] == "speaker" else units
     hours = "" if size["audio_hours"] is None else f" ({math.ceil(10 * size['audio_hours']) / 10:g} hours of audio)"
     yield line(f"\nTo show a gap of {100 * size['gap']:g} points at power {POWER}, you need {material}{hours}.", "bold")
     if size["cost"] is None:

@@ -141,10 +141,11 @@ def _languages(clips: pl.DataFrame, engines: list[str]) -> Iterator[str]:
 def _outliers(clips: pl.DataFrame) -> Iterator[str]:
     for run in islice(outliers(clips), NAMED):
         loops = f", {run['loops']} with a loop" if run["loops"] else ""
+        ids = f"{'clips' if len(run['few']) > 1 else 'clip'} {listed([f'“{name}”' for name in run['few']])}"
         yield (
             f"A few clips make the WER of {run['engine']}: it is {percent(run['wer'])}%, and "
             f"{percent(run['wer_without'])}% without {len(run['few'])} of its {run['clips']} clips "
-            f"({listed(run['few'])}{loops}). Its median is {percent(run['wer_median'])}%."
+            f"({ids}{loops}). Its median is {percent(run['wer_median'])}%."
         )
 
 

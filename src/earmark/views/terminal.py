@@ -22,6 +22,7 @@ from earmark.schemas import BASELINE, Columns, Row
 from earmark.scoring.measurement import Block, measurement_of
 
 LONG_CLIP_WORDS = 100
+SYNTHETIC = " (synthetic speech: a demonstration, and no evidence about real voices)"
 
 IF_ANY = {
     "against",
@@ -78,11 +79,15 @@ def hourly(run: Row) -> str | None:
 
 
 def milliseconds(run: Row, name: str) -> str | None:
-    """Format a time with its interval. An end is shown as "?" if there are too few values to bound it."""
+    """Format a time with its interval. Where too few values bound an end, the interval is open on that side."""
     if run[name] is None:
         return None
-    low, high = ("?" if run[f"{name}_{end}"] is None else f"{run[f'{name}_{end}']:.0f}" for end in ("low", "high"))
-    return f"{run[name]:.0f} [{low}, {high}]"
+    low, high = run[f"{name}_low"], run[f"{name}_high"]
+    if high is None:
+        interval = "no interval" if low is None else f"{low:.0f} or more"
+    else:
+        interval = f"{high:.0f} or less" if low is None else f"{low:.0f}, {high:.0f}"
+    return f"{run[name]:.0f} [{interval}]"
 
 
 WER: Columns = {"WER % [95%]": lambda run: with_interval(run, "wer")}
@@ -169,7 +174,9 @@ def entity_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType
         columns["WER"] = lambda run: percent(run["wer_numbers"])
         columns["raw"] = lambda run: percent(run["wer_numbers_raw"])
     if columns:
-        yield line(f"\nRight of all [95%, in %], and WER on the {runs['clips_numbers'].max()!s} clips with numbers")
+        clips = counted(max(runs["clips_numbers"].fill_null(0)), "clip")
+        wer = f" The WERs are those of the {clips} with numbers." if "WER" in columns else ""
+        yield line(f"\nHow many were written right, out of all that were said, with the 95% interval in percent.{wer}")
         yield table(runs.filter(pl.col("clips") > 0), label | columns)
     if columns := writing_columns(runs):
         yield line("\nPunctuation marks and capitals that are right, among the words that were recognized")
@@ -226,8 +233,6 @@ def latency_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableTyp
 
 
 def probe_tables(runs: pl.DataFrame, label: Columns) -> Iterator[RenderableType]:
-    if runs["trained_on"].any():
-        yield line("\nTrained on this data set, by its own declaration: expect worse on other audio.", "bold")
     if len(muted := runs.drop_nulls("probed_clips")):
         yield line("\nMuted numbers that were written anyway. The control is the baseline, on the clips probed in both")
         yield table(muted, label | MUTED)
@@ -263,11 +268,8 @@ def study_tables(result: Result) -> Iterator[RenderableType]:
     study, summary = result.study, result.summary
     clips = result.table.read(["engine", "corpus", "clip_id", "error", "measurement"])
     for (corpus,), runs in summary.group_by("corpus", maintain_order=True):
-        speech = " (synthetic speech: a demonstration, and no evidence about real voices)"
-        yield line(
-            f"\nStudy {study['name']}, corpus {corpus}{speech if study['corpora'][corpus].get('synthetic') else ''}",
-            "bold",
-        )
+        speech = SYNTHETIC if study["corpora"][corpus].get("synthetic") else ""
+        yield line(f"\nStudy {study['name']}, corpus {corpus}{speech}", "bold")
         own = measurement_of(clips.filter(corpus=corpus))
         worded = runs.drop_nulls("errors_own")  # a diarizer writes no words, and a run may have no references
         if len(worded) and (not own or runs["ref_words_own"].sum()):
@@ -285,9 +287,16 @@ def study_tables(result: Result) -> Iterator[RenderableType]:
             yield line(f"Noise of {name}: {noise}.")
         if runs.drop_nulls("compute_s")["cost"].has_nulls():
             yield line("To see the cost of a local engine, set compute.hourly_rate.")
-    for (engine,), failures in clips.drop_nulls("error").group_by("engine", maintain_order=True):
+    yield from failure_lines(clips)
+
+
+def failure_lines(clips: pl.DataFrame, most: int | None = None) -> Iterator[Text]:
+    """Yield the first error of each engine that failed, or of the first `most` such engines, and the remedy."""
+    failing = clips.drop_nulls("error").partition_by("engine")
+    for failures in failing[:most]:
         count = "1 failure," if len(failures) == 1 else f"{len(failures)} failures, the first"
-        yield line(f"{engine} has {count} on {failures['clip_id'][0]}: {failures['error'][0]}")
+        yield line(f"{failures['engine'][0]} has {count} on {failures['clip_id'][0]}: {failures['error'][0]}")
+    if failing:
         yield line("`earmark run --retry-failed` asks again. A paid engine first needs a new `earmark approve`.")
 
 
@@ -301,6 +310,8 @@ def _wer_tables(runs: pl.DataFrame, predicted: pl.DataFrame) -> Iterator[Rendera
         yield from event_tables(rows, condition)
         yield from latency_tables(rows, condition)
         yield from entity_tables(rows, condition)
+        if rows["trained_on"].any():
+            yield line("\nTrained on this data set, by its own declaration: expect worse on other audio.", "bold")
         yield from probe_tables(rows, condition)
     yield from predictor_table(predicted)
     yield from notes(runs)
@@ -325,10 +336,19 @@ def system_tables(summary: pl.DataFrame) -> Iterator[RenderableType]:
         )
 
 
+def none_seen(clips: int) -> str:
+    return (
+        f"An engine with no loop or hallucination in {counted(clips, 'clip')} could still have one in up to "
+        f"{percent(share_high(0, clips))}% of clips like these."
+    )
+
+
 def notes(runs: pl.DataFrame, label: str = "{engine} under {condition}") -> Iterator[Text]:
     """Yield the notes under one corpus's tables: the methodology, the common base and how intervals were computed."""
     run = runs.sort("clips", "ref_words").row(-1, named=True)
-    yield line(f"\nMethodology {run['signature']}; raw is the WER under v1.")
+    yield line(
+        f"\nMethodology {run['signature']}. “Raw” is the WER under v1, which leaves numbers as they are written."
+    )
     if run["note"]:
         yield line(run["note"])
     if run["clips"]:
@@ -339,9 +359,7 @@ def notes(runs: pl.DataFrame, label: str = "{engine} under {condition}") -> Iter
             few = f" With under {FEWEST_SPEAKERS} known speakers they" if method == "Sign-flip" else " They"
             caveat = f"{few} say nothing of other speakers." if run["unit"] == "clip" else ""
             yield line(f"{method} intervals over {run['unit']}s.{caveat}")
-        yield line(
-            f"A count of 0 in {run['clips']} clips still allows a rate of {percent(share_high(0, run['clips']))}%."
-        )
+        yield line(none_seen(run["clips"]))
     if runs["may_be_chance"].any():
         yield line("“May be chance” marks a verdict that does not survive Holm's correction for the number of changes.")
     if (runs["coverage"] < 1).any():

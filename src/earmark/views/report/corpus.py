@@ -1,25 +1,32 @@
 """One corpus's part of a result, which is the input of each section of the report."""
 
+from bisect import bisect
+from collections.abc import Callable
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
 
 from earmark.analysis import slices, words
+from earmark.io.digests import digest
 from earmark.results.result import Result
 from earmark.scoring.measurement import measurement_of
 from earmark.views.findings import Findings
 from earmark.views.terminal import fields
 
-# Slices and confusions are slow to compute and long to read, so they are given for this many engines.
+# This many engines, and the one that is picked, get charts with intervals for their slices, and tables of confusions.
 LEADING = 4
 CONFUSIONS = 10
+# Aligning is slow, so the other engines' confusions come from a sample of this many reference words between them.
+SAMPLED_WORDS = 500_000
 
 Context = dict[str, Any]  # the variables of a template
 
 
 class Corpus:
-    def __init__(self, result: Result, found: Findings) -> None:
+    def __init__(self, result: Result, found: Findings, earlier: Callable[[], list[Result]] = list) -> None:
+        self.earlier = earlier  # returns the study's earlier results
         self.result, self.study, self.statistics = result, result.study, result.statistics
         self.found, self.name = found, found.corpus
         self.first = self.name == result.ranked["corpus"][0]  # whether this is the study's first corpus
@@ -34,15 +41,20 @@ class Corpus:
         self.base = self.runs.sort("clips", "ref_words").row(-1, named=True)
 
         self.engines: list[str] = list(dict.fromkeys([*self.main["engine"], *self.runs["engine"]]))
-        self.leading: list[str] = self.main.drop_nulls("rank")["engine"].head(LEADING).to_list()
+        ranked = self.main.drop_nulls("rank")["engine"].to_list()
+        self.leading: list[str] = [name for at, name in enumerate(ranked) if at < LEADING or name == found.pick]
+        self.others: list[str] = [name for name in self.main.drop_nulls("wer")["engine"] if name not in self.leading]
         self.conditions: list[str] = list(dict.fromkeys([self.condition, *self.runs["condition"]]))
         # These columns identify a run in the corpus's tables.
         self.label = fields("engine", "condition") if len(self.conditions) > 1 else fields("engine")
 
     @cached_property
     def slices(self) -> pl.DataFrame:
-        clips = self._of_leading(self.condition)
-        return slices.slices(clips, self.statistics.interval) if len(clips) else slices.SCHEMA.to_frame()
+        """Every engine's slices. Only the leading engines' have intervals, which are slow to compute."""
+        clips = self._of([*self.leading, *self.others], self.condition)
+        if clips.is_empty():
+            return slices.SCHEMA.to_frame()
+        return slices.slices(clips, self.statistics.interval, bounded=self.leading)
 
     @cached_property
     def confusions(self) -> pl.DataFrame:
@@ -50,9 +62,16 @@ class Corpus:
         if not (self.result.definition and self.leading):
             return words.CONFUSIONS.to_frame()
         worst = self.runs.filter(engine=self.leading[0], verdict="clearly worse").sort("delta", "condition").tail(1)
-        clips = pl.concat(self._of_leading(name) for name in dict.fromkeys([self.condition, *worst["condition"]]))
-        return words.confusions(clips, self.result.definition, CONFUSIONS)
+        runs = [self._of(self.leading, name) for name in dict.fromkeys([self.condition, *worst["condition"]])]
+        return words.confusions(pl.concat([*runs, self._sample()]), self.result.definition, CONFUSIONS)
 
-    def _of_leading(self, condition: str) -> pl.DataFrame:
-        runs = [self.clips.filter(engine=engine, condition=condition) for engine in self.leading]
-        return pl.concat([self.clips.clear(), *runs])
+    def _sample(self) -> pl.DataFrame:
+        """Return the other engines' rows for as many clips of the base, drawn by checksum, as fit SAMPLED_WORDS."""
+        clips = self._of(self.others, self.condition).filter("in_base")
+        sizes = sorted(clips.group_by("clip_id").agg(pl.sum("ref_words")).rows(), key=lambda clip: digest(clip[0]))
+        count = max(1, bisect(list(accumulate(size for _, size in sizes)), SAMPLED_WORDS))
+        return clips.filter(pl.col("clip_id").is_in([name for name, _ in sizes[:count]]))
+
+    def _of(self, engines: list[str], condition: str) -> pl.DataFrame:
+        runs = self.clips.filter(pl.col("engine").is_in(engines), condition=condition)
+        return runs.sort(pl.col("engine").cast(pl.Enum(engines)), maintain_order=True) if engines else runs

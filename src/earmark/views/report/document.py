@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from earmark.errors import printable
 from earmark.io.parquet import Table
+from earmark.results import history
 from earmark.results.result import Result
 from earmark.store.answers import with_responses
 from earmark.views.findings import findings
@@ -29,6 +30,8 @@ SUBJECT = Subject("Speech recognition", "engine", "clip", has_wer=True)
 TEMPLATES = Path(__file__).with_name("templates")
 # The characters to escape in Markdown. Brackets, which intervals use, are left alone unless they would form a link.
 MARKDOWN = re.compile(r"[\\`*|~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|:(?=//)|(?<=www)\.|^[-+](?= )")
+# Markdown has no escapes inside backticks, so only text of these characters is shown as code.
+CODE = r"[\w ./=,'-]+"
 # Only these columns of the scored clips are loaded, to save memory on a large study.
 SHOWN = """
     engine condition corpus signature clip_id speaker language duration_s status error in_base columns measurement
@@ -42,9 +45,10 @@ class Document:
     """A result's report. Its sections are computed once and reused for every format."""
 
     def __init__(self, result: Result, workspace: Workspace | None = None, outdated: str | None = None) -> None:
-        """`workspace` has the responses, for the sound of calls. `outdated` says why the scores may be outdated."""
+        """`workspace` has earlier results and the sound of calls. `outdated` says why the scores may be outdated."""
         self.result, self._workspace, self._outdated = narrowed(result), workspace, outdated
-        self.corpora = [Corpus(self.result, found) for found in findings(self.result)]
+        earlier = cache(partial(_earlier, result, workspace))
+        self.corpora = [Corpus(self.result, found, earlier) for found in findings(self.result)]
         self._own = {each.name: own for each in self.corpora if isinstance(own := each.measurement, OwnReport)}
 
     @cached_property
@@ -70,6 +74,7 @@ class Document:
         return self._filled(
             "html",
             command=command,
+            alone=limits.alone,
             explorer=explorer.context(self.result, listed, limits, audio, self._workspace) if len(listed) else None,
             calls=appendix,
             script=Markup(script),
@@ -78,12 +83,14 @@ class Document:
         )
 
     def markdown(self, command: str) -> str:
-        return re.sub(r"\n{3,}", "\n\n", self._filled("md", command=command)).strip() + "\n"
+        return re.sub(r"\n{3,}", "\n\n", self._filled("md", command=command, alone=False)).strip() + "\n"
 
     def _filled(self, form: str, **context: Any) -> str:
         result, environment = self.result, _environment(form)
         subjects = {self._own[each.name].SUBJECT if each.name in self._own else SUBJECT for each in self.corpora}
-        ui = environment.get_template(f"macros.{form}.j2").make_module({"command": context["command"]})
+        ui = environment.get_template(f"macros.{form}.j2").make_module(
+            {name: context[name] for name in ("command", "alone")}
+        )
         sizes = {name: result.summary[name].n_unique() for name in ("engine", "condition", "corpus")}
         return environment.get_template(f"report.{form}.j2").render(
             context,
@@ -108,6 +115,13 @@ def narrowed(result: Result) -> Result:
     return replace(result, table=Table(result.table.read([*SHOWN, *totals])))
 
 
+def _earlier(result: Result, workspace: Workspace | None) -> list[Result]:
+    """Return the study's kept results, oldest first, if this is the workspace's last run."""
+    if not workspace or result.folder != workspace.scores:
+        return []
+    return [each for each in history.kept(workspace) if each.study["name"] == result.study["name"]]
+
+
 def _read(names: list[str], suffix: str) -> str:
     return "".join((TEMPLATES / f"{name}.{suffix}").read_text(encoding="utf-8") for name in names)
 
@@ -123,6 +137,7 @@ def _environment(form: str) -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"counted": counted, "percent": percent, "code_span": _code_span}
+    environment.filters["code_parts"] = re.compile(f"`({CODE})`").split
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment
 
@@ -139,5 +154,4 @@ def _for_markdown(value: object) -> Markup:
 
 
 def _code_span(text: str) -> Markup:
-    """Put a text in backticks if it has only safe characters, since Markdown has no escapes inside backticks."""
-    return Markup(f"`{text}`") if re.fullmatch(r"[\w ./=,'-]+", text) else _for_markdown(text)
+    return Markup(f"`{text}`") if re.fullmatch(CODE, text) else _for_markdown(text)

@@ -24,7 +24,8 @@ SHOWN += ["errors", "ref_words", "error", "recipe", "joined_text", "overlapped",
 def context(
     result: Result, clips: pl.DataFrame, limits: Limits, audio: Path | None, workspace: Workspace | None = None
 ) -> Context:
-    rows = select(clips, limits).select(SHOWN).rows(named=True)
+    chosen, depth = select(clips.with_columns(rivals=pl.len().over(RECORDING)), limits)
+    rows = chosen.select(*SHOWN, "rivals").rows(named=True)
     groups = [list(group) for _, group in groupby(rows, lambda row: [row[name] for name in RECORDING])]
     tracks, sounds = _audio(result, [group[0] for group in groups], audio, workspace)
 
@@ -41,10 +42,12 @@ def context(
     recordings = []
     for group, own in zip(groups, tracks, strict=True):
         answers = [_answer(row, pieces(row["reference"], row["hypothesis"], row["language"])) for row in group]
-        recordings.append(_recording(group[0]) | {"tracks": own, "answers": answers})
+        omitted = group[0]["rivals"] - len(group)
+        recordings.append(_recording(group[0]) | {"tracks": own, "answers": answers, "omitted": omitted})
     return {
         "data": {"recordings": recordings, "sounds": {name: each.uri for name, each in sounds.items()}},
         "shown": len(rows),
+        "depth": depth,
         "total": len(clips),
         "aligned": result.definition is not None,
         "sounds": len(sounds),

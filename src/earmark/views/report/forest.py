@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from statistics import median_low
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from earmark.schemas import Row
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 # A longer chart is split into several, since a printed chart cannot span pages.
 PAGE_ROWS = 40
+# These are Matplotlib's markers for an arrowhead whose tip is at the point.
+CARET_LEFT, CARET_RIGHT = 4, 5
 MARKS: dict[str, dict[str, Any]] = {
     "plain": {"marker": "o", "color": MUTED, "markerfacecolor": "white"},
     "best": {"marker": "D", "color": BLUE},
@@ -40,7 +43,7 @@ def row(label: str, run: Row, name: str, *cells: str, mark: str = "plain") -> Ch
 
 def forest(name: object, rows: Sequence[ChartRow], axis: str, titles: Sequence[str]) -> list[Chart]:
     """Return a chart for each page of rows. All charts share one scale, which includes zero."""
-    reach = [0.0, *(x for each in rows if each.value is not None for x in (each.value, *each.ends))]
+    reach = _reach(rows)
     margin = 0.03 * (max(reach) - min(reach) or 30)
     limits = min(reach) - margin, max(max(reach), margin) + margin
     pages: list[list[ChartRow]] = []
@@ -52,6 +55,15 @@ def forest(name: object, rows: Sequence[ChartRow], axis: str, titles: Sequence[s
         pages[-1].append(each)
     draw = partial(_draw, everything=rows, limits=limits, axis=axis, titles=titles)
     return [chart([name, at], partial(draw, rows=page)) for at, page in enumerate(pages)]
+
+
+def _reach(rows: Sequence[ChartRow]) -> tuple[float, float]:
+    """Return the ends of the scale. An interval that is far wider than the others is cut, or it would flatten them."""
+    values = [0.0, *(each.value for each in rows if each.value is not None)]
+    ends = [*values, *(end for each in rows for end in each.ends)]
+    usual = median_low([each.ends[1] - each.ends[0] for each in rows if each.ends] or [0])
+    room = max(2 * usual, (max(values) - min(values)) / 2)
+    return max(min(ends), min(values) - room), min(max(ends), max(values) + room)
 
 
 def _draw(
@@ -106,5 +118,8 @@ def _marks(plot: "Axes", rows: Sequence[ChartRow], shift: float, limits: tuple[f
         if bars := [(y, *each.ends) for y, each in own.items() if each.ends]:
             places, lows, highs = zip(*bars, strict=True)
             plot.hlines(places, lows, highs, style["color"], lw=2)
+            for limit, arrow in zip(limits, (CARET_LEFT, CARET_RIGHT), strict=True):
+                if cut := [y for y, low, high in bars if low < limit < high]:
+                    plot.plot([limit] * len(cut), cut, linestyle="", marker=arrow, color=style["color"], ms=8)
         if own:
             plot.plot([each.value or 0 for each in own.values()], list(own), linestyle="", markersize=6.5, **style)

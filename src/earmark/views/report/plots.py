@@ -38,7 +38,11 @@ def frontier(name: object, runs: Sequence[Row], measure: str, axis: str) -> Char
     return chart(name, draw)
 
 
-def curves(name: object, engines: Mapping[str, Sequence[Row]], measure: str, axis: str) -> Chart:
+def curves(
+    name: object, engines: Mapping[str, Sequence[Row]], measure: str, axis: str, *, falling: bool = True
+) -> Chart:
+    """Draw a line for each engine. With `falling`, the measure falls from left to right."""
+
     def draw(figure: "Figure", width: int) -> None:
         columns = 3 if width == WIDE else 1
         plot = _frame(figure, width, axis, legend=8 + 20 * math.ceil(len(engines) / columns))
@@ -48,7 +52,10 @@ def curves(name: object, engines: Mapping[str, Sequence[Row]], measure: str, axi
             points = [run[measure] for run in runs], [100 * run["wer"] for run in runs]
             lines += plot.plot(*points, color=color, marker=marker, linestyle=dashes)
         plot.set_ylim(bottom=0)
-        plot.invert_xaxis()
+        if falling:
+            plot.invert_xaxis()
+        else:
+            plot.locator_params(axis="x", nbins=6 if width == WIDE else 4, integer=True)
         names = [fitted(name, 230) for name in engines]
         figure.legend(lines, names, loc="upper left", ncols=columns, frameon=False, borderaxespad=0, columnspacing=1)
 

@@ -6,24 +6,49 @@ from typing import NamedTuple
 import polars as pl
 
 from earmark.io.digests import digest
+from earmark.schemas import BASELINE, RUN
 
 RECORDING = ["corpus", "condition", "clip_id"]
+ANSWER = [*RECORDING, "engine"]
 
 
 class Limits(NamedTuple):
     hypotheses: int
     characters: int
+    worst: int = 0  # how many of each run's worst answers are added, by WER and by errors, without their rivals
+    alone: bool = False  # whether the page has no files beside it, and is shown in a frame where links do nothing
 
 
-FULL, SMALL = Limits(3_000, 1_200_000), Limits(300, 120_000)
+FULL, SMALL = Limits(3_000, 1_200_000, worst=10), Limits(300, 120_000, worst=5, alone=True)
+LENGTH = pl.col("reference").str.len_chars() + pl.col("hypothesis").str.len_chars().fill_null(0)
 
 
-def select(clips: pl.DataFrame, limits: Limits) -> pl.DataFrame:
+def select(clips: pl.DataFrame, limits: Limits) -> tuple[pl.DataFrame, int]:
+    """Return the chosen rows, by recording, and how many of every run's worst answers are surely among them."""
+    whole = _whole_recordings(clips, limits)
+    wanted = _worst_answers(clips, limits.worst).join(whole, ANSWER, "anti", maintain_order="left")
+    # These have the limits of a full report to themselves, so that even a small one holds each run's worst.
+    small = pl.col("length") <= FULL.characters
+    fits = small & (small.cum_sum() <= FULL.hypotheses) & ((pl.col("length") * small).cum_sum() <= FULL.characters)
+    added = wanted.filter(fits).select(ANSWER).join(clips, ANSWER, maintain_order="left")
+    rows = pl.concat([whole, added.select(whole.columns)]).with_row_index("order")
+    depth = min([limits.worst, *(wanted.filter(~fits)["place"] - 1)])
+    return rows.sort(pl.min("order").over(RECORDING), "order").drop("order"), depth
+
+
+def _worst_answers(clips: pl.DataFrame, count: int) -> pl.DataFrame:
+    """Return each run's worst answers with their `place`: the very worst of every run first, then the baseline's."""
+    wrong = clips.filter(pl.col("errors") > 0).select(*ANSWER, "errors", "wer", length=LENGTH).sort(ANSWER)
+    place = pl.min_horizontal(pl.col(name).rank("ordinal", descending=True).over(RUN) for name in ("errors", "wer"))
+    worst = wrong.with_columns(place=place).filter(pl.col("place") <= count)
+    return worst.sort((pl.col("place") > 1) & (pl.col("condition") != BASELINE), "place", maintain_order=True)
+
+
+def _whole_recordings(clips: pl.DataFrame, limits: Limits) -> pl.DataFrame:
     """Return the rows of the recordings that fit the limits, taking worst cases and pseudo-random ones alternately."""
     lost = pl.coalesce("errors", "ref_words")
-    length = pl.col("reference").str.len_chars() + pl.col("hypothesis").str.len_chars().fill_null(0)
     recordings = (
-        clips.select(*RECORDING, "engine", lost=lost, length=length)
+        clips.select(*RECORDING, "engine", lost=lost, length=LENGTH)
         .sort(*RECORDING, "engine")
         .with_columns(place=pl.col("lost").rank("ordinal", descending=True).over("engine", "condition", "corpus"))
         .group_by(RECORDING)
@@ -32,7 +57,7 @@ def select(clips: pl.DataFrame, limits: Limits) -> pl.DataFrame:
     )
     worst = recordings.select(*RECORDING, "count", "characters").rows()
     drawn = sorted(worst, key=lambda recording: digest(recording[: len(RECORDING)]))
-    chosen, (hypotheses, characters) = [], limits
+    chosen, hypotheses, characters = [], limits.hypotheses, limits.characters
     for *recording, count, size in dict.fromkeys(chain.from_iterable(zip(worst, drawn, strict=True))):
         if count <= hypotheses and size <= characters:
             chosen.append(recording)

@@ -14,6 +14,7 @@ from earmark.scoring.measurement import Measurement
 from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.sections import (
     changes,
+    checkpoints,
     conditions,
     confusions,
     cost,
@@ -38,6 +39,7 @@ OF_WER = {
     "finding": ("Finding", finding.context),
     "unscored": ("With no reference", unscored.context),
     "measures": ("", measures.context),
+    "checkpoints": ("Checkpoints", checkpoints.context),
     "conditions": ("Conditions", conditions.context),
     "changes": ("Paired changes", changes.context),
     "noise": ("Noise", noise.context),

@@ -6,7 +6,7 @@ import polars as pl
 
 from earmark.schemas import Columns
 from earmark.views.report.corpus import Context, Corpus
-from earmark.views.report.tables import table
+from earmark.views.report.tables import Table, table
 
 COLUMNS: Columns = {
     "said": lambda error: error["said"] or "(nothing)",
@@ -17,9 +17,24 @@ COLUMNS: Columns = {
 
 
 def context(corpus: Corpus) -> Context | None:
-    recurring = corpus.confusions.filter(pl.col("clips") > 1)
+    if (recurring := corpus.confusions.filter(pl.col("clips") > 1)).is_empty():
+        return None
+    leads = pl.col("engine").is_in(corpus.leading)
     runs = [
         {"engine": engine, "condition": condition, "table": table(errors, COLUMNS)}
-        for (engine, condition), errors in recurring.group_by("engine", "condition", maintain_order=True)
+        for (engine, condition), errors in recurring.filter(leads).group_by("engine", "condition", maintain_order=True)
     ]
-    return {"runs": runs, "conditions": list(dict.fromkeys(run["condition"] for run in runs))} if runs else None
+    others = recurring.filter(~leads)
+    rows = [[errors["engine"][0], _in_a_line(errors)] for errors in others.partition_by("engine")]
+    return {
+        "runs": runs,
+        "others": Table(["Engine", "Said → written (clips)"], [False, False], rows) if rows else None,
+        "searched": others["of_clips"].max(),
+        "conditions": recurring["condition"].unique(maintain_order=True).to_list(),
+    }
+
+
+def _in_a_line(errors: pl.DataFrame) -> str:
+    return "; ".join(
+        "{} → {} ({})".format(*(cell(row) for cell in COLUMNS.values())) for row in errors.rows(named=True)
+    )

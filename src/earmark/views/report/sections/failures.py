@@ -4,12 +4,11 @@ from operator import itemgetter
 
 import polars as pl
 
-from earmark.analysis.intervals import share_high
 from earmark.analysis.ranking import repeats
 from earmark.schemas import Columns, Row
 from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.tables import table
-from earmark.views.terminal import EVENTS, are_long, fields, percent
+from earmark.views.terminal import EVENTS, are_long, fields, none_seen, percent
 
 MOST_REASONS, REASON_LENGTH = 20, 300
 UNANSWERED: Columns = {
@@ -40,7 +39,7 @@ def context(corpus: Corpus) -> Context:
         "more_reasons": len(reasons[MOST_REASONS:]),
         "flagged": table(flagged, label | FLAGS),
         "events": table(corpus.runs, label | EVENTS) if are_long(corpus.runs) else None,
-        "zero_allows": share_high(0, base) if base else None,
+        "none_seen": none_seen(base) if base else None,
         "repeats": [engine for engine in corpus.engines if engine in repeats(corpus.study)],
     }
 

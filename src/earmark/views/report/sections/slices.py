@@ -1,4 +1,4 @@
-"""WER within parts of the corpus, for the most accurate engines."""
+"""WER within parts of the corpus, with intervals for the most accurate engines."""
 
 import polars as pl
 
@@ -6,8 +6,8 @@ from earmark.schemas import Columns, Row
 from earmark.views.comparisons import SLICES
 from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.forest import ChartRow, forest, row
-from earmark.views.report.tables import NOTHING, table
-from earmark.views.terminal import counted
+from earmark.views.report.tables import NOTHING, Table, table
+from earmark.views.terminal import counted, percent
 
 MOST_DRAWN = 12
 FIGURES: Columns = {
@@ -21,8 +21,9 @@ def context(corpus: Corpus) -> Context | None:
     return {"ways": ways} if ways else None
 
 
-def _way(corpus: Corpus, parts: pl.DataFrame) -> Context:
-    by, values, lone = parts["by"][0], parts["value"].n_unique(), len(corpus.leading) == 1
+def _way(corpus: Corpus, every: pl.DataFrame) -> Context:
+    parts = every.filter(pl.col("engine").is_in(corpus.leading))
+    by, values, lone = every["by"][0], every["value"].n_unique(), len(corpus.leading) == 1
     rows: list[ChartRow] = []
     bounded = parts["wer_high"].count() > 0
     if bounded and values <= MOST_DRAWN:
@@ -39,7 +40,18 @@ def _way(corpus: Corpus, parts: pl.DataFrame) -> Context:
             [corpus.name, "slices", by], rows, "Word error rate, %", ["WER % [95%]", "Over", "Length ratio"]
         ),
         "table": table(parts, SLICES | FIGURES),
+        "every": _grid(every) if corpus.others else None,
     }
+
+
+def _grid(parts: pl.DataFrame) -> Table:
+    """Return the WERs with a row for each engine and a column for each slice."""
+    sizes = dict(parts.select("value", "clips").rows())
+    wers = {(engine, value): wer for engine, value, wer in parts.select("engine", "value", "wer").rows()}
+    titles = [f"WER %, {value} ({counted(clips, 'clip')})" for value, clips in sizes.items()]
+    engines = parts["engine"].unique(maintain_order=True)
+    rows = [[engine, *(percent(wers.get((engine, value))) for value in sizes)] for engine in engines]
+    return Table(["Engine", *titles], [False] + [True] * len(titles), rows)
 
 
 def _cells(run: Row) -> list[str]:

@@ -65,6 +65,15 @@ function words(answer) {
   });
 }
 
+function longerReading(answer) {
+  if (!answer.pieces) return null;
+  const said = answer.pieces.map((piece) => (typeof piece === "string" ? piece : piece[0]));
+  const shown = said.join(" ").split(" ").filter(Boolean).length;
+  if (shown === answer.ref_words) return null;
+  const reason = `The reference counts as ${counted(answer.ref_words, "word")} for every engine.`;
+  return element("p", "legend reading", `${reason} Its reading that is closest to this answer has ${shown}.`);
+}
+
 function card(answer) {
   const paragraph = element("p", "words");
   paragraph.dir = "auto";
@@ -75,6 +84,7 @@ function card(answer) {
     element("h4", "", answer.engine),
     element("p", "legend", score(answer), ...tags(answer.flags)),
     paragraph,
+    longerReading(answer),
     answer.pieces && answer.hypothesis && element("p", "written", element("b", "", "As written: "), answer.hypothesis),
   );
 }
@@ -92,6 +102,7 @@ function opened({ recording, answer }) {
     recording.duration_s && `${recording.duration_s.toFixed(1)} s.`,
     recording.joined && "The engines heard this clip joined to others.",
     !audible(recording) && "This recording is not in the file.",
+    recording.omitted && `Left out for size: ${counted(recording.omitted, "other answer")} to this clip.`,
   ];
   const others = recording.answers.filter((other) => other !== answer);
   others.sort((a, b) => (a.errors ?? last) - (b.errors ?? last));
@@ -118,6 +129,9 @@ function listed(row) {
   );
   const details = element("details", "answer", summary);
   details.addEventListener("toggle", () => details.append(opened(row)), { once: true });
+  details.addEventListener("toggle", () => {
+    if (!details.open) details.querySelectorAll("audio").forEach((audio) => audio.pause());
+  });
   return details;
 }
 
@@ -141,7 +155,17 @@ for (const name of FILTERS) {
   const values = [...new Set(rows.flatMap((row) => row[name]))].sort(collator.compare);
   byId(name).append(...values.map((value) => new Option(value, value)));
 }
-for (const name of [...FILTERS, "search", "order"]) byId(name).addEventListener("input", update);
+// A browser would restore the controls after the list is made. So they have autocomplete off, and are restored here.
+const CONTROLS = [...FILTERS, "search", "order"];
+for (const name of CONTROLS) {
+  const control = byId(name);
+  control.value = history.state?.[name] ?? control.value;
+  if (control.selectedIndex === -1) control.selectedIndex = 0; // the report was written again without that choice
+  control.addEventListener("input", () => {
+    update();
+    history.replaceState(Object.fromEntries(CONTROLS.map((each) => [each, byId(each).value])), "");
+  });
+}
 byId("more").addEventListener("click", showMore);
 document.addEventListener(
   "play",

@@ -1,0 +1,90 @@
+"""WER against the training step, for each model that has checkpoints in this result or in earlier ones."""
+
+from collections.abc import Iterator
+from operator import itemgetter
+
+from earmark.analysis.ranking import repeats
+from earmark.results.result import Result
+from earmark.schemas import Columns, Row
+from earmark.views.report.corpus import Context, Corpus
+from earmark.views.report.plots import LINES, curves
+from earmark.views.report.tables import table
+from earmark.views.terminal import WER, fields
+
+# An earlier run joins a curve only if it agrees with this result in all of these.
+OF_THE_RUN = ["signature", "base_id", "interval", "wer_shared"]
+OF_EACH_CLIP = ["clip_id", "reference", "speaker", "audio_sha256"]
+COLUMNS: Columns = {
+    **fields("step", "engine"),
+    "settings": lambda run: run["curve"] or None,
+    **WER,
+    "source": itemgetter("source"),
+}
+
+
+def context(corpus: Corpus) -> Context | None:
+    if not (current := list(_points(corpus.result, corpus))):
+        return None
+    points = [*current, *_earlier(corpus, current)]
+    families = [
+        _family(corpus, name, lines)
+        for name in dict.fromkeys(run["family"] for run in current)
+        if (lines := _curves([run for run in points if run["family"] == name]))
+    ]
+    return {"families": families} if families else None
+
+
+def _points(result: Result, corpus: Corpus) -> Iterator[Row]:
+    """Yield the result's runs that have a step and a WER, on this corpus and under its main condition."""
+    labels, takes = result.study.get("labels", {}), repeats(result.study)
+    runs = result.summary.filter(corpus=corpus.name, condition=corpus.condition).drop_nulls("wer")
+    for run in runs.iter_rows(named=True):
+        if (label := labels.get(run["engine"])) and label["step"] is not None and run["engine"] not in takes:
+            identity = result.study["engines"][run["engine"]]
+            curve = ", ".join(f"{name}={value}" for name, value in sorted(label["swept"].items()))
+            decoding = label["family"], curve, identity.get("kind"), identity.get("options")
+            yield run | dict(label) | {"curve": curve, "source": None, "decoding": decoding}
+
+
+def _earlier(corpus: Corpus, current: list[Row]) -> Iterator[Row]:
+    """Yield the steps that this result lacks, each from the latest earlier result that compares with it."""
+
+    def material(result: Result, run: Row) -> object:
+        place = {name: run[name] for name in ("engine", "condition", "corpus")}
+        return result.table.read(OF_EACH_CLIP, in_base=True, **place).sort("clip_id").rows()
+
+    known = {(run["family"], run["curve"], run["step"]) for run in current}
+    decodings = [run["decoding"] for run in current]
+    wanted = material(corpus.result, current[0])
+    for result in reversed(corpus.earlier()):
+        found = [
+            run | {"source": f"an earlier run, {result.origin['reported_at'][:10]}"}
+            for run in _points(result, corpus)
+            if (run["family"], run["curve"], run["step"]) not in known
+            and run["decoding"] in decodings
+            and all(run.get(name) == current[0].get(name) for name in OF_THE_RUN)
+            and material(result, run) == wanted
+        ]
+        known |= {(run["family"], run["curve"], run["step"]) for run in found}
+        yield from found
+
+
+def _curves(runs: list[Row]) -> dict[str, list[Row]]:
+    """Return one family's runs in order of step, for each combination of swept settings that has two steps or more."""
+    found: dict[str, list[Row]] = {}
+    for run in sorted(runs, key=itemgetter("step")):
+        found.setdefault(run["curve"], []).append(run)
+    return {name: own for name, own in found.items() if own[0]["step"] < own[-1]["step"]}
+
+
+def _family(corpus: Corpus, name: str, lines: dict[str, list[Row]]) -> Context:
+    drawn = {label or name: runs for label, runs in list(lines.items())[: len(LINES)]}
+    rows = [run for runs in lines.values() for run in runs]
+    return {
+        "name": name,
+        "charts": [curves([corpus.name, "checkpoints", name], drawn, "step", "Training step", falling=False)],
+        "table": table(rows, COLUMNS),
+        "earlier": sum(bool(run["source"]) for run in rows),
+        "drawn": len(drawn),
+        "curves": len(lines),
+    }
