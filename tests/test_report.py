@@ -9,7 +9,7 @@ import pytest
 from reports import FORMULA, MARKUP, SAID, answers, document, hostile, scored
 
 from earmark import methodologies
-from earmark.analysis.words import aligned
+from earmark.analysis.words import aligned, rejoined
 from earmark.io.parquet import write_table
 from earmark.views.report import corpus, explorer, forest, selection, sound
 from earmark.views.report.document import Document
@@ -158,7 +158,7 @@ def test_a_command_in_a_finding_is_shown_as_code():
 @pytest.mark.parametrize("said", ["at midnight we go", "at mid night we go"])
 def test_a_word_that_was_right_is_shown_as_the_reference_writes_it(said):
     pairs = aligned(said, "at midnight we went", "en", methodologies.resolve("v3.1"))
-    assert [word for word, _ in pairs] == said.split()
+    assert [word for word, _ in rejoined(pairs, said)] == said.split()
 
 
 def checkpoints(wrong_by_step, **columns):

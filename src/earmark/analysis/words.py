@@ -20,10 +20,10 @@ MOST_PARTS = 4
 
 def aligned(reference: str, hypothesis: str, lang: str, definition: Definition) -> list[tuple[str, str]]:
     """Return aligned (reference word, hypothesis word) pairs. One side is empty for a deletion or an insertion."""
-    return _rejoined(methodologies.load(definition, lang).aligned(reference, hypothesis), reference)
+    return methodologies.load(definition, lang).aligned(reference, hypothesis)
 
 
-def _rejoined(pairs: list[tuple[str, str]], reference: str) -> list[tuple[str, str]]:
+def rejoined(pairs: list[tuple[str, str]], reference: str) -> list[tuple[str, str]]:
     """Join matching parts of what the reference writes as one word. v3 may read "midnight" as "mid night"."""
     written = re.findall(r"[\w']+", reference.lower())
     whole, apart = set(written), set(pairwise(written))
@@ -43,8 +43,7 @@ def confusions(clips: pl.DataFrame, definition: Definition, count: int) -> pl.Da
 
     @cache
     def wrong(reference: str, hypothesis: str, lang: str) -> list[tuple[str, str]]:
-        pairs = methodologies.load(definition, lang).aligned(reference, hypothesis)
-        return [pair for pair in pairs if pair[0] != pair[1]]
+        return [pair for pair in aligned(reference, hypothesis, lang, definition) if pair[0] != pair[1]]
 
     rows = []
     texts = ["reference", "hypothesis", "language"]

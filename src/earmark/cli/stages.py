@@ -17,10 +17,11 @@ def stage() -> None:
 @stage.command("plan")
 def plan_stage() -> None:
     from earmark.config import params
-    from earmark.pipeline import plan
+    from earmark.pipeline import plan, upstream
 
     workspace = Workspace.find()
     chosen = params.load(workspace.params)
+    upstream.catch_up(workspace, chosen)
     planned = plan.make(workspace, chosen)
     plan.write(planned, workspace)
     study = planned.score["study"]

@@ -11,7 +11,7 @@ from earmark.analysis.outliers import outliers
 from earmark.analysis.ranking import Reversal, main_condition, repeats, reversals
 from earmark.results.result import Result
 from earmark.schemas import RUN, Description
-from earmark.views import review
+from earmark.views import review, takes
 from earmark.views.choice import NAMED, choice, listed, stated
 from earmark.views.terminal import percent
 
@@ -58,7 +58,8 @@ def findings(result: Result) -> list[Findings]:
             *_outliers(counts),
             *(_reversal(swap) for swap in swaps if swap.corpus == corpus),
         ]
-        found.append(Findings(corpus, condition, chosen.sentences, breaks, caveats, chosen.pick))
+        sentences = [*chosen.sentences, *takes.disagreements(result, corpus, condition, chosen.pick)]
+        found.append(Findings(corpus, condition, sentences, breaks, caveats, chosen.pick))
     return found
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from earmark.analysis.words import aligned
+from earmark.analysis.words import aligned, rejoined
 from earmark.results.result import Result
 from earmark.schemas import BASELINE, Row
 from earmark.views.report import sound
@@ -34,7 +34,8 @@ def context(
         if hypothesis is None or not result.definition:
             return None
         found: list[Piece] = []
-        for same, run in groupby(aligned(reference, hypothesis, lang, result.definition), lambda p: p[0] == p[1]):
+        shown = rejoined(aligned(reference, hypothesis, lang, result.definition), reference)
+        for same, run in groupby(shown, lambda p: p[0] == p[1]):
             pairs = list(run)
             found += [" ".join(said for said, _ in pairs)] if same else pairs
         return found
