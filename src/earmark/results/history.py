@@ -46,8 +46,12 @@ def keep(workspace: Workspace, result: Result) -> None:
     experiment = result.origin.get("experiment")
     if known := origins.get(folder):
         latest = max(origins.values(), key=lambda origin: origin["reported_at"])
-        if experiment or (known is latest and not known.get("experiment")):
+        # An engine's step and tags are no part of a result's name.
+        relabelled = read_study(folder / STUDY).get("labels") != result.study.get("labels")
+        if experiment or (known is latest and not known.get("experiment") and not relabelled):
             return
+        if relabelled:
+            write_json(result.study, folder / STUDY)
     elif not folder.exists():
         _fill(folder, partial(_copy_files, result.folder) if result.folder else result.save)
     time = result.origin.get("reported_at") or now()
@@ -118,6 +122,7 @@ def _copy_newer(source: Path, target: Path, wanted: Callable[[Path], bool]) -> N
     for folder, origin in _origins(source).items():
         if origin["reported_at"] > have.get(folder.name, "") and wanted(folder):
             if (target / folder.name).exists():
+                write_json(read_json(folder / STUDY), target / folder.name / STUDY)
                 write_json(origin, target / folder.name / ORIGIN)
             else:
                 _fill(target / folder.name, partial(_copy_files, folder))

@@ -1,6 +1,5 @@
 """Which MLflow store a workspace uses, and its experiments."""
 
-import json
 import logging
 import os
 import sqlite3
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from mlflow.entities import Run
 
 KEY = "earmark.run_key"
+CURVE = "earmark.curve"  # the tag of a run that holds a curve of checkpoints
 # Telemetry and a remote model catalogue are on unless these are set before MLflow is imported.
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -23,28 +23,9 @@ QUIET = {
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
-# The runs table as it opens, in the form in which the UI stores a shared view.
+# This tag holds the view that an experiment opens on, and marks the experiment as Earmark's.
 VIEW_NAME = "earmark"
 VIEW_TAG = f"mlflow.sharedViewState.{VIEW_NAME}"
-COLUMNS = {"metrics": "wer wer_low wer_high delta", "params": "engine condition methodology", "tags": "verdict"}
-# Without these, the chart view opens on a bar chart of every metric, in alphabetical order.
-CHARTS = [
-    {
-        "uuid": f"wer-against-{name}",
-        "type": "SCATTER",
-        "metricSectionId": "trade-offs",
-        "xaxis": {"type": "METRIC", "key": name},
-        "yaxis": {"type": "METRIC", "key": "wer"},
-        "runsCountToCompare": 100,
-    }
-    for name in ("snr_db", "cost_per_audio_hour")
-]
-VIEW = {
-    "compareRunCharts": CHARTS,
-    "compareRunSections": [{"uuid": "trade-offs", "name": "WER against noise and cost", "display": True, "columns": 2}],
-    "searchFilter": "tags.superseded = 'false'",
-    "selectedColumns": [f"{kind}.`{name}`" for kind, names in COLUMNS.items() for name in names.split()],
-}
 
 
 def explained(error: Exception) -> str:
@@ -108,11 +89,13 @@ class Store:
         )
         if found.lifecycle_stage == "deleted":
             self.client.restore_experiment(found.experiment_id)
-        if VIEW_TAG not in found.tags:
-            self.client.set_experiment_tag(found.experiment_id, VIEW_TAG, json.dumps(VIEW))
         if location and found.artifact_location != location:
             self._relocate(found.experiment_id, found.artifact_location, location)
         return str(found.experiment_id)
+
+    def set_view(self, experiment: str, view: str) -> None:
+        if self.client.get_experiment(experiment).tags.get(VIEW_TAG) != view:
+            self.client.set_experiment_tag(experiment, VIEW_TAG, view)
 
     def _relocate(self, experiment_id: str, old: str, new: str) -> None:
         """MLflow's artifact paths are absolute, and it has no call to change them when a workspace moves."""

@@ -13,7 +13,7 @@ from earmark.errors import EarmarkError
 from earmark.io.parquet import Table
 from earmark.results.history import study_of
 from earmark.store.forgotten import EARLIEST, Forgotten
-from earmark.store.mlflow_store import KEY, VIEW_TAG, Store, explained
+from earmark.store.mlflow_store import CURVE, KEY, VIEW_TAG, Store, explained
 from earmark.views.mlflow_reports import detach
 from earmark.workspace import Workspace
 
@@ -52,6 +52,9 @@ def erase(store: Store, forgotten: Forgotten, studies: Collection[str] | None, *
 def _erase_runs(store: Store, study: str, runs: list["Run"], forgotten: Forgotten) -> None:
     new = [run for run in runs if run.data.tags.get(SEARCHED) != forgotten.id]
     doomed = [run for run in new if forgotten.has_study(study, _started(run)) or _holds(store, run, forgotten)]
+    if doomed:
+        # A curve repeats the figures of other runs. It is logged again from those that stay.
+        doomed += [run for run in runs if CURVE in run.data.tags and run not in doomed]
     # A report covers all corpora of its result. The runs that stay get theirs again when they are next logged.
     for run in runs if doomed else ():
         detach(store, run)

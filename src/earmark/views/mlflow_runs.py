@@ -2,18 +2,17 @@
 
 import json
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 from filelock import FileLock
 
-from earmark.analysis.comparison import shown_verdict
 from earmark.analysis.latency import END_POINTS
 from earmark.errors import EarmarkError
 from earmark.io.digests import digest
@@ -21,19 +20,22 @@ from earmark.io.json_files import write_json
 from earmark.io.parquet import Table, write_table
 from earmark.results import history
 from earmark.results.result import Result
-from earmark.schemas import GROUPS, RUN, Row, speaker_key
+from earmark.schemas import ANSWERED, GROUPS, Row, speaker_key
 from earmark.scoring.measurement import measurement_of
 from earmark.scoring.summary import SCHEMA
 from earmark.store.forgotten import Forgotten
-from earmark.store.mlflow_store import KEY, Store, explained
-from earmark.views import mlflow_erasure, mlflow_reports
+from earmark.store.mlflow_store import CURVE, KEY, Store, explained
+from earmark.views import mlflow_curves, mlflow_erasure, mlflow_reports
+from earmark.views.mlflow_standing import COMPARABLE, SUPERSEDED, Standing, flat, run_name, standings
+from earmark.views.mlflow_view import PERCENT, view
 from earmark.views.report.document import Document
 from earmark.workspace import Workspace
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
 
-SUPERSEDED = "superseded"
+# The name and the changing tags that a run was last given. What a user has changed or added since then stays.
+NAME, TAGS = "earmark.name", "earmark.tags"
 PARAMS = """
     engine condition corpus methodology signature language base_id unit delta_unit statistics detectors entities
     currency noise note baseline unprobed_reasons mode timed_at answered_from answered_to
@@ -77,26 +79,62 @@ def _sync_study(store: Store, name: str, results: list[Result], ready: Document 
         drawn = ready and not store.server and history.name_of(ready.result) == history.name_of(result)
         return ready if ready and drawn else Document(shared(result))
 
-    experiment = store.experiment(name)
-    runs: dict[str, tuple[Result, Row]] = {}
-    verdicts: dict[str, str | None] = {}
-    for result in results:
-        for run in result.summary.iter_rows(named=True):
-            runs.setdefault(run["run_key"], (result, run))
-            # Whether a verdict may be chance depends on the other runs of its latest result.
-            verdicts[run["run_key"]] = shown_verdict(run)
-    current, logged = _current(results), _logged(store, experiment, runs.keys())
+    experiment, runs = store.experiment(name), standings(results)
+    curves = mlflow_curves.curves(runs.values())
+    store.set_view(experiment, view(runs.values(), curves.values()))
+    logged = _logged(store, experiment, runs.keys() | curves.keys())
     new = runs.keys() - logged.keys()
-    for key, (result, run) in runs.items():
-        standing = {SUPERSEDED: json.dumps(key not in current), "verdict": verdicts[key]}
-        if key in new:
-            logged[key] = _log(store, experiment, shared(result), run, standing)
-        for tag, value in standing.items():
-            if value and logged[key].data.tags.get(tag) != value and logged[key].info.lifecycle_stage == "active":
-                store.client.set_tag(logged[key].info.run_id, tag, value)
+    for result in results:
+        for row in result.summary.iter_rows(named=True):
+            if (key := row["run_key"]) not in logged:
+                logged[key] = _log(store, experiment, shared(result), row, runs[key])
+    for key, curve in curves.items():
+        if key not in logged:
+            made = mlflow_curves.log(store, experiment, curve, logged)
+            logged = {other: run for other, run in logged.items() if run.info.run_id != made.info.run_id} | {key: made}
+
     active = {key: run for key, run in logged.items() if run.info.lifecycle_stage == "active"}
+    for key, run in active.items():
+        if standing := runs.get(key):
+            active[key] = _update(store, run, standing.name, standing.tags, _percent(standing.row))
+        elif key in curves:
+            _update(store, run, curves[key].name, curves[key].tags, {})
+        else:
+            # This is a curve that has changed, or a colleague's run on a server, whose scoring is not known here.
+            for tag, value in (
+                {COMPARABLE: "false"} | ({SUPERSEDED: "true"} if CURVE in run.data.tags else {})
+            ).items():
+                if run.data.tags.get(tag, value) != value:
+                    store.client.set_tag(run.info.run_id, tag, value)
     mlflow_reports.attach(store, results, active, document)
     return len(new)
+
+
+def _update(store: Store, run: "Run", name: str, tags: Mapping[str, str], metrics: Mapping[str, float]) -> "Run":
+    """Give a run its present name and tags, and the metrics that it lacks."""
+    from mlflow.entities import Metric, RunTag
+
+    client, run_id, had = store.client, run.info.run_id, run.data.tags
+    renamed = had.get(NAME, run_name(run.data.params["engine"], run.data.params)) != name
+    if renamed:
+        client.update_run(run_id, name=name)
+    for tag in (set(json.loads(had.get(TAGS, "[]"))) & had.keys()) - tags.keys():
+        client.delete_tag(run_id, tag)
+    changed = [RunTag(tag, value) for tag, value in _recorded(name, tags).items() if had.get(tag) != value]
+    lacking = [
+        Metric(key, value, run.info.start_time, 0) for key, value in metrics.items() if key not in run.data.metrics
+    ]
+    if changed or lacking:
+        client.log_batch(run_id, metrics=lacking, tags=changed)
+    return client.get_run(run_id) if renamed else run
+
+
+def _recorded(name: str, tags: Mapping[str, str]) -> dict[str, str]:
+    return {**tags, NAME: name, TAGS: json.dumps(sorted(tags))}
+
+
+def _percent(row: Row) -> dict[str, float]:
+    return {} if row["wer"] is None else {PERCENT: 100 * row["wer"]}
 
 
 def _without_people(result: Result) -> Result:
@@ -126,21 +164,7 @@ def _logged(store: Store, experiment: str, keys: Collection[str]) -> dict[str, "
     return logged
 
 
-def _current(results: list[Result]) -> set[str]:
-    """Return the keys of runs that no later result has replaced. A DVC experiment replaces none until applied."""
-    experiments, latest, inputs = set(), {}, {}
-    for result in results:
-        for run in result.summary.iter_rows(named=True):
-            if result.origin.get("experiment"):
-                experiments.add(run["run_key"])
-            else:
-                place = tuple(run[part] for part in RUN)
-                latest[place, run["methodology"]], inputs[place] = run, run["inputs_key"]
-    # Corrected references outdate a run under every methodology, not only the one that was scored again.
-    return experiments | {run["run_key"] for (place, _), run in latest.items() if run["inputs_key"] == inputs[place]}
-
-
-def _log(store: Store, experiment: str, result: Result, run: Row, standing: dict[str, str | None]) -> "Run":
+def _log(store: Store, experiment: str, result: Result, run: Row, standing: Standing) -> "Run":
     from mlflow.entities import Metric, Param
 
     study, origin = result.study, result.origin
@@ -150,6 +174,7 @@ def _log(store: Store, experiment: str, result: Result, run: Row, standing: dict
     settings = {part: study[group][run[part]] for group, part in GROUPS.items()}  # type: ignore[literal-required]
     if (prices := study.get("prices")) and (price := prices["engines"].get(run["engine"])):
         settings |= {"price": price} | ({"rates": prices["rates"]} if price["currency"] != run["currency"] else {})
+    settings["swept"] = standing.label["swept"]
     # A measurement adds further columns.
     further = {
         name: kind for name, kind in result.summary.schema.items() if name not in {*SCHEMA, "run_key", "inputs_key"}
@@ -157,11 +182,11 @@ def _log(store: Store, experiment: str, result: Result, run: Row, standing: dict
     metrics = [*METRICS, *(name for name, kind in further.items() if kind.is_numeric())]
     named = [*PARAMS, *(name for name in further if name not in metrics)]
     params = (
-        {name: run.get(name) for name in named} | {"seed": study["seed"]} | study["statistics"] | dict(_flat(settings))
+        {name: run.get(name) for name in named} | {"seed": study["seed"]} | study["statistics"] | dict(flat(settings))
     )
     tags = {
         KEY: run["run_key"],
-        **standing,
+        **_recorded(standing.name, standing.tags),
         "machine": run["machine"],
         **{f"end_points.{name}": f"from {a} to {b}" for name, (a, b) in END_POINTS.items() if run[f"{name}_n"]},
         "trained_on": run.get("trained_on") and "true",
@@ -172,13 +197,13 @@ def _log(store: Store, experiment: str, result: Result, run: Row, standing: dict
         "mlflow.source.git.dirty": origin.get("git_dirty"),
         **{f"checksum.{name}": digest(own.select("clip_id", column).rows()) for name, column in CHECKSUMS.items()},
     }
-    name = " · ".join(run[part] for part in (*RUN, "methodology"))
     started = int(datetime.fromisoformat(origin["reported_at"]).timestamp() * 1000)
-    made = store.client.create_run(experiment, started, {k: v for k, v in tags.items() if v}, name)
+    made = store.client.create_run(experiment, started, {k: v for k, v in tags.items() if v}, standing.name)
     run_id, now = made.info.run_id, int(time.time() * 1000)
+    figures = {name: run[name] for name in metrics if run.get(name) is not None} | _percent(run)
     store.client.log_batch(
         run_id,
-        metrics=[Metric(name, run[name], now, 0) for name in metrics if run.get(name) is not None],
+        metrics=[Metric(name, value, now, 0) for name, value in figures.items()],
         params=[Param(name, str(value)) for name, value in params.items() if value is not None],
     )
     with TemporaryDirectory() as scratch:
@@ -189,19 +214,10 @@ def _log(store: Store, experiment: str, result: Result, run: Row, standing: dict
         write_json(study, folder / "study.json")
         store.client.log_artifacts(run_id, scratch)
     # The UI has no preview of Parquet.
-    worst = (
-        own.sort("errors", descending=True, nulls_last=True, maintain_order=True).select(PREVIEWED).head(PREVIEW_ROWS)
-    )
+    order = [pl.col("status") == ANSWERED, pl.col("errors")]
+    worst = own.sort(order, descending=True, nulls_last=True, maintain_order=True).select(PREVIEWED).head(PREVIEW_ROWS)
     store.client.log_table(
         run_id, worst.with_columns(pl.col("wer").round(4)).to_dict(as_series=False), "worst_clips.json"
     )
     store.client.set_terminated(run_id, end_time=started + round(1000 * (run["compute_s"] or 0)))
-    return made
-
-
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value
+    return store.client.get_run(run_id)

@@ -11,6 +11,8 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import psutil
@@ -27,21 +29,36 @@ LEAN = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_LOGGING_LEVEL": "
 
 def runs_page(server: str, experiment_id: str) -> str:
     """Return the URL of the experiment's runs. Without the query, MLflow opens its tracing page and hides metrics."""
-    query = f"workflowType=machine_learning&viewStateShareKey={VIEW_NAME}"
+    query = f"workflowType=machine_learning&compareRunsMode=CHART&viewStateShareKey={VIEW_NAME}"
     return f"{without_login(server).rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
 
 
 @contextmanager
 def serving(store: Store, port: int | None) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     """Yield the server's address once it answers, and its process."""
-    port = _free(port)
-    command = [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts"]
+    with _plugin() as path, _serving(store, _free(port), path) as served:
+        yield served
+
+
+@contextmanager
+def _plugin() -> Iterator[str]:
+    """Yield a PYTHONPATH on which MLflow finds the app `earmark`, which is of no use to any other server."""
+    with TemporaryDirectory() as scratch:
+        (folder := Path(scratch, "earmark_ui-0.dist-info")).mkdir()
+        (folder / "METADATA").write_text("Name: earmark-ui\nVersion: 0\n")
+        (folder / "entry_points.txt").write_text("[mlflow.app]\nearmark = earmark.views.mlflow_app:app\n")
+        yield os.pathsep.join(filter(None, [scratch, os.environ.get("PYTHONPATH")]))
+
+
+@contextmanager
+def _serving(store: Store, port: int, path: str) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    command = [sys.executable, "-m", "mlflow", "server", "--app-name", "earmark", "--no-serve-artifacts"]
     command += ["--default-artifact-root", store.artifacts.as_uri()]
     command += ["--host", HOST, "--port", str(port), "--workers", "1"]
     # Python and uvicorn would both import from the working directory, and so run an mlflow.py of the workspace.
     command += ["--uvicorn-opts", shlex.join(["--log-level", "warning", "--app-dir", sysconfig.get_path("purelib")])]
     # The URI may hold a password, and every user of the machine can read a command line.
-    environment = os.environ | LEAN | {"MLFLOW_BACKEND_STORE_URI": store.uri, "PYTHONSAFEPATH": "1"}
+    environment = os.environ | LEAN | {"MLFLOW_BACKEND_STORE_URI": store.uri, "PYTHONSAFEPATH": "1", "PYTHONPATH": path}
     server = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     relay = threading.Thread(target=_relay, args=[server.stderr], daemon=True)
     relay.start()

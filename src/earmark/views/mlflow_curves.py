@@ -1,0 +1,111 @@
+"""A model's checkpoints as one further MLflow run, whose metrics have a value at each step."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from earmark.io.digests import digest
+from earmark.store.mlflow_store import CURVE, KEY, Store
+from earmark.views.mlflow_standing import COMPARABLE, SUPERSEDED, Standing, differing, grouped, run_name, spelled
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+# MLflow draws metrics that have steps as lines, and gives those with a prefix a section above the others.
+METRICS = {f"checkpoints/{name}": name for name in ("wer", "wer_low", "wer_high")}
+PARAMS = ["condition", "corpus", "methodology", "signature", "base_id"]
+Point = tuple[str, int, float]  # a metric, a step and a value
+
+
+class Curve(NamedTuple):
+    id: str  # stays the same as checkpoints are added
+    name: str
+    last: Standing
+    points: set[Point]
+
+    @property
+    def key(self) -> str:
+        return digest(self.id, sorted(self.points))[:32]
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return {SUPERSEDED: "false", COMPARABLE: json.dumps(self.last.comparable), "family": self.last.label["family"]}
+
+
+def curves(runs: Iterable[Standing]) -> dict[str, Curve]:
+    """Return by key the curves of two or more checkpoints that were scored alike, on the same clips."""
+    checkpoints = [run for run in runs if run.current and run.label["step"] is not None and run.row["wer"] is not None]
+    found = []
+    for family in grouped(checkpoints, _place):
+        apart = _apart(family)
+        for own in _split(family, apart):
+            by_step, last = {_step(run): run.row for run in own}, own[-1]
+            if len(by_step) < 2:
+                continue
+            points = {
+                (metric, step, row[column])
+                for step, row in by_step.items()
+                for metric, column in METRICS.items()
+                if row[column] is not None
+            }
+            experiment = [name] if len(names := set(map(_experiment, own))) == 1 and (name := names.pop()) else []
+            head = " ".join([last.label["family"], *spelled(last, apart), *experiment, "checkpoints"])
+            identity = digest(_place(last), [last.settings.get(each) for each in apart], experiment)
+            found.append(Curve(identity, run_name(head, last.row), last, points))
+    return {curve.key: curve for curve in found}
+
+
+def log(store: Store, experiment: str, curve: Curve, logged: Mapping[str, "Run"]) -> "Run":
+    """Extend the curve's earlier run. If one of its points has changed, make a new run, since MLflow removes none."""
+    from mlflow.entities import Metric, Param
+
+    client, now = store.client, int(time.time() * 1000)
+    for run in logged.values():
+        if run.data.tags.get(CURVE) == curve.id and run.info.lifecycle_stage == "active":
+            history = (each for name in METRICS for each in client.get_metric_history(run.info.run_id, name))
+            if (had := {(each.key, each.step, each.value) for each in history}) <= curve.points:
+                break
+    else:
+        run, had = client.create_run(experiment, now, {KEY: curve.key, CURVE: curve.id}, curve.name), set()
+    params = {"engine": curve.last.label["family"]} | {name: curve.last.row[name] for name in PARAMS}
+    client.log_batch(
+        run.info.run_id,
+        metrics=[Metric(name, value, now, step) for name, step, value in sorted(curve.points - had)],
+        params=[Param(name, str(value)) for name, value in params.items()],
+    )
+    client.set_tag(run.info.run_id, KEY, curve.key)
+    client.set_terminated(run.info.run_id, end_time=run.info.start_time)
+    return client.get_run(run.info.run_id)
+
+
+def _apart(family: list[Standing]) -> list[str]:
+    """Return the settings that give a curve for each value: the swept ones, and those that DVC experiments vary."""
+    varied = {name for same in grouped(family, _step) for name in differing(same)}
+
+    def spans_steps(name: str) -> bool:
+        """A setting that names the checkpoint, such as its weights, has no value at two steps."""
+        return any(len(set(map(_step, same))) > 1 for same in grouped(family, lambda run: str(run.settings.get(name))))
+
+    return sorted({*filter(spans_steps, varied), *(name for run in family for name in run.label["swept"])})
+
+
+def _split(family: list[Standing], apart: list[str]) -> Iterator[list[Standing]]:
+    for own in grouped(family, lambda run: str([run.settings.get(name) for name in apart])):
+        # Experiments that trained the model again have other weights at the same step.
+        retrained = any(map(differing, grouped(own, _step)))
+        yield from grouped(own, _experiment) if retrained else [own]
+
+
+def _step(run: Standing) -> int:
+    return run.label["step"] or 0
+
+
+def _experiment(run: Standing) -> str | None:
+    return run.result.origin.get("experiment")
+
+
+def _place(run: Standing) -> str:
+    study, row = run.result.study, run.row
+    condition = row["condition"], study["conditions"][row["condition"]], study["seed"]
+    return digest(run.label["family"], condition, row["corpus"], run.scoring, study["statistics"])

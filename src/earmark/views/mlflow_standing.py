@@ -1,0 +1,178 @@
+"""How each run stands among all of a study's results: its name, whether it is superseded, and what it compares with."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, TypeVar
+
+from earmark.analysis.comparison import shown_verdict
+from earmark.io.digests import digest
+from earmark.results.result import Result
+from earmark.schemas import Label, Row, Values
+
+SUPERSEDED, COMPARABLE = "superseded", "comparable"
+# A run's base_id covers only the ids of its clips.
+MATERIAL = ["clip_id", "reference", "truth", "source_sha256"]
+# An engine's tag that has the name of one of Earmark's or MLflow's gets a prefix.
+RESERVED = re.compile(
+    r"superseded|comparable|verdict|family|step|machine|report|trained_on|references|dvc_experiment"
+    r"|(mlflow|earmark|checksum|end_points)\..*",
+    re.IGNORECASE,
+)
+DIGEST = re.compile(r"[0-9a-f]{32}")
+LONGEST_VALUE = 40
+
+Item = TypeVar("Item")
+
+
+@dataclass(eq=False)
+class Standing:
+    result: Result  # the latest that has the run
+    row: Row
+    name: str = ""
+    current: bool = False
+    comparable: bool = False
+    scoring: str = ""  # of a current run: a digest of its methodology, clips and references
+
+    @property
+    def label(self) -> Label:
+        return _label(self.result, self.row["engine"])
+
+    @cached_property
+    def settings(self) -> Values:
+        study, row = self.result.study, self.row
+        condition = flat(study["conditions"][row["condition"]], "condition.")
+        return dict(flat(study["engines"][row["engine"]])) | dict(condition) | self.label["swept"]
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """The tags that can change after the run is logged."""
+        label = self.label
+        tags = {
+            **{_tag_name(name): value for name, value in label["tags"].items()},
+            SUPERSEDED: json.dumps(not self.current),
+            COMPARABLE: json.dumps(self.comparable),
+            # Whether a verdict may be chance depends on the other runs of its latest result.
+            "verdict": shown_verdict(self.row),
+            "family": label["family"],
+            "step": label["step"],
+        }
+        return {name: str(value) for name, value in tags.items() if value is not None}
+
+
+def standings(results: Sequence[Result]) -> dict[str, Standing]:
+    """Return every run by its key. `results` are those of one study, oldest first."""
+    # A DVC experiment replaces nothing until it is applied.
+    ordered = sorted(results, key=lambda result: not result.origin.get("experiment"))
+    runs: dict[str, Standing] = {}
+    for result in ordered:
+        for row in result.summary.iter_rows(named=True):
+            earlier = runs.pop(row["run_key"], None)
+            tried = bool(result.origin.get("experiment") or (earlier and earlier.current))
+            runs[row["run_key"]] = Standing(result, row, current=tried)
+    latest = ordered[-1]
+    for run in _unreplaced([run for run in runs.values() if not run.result.origin.get("experiment")], latest):
+        run.current = True
+
+    base = cache(_base)
+    for run in (run for run in runs.values() if run.current):
+        run.scoring = digest(run.row["methodology"], run.row["signature"], base(run.result, run.row["corpus"]))
+    scorings = {(run.row["corpus"], run.scoring) for run in runs.values() if run.result is latest}
+    for run in runs.values():
+        run.comparable = run.current and (run.row["corpus"], run.scoring) in scorings
+    _name(list(runs.values()))
+    return runs
+
+
+def run_name(engine: str, row: Row) -> str:
+    return " · ".join([engine, row["condition"], row["corpus"], row["methodology"]])
+
+
+def differing(runs: Sequence[Standing]) -> list[str]:
+    """Return the settings in which the runs differ. Where swept settings tell them all apart, return only those."""
+    names = {name for run in runs for name in run.settings}
+    names = {name for name in names if len({str(run.settings.get(name)) for run in runs}) > 1}
+    swept = sorted(names & {name for run in runs for name in run.label["swept"]})
+    return (
+        swept if len({str([run.settings.get(name) for name in swept]) for run in runs}) == len(runs) else sorted(names)
+    )
+
+
+def spelled(run: Standing, names: Iterable[str]) -> list[str]:
+    """Return words such as `beam_size=5` for these settings, without checksums and long texts."""
+    values = {name: str(run.settings[name]) for name in names if run.settings.get(name) is not None}
+    short = {name: value for name, value in values.items() if len(value) <= LONGEST_VALUE and not DIGEST.search(value)}
+    return [f"{name.rpartition('.')[2]}={value}" for name, value in short.items()]
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from flat(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _label(result: Result, engine: str) -> Label:
+    return result.study.get("labels", {}).get(engine) or Label(family=engine, step=None, tags={}, swept={})
+
+
+def _unreplaced(runs: list[Standing], latest: Result) -> Iterator[Standing]:
+    """Yield the last run of each engine, step and methodology, if the study still has its engine or its family."""
+    places = set(latest.summary["engine", "condition", "corpus"].rows())
+    families = {(_label(latest, engine)["family"], *rest) for engine, *rest in places}
+    for same in grouped(runs, _place):
+        row, label = same[-1].row, same[-1].label
+        where = row["condition"], row["corpus"]
+        if label["step"] is None:
+            kept = (row["engine"], *where) in places and _label(latest, row["engine"])["step"] is None
+        else:
+            kept = (label["family"], *where) in families
+        if kept:
+            last = {run.row["methodology"]: run for run in same}
+            # Corrected references outdate a run under every methodology, not only the one that was scored again.
+            yield from (run for run in last.values() if run.row["inputs_key"] == row["inputs_key"])
+
+
+def _place(run: Standing) -> str:
+    """A checkpoint is the same one whether it was run alone or in a sweep, where it has another name."""
+    label, row = run.label, run.row
+    engine = row["engine"] if label["step"] is None else [label["family"], label["swept"], label["step"]]
+    return digest(engine, row["condition"], row["corpus"])
+
+
+def _base(result: Result, corpus: str) -> str:
+    columns = [name for name in MATERIAL if name in result.table.columns]
+    return digest(result.table.read(columns, corpus=corpus, in_base=True).unique().sort(columns).rows())
+
+
+def _name(runs: list[Standing]) -> None:
+    """What tells runs of one engine apart comes right after its name, since MLflow cuts a name's end."""
+    for same in grouped(runs, lambda run: run_name(_with_step(run), run.row)):
+        settings = differing(same)
+        heads = [" ".join([_with_step(run), *spelled(run, settings)]) for run in same]
+        counts = Counter(heads)
+        for run, head in zip(same, heads, strict=True):
+            experiment = run.result.origin.get("experiment")
+            run.name = run_name(f"{head} {experiment}" if experiment and counts[head] > 1 else head, run.row)
+
+
+def _with_step(run: Standing) -> str:
+    engine, step = str(run.row["engine"]), run.label["step"]
+    return engine if step is None or str(step) in re.findall(r"\d+", engine) else f"{engine} step={step}"
+
+
+def _tag_name(name: str) -> str:
+    """MLflow refuses a whole batch for one name with other characters."""
+    name = re.sub(r"[^\w. -]", "_", name).strip(". ")[:200] or "_"
+    return f"engine.{name}" if RESERVED.fullmatch(name) else name

@@ -1,0 +1,134 @@
+"""Names, superseded runs and curves, over a study's results."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from earmark.io.digests import digest
+from earmark.io.parquet import Table
+from earmark.results.result import Origin, Result
+from earmark.views.mlflow_curves import curves
+from earmark.views.mlflow_standing import standings
+from earmark.views.mlflow_view import view
+
+EVERY_STAGE = ("plan", "prepare", "transcribe", "score", "report")
+STUDY = "conf/study/calls.yaml"
+
+
+def engine(wer, step=None, family="x", swept=None, **settings):
+    label = {"family": family, "step": step, "tags": {}, "swept": swept or {}}
+    return {"wer": wer, "label": label, "settings": {"weights_sha256": digest(step)} | settings}
+
+
+def result(engines, methodology="v2", reference="red", experiment=None, corpora=("calls",)):
+    rows = [
+        {"engine": name, "condition": "clean", "corpus": corpus, "methodology": methodology, "signature": methodology}
+        | {"wer": each["wer"], "wer_low": each["wer"] / 2, "wer_high": each["wer"] * 2}
+        | {"inputs_key": digest(each, reference), "run_key": digest(name, each, methodology, reference, corpus)}
+        for name, each in engines.items()
+        for corpus in corpora
+    ]
+    study = {"seed": 0, "statistics": {}, "conditions": {"clean": {}}} | {
+        part: {name: each[key] for name, each in engines.items()}
+        for part, key in (("engines", "settings"), ("labels", "label"))
+    }
+    clips = pl.DataFrame(
+        [{"corpus": each, "clip_id": "0", "reference": reference, "in_base": True} for each in corpora]
+    )
+    return Result(study, Table(clips), pl.DataFrame(rows), origin=Origin(experiment=experiment))
+
+
+def heads(*results, having="comparable"):
+    return sorted(run.name.split(" · ")[0] for run in standings(results).values() if getattr(run, having))
+
+
+def lines(*results):
+    return {
+        curve.name.split(" · ")[0]: sorted((step, wer) for name, step, wer in curve.points if name == "checkpoints/wer")
+        for curve in curves(standings(results).values()).values()
+    }
+
+
+def test_a_removed_engine_is_superseded_with_its_checkpoints_until_it_returns():
+    first = result({"a": engine(0.1, family="a"), "b": engine(0.2, family="b"), "x": engine(0.3, 100)})
+    second = result({"a": engine(0.1, family="a")})
+    assert heads(first, second, having="current") == ["a"]
+    assert heads(second, first, having="current") == ["a", "b", "x step=100"]
+
+
+def test_only_runs_with_the_latest_methodology_and_references_are_comparable_or_on_one_curve():
+    old = [result({"x": engine(0.3, 100)}, reference="rad"), result({"x": engine(0.2, 200)}, "v1")]
+    new = [result({"x": engine(0.1, 300)}), result({"x": engine(0.05, 400)})]
+    assert heads(*old, *new, having="current") == ["x step=100", "x step=200", "x step=300", "x step=400"]
+    assert heads(*old, *new) == ["x step=300", "x step=400"]
+    assert lines(*old, *new) == {"x checkpoints": [(300, 0.1), (400, 0.05)]}
+
+
+def test_a_grid_of_dvc_experiments_is_named_by_what_differs():
+    grid = [result({"x": engine(size / 10, options={"beam_size": size})}, experiment=f"e{size}") for size in (1, 2)]
+    assert heads(result({"x": engine(0.5, options={"beam_size": 5})}), *grid) == [f"x beam_size={n}" for n in (1, 2, 5)]
+    trained = [result({"x": engine(0.1, weights_sha256=digest(name))}, experiment=name) for name in ("fast", "slow")]
+    assert heads(*trained) == ["x fast", "x slow"]
+
+
+def test_each_swept_value_and_each_training_has_its_own_curve():
+    swept = {
+        f"x-{size}-{step}": engine(size / step, step, swept={"options.beam_size": size})
+        for size in (1, 5)
+        for step in (10, 100)
+    }
+    assert lines(result(swept)) == {
+        "x beam_size=1 checkpoints": [(10, 0.1), (100, 0.01)],
+        "x beam_size=5 checkpoints": [(10, 0.5), (100, 0.05)],
+    }
+    trained = [
+        result({f"x-{n}": engine(wer / n, n, weights_sha256=digest(name, n)) for n in (1, 2)}, experiment=name)
+        for name, wer in (("fast", 0.4), ("slow", 0.8))
+    ]
+    assert lines(*trained) == {"x fast checkpoints": [(1, 0.4), (2, 0.2)], "x slow checkpoints": [(1, 0.8), (2, 0.4)]}
+
+
+def test_the_view_opens_on_one_corpus_and_has_no_chart_that_would_be_blank():
+    opened = json.loads(view(standings([result({"x": engine(0.1)}, corpora=("calls", "talks"))]).values(), []))
+    assert opened["searchFilter"] == "tags.comparable = 'true' and params.corpus = 'calls'"
+    assert [chart["type"] for chart in opened["compareRunCharts"]] == ["BAR"]
+
+
+@pytest.mark.slow
+def test_checkpoints_extend_one_curve_and_a_corrected_step_or_tag_logs_no_run_twice(bench):
+    def curve():
+        client, runs = bench.mlflow()
+        (run,) = (
+            run for run in runs if "checkpoints/wer" in run.data.metrics and run.data.tags["comparable"] == "true"
+        )
+        assert {"checkpoints/wer_low", "checkpoints/wer_high"} < run.data.metrics.keys()
+        return sorted((each.step, each.value) for each in client.get_metric_history(run.info.run_id, "checkpoints/wer"))
+
+    bench.edit(STUDY, ", second-voice-0db", "")
+    bench.edit(STUDY, "model.txt", "model.txt, step: 0, tags: {'lr@': '3e-4', verdict: mine}")
+    for step, model in enumerate(["red bed", "one won", "one 1"], 1):
+        bench.edit(STUDY, f"step: {step - 1}", f"step: {step}")
+        (bench.root / "model.txt").write_text(f"{model}\n" + "sun son\n" * (step == 1))
+        bench.stages(*EVERY_STAGE)
+    assert curve() == [(1, 0.2), (2, 0.1), (3, 0)]
+    assert [run.data.tags["superseded"] for run in bench.mlflow()[1]] == ["false"] * 4
+
+    bench.edit(STUDY, "step: 3, tags: {'lr@': '3e-4', ", "step: 30, tags: {")
+    assert "0 new runs" in bench.stages(*EVERY_STAGE)
+    assert curve() == [(1, 0.2), (2, 0.1), (30, 0)]
+    tags = {run.info.run_name.split(" · ")[0]: run.data.tags for run in bench.mlflow()[1]}
+    assert (tags["tones step=2"]["lr_"], tags["tones step=30"].get("lr_")) == ("3e-4", None)
+    assert tags["tones step=30"]["engine.verdict"] == "mine"
+
+
+@pytest.mark.slow
+def test_the_worst_clips_start_with_the_worst_answered_one(bench, tmp_path):
+    bench.record(["red boom", "blue dog", "one one cat"])
+    bench.edit(STUDY, ", second-voice-0db", "")
+    bench.edit("model.txt", "one 1", "one won")
+    bench.stages(*EVERY_STAGE)
+    client, (run,) = bench.mlflow()
+    table = json.loads(Path(client.download_artifacts(run.info.run_id, "worst_clips.json", str(tmp_path))).read_text())
+    assert [row[:2] for row in table["data"]] == [["2", 2], ["1", 0], ["0", None]]
