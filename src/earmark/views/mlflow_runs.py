@@ -84,10 +84,9 @@ def _sync_study(store: Store, name: str, results: list[Result], ready: Document 
     store.set_view(experiment, view(runs.values(), curves.values()))
     logged = _logged(store, experiment, runs.keys() | curves.keys())
     new = runs.keys() - logged.keys()
-    for result in results:
-        for row in result.summary.iter_rows(named=True):
-            if (key := row["run_key"]) not in logged:
-                logged[key] = _log(store, experiment, shared(result), row, runs[key])
+    for result, row in ((result, row) for result in results for row in result.summary.iter_rows(named=True)):
+        if (key := row["run_key"]) not in logged:
+            logged[key] = _log(store, experiment, shared(result), row, runs[key])
     for key, curve in curves.items():
         if key not in logged:
             made = mlflow_curves.log(store, experiment, curve, logged)
@@ -100,12 +99,7 @@ def _sync_study(store: Store, name: str, results: list[Result], ready: Document 
         elif key in curves:
             _update(store, run, curves[key].name, curves[key].tags, {})
         else:
-            # This is a curve that has changed, or a colleague's run on a server, whose scoring is not known here.
-            for tag, value in (
-                {COMPARABLE: "false"} | ({SUPERSEDED: "true"} if CURVE in run.data.tags else {})
-            ).items():
-                if run.data.tags.get(tag, value) != value:
-                    store.client.set_tag(run.info.run_id, tag, value)
+            _set_aside(store, run)
     mlflow_reports.attach(store, results, active, document)
     return len(new)
 
@@ -127,6 +121,14 @@ def _update(store: Store, run: "Run", name: str, tags: Mapping[str, str], metric
     if changed or lacking:
         client.log_batch(run_id, metrics=lacking, tags=changed)
     return client.get_run(run_id) if renamed else run
+
+
+def _set_aside(store: Store, run: "Run") -> None:
+    """Take out of the view a curve that has changed, or a colleague's run on a server, whose scoring is unknown."""
+    if run.data.tags.get(COMPARABLE) == "true":
+        store.client.set_tag(run.info.run_id, COMPARABLE, "false")
+    if CURVE in run.data.tags and run.data.tags.get(SUPERSEDED) != "true":
+        store.client.set_tag(run.info.run_id, SUPERSEDED, "true")
 
 
 def _recorded(name: str, tags: Mapping[str, str]) -> dict[str, str]:
