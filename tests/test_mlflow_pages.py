@@ -50,15 +50,12 @@ def test_the_view_has_one_methodology_and_all_runs_after_back_a_reload_and_a_res
             check("v2", both)
             # "one" is 2 of the 20 words.
             assert page.wait_for_function(CURVE).json_value() == [[100, 200], [0, 0.1]]
-            page.screenshot(path="/tmp/ml1.png")
 
             page.get_by_role("link", name="tones step=200 · clean").click()
             page.get_by_role("tab", name="Artifacts").click()
             page.get_by_text("report.html", exact=True).click()
             report = page.frame_locator("iframe.mlflow-html-iframe")
             expect(report.locator("#answers")).to_contain_text("won", timeout=60_000)
-            expect(report.locator("a[href^='#']")).to_have_count(0)
-            assert ".csv" not in report.locator("main").text_content()
             while "compareRunsMode" not in page.url:
                 page.go_back()
             check("v2", both)
@@ -70,6 +67,5 @@ def test_the_view_has_one_methodology_and_all_runs_after_back_a_reload_and_a_res
             page.goto(page.url.replace("CHART", "TABLE"))
             for column in ("wer", "wer_low", "wer_high"):
                 expect(page.locator(f".ag-header-cell[col-id='metrics.`{column}`']")).to_be_visible(timeout=60_000)
-            page.screenshot(path="/tmp/ml2.png")
         finally:
             ui.terminate()

@@ -84,7 +84,7 @@ def _sync_study(store: Store, name: str, results: list[Result], ready: Document 
     store.set_view(experiment, view(runs.values(), curves.values()))
     logged = _logged(store, experiment, runs.keys() | curves.keys())
     new = runs.keys() - logged.keys()
-    for result, row in ((result, row) for result in results for row in result.summary.iter_rows(named=True)):
+    for result, row in ((each, run) for each in results for run in each.summary.iter_rows(named=True)):
         if (key := row["run_key"]) not in logged:
             logged[key] = _log(store, experiment, shared(result), row, runs[key])
     for key, curve in curves.items():
