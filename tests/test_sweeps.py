@@ -82,6 +82,15 @@ def test_a_commands_checkpoint_goes_with_its_file_and_crosses_with_its_other_arg
     assert found == [([f"step{n}", str(m)], [f"step{n}"], n, {"command.2": m}) for n in (1, 2) for m in (4, 8)]
 
 
+def test_each_training_run_keeps_its_own_files_at_every_step(bench):
+    paths = "['a/{step}', 'b/{step}']"
+    study = study_of(
+        bench, engine=f"{{kind: command, command: [c, {paths}, '{{input}}'], files: [{paths}], step: [1, 2]}}"
+    )
+    found = {name: (engine.command[1], engine.files) for name, engine in study.engines.items()}
+    assert found == {f"x-{run}-step-{n}": (f"{run}/{n}", [f"{run}/{n}"]) for run in "ab" for n in (1, 2)}
+
+
 @pytest.mark.parametrize(
     ("engine", "message"),
     [

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from earmark.cli.output import details_option, ending_last
 from earmark.errors import BadInput
 from earmark.io.dvc import dvc_repro
 from earmark.io.files import alone
@@ -145,14 +146,15 @@ def choose(workspace: Workspace, choices: tuple[str, ...], *, reproduce: bool = 
 @click.command()
 @choices_argument
 @click.option("--retry-failed", is_flag=True, help="Ask again for the clips on which an engine failed.")
-def run(choices: tuple[str, ...], retry_failed: bool) -> None:
+@details_option
+def run(choices: tuple[str, ...], retry_failed: bool, details: bool) -> None:
     """Record the choices in params.yaml, then run `dvc repro`.
 
     This runs the study's programs, which `earmark plan` lists. Overrides stay recorded until a study is named again.
     A comma sweeps a setting, as in engines.NAME.options.beam_size=1,5.
     """
     workspace = Workspace.find()
-    with own_turn(workspace):
+    with own_turn(workspace), ending_last(details=details):
         choose(workspace, choices, reproduce=True)
         if retry_failed:
             os.environ[RETRY_FAILED] = "1"

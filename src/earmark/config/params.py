@@ -107,7 +107,9 @@ def save(params: Params, path: Path) -> None:
 
 def offer(path: Path, settable: Values) -> None:
     """List the study's settings in place of those that are listed now, and keep any that have a value."""
-    document: Any = _document(path)
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    document = yaml.load(read_text(path))
     listed = {key: document[key] for key in document if key in OF_THE_STUDY}
     if (wanted := _overlaid(_as_is(settable), listed)) != listed:
         for key in [*wanted, *listed.keys() - wanted.keys()]:

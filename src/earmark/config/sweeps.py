@@ -100,35 +100,38 @@ def _of_engine(axes: list[Axis], settings: Values, has_steps: bool, hidden: Hidd
     """Return the choices in each dimension. The settings that name a checkpoint are one dimension."""
     step = next((axis for axis in axes if has_steps and axis.place == ("step",)), None)
     tied = [axis for axis in axes if axis.place[0] in CHECKPOINT]
-    if step and STEP in str({key: value for key, value in settings.items() if key != "tags"}):
-        tied = []
-    else:
-        arguments = [axis for axis in axes if axis.place[0] == "command"]
-        tied += [a for a in arguments if (tied and len(a.place) == 1) or any(a.values == b.values for b in tied)]
-        if step and not tied:
-            raise BadInput(
-                f"{where}: every step would be the same model. Put {STEP} in its path, as in "
-                f"`model: 'ckpt/step-{STEP}'`, or list a model for each step."
-            )
-    together = [*tied, *filter(None, [step])]
-    if len({len(axis.values) for axis in together}) > 1:
-        lengths = ", ".join(f"{axis.name} has {len(axis.values)}" for axis in together)
-        raise BadInput(f"{where}: each checkpoint takes one value from each list, but {lengths}. Make them as long.")
-    others = [_choices(axis, f"-{axis.key}", hidden) for axis in axes if axis not in together]
-    if not together:
-        return others
+    arguments = [axis for axis in axes if axis.place[0] == "command"]
+    tied += [a for a in arguments if (tied and len(a.place) == 1) or any(a.values == b.values for b in tied)]
+    others = [_choices(axis, f"-{axis.key}", hidden) for axis in axes if axis not in [*tied, step]]
+    if has_steps and STEP in str({key: value for key, value in settings.items() if key != "tags"}):
+        models = [_together(tied, None, None, hidden, where)] if tied else []
+        return [*models, *([_together([], step, step.values, hidden, where)] if step else []), *others]
+    if step and not tied:
+        raise BadInput(
+            f"{where}: every step would be the same model. Put {STEP} in its path, as in "
+            f"`model: 'ckpt/step-{STEP}'`, or list a model for each step."
+        )
     steps = step.values if step else _steps_in(tied) if has_steps else None
     if steps and not step and settings.get("step") is not None and steps != [settings["step"]]:
         raise BadInput(f"{where}: its paths state other steps than `step` does. Remove it, or list one for each.")
-    named = _choices(step, "-step", hidden) if step else _choices(tied[0], "", hidden)
-    checkpoints = []
-    for index, choice in enumerate(named):
-        values = {axis.place: axis.values[index] for axis in together}
+    return [_together(tied, step, steps, hidden, where), *others] if tied else others
+
+
+def _together(
+    tied: list[Axis], step: Axis | None, steps: list[int] | None, hidden: Hidden, where: str
+) -> list[_Choice]:
+    axes = [*tied, step] if step else tied
+    if len({len(axis.values) for axis in axes}) > 1:
+        lengths = ", ".join(f"{axis.name} has {len(axis.values)}" for axis in axes)
+        raise BadInput(f"{where}: each checkpoint takes one value from each list, but {lengths}. Make them as long.")
+    choices = []
+    for index, choice in enumerate(_choices(step, "-step", hidden) if step else _choices(tied[0], "", hidden)):
+        values = {axis.place: axis.values[index] for axis in axes}
         if steps:  # the step says which checkpoint this is, so that the points of one curve have the same `swept`
-            checkpoints.append(replace(choice, values=values | {("step",): steps[index]}, swept={}))
+            choices.append(replace(choice, values=values | {("step",): steps[index]}, swept={}))
         else:
-            checkpoints.append(replace(choice, values=values))
-    return [checkpoints, *others]
+            choices.append(replace(choice, values=values))
+    return choices
 
 
 def _steps_in(axes: list[Axis]) -> list[int] | None:
