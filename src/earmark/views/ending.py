@@ -29,7 +29,12 @@ from earmark.views.terminal import (
 
 MOST_ROWS = 6
 MOST_FAILURES = 3
-SHORT_RANKING: Columns = {title: cell for title, cell in RANKING.items() if title not in {"median", "mode", "hardware"}}
+SHORT_RANKING: Columns = {
+    **fields("rank", "engine"),
+    **WER,
+    "behind [95%]": RANKING["behind the first [95%]"],
+    **{title: RANKING[title] for title in ("with failures", "per audio hour")},
+}
 
 
 def ending(result: Result) -> Iterator[RenderableType]:
@@ -80,9 +85,7 @@ def _ranking(runs: pl.DataFrame, found: Findings) -> Iterator[RenderableType]:
         columns = fields("condition") | WER | {"with failures": ACCURACY["with failures"]} | CHANGE
         yield from _first_rows([*main.rows(named=True), *others.rows(named=True)], columns)
     else:
-        untold = set() if main["wer_high"].count() else {"rank", "tie group"}
-        untold |= {"coverage %"} if (main["coverage"] == 1).all() else set()
-        columns = {title: cell for title, cell in SHORT_RANKING.items() if title not in untold}
+        columns = {title: cell for title, cell in SHORT_RANKING.items() if title != "rank" or main["wer_high"].count()}
         title = f"Under {found.condition}" if runs["condition"].n_unique() > 1 else ""
         yield from _first_rows(main.rows(named=True), columns, title, found.pick)
 
@@ -107,7 +110,11 @@ def _first_rows(
     shown = [*rows[:MOST_ROWS], *(run for run in rows[MOST_ROWS:] if pick and run["engine"] == pick)]
     filled = {name: cell for name, cell in columns.items() if any(cell(run) not in {None, "-"} for run in shown)}
     yield line(f"\n{title}" if title else "")
-    yield table(shown, filled, words)
+    drawn = table(shown, filled, words)
+    # On a narrow terminal, figures that cannot wrap would squeeze the engines' names out.
+    for column in drawn.columns:
+        column.no_wrap = False
+    yield drawn
     if len(rows) > len(shown):
         yield line(f"The report has {counted(len(rows) - len(shown), 'more row')}.")
 
