@@ -5,6 +5,7 @@ import re
 
 import pytest
 from reports import answers, scored
+from rich.console import Console
 
 from earmark.cli.output import show
 from earmark.views.ending import ending
@@ -26,8 +27,8 @@ def test_a_run_ends_with_the_finding_the_ranking_the_breaks_and_a_next_step(prin
     starts = [
         "Study clips",
         "a is the most accurate",
-        "1 1 a 10.0",
-        "2 2 b 30.0",
+        "1 a 10.0",
+        "2 b 30.0",
         "- a breaks most under loud",
         "Next:",
     ]
@@ -44,9 +45,16 @@ def test_many_engines_make_it_no_longer_and_the_pick_keeps_its_row(printed):
     rows[-1]["hypothesis"] += " uh"
     lines = printed(ending(scored(rows)))
     assert "Pick e11" in " ".join(lines)
-    assert any(line.startswith("12 1 e11 10.1") for line in lines)
+    assert any(line.startswith("12 e11 10.1") for line in lines)
     assert "The report has 5 more rows." in lines
     assert len(lines) <= 20
+
+
+def test_a_narrow_terminal_keeps_the_names_and_the_figures():
+    priced = {"duration_s": 36.0, "cost": 0.01, "currency": "USD"}
+    console = Console(width=60, record=True)
+    console.print(*ending(scored([*answers("first", 1, **priced), *answers("second", 3, **priced)])))
+    assert re.search(r"2 +second +30\.0 .* 1\.00 USD", console.export_text())
 
 
 def test_the_caveats_and_the_remedy_for_failures_stay(printed):

@@ -19,7 +19,7 @@ from earmark.views.terminal import fields
 LEADING = 4
 CONFUSIONS = 10
 # Aligning is slow, so the other engines' confusions come from a sample of this many reference words between them.
-SAMPLED_WORDS = 500_000
+SAMPLED_WORDS = 1_500_000
 
 Context = dict[str, Any]  # the variables of a template
 

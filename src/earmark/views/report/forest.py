@@ -43,9 +43,9 @@ def row(label: str, run: Row, name: str, *cells: str, mark: str = "plain") -> Ch
 
 def forest(name: object, rows: Sequence[ChartRow], axis: str, titles: Sequence[str]) -> list[Chart]:
     """Return a chart for each page of rows. All charts share one scale, which includes zero."""
-    reach = _reach(rows)
-    margin = 0.03 * (max(reach) - min(reach) or 30)
-    limits = min(reach) - margin, max(max(reach), margin) + margin
+    low, high = reach(rows)
+    margin = 0.03 * (high - low or 30)
+    limits = low - margin, max(high, margin) + margin
     pages: list[list[ChartRow]] = []
     heading: list[ChartRow] = []
     for each in rows:
@@ -57,7 +57,7 @@ def forest(name: object, rows: Sequence[ChartRow], axis: str, titles: Sequence[s
     return [chart([name, at], partial(draw, rows=page)) for at, page in enumerate(pages)]
 
 
-def _reach(rows: Sequence[ChartRow]) -> tuple[float, float]:
+def reach(rows: Sequence[ChartRow]) -> tuple[float, float]:
     """Return the ends of the scale. An interval that is far wider than the others is cut, or it would flatten them."""
     values = [0.0, *(each.value for each in rows if each.value is not None)]
     ends = [*values, *(end for each in rows for end in each.ends)]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from earmark.schemas import Row
 from earmark.views.report.canvas import BLUE, FONT, INK, LETTER, MUTED, RED, WIDE, Chart, axes, chart, fitted
-from earmark.views.report.forest import MARKS
+from earmark.views.report.forest import MARKS, reach, row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +31,7 @@ def frontier(name: object, runs: Sequence[Row], measure: str, axis: str) -> Char
         plot.update_datalim([(0, 0)], updatey=False)
         plot.margins(0.08)
         plot.set_xlim(left=0 if min(run[measure] for run in runs) >= 0 else None)
-        plot.set_ylim(bottom=max(0, plot.get_ylim()[0]))
+        _scale(plot, runs, bottom=max(0, plot.get_ylim()[0]))
         frontier_first = sorted(runs, key=lambda run: not run["on_frontier"])
         _label(plot, frontier_first, measure, named=len(runs) < (9 if width == WIDE else 4))
 
@@ -51,7 +51,7 @@ def curves(
             _bars(plot, runs, measure, color)
             points = [run[measure] for run in runs], [100 * run["wer"] for run in runs]
             lines += plot.plot(*points, color=color, marker=marker, linestyle=dashes)
-        plot.set_ylim(bottom=0)
+        _scale(plot, [run for runs in engines.values() for run in runs], bottom=0)
         if falling:
             plot.invert_xaxis()
         else:
@@ -69,6 +69,12 @@ def _frame(figure: "Figure", width: int, axis: str, legend: float = 0) -> "Axes"
     plot.locator_params(nbins=6, steps=[1, 2, 5, 10])
     plot.grid()
     return plot
+
+
+def _scale(plot: "Axes", runs: Sequence[Row], bottom: float) -> None:
+    """Set the range of WER. A bar that is far longer than the others runs off the top."""
+    top = min(plot.get_ylim()[1], 1.08 * reach([row("", run, "wer") for run in runs])[1] or math.inf)
+    plot.set_ylim(bottom, top)
 
 
 def _bars(plot: "Axes", runs: Sequence[Row], measure: str, color: str) -> None:

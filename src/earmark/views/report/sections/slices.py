@@ -48,10 +48,10 @@ def _grid(parts: pl.DataFrame) -> Table:
     """Return the WERs with a row for each engine and a column for each slice."""
     sizes = dict(parts.select("value", "clips").rows())
     wers = {(engine, value): wer for engine, value, wer in parts.select("engine", "value", "wer").rows()}
-    titles = [f"WER %, {value} ({counted(clips, 'clip')})" for value, clips in sizes.items()]
+    titles = [f"{value} ({counted(clips, 'clip')})" for value, clips in sizes.items()]
     engines = parts["engine"].unique(maintain_order=True)
     rows = [[engine, *(percent(wers.get((engine, value))) for value in sizes)] for engine in engines]
-    return Table(["Engine", *titles], [False] + [True] * len(titles), rows)
+    return Table(["WER % of", *titles], [False] + [True] * len(titles), rows)
 
 
 def _cells(run: Row) -> list[str]:
