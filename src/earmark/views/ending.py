@@ -33,7 +33,7 @@ SHORT_RANKING: Columns = {
     **fields("rank", "engine"),
     **WER,
     "behind [95%]": RANKING["behind the first [95%]"],
-    **{title: RANKING[title] for title in ("with failures", "per audio hour")},
+    "per audio hour": RANKING["per audio hour"],
 }
 
 
