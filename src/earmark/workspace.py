@@ -32,8 +32,10 @@ def project_of(folder: Path) -> Path:
 
 def _is_workspace(folder: Path) -> bool:
     """Many DVC projects have a params.yaml and a conf/ of their own."""
+    if not ((folder / "params.yaml").is_file() and (folder / "conf").is_dir()):
+        return False
     marks = ("conf/methodology", "conf/terms.txt")
-    return (folder / "params.yaml").is_file() and any((folder / mark).exists() for mark in marks)
+    return any((folder / mark).exists() for mark in marks) or not (folder / "dvc.yaml").exists()
 
 
 @dataclass(frozen=True)
