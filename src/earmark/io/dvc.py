@@ -37,8 +37,9 @@ def dvc_repro(folder: Path, *arguments: str, stdout: int | None = None, theirs: 
     """
     plan_alone = arguments[:2] == ("--single-item", "plan") and "--allow-missing" not in arguments
     if plan_alone and not all((folder / each).exists() for each in study_deps(folder)):
-        # The manifest stands in for a model that was not pulled. The option would skip later stages, so they run apart.
-        dvc_repro(folder, "--single-item", "plan", "--allow-missing", stdout=stdout)
+        # The manifest stands in for a model that was not pulled. DVC runs the stage without it only with both
+        # options, and those are wrong for the later stages.
+        dvc_repro(folder, "--single-item", "plan", "--allow-missing", "--force", stdout=stdout)
         if not arguments[2:]:
             return
         arguments = ("--single-item", *arguments[2:])

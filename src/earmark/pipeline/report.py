@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+from earmark.config import params
 from earmark.errors import EarmarkError
 from earmark.io.digests import digest, software
 from earmark.io.file_states import checksum
@@ -31,9 +32,7 @@ def report(workspace: Workspace, result: Result) -> int:
 
     origin = Origin(experiment=None if workspace.root == workspace.home else os.environ.get("DVC_EXP_NAME", "unnamed"))
     if commit := git(workspace.root, "rev-parse", "HEAD"):
-        others = [":/", *(f":!{name}" for name in WRITTEN)]
-        changes = git(workspace.root, "status", "--porcelain", "--untracked-files=all", "--", *others)
-        origin["git_commit"], origin["git_dirty"] = commit, "true" if changes else "false"
+        origin["git_commit"], origin["git_dirty"] = commit, "true" if _is_dirty(workspace) else "false"
     history.refill(workspace)
     history.keep(workspace, replace(result, origin=origin))
     history.share(workspace)
@@ -49,6 +48,13 @@ def check_answered(result: Result) -> None:
     if mute := set(result.summary["engine"]) - answering:
         names = ", ".join(sorted(mute))
         raise EarmarkError(f"{names} failed on every clip. Fix the cause, then run `earmark run --retry-failed`.")
+
+
+def _is_dirty(workspace: Workspace) -> bool:
+    """Look at the whole repository. In params.yaml only the choices count, since `plan` lists the settings there."""
+    others = [":/", ":!params.yaml", *(f":!{name}" for name in WRITTEN)]
+    changes = git(workspace.root, "status", "--porcelain", "--untracked-files=all", "--", *others)
+    return bool(changes) or params.differs(workspace.params, git(workspace.root, "show", "HEAD:./params.yaml"))
 
 
 def _state(workspace: Workspace) -> bytes:
