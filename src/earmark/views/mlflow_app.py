@@ -5,13 +5,12 @@ A style widens the list of runs beside the charts, which no view can do. If a re
 that addition does nothing, and the page is as on any other server.
 """
 
-from flask import Response, request
-from mlflow.server import app as flask_app
-from mlflow.server.fastapi_app import app
+from collections.abc import Awaitable, Callable
+from typing import Any
 
 from earmark.store.mlflow_store import VIEW_NAME
 
-__all__ = ["app"]
+Message = dict[str, Any]
 
 BUTTON = '[data-component-id="mlflow.experiment_page.shared_view.override"]'
 ADDED = f"""<style>.react-resizable[style*="width: 295px"] {{ min-width: min(480px, 60%) }}</style>
@@ -24,17 +23,21 @@ new MutationObserver(() => {{
 </script>"""
 
 
-@flask_app.after_request
-def _with_additions(response: Response) -> Response:
-    if request.path == "/" and response.status_code == 200:
-        response.direct_passthrough = False
-        response.set_data(response.get_data().replace(b"</body>", f"{ADDED}</body>".encode()))
-    return response
+def create_app() -> Callable[..., Awaitable[None]]:
+    """Return MLflow's ASGI app, which now ends its page with the additions."""
+    from mlflow.server.fastapi_app import app
 
+    async def with_additions(scope: Message, receive: Any, send: Any) -> None:
+        async def appending(message: Any) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [each for each in message["headers"] if each[0].lower() != b"content-length"]
+            elif not message.get("more_body"):
+                message["body"] = message.get("body", b"") + ADDED.encode()
+            await send(message)
 
-@flask_app.before_request
-def _uncached() -> None:
-    """A browser may hold the page without the additions, from another MLflow server on this port."""
-    if request.path == "/":
-        for header in ("HTTP_IF_NONE_MATCH", "HTTP_IF_MODIFIED_SINCE"):
-            request.environ.pop(header, None)
+        if is_page := (scope.get("method"), scope.get("path")) == ("GET", "/"):
+            # Ask for the whole page as plain text, since the browser may have it cached from another server.
+            scope["headers"] = [each for each in scope["headers"] if not each[0].startswith((b"if-", b"accept-enc"))]
+        await app(scope, receive, appending if is_page else send)
+
+    return with_additions

@@ -46,7 +46,7 @@ def _plugin() -> Iterator[str]:
     with TemporaryDirectory() as scratch:
         (folder := Path(scratch, "earmark_ui-0.dist-info")).mkdir()
         (folder / "METADATA").write_text("Name: earmark-ui\nVersion: 0\n")
-        (folder / "entry_points.txt").write_text("[mlflow.app]\nearmark = earmark.views.mlflow_app:app\n")
+        (folder / "entry_points.txt").write_text("[mlflow.app]\nearmark = earmark.views.mlflow_app:create_app\n")
         yield os.pathsep.join(filter(None, [scratch, os.environ.get("PYTHONPATH")]))
 
 
