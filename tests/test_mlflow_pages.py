@@ -56,6 +56,8 @@ def test_the_view_has_one_methodology_and_all_runs_after_back_a_reload_and_a_res
             page.get_by_text("report.html", exact=True).click()
             report = page.frame_locator("iframe.mlflow-html-iframe")
             expect(report.locator("#answers")).to_contain_text("won", timeout=60_000)
+            expect(report.locator("a[href^='#']")).to_have_count(0)
+            assert ".csv" not in report.locator("main").text_content()
             while "compareRunsMode" not in page.url:
                 page.go_back()
             check("v2", both)
