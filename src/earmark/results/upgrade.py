@@ -72,7 +72,7 @@ def _point_hydra_at_params(workspace: Workspace, *, released: bool) -> None:
         return
     text, section = read_text(file), "[hydra]\n    config_dir = .\n    config_name = params"
     if (released or "[hydra]" in text) and not re.search(r"config_(dir|name|module)", text):
-        text = text.replace("[hydra]", section) if "[hydra]" in text else f"{text.rstrip()}\n{section}\n"
+        text = text.replace("[hydra]", section) if "[hydra]" in text else f"{section}\n{text}"
         with replacing(file) as scratch:
             scratch.write_bytes(text.encode())
 
