@@ -66,6 +66,7 @@ BUILT_IN = {
         "command": "earmark.engines.command:Command",
         "deepgram": "earmark.engines.deepgram:DeepgramFiles",
         "deepgram-live": "earmark.engines.deepgram:DeepgramLive",
+        "function": "earmark.engines.function:Function",
         "nexara": "earmark.engines.nexara:Nexara",
         "onnx-asr": "earmark.engines.onnx_asr:OnnxAsr",
         "openai": "earmark.engines.openai:OpenAiFiles",

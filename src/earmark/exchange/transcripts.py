@@ -29,7 +29,7 @@ Systems = dict[str, dict[str, Entry]]
 
 
 def read(
-    files: Sequence[Path],
+    files: Sequence[Path | tables.Table],
     reference_file: Path | None,
     lang: str | None,
     choices: Sequence[str] = (),
@@ -43,8 +43,8 @@ def read(
     if not given.references:
         found = f", only {', '.join(given.headers)}" if given.headers else ""
         raise BadInput(
-            f"{files[0]} has no reference column{found}. Name one 'reference', choose with --column reference=NAME, "
-            "or give the references with --ref FILE."
+            f"{given.files[0]} has no reference column{found}. Name one 'reference', "
+            "choose with --column reference=NAME, or give the references with --ref FILE."
         )
     settled = blanks.in_references(given.references, blank)
     systems = given.systems(settled)
@@ -71,12 +71,16 @@ def reference_texts(path: Path) -> dict[str, str]:
 class Transcripts:
     """Files of hypotheses, with the references that came beside them or in them."""
 
-    def __init__(self, files: Sequence[Path], reference_file: Path | None, choices: Sequence[str] = ()) -> None:
+    def __init__(
+        self, files: Sequence[Path | tables.Table], reference_file: Path | None, choices: Sequence[str] = ()
+    ) -> None:
         self._chosen = columns.parse_choices(choices)
         self._roles = columns.roles(self._chosen)
         self.headers: dict[str, None] = {}  # the columns of all the tables, in order
         self._lone: str | None = None  # the recording, if the references are one file about one
-        self._files = list(dict.fromkeys(files))
+        given = {each.path: each for each in files if isinstance(each, tables.Table)}  # these need no reading
+        self.headers |= dict.fromkeys(column for table in given.values() for column in table.columns)
+        self.files = list(dict.fromkeys(each.path if isinstance(each, tables.Table) else each for each in files))
         self.references: dict[str, Entry] = {}
         problems: list[str] = []
         if reference_file:
@@ -84,7 +88,9 @@ class Transcripts:
             if not scored(self.references.values()) and not problems:
                 raise BadInput(f"{reference_file} holds no references. Name another file.")
         names = Matcher(self.references)
-        self._contents = {file: self._read(file, "hypothesis", names) for file in self._files if not file.is_dir()}
+        self._contents = {
+            file: given.get(file) or self._read(file, "hypothesis", names) for file in self.files if not file.is_dir()
+        }
         self._check_choices()
         if not reference_file:
             for table in (each for each in self._contents.values() if isinstance(each, tables.Table)):
@@ -97,7 +103,7 @@ class Transcripts:
         matcher = Matcher((entry.clip_id for entry in clips), audio_paths, clips)
         systems: Systems = defaultdict(dict)
         problems, repeats = [], []
-        for file, name in zip(self._files, _names(self._files), strict=True):
+        for file, name in zip(self.files, _names(self.files), strict=True):
             try:
                 entries = self._hypotheses(file, references, matcher)
             except BadInput as error:

@@ -21,15 +21,18 @@ from earmark.workspace import Workspace
 log = logging.getLogger(__name__)
 
 
-def rescore(source: Result, definition: Definition, references: Path | None) -> tuple[Result, Result]:
+def rescore(
+    source: Result, definition: Definition, references: Path | None, *, journal: bool = True
+) -> tuple[Result, Result]:
     """Return the old result and the new one.
 
     They get a study name of their own, so that MLflow shows them side by side and they supersede none of today's runs.
+    Without `journal`, no workspace is opened, and the texts are not read from their responses again.
     """
     source.check_scored()
     study = source.study | {"name": f"{source.study['name']}-{source.label}", "outside": True}
     old = replace(source, study=study).with_clips(bundled.with_texts(source.clips))
-    rows = recollected(with_responses(old.clips, Workspace.here()), study["engines"])
+    rows = recollected(with_responses(old.clips, Workspace.here() if journal else None), study["engines"])
     rows = parted(with_references(rows, references) if references else rows)
     if source.version == 1 and not source.condition and set(rows["engine"]) >= set(study["engines"]):
         # A whole study gets its base by today's rules. A part of one keeps the base that the other runs shaped.

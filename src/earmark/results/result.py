@@ -26,6 +26,10 @@ from earmark.store.forgotten import Forgotten
 STUDY, SUMMARY, PREDICTORS = "study.json", "summary.parquet", "predictors.parquet"
 # This file is written last and removed first, so a folder that has it is complete.
 CLIPS = "clips.parquet"
+EARLIER_RULES = (
+    "These are the figures as an earlier Earmark scored them, by rules under which one engine's failures could change "
+    "the others' figures. `earmark rescore` scores the same answers by today's rules."
+)
 
 
 class Origin(TypedDict, total=False):

@@ -3,8 +3,10 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import polars as pl
 
 from earmark.analysis.comparison import Statistics
 from earmark.analysis.ranking import main_condition, repeats
@@ -32,9 +34,12 @@ class Transcripts:
     blank: Blank | None = None
 
     def scored(self, files: Sequence[Path], terms: Sequence[str] = ()) -> Result:
-        rows = transcripts.read(files, self.references, self.lang, self.columns, self.blank)
+        return self.scored_rows(transcripts.read(files, self.references, self.lang, self.columns, self.blank), terms)
+
+    def scored_rows(self, rows: pl.DataFrame, terms: Sequence[str] = ()) -> Result:
         summary, clips = score_table(rows, self.definition, Statistics(), terms)
-        return Result.of_clips(clips, summary)
+        found = Result.of_clips(clips, summary)
+        return replace(found, study=found.study | {"methodology": self.definition.stored(), "terms": list(terms)})
 
 
 def side(written: str, how: Transcripts) -> Result:

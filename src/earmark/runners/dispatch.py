@@ -6,7 +6,7 @@ import logging
 import random
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -59,9 +59,24 @@ class Dispatcher:
 
     def run(self, locate: Locate, tasks: Iterator[Task], done: Callable[[], object]) -> None:
         with self._disk_thread:
-            asyncio.run(self._run(locate, tasks, done))
+            (self._run_beside if _in_event_loop() else asyncio.run)(self._run(locate, tasks, done))
         if self._reason:
             raise EarmarkError(f"{self._name}: {self._reason}\nEvery answer so far is kept.")
+
+    def _run_beside(self, work: Coroutine[None, None, None]) -> None:
+        """Run on another thread, for a caller such as Jupyter, whose own thread has an event loop already."""
+        loop = asyncio.new_event_loop()
+
+        def run() -> None:
+            with asyncio.Runner(loop_factory=lambda: loop) as runner:
+                runner.run(work)
+
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                thread.submit(run).result()
+            except KeyboardInterrupt:
+                loop.call_soon_threadsafe(self._halt, "Interrupted. Run again to resume.")
+                raise
 
     async def _run(self, locate: Locate, tasks: Iterator[Task], done: Callable[[], object]) -> None:
         async def work(ask: Ask, *, waits: bool) -> None:
@@ -78,7 +93,8 @@ class Dispatcher:
             finally:
                 self._first_call_ended.set()
 
-        with suppress(NotImplementedError):  # on Windows, Ctrl-C ends the run at once
+        # Only the main thread can handle a signal. On Windows, Ctrl-C ends the run at once.
+        with suppress(RuntimeError):
             asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
         heartbeat = asyncio.create_task(self._heartbeat())
         try:
@@ -251,6 +267,12 @@ class Dispatcher:
 
     async def _on_disk_thread(self, function: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._disk_thread, function, *arguments)
+
+
+def _in_event_loop() -> bool:
+    with suppress(RuntimeError):
+        return asyncio.get_running_loop().is_running()
+    return False
 
 
 def _as_fault(error: Exception, deadline_s: float) -> Fault:
