@@ -201,6 +201,13 @@ def test_answers_are_kept_by_name_and_revision_and_the_last_run_stays(bench):
     assert calls(revision="1", retry_failed=True) == 1
     assert calls(revision={"mine": "${2}"}) == 6
     assert "EARMARK_RETRY_FAILED" not in os.environ
+    # The stages can score the kept answers without the function, but cannot get new ones.
+    bench.edit("params.yaml", "study: calls", "study: notebook")
+    bench.stages()
+    assert (bench.run()["engine"], bench.run()["failed"]) == ("mine", 1)
+    bench.edit("conf/study/notebook.yaml", "name: mine", "name: new")
+    bench.stages("plan", "prepare")
+    assert "Run this study with earmark.evaluate" in bench.earmark("stage", "transcribe", status=2)
 
 
 @pytest.mark.slow

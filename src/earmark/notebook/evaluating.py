@@ -159,7 +159,7 @@ def _settings(workspace: Workspace, group: str, named: Mapping[str, Any]) -> dic
         elif isinstance(given, Mapping):
             found[name] = _plain(given)
         else:
-            raise BadInput(f"{group}: {name} is a {type(given).__name__}. Give a preset's name, or its settings.")
+            raise BadInput(f"{group}: {name} is of type {type(given).__name__}. Give a preset's name, or its settings.")
     return found
 
 

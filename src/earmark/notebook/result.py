@@ -13,7 +13,7 @@ import polars as pl
 
 from earmark.analysis import slices
 from earmark.analysis.comparison import Comparison
-from earmark.analysis.words import aligned
+from earmark.analysis.words import aligned, rejoined
 from earmark.errors import BadInput, unknown
 from earmark.io.parquet import Table
 from earmark.notebook.arguments import definition_of
@@ -120,7 +120,7 @@ class Result:
             raise BadInput(f"{row['engine']} has no answer for '{clip_id}'. {row['error'] or ''}".strip())
         if not (definition := self._result.definition):
             raise BadInput("The methodology of these scores is not at hand. Score them again with rescore().")
-        paired = aligned(row["reference"], row["hypothesis"], row["language"], definition)
+        paired = rejoined(aligned(row["reference"], row["hypothesis"], row["language"], definition), row["reference"])
         schema = dict.fromkeys(["reference", "hypothesis", "error"], pl.String)
         return pl.DataFrame([(*pair, _error(*pair)) for pair in paired], schema, orient="row")
 
