@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import sys
+from itertools import pairwise
 
 import pytest
 from conftest import REPOSITORY, Bench
@@ -209,7 +210,7 @@ def test_an_experiment_of_head_goes_before_others_of_its_name(team):
         write(team.root, {"params.yaml": f"epochs: {count}\n"})
         team.commit()
         commits.append(git(team.root, "rev-parse", "HEAD"))
-    for base, commit in zip(commits[:2], commits[1:], strict=True):
+    for base, commit in pairwise(commits):
         git(team.root, "update-ref", f"refs/exps/{base[:2]}/{base[2:]}/wide-beam", commit)
     with pytest.raises(BadInput, match="Several commits have a DVC experiment named 'wide-beam'"):
         commit_of(team.root, "wide-beam")
