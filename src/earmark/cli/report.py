@@ -9,11 +9,6 @@ from earmark.cli.importing import FILE
 from earmark.errors import BadInput, printable
 from earmark.workspace import Workspace
 
-EARLIER_RULES = (
-    "These are the figures as an earlier Earmark scored them, by rules under which one engine's failures could change "
-    "the others' figures. `earmark rescore` scores the same answers by today's rules."
-)
-
 
 @click.command()
 @click.argument("file", required=False, type=FILE)
@@ -32,6 +27,7 @@ def report(file: Path | None, revision: str | None, run_id: str | None, output: 
     With no FILE (a clips.parquet or a folder of scores), revision or run, it is that of the last run.
     """
     from earmark.results.opening import open_result
+    from earmark.results.result import EARLIER_RULES
     from earmark.views.report import folder
     from earmark.views.report.document import Document
 
