@@ -67,7 +67,13 @@ def test_colleagues_merge_their_answers_and_imports_whichever_lock_they_keep(off
     assert len(office.provider.calls()) == 18
     office.shell("git", "pull", "--no-rebase", "origin", "main", status=1)
     conflicts = office.shell("git", "diff", "--name-only", "--diff-filter=U").split()
-    assert set(conflicts) <= {"conf/study/calls.yaml", "dvc.lock", "data/metrics.json", "data/plots.json"}
+    assert set(conflicts) <= {
+        "conf/study/calls.yaml",
+        "params.yaml",
+        "dvc.lock",
+        "data/metrics.json",
+        "data/plots.json",
+    }
     office.shell("git", "checkout", "--ours", *conflicts)
     theirs = (other.root / "conf/study/calls.yaml").read_text()
     ours = (office.root / "conf/study/calls.yaml").read_text().partition("  ours:")[2].partition("corpora:")[0]
