@@ -6,8 +6,13 @@ import json
 import os
 import pickle
 import shutil
+import signal
 import subprocess
 import sys
+import threading
+import time
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +21,12 @@ import polars as pl
 import pytest
 from conftest import REPOSITORY, SENTENCES
 from providers import KEY, Script, serving
-from providers.openai import STAND_INS
+from test_money import provider
 from tones import WORD_SAMPLES, WORDS
 
 import earmark as api
 from earmark.cli import money as commands
+from earmark.workspace import PRESETS
 
 CLIPS = "calls/clips.tsv"
 TABLE = """id,system,speaker,shop,seconds_taken,reference,hypothesis
@@ -211,19 +217,31 @@ def test_answers_are_kept_by_name_and_revision_and_the_last_run_stays(bench):
 
 
 @pytest.mark.slow
-def test_a_paid_preset_runs_only_under_an_approval_and_inside_jupyters_event_loop(bench, earmark, monkeypatch):
+def test_a_paid_preset_runs_only_under_an_approval_and_inside_jupyter(bench, earmark, monkeypatch, request):
     async def cell(**settings):
         engines = {"mine": hear, "cloud": "openai-whisper-1"}
         return api.evaluate(engines, CLIPS, "en", revision="1", **settings)
+
+    def interrupt():
+        while not script.calls:
+            time.sleep(0.01)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     def stages(*_, **__):
         for name in ("plan", "prepare"):
             commands.click.get_current_context().find_root().command.commands["stage"].commands[name].callback()
 
+    # A shell that starts tests in the background makes them ignore Ctrl-C.
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
+    preset = (PRESETS / "engines/openai-whisper-1.yaml").read_text()
+    (bench.root / "conf/engines").mkdir()
+    (bench.root / "conf/engines/openai-whisper-1.yaml").write_text(f"{preset}  concurrency: 2\n")
     monkeypatch.setattr(commands, "dvc_repro", stages)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with serving(STAND_INS["openai"](script := Script())) as server:
-        monkeypatch.setenv("OPENAI_BASE_URL", server["url"])
+    with serving(provider(script := Script(), 0.4)) as url:
+        monkeypatch.setenv("OPENAI_BASE_URL", url)
         with pytest.raises(api.BadInput, match="needs an approval"):
             asyncio.run(cell())
         with pytest.raises(api.EarmarkError, match=r"(?s)Nobody has approved.*earmark plan study=notebook"):
@@ -231,6 +249,11 @@ def test_a_paid_preset_runs_only_under_an_approval_and_inside_jupyters_event_loo
         assert not script.calls
         earmark("plan", "study=notebook")
         earmark("approve", "--max-cost", 1, "--yes")
+        # Ctrl-C keeps the calls in flight, and the next call resumes under the same approval.
+        threading.Thread(target=interrupt, daemon=True).start()
+        with closing(asyncio.new_event_loop()) as loop, pytest.raises(KeyboardInterrupt):
+            loop.run_until_complete(cell(workspace="."))
+        assert len(script.calls) < 6
         assert asyncio.run(cell(workspace=".")).summary["engine", "coverage"].rows() == [("mine", 1), ("cloud", 1)]
         with pytest.raises(api.EarmarkError, match="has been used"):
             asyncio.run(cell(workspace=".", conditions=["quiet"]))

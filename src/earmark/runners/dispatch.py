@@ -7,7 +7,7 @@ import random
 import signal
 import time
 from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -72,11 +72,16 @@ class Dispatcher:
                 runner.run(work)
 
         with ThreadPoolExecutor(1) as thread:
+            running = thread.submit(run)
             try:
-                thread.submit(run).result()
+                # Wait in short steps, since Ctrl-C does not always end a wait that has no timeout.
+                while not running.done():
+                    wait([running], 0.1)
             except KeyboardInterrupt:
-                loop.call_soon_threadsafe(self._halt, "Interrupted. Run again to resume.")
+                with suppress(RuntimeError):  # the loop has just ended
+                    loop.call_soon_threadsafe(self._halt, "Interrupted. Run again to resume.")
                 raise
+            running.result()
 
     async def _run(self, locate: Locate, tasks: Iterator[Task], done: Callable[[], object]) -> None:
         async def work(ask: Ask, *, waits: bool) -> None:
