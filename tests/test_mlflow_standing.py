@@ -122,6 +122,11 @@ def test_checkpoints_extend_one_curve_and_a_corrected_step_or_tag_logs_no_run_tw
     assert (tags["tones step=2"]["lr_"], tags["tones step=30"].get("lr_")) == ("3e-4", None)
     assert tags["tones step=30"]["engine.verdict"] == "mine"
 
+    bench.earmark("forget", "--speaker", "speaker-0", "--yes")
+    # That speaker said 3 of the 20 words: one "red" and one "one".
+    assert curve() == [(1, 3 / 17), (2, 1 / 17), (30, 0)]
+    assert len(bench.mlflow()[1]) == 4
+
 
 @pytest.mark.slow
 def test_the_worst_clips_start_with_the_worst_answered_one(bench, tmp_path):
@@ -132,3 +137,17 @@ def test_the_worst_clips_start_with_the_worst_answered_one(bench, tmp_path):
     client, (run,) = bench.mlflow()
     table = json.loads(Path(client.download_artifacts(run.info.run_id, "worst_clips.json", str(tmp_path))).read_text())
     assert [row[:2] for row in table["data"]] == [["2", 2], ["1", 0], ["0", None]]
+
+
+@pytest.mark.slow
+def test_a_swept_value_is_a_param(bench):
+    (bench.root / "other.txt").write_text("red bed\n")
+    bench.edit(STUDY, ", second-voice-0db", "")
+    bench.edit(STUDY, "model.txt", "[model.txt, other.txt]")
+    bench.stages(*EVERY_STAGE)
+    runs = bench.mlflow()[1]
+    assert {run.data.params["swept.model"]: run.data.metrics["WER_percent"] for run in runs} == {
+        "model.txt": 0,
+        "other.txt": 10,
+    }
+    assert len({run.info.run_name for run in runs}) == 2
