@@ -103,7 +103,6 @@ def test_checkpoints_extend_one_curve_and_a_corrected_step_or_tag_logs_no_run_tw
         (run,) = (
             run for run in runs if "checkpoints/wer" in run.data.metrics and run.data.tags["comparable"] == "true"
         )
-        assert {"checkpoints/wer_low", "checkpoints/wer_high"} < run.data.metrics.keys()
         return sorted((each.step, each.value) for each in client.get_metric_history(run.info.run_id, "checkpoints/wer"))
 
     bench.edit(STUDY, ", second-voice-0db", "")
@@ -114,6 +113,9 @@ def test_checkpoints_extend_one_curve_and_a_corrected_step_or_tag_logs_no_run_tw
         bench.stages(*EVERY_STAGE)
     assert curve() == [(1, 0.2), (2, 0.1), (3, 0)]
     assert [run.data.tags["superseded"] for run in bench.mlflow()[1]] == ["false"] * 4
+    figures = {run.info.run_name.split(" · ")[0]: run.data.metrics for run in bench.mlflow()[1]}
+    for name in ("wer_low", "wer_high"):
+        assert figures["tones checkpoints"][f"checkpoints/{name}"] == figures["tones step=3"][name]
 
     bench.edit(STUDY, "step: 3, tags: {'lr@': '3e-4', ", "step: 30, tags: {")
     assert "0 new runs" in bench.stages(*EVERY_STAGE)
