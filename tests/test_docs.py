@@ -16,7 +16,8 @@ PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 
 
 def test_the_python_examples_run():
-    results = [doctest.testfile(str(page), module_relative=False) for page in (REPOSITORY / "docs").glob("*.md")]
+    pages = set((REPOSITORY / "docs").glob("*.md")) - {REPOSITORY / "docs/api.md"}  # test_notebook.py runs that one
+    results = [doctest.testfile(str(page), module_relative=False) for page in pages]
     assert sum(result.attempted for result in results) > 0
     assert sum(result.failed for result in results) == 0
 
