@@ -82,6 +82,21 @@ def test_a_commands_checkpoint_goes_with_its_file_and_crosses_with_its_other_arg
     assert found == [([f"step{n}", str(m)], [f"step{n}"], n, {"command.2": m}) for n in (1, 2) for m in (4, 8)]
 
 
+@pytest.mark.parametrize("argument", ["--model=c/step{}", "./c/step{}/model.bin"])
+def test_an_argument_that_names_a_checkpoints_file_goes_with_it(bench, argument):
+    first, second = argument.format(1), argument.format(10)
+    command = f"[asr, [{first}, {second}], --beam, 5, '{{input}}']"
+    engine = f"{{kind: command, command: {command}, files: [asr, [c/step1, c/step10]]}}"
+    study = study_of(bench, "engines.x.command.3=1,5", engine=engine)
+    assert {name: (each.command[1], each.step, each.command[3]) for name, each in study.engines.items()} == {
+        "x-step1-beam-1": (first, 1, "1"),
+        "x-step1-beam-5": (first, 1, "5"),
+        "x-step10-beam-1": (second, 10, "1"),
+        "x-step10-beam-5": (second, 10, "5"),
+    }
+    assert study.labels()["x-step1-beam-5"]["swept"] == {"command.beam": 5}
+
+
 def test_each_training_run_keeps_its_own_files_at_every_step(bench):
     paths = "['a/{step}', 'b/{step}']"
     study = study_of(
@@ -100,6 +115,7 @@ def test_each_training_run_keeps_its_own_files_at_every_step(bench):
         ("{kind: tones, model: [a, a]}", "a second engine named 'x-a'"),
         ("{kind: command, command: [a, '{input}'], revision: a, concurrency: [1, 2]}", "cannot be swept"),
         ("{kind: command, command: [bash, -ec, 'a {input} {queue}'], revision: a}", "code that is run"),
+        ("{kind: command, command: [asr.bat, '{input}', '{queue}'], revision: a}", "code that is run"),
         ("{kind: command, command: ['{queue}', '{input}'], revision: a}", "code that is run"),
     ],
 )
@@ -222,11 +238,12 @@ def test_the_guide_runs_as_written(bench, earmark, monkeypatch):
     for words in lines[4:7]:
         bench.shell(*words)
     # `--run-all` would start a worker that outlives the test, so one point runs as the queue's worker runs it.
-    assert lines[7:] == [["dvc", "exp", "run", "--run-all"], ["dvc", "exp", "show", "--only-changed"]]
+    assert [words[:4] for words in lines[7:]] == [["dvc", "exp", "run", "--run-all"], ["dvc", "exp", "show", "--drop"]]
     bench.shell("dvc", "config", "hydra.enabled", "true")
     bench.shell("dvc", "exp", "run", "--temp", "-S", "engines.whisper-small.options.beam_size=1", "score")
     rows = list(csv.DictReader(io.StringIO(bench.shell(*lines[8], "--csv"))))
     (beam,), (wer,) = ([name for name in rows[0] if name.endswith(end)] for end in ("beam_size", ".wer"))
+    assert list(rows[0]) == ["Experiment", "State", wer, beam]
     assert sorted(row[beam] for row in rows if row["State"] == "Queued") == ["1", "5"]
     assert [(row[beam], float(row[wer])) for row in rows if row[beam] == "1" and row["State"] != "Queued"] == [
         ("1", 0.4)

@@ -59,7 +59,7 @@ def run(
             raise BadInput(
                 f"The study {study.name} has no scenarios. Name another with study=NAME, or give --scenarios."
             )
-        choose(workspace, choices)
+        choose(workspace, choices, reproduce=True)
         dvc_repro(workspace.root)
 
 

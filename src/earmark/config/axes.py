@@ -22,15 +22,16 @@ Place = tuple[str | int, ...]
 class Axis:
     place: Place
     values: list[Any]
+    option: str | None = None  # for a command's argument, the option before it: `beam` in `--beam 5`
 
     @property
     def name(self) -> str:
-        return ".".join(map(str, self.place))
+        return ".".join(map(str, (*self.place[:-1], self.option or self.place[-1])))
 
     @property
     def key(self) -> str:
         """The setting's own name, without those of the settings around it."""
-        return next(key for key in reversed(self.place) if isinstance(key, str))
+        return self.option or next(key for key in reversed(self.place) if isinstance(key, str))
 
 
 def axes_of(group: str, settings: Values, place: Place = ()) -> Iterator[Axis]:

@@ -45,6 +45,8 @@ def init(folder: Path) -> bool:
     ours = [*(name.as_posix() for name in files if name.name not in {".gitignore", ".dvcignore"}), "dvc.lock", *outputs]
     remedy = f"Give the workspace a folder of its own, as in `earmark init {_shown(folder / 'eval')}`."
     if taken := [name for name in ours if (folder / name).exists()]:
+        if (folder / "conf/methodology").is_dir():
+            remedy = "It is a workspace: go into it, or choose another folder."
         raise BadInput(f"{folder} already holds {', '.join(taken)}. {remedy}")
     if ignored := [rule for rule, example in VERSIONED.items() if in_git and _is_ignored(nearest, folder / example)]:
         if (folder / ".gitignore").exists() or (folder / "data").exists():

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import permutations, product
+from pathlib import PurePath
 from typing import Any
 
 from earmark.config.axes import Axis, axes_of
@@ -102,7 +103,9 @@ def _of_engine(axes: list[Axis], settings: Values, has_steps: bool, hidden: Hidd
     tied = [axis for axis in axes if axis.place[0] in CHECKPOINT]
     arguments = [axis for axis in axes if axis.place[0] == "command"]
     tied += [a for a in arguments if (tied and len(a.place) == 1) or any(a.values == b.values for b in tied)]
-    others = [_choices(axis, f"-{axis.key}", hidden) for axis in axes if axis not in [*tied, step]]
+    tied += [a for a in axes if a not in tied and any(_names_files(a, b) for b in tied if b.place[0] == "files")]
+    free = [_with_option(axis, settings, hidden) for axis in axes if axis not in [*tied, step]]
+    others = [_choices(axis, f"-{axis.key}", hidden) for axis in free]
     if has_steps and STEP in str({key: value for key, value in settings.items() if key != "tags"}):
         models = [_together(tied, None, None, hidden, where)] if tied else []
         return [*models, *([_together([], step, step.values, hidden, where)] if step else []), *others]
@@ -115,6 +118,31 @@ def _of_engine(axes: list[Axis], settings: Values, has_steps: bool, hidden: Hidd
     if steps and not step and settings.get("step") is not None and steps != [settings["step"]]:
         raise BadInput(f"{where}: its paths state other steps than `step` does. Remove it, or list one for each.")
     return [_together(tied, step, steps, hidden, where), *others] if tied else others
+
+
+def _names_files(axis: Axis, files: Axis) -> bool:
+    """Return whether each value is a path in or above its entry of `files`, as `--model=a/model.bin` is for `a`."""
+
+    def overlap(value: Any, listed: Any) -> bool:
+        if isinstance(listed, list):
+            return any(overlap(value, each) for each in listed)
+        if not (isinstance(value, str) and isinstance(listed, str)):
+            return False
+        first, second = PurePath(re.sub(r"^[\w.-]+=(?=.)", "", value)), PurePath(listed)
+        return any(a.parts and b.is_relative_to(a) for a, b in permutations((first, second)))
+
+    pairs = list(zip(axis.values, files.values, strict=False))
+    # A path that fits every entry, such as that of a script which all of them list, tells no checkpoint.
+    return all(overlap(value, own) and not all(overlap(value, each) for each in files.values) for value, own in pairs)
+
+
+def _with_option(axis: Axis, settings: Values, hidden: Hidden) -> Axis:
+    """Name a command's swept argument after the long option before it."""
+    if axis.place[0] == "command" and isinstance(at := axis.place[-1], int) and len(axis.place) == 2:
+        before = settings["command"][at - 1]
+        if at and settings["command"].count(before) == 1 and re.fullmatch(r"--\w[\w-]*", str(hidden.masked(before))):
+            return replace(axis, option=before.removeprefix("--"))
+    return axis
 
 
 def _together(

@@ -12,8 +12,8 @@ CODE_OPTIONS = {
     r"(ba|da|z|k|a|c|tc|fi)?sh|python[\d.]*|su": r"-[a-zA-Z]*c[a-z]*|--command",
     r"perl|ruby|node|rscript": r"-[a-zA-Z]*[eEp]|--eval",
 }
-# These join all their arguments into a command for a shell.
-JOINING = re.compile(r"ssh|cmd|powershell|pwsh")
+# These join all their arguments into a command for a shell. Windows runs a batch file through cmd.
+JOINING = re.compile(r"ssh|cmd|powershell|pwsh|.+\.(bat|cmd)")
 
 
 def names(templates: Iterable[str]) -> list[str]:
