@@ -1,5 +1,6 @@
 """A workspace in a team's own git and DVC repository."""
 
+import hashlib
 import json
 import re
 import shlex
@@ -101,6 +102,9 @@ def test_the_guide_runs_as_written_and_the_rest_works_there(team, earmark, tmp_p
     assert history.kept(Workspace.find())[-1].origin["git_dirty"] == "true"
     assert not (root / "other.txt").exists()
     assert "Gate: no worse" in earmark("compare", "HEAD", "--margin", "1")
+    write(root, {"params.yaml": "epochs: 4\n"})
+    assert "train is outdated, since params.yaml" in earmark("compare", "HEAD", "--margin", "1", status=2)
+    write(root, {"params.yaml": "epochs: 5\n"})
     team.shell("git", "commit", "--message", "Train longer, and leave the old scores", "../dvc.lock", "../params.yaml")
     assert "have changed since" in earmark("compare", "longer", "HEAD", "--margin", "1", status=2)
 
@@ -174,6 +178,39 @@ def test_dependencies_follow_the_study_and_spare_the_users_own(team, earmark, mo
     assert declared("[../asr.py]") == ([], ["../corpora/dev"])
     assert (home / "dvc.yaml").read_text().count("../train.py") == 1
     assert "../models" not in (home / "dvc.yaml").read_text()
+
+
+def test_a_stage_before_the_study_is_outdated_by_its_code_params_or_data(team, earmark):
+    def pointer(content):
+        return f"md5: {hashlib.md5(content.encode()).hexdigest()}, hash: md5"
+
+    earmark("init", "eval")
+    team.edit("eval/dvc.yaml", "cmd: earmark stage plan\n", "cmd: earmark stage plan\n    deps: [../models/asr]\n")
+    team.edit("dvc.yaml", "[train.py]", "[train.py, set]")
+    deps = f"[{{path: train.py, {pointer(TRAIN)}}}, {{path: set, {pointer('a')}}}]"
+    train = f"{{cmd: python train.py, deps: {deps}, params: {{params.yaml: {{epochs: 0}}}}}}"
+    write(team.root, {"dvc.lock": f"schema: '2.0'\nstages: {{train: {train}}}"})
+    write(team.root, {"set.dvc": f"outs: [{{path: set, {pointer('a')}}}]"})
+    workspace = Workspace(team.root / "eval", team.root / "eval")
+    team.commit()
+    first = git(team.root, "rev-parse", "HEAD")
+    assert upstream.outdated_stages(workspace) == []
+    for name, old, new, reason in [
+        ("set.dvc", pointer("a"), pointer("b"), "set"),
+        ("train.py", "import os", "import os, sys", "train.py"),
+        ("params.yaml", "0", "1", "params.yaml"),
+        ("dvc.yaml", "python train.py", "python3 train.py", "its command"),
+    ]:
+        team.edit(name, old, new)
+        team.commit()
+        for commit in (None, git(team.root, "rev-parse", "HEAD")):
+            (sentence,) = upstream.outdated_stages(workspace, commit)
+            assert f"train is outdated, since {reason} has" in sentence
+        team.edit(name, new, old)
+    write(team.root, {"params.yaml": "epochs: 9\n"})
+    assert upstream.outdated_stages(workspace, first) == []
+    team.edit("dvc.yaml", "train: {", "train: {frozen: true, ")
+    assert upstream.outdated_stages(workspace) == []
 
 
 def test_a_listed_folder_counts_by_every_file_in_it(bench, earmark, tmp_path):

@@ -9,6 +9,7 @@ from earmark.analysis import comparison
 from earmark.config import params
 from earmark.config.planned import plan_id, transcribe_plan
 from earmark.errors import BadInput, EarmarkError, explained
+from earmark.io.dvc import study_deps
 from earmark.io.git import git
 from earmark.methodologies import detectors
 from earmark.pipeline import plan, upstream
@@ -48,11 +49,16 @@ def outdated(workspace: Workspace) -> str | None:
 
 def check_for_gate(baseline: Result, candidate: Result) -> None:
     """Refuse the last run, or a candidate revision, unless its scores are shown to be those of its own study."""
-    if CURRENT in (baseline.label, candidate.label) and (problems := checked_plan(Workspace.find()).unchecked):
+    if CURRENT in (baseline.label, candidate.label) and (problems := _problems_of_last_run(Workspace.find())):
         raise BadInput("\n".join(["A gate cannot pass on scores that may be outdated.", *problems]))
     if candidate.label.startswith("revision-") and (problems := _problems_of_revision(Workspace.find(), candidate)):
         commit = candidate.origin["git_commit"][:8]
         raise BadInput("\n".join([f"A gate cannot pass on the scores of {commit}, which may be outdated.", *problems]))
+
+
+def _problems_of_last_run(workspace: Workspace) -> list[str]:
+    unchecked = checked_plan(workspace).unchecked
+    return unchecked + (upstream.outdated_stages(workspace) if study_deps(workspace.root) else [])
 
 
 def _problems_of_revision(workspace: Workspace, result: Result) -> list[str]:
@@ -81,7 +87,7 @@ def _problems_of_revision(workspace: Workspace, result: Result) -> list[str]:
             }
             if inputs(plan_id(now.recipes, engines), now.clips, chosen, copy) != result.study["inputs"]:
                 return ["Its study or its files have changed since. Run `earmark run`, and commit dvc.lock."]
-            return now.unchecked
+            return now.unchecked + (upstream.outdated_stages(workspace, commit) if study_deps(copy.root) else [])
         except (EarmarkError, OSError, tarfile.TarError) as reason:
             return [explained(reason).replace(f"{copy.root}/", "")]
 

@@ -4,7 +4,9 @@ import io
 import logging
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
@@ -69,6 +71,43 @@ def models_to_fetch(workspace: Workspace, chosen: Params) -> list[str]:
     named = _paths(workspace, _engines_and_conditions(study))
     inner = {max(path, output) for path in named for output in declared if _overlap(path, output)}
     return sorted(_relative(workspace, path) for path in inner)
+
+
+def outdated_stages(workspace: Workspace, commit: str | None = None) -> list[str]:
+    """Return a sentence for each stage before `plan` whose command or inputs have changed, on disk or in a commit."""
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    logging.getLogger("dvc").setLevel(logging.ERROR)
+    file = (workspace.root / "dvc.yaml").relative_to(workspace.project)
+    try:
+        with Repo(str(workspace.project)) as repo, repo.switch(commit) if commit else nullcontext():
+            graph = repo.index.graph
+            stages = [each for each in graph if Path(each.path) == Path(repo.root_dir, file) and each.name == "plan"]
+            for stage in stages:
+                stages += [each for each in graph.successors(stage) if each not in stages and not each.frozen]
+            recorded = {output.fs_path: output.hash_info for output in repo.index.outs}
+            return [
+                f"The stage {stage.name} is outdated, since {change} has changed. Run `earmark run`, or freeze it."
+                for stage in stages[1:]
+                if stage.cmd and (change := next(_changes(stage, recorded, in_git=bool(commit)), None))
+            ]
+    except DvcException as error:
+        raise BadInput(f"DVC cannot read the project in {workspace.project}: {error}") from None
+
+
+def _changes(stage: Any, recorded: dict[str, Any], *, in_git: bool) -> Iterator[str]:
+    """Unlike `dvc status`, let the recorded checksum stand in for training data that was not pulled."""
+    if stage.changed_stage():
+        yield "its command"
+    for needed in (each for each in stage.deps if each.is_in_repo):
+        if not needed.exists:
+            now, then = recorded.get(needed.fs_path), needed.hash_info
+            changed = now and then and now.name == then.name and now.value != then.value
+        else:  # git's copy of a folder lacks the ignored files that DVC has counted
+            changed = not (in_git and needed.isdir()) and needed.workspace_status()
+        if changed:
+            yield needed.def_path
 
 
 def _outputs(workspace: Workspace, chosen: Params) -> dict[str, str] | None:
