@@ -3,6 +3,7 @@
 import asyncio
 import doctest
 import json
+import logging
 import os
 import pickle
 import shutil
@@ -58,6 +59,14 @@ def files(folder):
 
 
 @pytest.fixture
+def warnings(caplog, monkeypatch):
+    """What Earmark logs. Once a command has run in this process, that no longer reaches the root logger."""
+    for each in map(logging.getLogger, ["earmark.notebook", "earmark.exchange"]):
+        monkeypatch.setattr(each, "handlers", [caplog.handler])
+    return caplog
+
+
+@pytest.fixture
 def outside(bench, tmp_path, monkeypatch):
     """A folder with the bench's clips, in no workspace."""
     shutil.copytree(bench.root / "calls", tmp_path / "outside/calls")
@@ -101,6 +110,13 @@ def test_a_frame_gets_the_commands_figures_and_a_null_is_never_guessed(earmark, 
     assert "<b>" not in page
     assert "40.0 [too few clips]" in repr(result)
     assert api.score_table(read(file), "en", "v2", missing="failed").summary["failed"].to_list() == [1, 0]
+
+
+def test_a_warning_names_pythons_argument_and_printed_slices_show_their_figures(warnings):
+    frame = pl.DataFrame({"reference": ["red cat", "a dog"], "old": ["red hat", "a dog"], "shop": ["north", "south"]})
+    result = api.score_table(frame, "en", "v1")
+    assert 'columns={"hypothesis": "NAME"} chooses others' in warnings.text
+    assert all(shown in repr(result.slices("shop")) for shown in ("north", "0.5"))
 
 
 def test_a_bad_frame_is_refused_in_pythons_terms():
@@ -181,7 +197,7 @@ def test_a_function_gets_the_pipelines_audio_and_fails_clip_by_clip(bench, outsi
 
 
 @pytest.mark.slow
-def test_answers_are_kept_by_name_and_revision_and_the_last_run_stays(bench):
+def test_answers_are_kept_by_name_and_revision_and_the_last_run_stays(bench, warnings):
     asked = []
 
     def mine(request):
@@ -200,6 +216,7 @@ def test_answers_are_kept_by_name_and_revision_and_the_last_run_stays(bench):
     with pytest.raises(api.BadInput, match="has a study calls of its own"):
         calls(revision="1", name="calls")
     assert calls(revision="1") == 6
+    assert "retry_failed=True" in warnings.text
     assert before == (files(bench.root / "data/scores"), (bench.root / "params.yaml").read_text())
     bench.stages("plan")
     assert list(bench.root.glob("data/answers/notebook/*.dvc"))

@@ -1,5 +1,6 @@
 """What the API's functions share in reading their arguments."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from earmark import methodologies
 from earmark.errors import BadInput
+from earmark.exchange import columns
 from earmark.methodologies import Definition
 from earmark.workspace import Workspace
 
@@ -28,11 +30,22 @@ def definition_of(methodology: str | Path, workspace: Workspace | None) -> Defin
 
 @contextmanager
 def naming_arguments() -> Iterator[None]:
-    """Make a refusal's remedy name Python's arguments, and not the command line's options."""
+    """Make refusals, and warnings on columns, name Python's arguments and not the command line's options."""
+
+    def reword(record: logging.LogRecord) -> bool:
+        record.msg, record.args = _in_python(record.getMessage()), ()
+        return True
+
+    columns.log.addFilter(reword)
     try:
         yield
     except BadInput as error:
-        message = str(error)
-        for option, argument in OPTIONS.items():
-            message = re.sub(option, argument, message)
-        raise BadInput(message) from None
+        raise BadInput(_in_python(str(error))) from None
+    finally:
+        columns.log.removeFilter(reword)
+
+
+def _in_python(message: str) -> str:
+    for option, argument in OPTIONS.items():
+        message = re.sub(option, argument, message)
+    return message

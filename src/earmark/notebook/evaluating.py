@@ -41,6 +41,7 @@ from earmark.workspace import PRESETS, RETRY_FAILED, Workspace
 log = logging.getLogger(__name__)
 
 HEADER = "# @package _global_\n# Written by earmark.evaluate, whose next call with this name replaces it.\n"
+RETRY = "Failures that a workspace keeps are asked for again with retry_failed=True."
 # Presets and functions, or a mapping from names to those or to settings.
 Entries = str | Recognizer | Iterable[str | Recognizer] | Mapping[str, str | Recognizer | Mapping[str, Any]]
 
@@ -85,7 +86,7 @@ def evaluate(
         study["conditions"] = _settings(scratch, "conditions", _by_name(conditions, "condition"))
         _write(study | ({"executor": "inline"} if functions else {}), scratch, name)
         result = Result(_run(scratch, _chosen(scratch, name, methodology), retry_failed), home)
-    _tell_failures(result)
+    _tell_failures(result, kept=home is not None)
     return result
 
 
@@ -232,7 +233,7 @@ def _retrying() -> Iterator[None]:
         del os.environ[RETRY_FAILED]
 
 
-def _tell_failures(result: Result) -> None:
+def _tell_failures(result: Result, *, kept: bool) -> None:
     clips = result.every_clip
     told = [
         f"{engine} failed on {len(rows)} of {len(clips.filter(engine=engine))} clips, "
@@ -240,7 +241,6 @@ def _tell_failures(result: Result) -> None:
         for (engine,), rows in clips.filter(status=FAILED).group_by("engine", maintain_order=True)
     ]
     if ANSWERED not in clips["status"]:
-        remedy = "Fix the cause. Failures that a workspace keeps are asked for again with retry_failed=True."
-        raise EarmarkError("\n".join([*told, remedy]))
-    for line in told:
+        raise EarmarkError("\n".join([*told, f"Fix the cause. {RETRY}"]))
+    for line in [*told, RETRY] if told and kept else told:
         log.warning("%s", line)

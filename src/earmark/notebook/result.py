@@ -85,7 +85,10 @@ class Result:
     def slices(self, by: str | Sequence[str] = ()) -> pl.DataFrame:
         """Return each run's WER by duration, speaker, language, numbers or a column. By default, by each that helps."""
         self._result.check_scored()
-        return slices.slices(self._result.clips, self._result.statistics.interval, [by] if isinstance(by, str) else by)
+        found = slices.slices(self._result.clips, self._result.statistics.interval, [by] if isinstance(by, str) else by)
+        # polars prints only the first four columns and the last four.
+        first, last = ["engine", "condition", "by", "value"], ["clips", "wer", "wer_low", "wer_high"]
+        return found.select(*first, pl.exclude(*first, *last), *last)
 
     def compare(
         self, baseline: str, candidate: str, *, condition: str | None = None, corpus: str | None = None
