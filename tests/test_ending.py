@@ -3,11 +3,14 @@
 import os
 import re
 
+import polars as pl
 import pytest
 from reports import answers, scored
 from rich.console import Console
 
 from earmark.cli.output import show
+from earmark.meetings.measurement import WhoSpokeWhen
+from earmark.meetings.wording import CHARTED
 from earmark.views.ending import ending
 from earmark.views.terminal import milliseconds, system_tables
 
@@ -63,6 +66,20 @@ def test_the_caveats_and_the_remedy_for_failures_stay(printed):
     for caveat in ("speech is synthetic", "these speakers only", "Not ranked, because of unanswered clips: c"):
         assert caveat in said
     assert "c has 8 failures, the first on c0: HTTP 500\n`earmark run --retry-failed`" in said
+
+
+def test_words_that_are_written_for_silence_are_named(printed):
+    rows = [*answers("a", 1), *answers("b", 3)]
+    for engine, text in (("a", "thank you"), ("b", "")):
+        rows += answers(engine, 0, "silence", reference="", hypothesis=text)
+    assert "- Text was written for audio with no speech by a (16 words in 8 clips)." in printed(ending(scored(rows)))
+
+
+def test_a_later_take_does_not_lead_the_finding_on_meetings():
+    rates = {name: [0.2, 0.1] for name in [*CHARTED, "wer"]}
+    runs = pl.DataFrame({"engine": ["a", "a-take-2"], "condition": "clean"} | rates)
+    study = {"engines": {"a": {}, "a-take-2": {"take": 2}}}
+    assert "a has a DER of 20.0%." in list(WhoSpokeWhen().finding(study, runs, runs, "clean"))
 
 
 def test_a_tie_leads_to_the_question_of_more_data(printed):

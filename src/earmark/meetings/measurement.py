@@ -7,6 +7,7 @@ import polars as pl
 
 from earmark import turns
 from earmark.analysis.comparison import Statistics
+from earmark.analysis.ranking import repeats
 from earmark.errors import BadInput
 from earmark.meetings import figures, importing, wording
 from earmark.meetings.truth import Truth
@@ -34,7 +35,7 @@ class WhoSpokeWhen(Measurement):
         return list(wording.blocks(runs))
 
     def finding(self, study: Description, runs: pl.DataFrame, clips: pl.DataFrame, condition: str) -> Iterable[str]:
-        return wording.lowest(runs.filter(condition=condition))
+        return wording.lowest(runs.filter(~pl.col("engine").is_in(list(repeats(study))), condition=condition))
 
     def notes(self, runs: pl.DataFrame) -> Iterable[str]:
         return wording.notes(runs)

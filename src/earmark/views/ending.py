@@ -9,6 +9,7 @@ from rich.table import Table
 from earmark.results.result import Result
 from earmark.schemas import Columns, Description, Row
 from earmark.scoring.measurement import Measurement, measurement_of
+from earmark.views import takes
 from earmark.views.choice import listed
 from earmark.views.comparisons import RANKING
 from earmark.views.findings import Findings, findings
@@ -53,6 +54,8 @@ def _corpus(result: Result, found: Findings) -> Iterator[RenderableType]:
     has_wer = not own or bool(runs["ref_words_own"].sum())
     yield line(f"\n{_heading(result.study, base, has_wer=has_wer)}")
     sentences = list(own.finding(result.study, runs, clips, found.condition)) if own else []
+    if sentences and has_wer:
+        sentences += takes.disagreements(result, found.corpus, found.condition)
     yield line("\n" + " ".join(sentences or found.choice), "bold")
     if not sentences:
         yield from _ranking(runs, found)
@@ -60,8 +63,23 @@ def _corpus(result: Result, found: Findings) -> Iterator[RenderableType]:
         yield from _measures(own, result.study, runs, clips, found.condition)
     yield from probe_tables(runs, fields("engine", "condition"))
     caveats = [*found.caveats, *filter(None, [base["note"]])] if has_wer else []
-    yield from _list("Where it breaks", found.breaks if has_wer else [])
+    yield from _list("Where it breaks", [*found.breaks, *_invented(runs)] if has_wer else [])
     yield from _list("Bear in mind", [*caveats, *(own.notes(runs) if own else ())])
+
+
+def _invented(runs: pl.DataFrame) -> Iterator[str]:
+    """Name the engines that write words where nobody speaks. A condition with no speech has no WER to show that."""
+    sums = runs.group_by("engine", maintain_order=True).agg(pl.sum("invented_words", "speechless_clips"))
+    if len(
+        inventing := sums.filter(pl.col("invented_words") > 0).sort(
+            "invented_words", descending=True, maintain_order=True
+        )
+    ):
+        each = [
+            f"{engine} ({counted(words, 'word')} in {counted(clips, 'clip')})"
+            for engine, words, clips in inventing.rows()
+        ]
+        yield f"Text was written for audio with no speech by {listed(each)}."
 
 
 def _heading(study: Description, base: Row, *, has_wer: bool) -> str:
@@ -81,7 +99,8 @@ def _ranking(runs: pl.DataFrame, found: Findings) -> Iterator[RenderableType]:
             yield from _first_rows(unscored.rows(named=True), fields("engine") | UNSCORED)
             yield line(UNSCORED_LEGEND)
     elif runs["engine"].n_unique() == 1:
-        others = runs.filter(pl.col("condition") != found.condition).sort("wer", descending=True, maintain_order=True)
+        others = runs.filter(pl.col("condition") != found.condition)
+        others = others.sort("wer", descending=True, nulls_last=True, maintain_order=True)
         columns = fields("condition") | WER | {"with failures": ACCURACY["with failures"]} | CHANGE
         yield from _first_rows([*main.rows(named=True), *others.rows(named=True)], columns)
     else:
