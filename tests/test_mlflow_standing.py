@@ -90,6 +90,45 @@ def test_each_swept_value_and_each_training_has_its_own_curve():
     assert lines(*trained) == {"x fast checkpoints": [(1, 0.4), (2, 0.2)], "x slow checkpoints": [(1, 0.8), (2, 0.4)]}
 
 
+def test_a_curve_does_not_cross_a_change_of_settings():
+    runs = [
+        result({"x": engine(1 / step, step, options={"beam_size": size}, adapter=f"lora-{step}")})
+        for step, size in ((1, 1), (2, 1), (4, 5), (5, 5))
+    ]
+    assert lines(*runs) == {
+        "x beam_size=1 checkpoints": [(1, 1), (2, 0.5)],
+        "x beam_size=5 checkpoints": [(4, 0.25), (5, 0.2)],
+    }
+
+
+def test_a_checkpoint_that_heard_other_audio_is_not_comparable():
+    old, new = result({"x": engine(0.3, 100)}), result({"x": engine(0.1, 200)})
+    new.study["rate_hz"] = 8000
+    assert (heads(old, new), lines(old, new)) == (["x step=200"], {})
+
+
+def test_a_model_that_is_trained_again_inherits_no_further_step():
+    old = [result({"x": engine(0.5, step)}) for step in (1, 2, 3, 4)]
+    new = [result({"x": engine(0.1, step, weights_sha256=digest("again", step))}) for step in (2, 3)]
+    assert lines(*old, *new) == {"x checkpoints": [(1, 0.5), (2, 0.1), (3, 0.1)]}
+    assert "x step=4" not in heads(*old, *new, having="current")
+
+
+def test_a_curve_outlasts_an_experiment_and_weights_that_move_to_another_step():
+    def trained(shift, **more):
+        return result({f"x-{n}": engine(0.1 * n, n, weights_sha256=digest(n + shift)) for n in (1, 2)}, **more)
+
+    alone = curves(standings([trained(0)]).values())
+    both = curves(standings([trained(0), trained(1, experiment="e")]).values())
+    assert alone.keys() < both.keys()
+    assert [len(curve.points) for curve in both.values()] == [6, 6]
+
+
+def test_a_swept_argument_keeps_the_name_of_its_list():
+    swept = {f"x-{step}": engine(0.1, step, swept={"command.4": 5}) for step in (1, 2)}
+    assert list(lines(result(swept))) == ["x command.4=5 checkpoints"]
+
+
 def test_the_view_opens_on_one_corpus_and_has_no_chart_that_would_be_blank():
     opened = json.loads(view(standings([result({"x": engine(0.1)}, corpora=("calls", "talks"))]).values(), []))
     assert opened["searchFilter"] == "tags.comparable = 'true' and params.corpus = 'calls'"

@@ -185,6 +185,24 @@ def test_checkpoints_form_a_curve_for_each_setting_with_the_earlier_results_that
     assert "Checkpoints" not in Document(checkpoints({100: 1})).markdown(COMMAND)
 
 
+@pytest.mark.parametrize(
+    ("settings", "earlier", "steps"),
+    [
+        ({}, {200: 1, 300: 1}, ["100", "200", "300"]),
+        ({"prompt": "names"}, {300: 1}, ["100", "200"]),
+        ({"weights_sha256": "old"}, {300: 1}, ["100", "200", "300"]),
+        ({"weights_sha256": "old"}, {200: 1, 300: 1}, ["100", "200"]),
+    ],
+)
+def test_a_curve_takes_no_step_of_other_settings_or_of_an_earlier_training(settings, earlier, steps):
+    report, old = Document(checkpoints({100: 3, 200: 1})), checkpoints(earlier)
+    for identity in old.study["engines"].values():
+        identity.update(settings)
+    report.corpora[0].earlier = lambda: [old]
+    ((family,),) = context(report, "checkpoints").values()
+    assert [row[0] for row in family["table"].rows if row[2] == "beam=1"] == steps
+
+
 @pytest.mark.slow
 def test_a_checkpoint_that_was_run_before_stays_on_the_curve(bench):
     bench.edit("conf/study/calls.yaml", ", second-voice-0db", "")

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from earmark.io.digests import digest
 from earmark.store.mlflow_store import CURVE, KEY, Store
-from earmark.views.mlflow_standing import COMPARABLE, SUPERSEDED, Standing, differing, grouped, run_name, spelled
+from earmark.views.checkpoints import unlike
+from earmark.views.mlflow_standing import COMPARABLE, SUPERSEDED, Standing, differing, grouped, heard, run_name, spelled
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -51,7 +52,7 @@ def curves(runs: Iterable[Standing]) -> dict[str, Curve]:
             }
             experiment = [name] if len(names := set(map(_experiment, own))) == 1 and (name := names.pop()) else []
             head = " ".join([last.label["family"], *spelled(last, apart), *experiment, "checkpoints"])
-            identity = digest(_place(last), [last.settings.get(each) for each in apart], experiment)
+            identity = digest(_place(last), min(own, key=_step).settings, experiment)
             found.append(Curve(identity, run_name(head, last.row), last, points))
     return {curve.key: curve for curve in found}
 
@@ -80,14 +81,16 @@ def log(store: Store, experiment: str, curve: Curve, logged: Mapping[str, "Run"]
 
 
 def _apart(family: list[Standing]) -> list[str]:
-    """Return the settings that give a curve for each value: the swept ones, and those that DVC experiments vary."""
-    varied = {name for same in grouped(family, _step) for name in differing(same)}
+    """Return the settings that give a curve for each value: the swept ones, and those that differ between results."""
+    varied = {name for same in grouped(family, _step) for name in differing(same)} - {"weights_sha256"}
 
     def spans_steps(name: str) -> bool:
-        """A setting that names the checkpoint, such as its weights, has no value at two steps."""
+        """A setting that names the checkpoint, such as its revision, has no value at two steps."""
         return any(len(set(map(_step, same))) > 1 for same in grouped(family, lambda run: str(run.settings.get(name))))
 
-    return sorted({*filter(spans_steps, varied), *(name for run in family for name in run.label["swept"])})
+    first = family[0]
+    changed = {name for run in family for name in unlike(first.settings, run.settings, (_step(first), _step(run)))}
+    return sorted({*filter(spans_steps, varied), *changed, *(name for run in family for name in run.label["swept"])})
 
 
 def _split(family: list[Standing], apart: list[str]) -> Iterator[list[Standing]]:
@@ -106,6 +109,7 @@ def _experiment(run: Standing) -> str | None:
 
 
 def _place(run: Standing) -> str:
-    study, row = run.result.study, run.row
-    condition = row["condition"], study["conditions"][row["condition"]], study["seed"]
-    return digest(run.label["family"], condition, row["corpus"], run.scoring, study["statistics"])
+    row = run.row
+    condition = row["condition"], heard(run.result, row["condition"])
+    scoring = run.scoring, row.get("wer_shared"), run.result.study["statistics"]
+    return digest(run.label["family"], run.label["swept"], condition, row["corpus"], scoring)

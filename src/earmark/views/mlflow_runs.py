@@ -26,7 +26,8 @@ from earmark.scoring.summary import SCHEMA
 from earmark.store.forgotten import Forgotten
 from earmark.store.mlflow_store import CURVE, KEY, Store, explained
 from earmark.views import mlflow_curves, mlflow_erasure, mlflow_reports
-from earmark.views.mlflow_standing import COMPARABLE, SUPERSEDED, Standing, flat, run_name, standings
+from earmark.views.checkpoints import flat
+from earmark.views.mlflow_standing import COMPARABLE, SUPERSEDED, Standing, run_name, standings
 from earmark.views.mlflow_view import PERCENT, view
 from earmark.views.report.document import Document
 from earmark.workspace import Workspace

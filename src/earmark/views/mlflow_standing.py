@@ -3,15 +3,16 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from earmark.analysis.comparison import shown_verdict
 from earmark.io.digests import digest
 from earmark.results.result import Result
 from earmark.schemas import Label, Row, Values
+from earmark.views.checkpoints import flat, of_last_training
 
 SUPERSEDED, COMPARABLE = "superseded", "comparable"
 # A run's base_id covers only the ids of its clips.
@@ -74,15 +75,23 @@ def standings(results: Sequence[Result]) -> dict[str, Standing]:
             tried = bool(result.origin.get("experiment") or (earlier and earlier.current))
             runs[row["run_key"]] = Standing(result, row, current=tried)
     latest = ordered[-1]
+    applied = [result for result in ordered if not result.origin.get("experiment")]
+    training = cache(lambda family: of_last_training(family, applied))
     for run in _unreplaced([run for run in runs.values() if not run.result.origin.get("experiment")], latest):
-        run.current = True
+        step = run.label["step"]
+        run.current = step is None or (run.result, step) in training(run.label["family"])
 
     base = cache(_base)
     for run in (run for run in runs.values() if run.current):
         run.scoring = digest(run.row["methodology"], run.row["signature"], base(run.result, run.row["corpus"]))
     scorings = {(run.row["corpus"], run.scoring) for run in runs.values() if run.result is latest}
     for run in runs.values():
-        run.comparable = run.current and (run.row["corpus"], run.scoring) in scorings
+        # An experiment's name says how its condition differs, and an earlier checkpoint's does not.
+        condition = run.row["condition"]
+        same_audio = bool(run.result.origin.get("experiment")) or heard(run.result, condition) == heard(
+            latest, condition
+        )
+        run.comparable = run.current and same_audio and (run.row["corpus"], run.scoring) in scorings
     _name(list(runs.values()))
     return runs
 
@@ -105,7 +114,8 @@ def spelled(run: Standing, names: Iterable[str]) -> list[str]:
     """Return words such as `beam_size=5` for these settings, without checksums and long texts."""
     values = {name: str(run.settings[name]) for name in names if run.settings.get(name) is not None}
     short = {name: value for name, value in values.items() if len(value) <= LONGEST_VALUE and not DIGEST.search(value)}
-    return [f"{name.rpartition('.')[2]}={value}" for name, value in short.items()]
+    # A place in a list, as in `command.4`, keeps the list's name.
+    return [f"{re.sub(r'^.*[.](?![0-9]+$)', '', name)}={value}" for name, value in short.items()]
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
@@ -115,12 +125,9 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
     return list(groups.values())
 
 
-def flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from flat(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value
+def heard(result: Result, condition: str) -> object:
+    """Return what decides the audio under a condition, beside the clips."""
+    return result.study["conditions"].get(condition), result.study["seed"], result.study.get("rate_hz")
 
 
 def _label(result: Result, engine: str) -> Label:

@@ -6,6 +6,7 @@ from operator import itemgetter
 from earmark.analysis.ranking import repeats
 from earmark.results.result import Result
 from earmark.schemas import Columns, Row
+from earmark.views.checkpoints import flat, of_last_training, unlike
 from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.plots import LINES, curves
 from earmark.views.report.tables import table
@@ -40,10 +41,9 @@ def _points(result: Result, corpus: Corpus) -> Iterator[Row]:
     runs = result.summary.filter(corpus=corpus.name, condition=corpus.condition).drop_nulls("wer")
     for run in runs.iter_rows(named=True):
         if (label := labels.get(run["engine"])) and label["step"] is not None and run["engine"] not in takes:
-            identity = result.study["engines"][run["engine"]]
+            settings = dict(flat(result.study["engines"][run["engine"]]))
             curve = ", ".join(f"{name}={value}" for name, value in sorted(label["swept"].items()))
-            decoding = label["family"], curve, identity.get("kind"), identity.get("options")
-            yield run | dict(label) | {"curve": curve, "source": None, "decoding": decoding}
+            yield run | dict(label) | {"curve": curve, "source": None, "settings": settings}
 
 
 def _earlier(corpus: Corpus, current: list[Row]) -> Iterator[Row]:
@@ -54,14 +54,21 @@ def _earlier(corpus: Corpus, current: list[Row]) -> Iterator[Row]:
         return result.table.read(OF_EACH_CLIP, in_base=True, **place).sort("clip_id").rows()
 
     known = {(run["family"], run["curve"], run["step"]) for run in current}
-    decodings = [run["decoding"] for run in current]
+    ours = {(run["family"], run["curve"]): run for run in current}
+    earlier = corpus.earlier()
+    experiments = [each for each in earlier if each.origin.get("experiment")]
+    applied = [*(each for each in earlier if not each.origin.get("experiment")), corpus.result]
+    training = {family: of_last_training(family, applied, experiments) for family, _ in ours}
     wanted = material(corpus.result, current[0])
-    for result in reversed(corpus.earlier()):
+    for result in reversed(earlier):
+        source = f"DVC experiment {name}" if (name := result.origin.get("experiment")) else "an earlier run"
         found = [
-            run | {"source": f"an earlier run, {result.origin['reported_at'][:10]}"}
+            run | {"source": f"{source}, {result.origin['reported_at'][:10]}"}
             for run in _points(result, corpus)
             if (run["family"], run["curve"], run["step"]) not in known
-            and run["decoding"] in decodings
+            and (own := ours.get((run["family"], run["curve"])))
+            and (result, run["step"]) in training[run["family"]]
+            and not unlike(own["settings"], run["settings"], (own["step"], run["step"]))
             and all(run.get(name) == current[0].get(name) for name in OF_THE_RUN)
             and material(result, run) == wanted
         ]
