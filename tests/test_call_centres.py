@@ -248,18 +248,22 @@ def test_a_sheet_beside_the_calls_gives_their_languages_and_agents():
         planned("en")
 
 
-@pytest.mark.parametrize(
-    "audio",
-    [{"call.wav": CALL}, {"wav/call.wav": CALL}, {"text/call.agent.wav": (), "text/call.customer.wav": ("dog",)}],
-)
-def test_the_manifest_stands_in_for_the_audio_of_calls(audio):
-    write(audio | {"text/call.agent.txt": "red cat", "text/call.customer.txt": "dog"})
+def assert_the_same_clips_without(audio):
     settings, manifest = corpus("en"), Manifest(Workspace(Path.cwd(), Path.cwd()))
     before = planned("en", manifest)
     manifest.clips = manifest.new_tables.get
     for name in audio:
         Path("c", name).unlink()
     assert Sources(Path, manifest, download=False).clips("c", settings, 0).equals(before)
+
+
+@pytest.mark.parametrize(
+    "audio",
+    [{"call.wav": CALL}, {"wav/call.wav": CALL}, {"text/call.agent.wav": (), "text/call.customer.wav": ("dog",)}],
+)
+def test_the_manifest_stands_in_for_the_audio_of_calls(audio):
+    write(audio | {"text/call.agent.txt": "red cat", "text/call.customer.txt": "dog"})
+    assert_the_same_clips_without(audio)
 
 
 @pytest.mark.parametrize(
@@ -409,12 +413,7 @@ def test_a_sheet_is_matched_by_the_column_that_names_the_recordings_with_or_with
 @pytest.mark.parametrize("audio", [{"a.wav": CALL}, {"agent/a.wav": (), "customer/a.wav": ("dog",)}])
 def test_the_manifest_stands_in_for_audio_whose_sides_have_a_folder_each(audio):
     write(audio | {"agent/a.txt": "red cat", "customer/a.txt": "dog"})
-    settings, manifest = corpus("en"), Manifest(Workspace(Path.cwd(), Path.cwd()))
-    before = planned("en", manifest)
-    manifest.clips = manifest.new_tables.get
-    for name in audio:
-        Path("c", name).unlink()
-    assert Sources(Path, manifest, download=False).clips("c", settings, 0).equals(before)
+    assert_the_same_clips_without(audio)
 
 
 def test_a_sheet_of_languages_that_does_not_fit_the_recordings_is_never_passed_over(caplog):

@@ -46,7 +46,7 @@ class Info(NamedTuple):
 
 class Decoded(NamedTuple):
     samples: Samples
-    # Whether they are other than the average of the first track's channels, unbroken and as long as the header says.
+    # False if the samples are simply the first track's channels averaged, with no gap and of the header's length.
     repaired: bool
 
 
@@ -93,7 +93,8 @@ def decoded(
         number, chosen = _channel(path, tracks, channel) if channel else (_spoken_track(path, tracks), None)
         track = tracks[number]
         if channel and len(tracks) > 1:
-            track = _padded(track, _lengths_s(path)[number], max(_lengths_s(path)))
+            lengths_s = _lengths_s(path)
+            track = _padded(track, lengths_s[number], max(lengths_s))
         if track.exact or start_s > MAX_HOURS * 3600:
             _check_span(path, track.stated_s, start_s, end_s)
         mix = _mix(path, track, rate_hz, chosen, start_s, end_s)

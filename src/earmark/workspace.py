@@ -31,7 +31,7 @@ def project_of(folder: Path) -> Path:
 
 
 def _is_workspace(folder: Path) -> bool:
-    """Many DVC projects have a params.yaml and a conf/ of their own."""
+    """Return whether Earmark made this folder. Other DVC projects also have a params.yaml and a conf/."""
     if not ((folder / "params.yaml").is_file() and (folder / "conf").is_dir()):
         return False
     marks = ("conf/methodology", "conf/terms.txt")

@@ -53,7 +53,7 @@ def figures(run: pl.DataFrame, on_base: Row, method: Method) -> Row:
     reviewed = run.filter("in_base").drop_nulls("review_alpha")
     if reviewed.is_empty() or on_base.get("wer") is None:
         return found
-    # The checks say nothing of this engine, so those on clips that it failed on count too.
+    # Shared errors do not depend on the engine, so also count the checked clips that this one failed on.
     checks = run.filter(pl.col("checked_words") > 0)
     share = (int(reviewed["ref_words"].sum()) - int(reviewed["checked_words"].sum())) / on_base["ref_words"]
     shared, low, high = (share * rate if share > 0 else 0 for rate in _shared_rate(checks, method))

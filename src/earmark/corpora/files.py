@@ -11,6 +11,7 @@ from pathlib import Path, PureWindowsPath
 
 from earmark.audio import SUFFIXES, recordings_among
 from earmark.corpora.base import Clip
+from earmark.exchange.places import suffix as part_suffix
 from earmark.tables import suffix_of
 from earmark.workspace import Locate
 
@@ -63,7 +64,7 @@ def with_audio(clips: Iterable[Clip], beside: Locate, *, upward: bool = False) -
             doubt = f"{path} could be {file} or {others[0]}. Write its path from the corpus's folder."
         elif len(claims[file]) > 1:
             doubt = f"{file} fits rows that name different folders. Write each path from the corpus's folder."
-        clip_id = clip.clip_id or _id(path, stems[path.stem] == 1) + _span_suffix(clip)
+        clip_id = clip.clip_id or _id(path, stems[path.stem] == 1) + part_suffix(clip.channel, clip.start_s)
         placed.append(replace(clip, clip_id=clip_id, audio=file, written=path.as_posix(), fault=clip.fault or doubt))
     return placed
 
@@ -72,11 +73,6 @@ def _id(path: PureWindowsPath, unique: bool) -> str:
     """Return a clip id for the path. An absolute path's folders are private, so they are kept only if needed."""
     name = PureWindowsPath(path.name) if path.anchor and unique else path
     return unicodedata.normalize("NFC", (name.with_suffix("") if name.suffix.lower() in SUFFIXES else name).as_posix())
-
-
-def _span_suffix(clip: Clip) -> str:
-    span = f"_{clip.start_s:.3f}" if clip.start_s else ""
-    return (f"_{clip.channel}" if clip.channel else "") + span
 
 
 def _parts(path: Path | PureWindowsPath) -> tuple[str, ...]:

@@ -69,7 +69,7 @@ class Folder(Sided):
         found, strays = self._transcripts(path, recordings)
         kept, remark = _without_lesser_formats(found)
         used = {tables.suffix_of(each.file) for own in kept.values() for each in own}
-        # Beside recordings that have no transcripts, a table or some JSON is none that has lost its audio.
+        # A file that matches no recording counts as a transcript only if it is .txt or in the corpus's own format.
         used = {".txt", *(used if used or files else sorted(map(tables.suffix_of, strays), key=_rank)[:1])}
         strays = [file for file in strays if tables.suffix_of(file) in used]
         misnamed = [clip for file in strays if (clip := _misnamed(file, path, recordings))]
@@ -121,7 +121,8 @@ class Folder(Sided):
                     found[key].append(Transcript(file, *tags))
                     break
             else:
-                strays += [file] if tables.stem_of(file).lower() not in NOTES else []
+                if tables.stem_of(file).lower() not in NOTES:
+                    strays.append(file)
         return found, strays
 
     def _without_audio(self, files: list[Path], path: Path) -> dict[str, list[Transcript]]:
@@ -196,7 +197,8 @@ def _without_lesser_formats(found: dict[str, list[Transcript]]) -> tuple[dict[st
         suffixes = {(each.side, tables.suffix_of(each.file)) for each in own}
         for side, suffix in suffixes:
             rivals = (other for at, other in suffixes if side in {None, at})
-            lesser |= {suffix} if _rank(suffix) > min(map(_rank, rivals)) else set()
+            if _rank(suffix) > min(map(_rank, rivals)):
+                lesser.add(suffix)
     kept = {key: [each for each in own if tables.suffix_of(each.file) not in lesser] for key, own in found.items()}
     remark = (
         f"the {' and '.join(sorted(lesser))} files are not read, since transcripts in another format lie beside them."

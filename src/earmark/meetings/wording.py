@@ -102,7 +102,7 @@ def lowest(runs: pl.DataFrame) -> Iterator[str]:
             verb = "has a" if len(rated) == 1 else "has the lowest" if len(best) == 1 else "share the lowest"
             yield f"{listed(best)} {verb} {title}{' of' if len(rated) == 1 else ','} {percent(least)}%."
     if max(runs[name].count() for name in (*CHARTED, "wer")) > 1:
-        yield "That is the order in these meetings, and no test of the gaps."
+        yield "This order holds for these meetings. The gaps were not tested for significance."
 
 
 def notes(runs: pl.DataFrame) -> Iterator[str]:

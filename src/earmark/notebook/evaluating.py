@@ -128,7 +128,7 @@ def _opened(folder: Path) -> Workspace:
 
 
 def _scratch(folder: Path, home: Workspace | None, name: str) -> Workspace:
-    # It lies as deep as the workspace, so that a path such as ../calls finds nothing else.
+    # Repeat the workspace's path inside the temporary folder, so that a path such as ../calls stays inside it.
     scratch = Workspace(folder.joinpath(*home.root.parts[1:]), home.home) if home else Workspace(folder, folder)
     if not home:
         for path, content in scaffold.template_files().items():

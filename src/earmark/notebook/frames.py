@@ -104,13 +104,17 @@ def _own_columns(table: tables.Table, rows: pl.DataFrame) -> pl.Series:
         for title in table.columns
         if not (title in systems or roles.SYSTEM_MARK.fullmatch(title) or tables.named_roles([title], table.roles))
     ]
+    if not own:
+        return pl.Series([None] * len(rows), dtype=pl.String)
     naming = (t for role in ("id", "audio", "recording") for t in table.columns if tables.plain(t) in table.roles[role])
     identifier = next(naming, None)
     cells: dict[str, dict[str, str | None]] = defaultdict(dict)
     differing = set()
-    for row in table.rows if own else ():
+    for row in table.rows:
         found = clips.candidates((row.cells[identifier] or "").strip() if identifier else f"row {row.line}")
-        for title in own if len(found) == 1 else ():
+        if len(found) != 1:
+            continue
+        for title in own:
             if cells[found[0]].setdefault(title, row.cells[title]) != row.cells[title]:
                 differing.add(title)
     written = {

@@ -1,4 +1,4 @@
-"""The face that a result shows in Python. Every figure comes from the code that the commands use."""
+"""The result that the Python API returns. Every figure comes from the code that the commands use."""
 
 import json
 import logging

@@ -1,23 +1,19 @@
 """Joining the DVC graph: the outputs of other stages that a study names are dependencies of `plan`."""
 
-import io
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
-
-from ruamel.yaml import YAML
 
 from earmark.config import consent
 from earmark.config.params import Params
 from earmark.config.study import Study, load_study
 from earmark.errors import BadInput
 from earmark.io.dvc import STUDY_DEPS, dvc_repro, study_deps
-from earmark.io.files import replacing
 from earmark.io.git import git
-from earmark.tables import read_yaml
+from earmark.tables import read_yaml, write_yaml
 from earmark.workspace import STAGES, Workspace
 
 log = logging.getLogger(__name__)
@@ -52,12 +48,7 @@ def declare(workspace: Workspace, chosen: Params) -> list[str]:
     plan["deps"], plan["meta"] = [*own, *ours], meta | ({STUDY_DEPS: ours} if ours else {})
     for key in (key for key in ("deps", "meta") if not plan[key]):
         del plan[key]
-    yaml, text = YAML(), io.StringIO()
-    yaml.width = 1 << 20
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.dump(pipeline, text)
-    with replacing(file) as scratch:
-        scratch.write_bytes(text.getvalue().encode())
+    write_yaml(pipeline, file)
     if new := [each for each in ours if each not in before]:
         log.info("The study uses the DVC outputs %s, so dvc.yaml now depends on them.", ", ".join(new))
     return sorted({outputs[each] for each in new})
@@ -75,23 +66,29 @@ def models_to_fetch(workspace: Workspace, chosen: Params) -> list[str]:
 
 def outdated_stages(workspace: Workspace, commit: str | None = None) -> list[str]:
     """Return a sentence for each stage before `plan` whose command or inputs have changed, on disk or in a commit."""
+    file = (workspace.root / "dvc.yaml").relative_to(workspace.project)
+    with _repo(workspace) as repo, repo.switch(commit) if commit else nullcontext():
+        graph = repo.index.graph
+        stages = [each for each in graph if Path(each.path) == Path(repo.root_dir, file) and each.name == "plan"]
+        for stage in stages:
+            stages += [each for each in graph.successors(stage) if each not in stages and not each.frozen]
+        recorded = {output.fs_path: output.hash_info for output in repo.index.outs}
+        return [
+            f"The stage {stage.name} is outdated, since {change} has changed. Run `earmark run`, or freeze it."
+            for stage in stages[1:]
+            if stage.cmd and (change := next(_changes(stage, recorded, in_git=bool(commit)), None))
+        ]
+
+
+@contextmanager
+def _repo(workspace: Workspace) -> Iterator[Any]:
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
     logging.getLogger("dvc").setLevel(logging.ERROR)
-    file = (workspace.root / "dvc.yaml").relative_to(workspace.project)
     try:
-        with Repo(str(workspace.project)) as repo, repo.switch(commit) if commit else nullcontext():
-            graph = repo.index.graph
-            stages = [each for each in graph if Path(each.path) == Path(repo.root_dir, file) and each.name == "plan"]
-            for stage in stages:
-                stages += [each for each in graph.successors(stage) if each not in stages and not each.frozen]
-            recorded = {output.fs_path: output.hash_info for output in repo.index.outs}
-            return [
-                f"The stage {stage.name} is outdated, since {change} has changed. Run `earmark run`, or freeze it."
-                for stage in stages[1:]
-                if stage.cmd and (change := next(_changes(stage, recorded, in_git=bool(commit)), None))
-            ]
+        with Repo(str(workspace.project)) as repo:
+            yield repo
     except DvcException as error:
         raise BadInput(f"DVC cannot read the project in {workspace.project}: {error}") from None
 
@@ -140,16 +137,9 @@ def _has_other_stages(workspace: Workspace) -> bool:
 
 
 def _other_outputs(workspace: Workspace) -> dict[Path, str]:
-    """Leave out this pipeline's outputs and those that are made from them, which would form a cycle."""
-    from dvc.exceptions import DvcException
-    from dvc.repo import Repo
-
-    logging.getLogger("dvc").setLevel(logging.ERROR)
-    try:
-        with Repo(str(workspace.project)) as repo:
-            graph = repo.index.graph
-    except DvcException as error:
-        raise BadInput(f"DVC cannot read the project in {workspace.project}: {error}") from None
+    """Map each output to its stage. This pipeline's, and those made from them, are left out to avoid a cycle."""
+    with _repo(workspace) as repo:
+        graph = repo.index.graph
     file = workspace.root / "dvc.yaml"
     later = [stage for stage in graph if Path(stage.path) == file and stage.name in STAGES]
     for stage in later:

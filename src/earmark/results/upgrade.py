@@ -4,14 +4,12 @@ A checkout can bring files of format 1 back at any time, so each is read when it
 in the tables of hypotheses and of scores, and imported transcripts in files of their own.
 """
 
-import io
 import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import polars as pl
-from ruamel.yaml import YAML
 
 from earmark.config.planned import score_plan
 from earmark.io.file_states import state
@@ -27,7 +25,7 @@ from earmark.store.forgotten import Source
 from earmark.store.journal import Attempt, Journal
 from earmark.store.keys import uses_of
 from earmark.store.manifest import FORMAT_1_IMPORTS, Manifest
-from earmark.tables import read_text, read_yaml
+from earmark.tables import read_text, read_yaml, write_yaml
 from earmark.workspace import Workspace
 
 
@@ -55,12 +53,7 @@ def _upgrade_pipeline(workspace: Workspace) -> None:
         if FORMAT_2_DEPENDENCY not in written:
             needs.insert(0, FORMAT_2_DEPENDENCY)
         pipeline["params"] = [*listed, *lacking]
-        yaml, text = YAML(), io.StringIO()
-        yaml.width = 1 << 20
-        yaml.indent(mapping=2, sequence=4, offset=2)
-        yaml.dump(pipeline, text)
-        with replacing(file) as scratch:
-            scratch.write_bytes(text.getvalue().encode())
+        write_yaml(pipeline, file)
 
 
 def _point_hydra_at_params(workspace: Workspace, *, released: bool) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import regex
 
 from earmark.methodologies import letters, markup
+from earmark.methodologies.detectors.sizes import UNSPACED_LETTER
 from earmark.methodologies.text import UNSPACED, written_out
 
 # Sentence punctuation is left off a word's ends. Signs that are spoken stay, and so does all that is inside a word.
@@ -17,7 +18,6 @@ SKIP = "(*SKIP)(*FAIL)"
 OF_ENGINE = regex.compile(rf"(?:{markup.UNSPOKEN.pattern}){SKIP}|{WORD}", regex.V1)
 OF_REFERENCE = regex.compile(rf"(?:\[[^\[\]]*\]|\{{[^{{}}]*\}}|{markup.UNSPOKEN.pattern}){SKIP}|{WORD}", regex.V1)
 ROMAN = regex.compile(r"[IVX]{2,}")
-UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
 UNCLEAR = "[inaudible]"
 
 

@@ -64,6 +64,7 @@ def _in_parts(pairs: pl.DataFrame, score: Callable[[Pairs], pl.DataFrame]) -> pl
 def _figures(
     definition: Definition, terms: tuple[str, ...], version: int, entities_version: int, pairs: Pairs
 ) -> pl.DataFrame:
+    # Only format 1 used version 1 of the detectors, and there only v3 read {a / b} as a choice.
     scorers = {
         lang: [methodologies.load(each, lang, choices=version > 1) for each in (definition, RAW)]
         for lang in {row[2] for row in pairs}

@@ -37,7 +37,7 @@ class Source(NamedTuple):
         cls, corpus: str, clip_id: str, speaker: str | None, sha256: str | None, reference: str | None = None
     ) -> Self:
         if not sha256 and reference is not None:
-            # The first holds under another corpus's name, and the second under another label for the speaker.
+            # The first hash still matches if the corpus is renamed, and the second if the speaker is.
             sha256 = f"{OF_TEXT}{_hash(clip_id, speaker_key(speaker), reference)} {_hash(corpus, clip_id, reference)}"
         return cls(corpus, clip_id, speaker, sha256)
 

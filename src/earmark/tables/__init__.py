@@ -2,7 +2,7 @@
 
 from earmark.tables.model import Roles, Row, Table, named_roles, plain
 from earmark.tables.reader import SUFFIXES, from_objects, has_header, json_records, read
-from earmark.tables.text import first_line, read_lines, read_text, read_yaml, stem_of, suffix_of
+from earmark.tables.text import first_line, read_lines, read_text, read_yaml, stem_of, suffix_of, write_yaml
 
 __all__ = [
     "SUFFIXES",
@@ -21,4 +21,5 @@ __all__ = [
     "read_yaml",
     "stem_of",
     "suffix_of",
+    "write_yaml",
 ]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from earmark.errors import BadInput
+from earmark.io.files import replacing
 
 MAX_BYTES = 1 << 30
 SURROGATE_ESCAPE = re.compile(r"\\(u|U0000)[dD][89a-fA-F]")
@@ -72,6 +73,18 @@ def read_yaml(path: Path, kind: Literal["safe", "rt"] = "safe") -> Any:
         return YAML(typ=kind).load(text)
     except Exception as error:  # ruamel lets through whatever building a date, a number or a key raises
         raise BadInput(f"{path} is no valid YAML. Fix this:\n{error}") from None
+
+
+def write_yaml(document: Any, path: Path) -> None:
+    """Write back what `read_yaml(path, "rt")` parsed, with its comments and without wrapping long lines."""
+    from ruamel.yaml import YAML
+
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 1 << 20
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump(document, text)
+    with replacing(path) as scratch:
+        scratch.write_bytes(text.getvalue().encode())
 
 
 def read_lines(path: Path) -> list[str]:

@@ -161,5 +161,6 @@ def _next_step(result: Result, found: list[Findings]) -> str | None:
         if len(tied) > 1 and not measurement_of(result.every_clip.filter(corpus=each.corpus)):
             corpus = f" --corpus {each.corpus}" if len(found) > 1 else ""
             pair = listed(tied["engine"].head(2).to_list())
-            return f"`earmark power --gap 1{corpus}` says how much data would show a point between {pair}. {tables}"
+            power = f"`earmark power --gap 1{corpus}`"
+            return f"{power} says how much data would show a gap of one point between {pair}. {tables}"
     return f"open the report to see what went wrong in each clip. {tables}"

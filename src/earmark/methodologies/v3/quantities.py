@@ -27,7 +27,7 @@ PLAIN = regex.compile(r"\+?[\d -]+")
 CONTEXT_CHARACTERS = 20
 
 
-def _any_of(spellings: Iterable[str]) -> str:
+def any_of(spellings: Iterable[str]) -> str:
     return "|".join(regex.escape(spelling) for spelling in sorted(spellings, key=len, reverse=True))
 
 
@@ -48,10 +48,10 @@ class Quantities:
         self._language = language
         names = {sign: currency.name.split(" / ") for sign, currency in language.CURRENCIES.items()}
         self._units: dict[str, Sequence[Part]] = {**language.UNITS, **names}
-        prefixes = _any_of(
+        prefixes = any_of(
             sign for sign in language.CURRENCIES if not sign.isalpha() or (sign.isascii() and len(sign) == 3)
         )
-        scales, money_scales = _any_of(language.SCALES), _any_of(language.MONEY_SCALES) or "(?!)"
+        scales, money_scales = any_of(language.SCALES), any_of(language.MONEY_SCALES) or "(?!)"
         self._pattern = regex.compile(
             rf"""
             (?P<sign>(?<![\w)%°+-])[-+±])?
@@ -60,7 +60,7 @@ class Quantities:
             (?:\^(?P<exponent>\d{{1,2}})(?!\d))?
             (?:\ ?(?P<scale>{scales}|(?(currency)(?:{money_scales})|(?!)))(?![\w']))?
             (?(currency)|(?:
-                (?:\ de)?[\ -]?(?P<unit>{_any_of(self._units)})
+                (?:\ de)?[\ -]?(?P<unit>{any_of(self._units)})
                 (?![\w'^] | (?<!\w)\d | (?<=\b\p{{L}})\.\p{{L}}\b)  # not a word's start, a next price's sign, or p.m.
             )?)
             (?P<suffix>[-']?\p{{L}}+)?

@@ -5,6 +5,7 @@ import regex
 from earmark.methodologies.v3.language import Currency, table
 from earmark.methodologies.v3.languages.english import DOLLAR, English, nth
 from earmark.methodologies.v3.lattice import Lattice, Part, alt, marked, opt, reworded, seq
+from earmark.methodologies.v3.quantities import any_of
 from earmark.methodologies.v3.revised import Revised
 
 US_DOLLAR = DOLLAR._replace(name=f"{DOLLAR.name} / us|american {DOLLAR.name} / u s {DOLLAR.name}")
@@ -41,10 +42,6 @@ RULERS = """
 CLOCK_WITHOUT_COLON = r"(?=\d)(?<![\w.,:/-]|\d )(1[0-2]|0?[1-9]) ?([0-5]\d)(?= ?(?i:[ap]\.? ?m)\b)"  # 1030 am
 # After these, the "I" of "the part I like" is a pronoun.
 DETERMINERS = "the this that every any each what which first last next only best same one".split()
-
-
-def _either(spellings: dict[str, list[str]]) -> str:
-    return "|".join(map(regex.escape, sorted(spellings, key=len, reverse=True)))
 
 
 class RevisedEnglish(Revised, English):
@@ -117,9 +114,9 @@ class RevisedEnglish(Revised, English):
         r"'(?<=\b\d')(?= ?\d)": ["feet|foot"],
     }
     CASED = {
-        rf", (?=[A-Z])(?<=\p{{Lu}}\p{{L}}+ ?, )\K(?:{_either(STATES)})(?:(?<=\p{{Lu}})(?![\w'-])|(?=\.))": STATES,
-        rf"[A-Z]{{2}}(?=,? \d{{5}}\b)(?<=\p{{L}},? (?:{_either(BEFORE_ZIP)}))": BEFORE_ZIP,
-        rf"\d \K(?:{_either(COMPASS)})(?=\.? (?:\d+(?:st|nd|rd|th)\b|\p{{Lu}}\p{{Ll}}))": COMPASS,
+        rf", (?=[A-Z])(?<=\p{{Lu}}\p{{L}}+ ?, )\K(?:{any_of(STATES)})(?:(?<=\p{{Lu}})(?![\w'-])|(?=\.))": STATES,
+        rf"[A-Z]{{2}}(?=,? \d{{5}}\b)(?<=\p{{L}},? (?:{any_of(BEFORE_ZIP)}))": BEFORE_ZIP,
+        rf"\d \K(?:{any_of(COMPASS)})(?=\.? (?:\d+(?:st|nd|rd|th)\b|\p{{Lu}}\p{{Ll}}))": COMPASS,
     }
 
     def further(self, written: str) -> Part | None:
