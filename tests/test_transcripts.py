@@ -1,6 +1,8 @@
 import gzip
 import json
 import logging
+import subprocess
+import sys
 from pathlib import Path
 
 import openpyxl
@@ -335,3 +337,18 @@ def test_a_label_studio_task_needs_one_annotation():
 def test_a_lone_text_keeps_its_first_word_unless_that_is_the_references_name():
     assert read("sys.txt", "MP3 won", ("said.txt", "MP3 won")).row(0, named=True)["reference"] == "MP3 won"
     assert read("sys.txt", "u_1 it won", ("u_1.txt", "it won"))["hypothesis"].item() == "it won"
+
+
+@pytest.mark.slow
+def test_ids_and_texts_are_read_once_and_load_no_other_reader():
+    write("said.tsv", "u1\tthe cat\nu2\tgood bye\n")
+    write("heard.json", json.dumps({"u1": "the cat", "u2": "bye"}))
+    program = (
+        "import sys; from pathlib import Path; from earmark.exchange import transcripts;"
+        "sys.addaudithook(lambda event, given: event == 'open' and print(given[0]));"
+        "transcripts.read([Path('heard.json')], Path('said.tsv'), 'en'); print(*sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert (printed.count("said.tsv"), printed.count("heard.json")) == (1, 1)
+    unneeded = ["exchange.labels", "exchange.subtitles", "exchange.tiers", "exchange.timed_text", "tables.workbook"]
+    assert not {f"earmark.{name}" for name in unneeded} & set(printed)

@@ -65,7 +65,7 @@ class Lhotse(Layout):
         return {"path": file} if fits or (first.strip() == "[" and any(map(file.match, LISTS))) else None
 
     def clips_at(self, path: Path, beside: Locate) -> list[Clip]:
-        records = list(tables.json_records(path))
+        records = list(tables.json_records(path, tables.read_lines(path)))
         recordings = _recordings(path) if any("recording_id" in record for _, record in records) else {}
         clips: list[Clip] = []
         for line, record in records:
@@ -92,7 +92,7 @@ def _recordings(supervisions: Path) -> dict[str, _Recording]:
         name = "recordings manifest" if path == supervisions else path.name
         raise BadInput(f"{supervisions} names no audio, and no {name} lies beside it. Put it there, or give cuts.")
     recordings = {}
-    for line, record in tables.json_records(path):
+    for line, record in tables.json_records(path, tables.read_lines(path)):
         try:
             recording = _Recording.model_validate(record)
         except ValidationError as error:

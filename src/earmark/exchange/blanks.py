@@ -57,7 +57,8 @@ def in_references(references: Mapping[str, Entry], blank: Blank | None) -> dict[
     """Settle a file's references. An STM segment with no words is silence by NIST's rules."""
     stated = [(e.where, (e.text or SILENCE) if e.recording else e.text) for e in references.values()]
     texts = settled(stated, blank)
-    return {key: entry._replace(text=text) for (key, entry), text in zip(references.items(), texts, strict=True)}
+    pairs = zip(references.items(), texts, strict=True)
+    return {key: entry if text == entry.text else entry._replace(text=text) for (key, entry), text in pairs}
 
 
 def transcribed(references: Iterable[Entry]) -> list[Entry]:

@@ -14,7 +14,7 @@ from rapidfuzz import fuzz
 
 from earmark import tables
 from earmark.errors import BadInput
-from earmark.exchange import blanks, documents, timed_text
+from earmark.exchange import blanks, documents, texts
 from earmark.exchange.entries import AUDIO_SUFFIXES
 from earmark.exchange.segments import Failed, Segment
 from earmark.exchange.sides import LETTERS, PLACES
@@ -136,22 +136,22 @@ def _segments(cell: str, row: Iterable[str | None]) -> list[Segment]:
     text = cell.strip()
     if not (STRINGS.fullmatch(text) or DATA.match(text)):
         # A script that copies a workbook into a CSV keeps the escape for a carriage return.
-        return timed_text.in_text(cell.replace("_x000D_", " "))
+        return texts.read(cell.replace("_x000D_", " "))
     content = _parsed(text)
     if isinstance(content, dict) and (found := documents.from_json(content, "the cell")) is not None:
         return found
     items = content if isinstance(content, list) else [content]
-    texts = [each for each in map(_words, items) if each is not None]
-    if len(texts) < len(items):
+    said = [each for each in map(_words, items) if each is not None]
+    if len(said) < len(items):
         raise BadInput(
             f"the cell holds data that Earmark does not recognize, `{text[:40]}…`. Put only the words in the cell."
         )
-    if _are_rivals(texts) and not _starts(items):
+    if _are_rivals(said) and not _starts(items):
         raise BadInput("the cell lists texts so alike that they could be rival readings. Keep one, or join them.")
     # Label Studio lists regions in the order in which they were drawn, and puts their times in another column.
     others = (_starts(_parsed(other)) for other in row if other and other.startswith("[{"))
-    starts = _starts(items) or next((each for each in others if len(each) == len(texts)), [0.0] * len(texts))
-    return [Segment(each) for _, each in sorted(zip(starts, texts, strict=True), key=lambda pair: pair[0])]
+    starts = _starts(items) or next((each for each in others if len(each) == len(said)), [0.0] * len(said))
+    return [Segment(each) for _, each in sorted(zip(starts, said, strict=True), key=lambda pair: pair[0])]
 
 
 def _parsed(text: str) -> Any:
@@ -186,5 +186,5 @@ def _starts(items: object) -> list[float]:
     return numbers if len(numbers) == len(starts) else []
 
 
-def _are_rivals(texts: list[str]) -> bool:
-    return len(set(texts)) > 1 and all(" " in text and fuzz.ratio(texts[0], text) >= RIVALS for text in texts)
+def _are_rivals(said: list[str]) -> bool:
+    return len(set(said)) > 1 and all(" " in text and fuzz.ratio(said[0], text) >= RIVALS for text in said)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from earmark import tables
 from earmark.errors import BadInput, refuse_all
-from earmark.exchange import formats, labels, placing, replies
+from earmark.exchange import formats, placing, replies
 from earmark.exchange.entries import Entry, Side, scored, without_audio_suffix
 from earmark.exchange.matching import CHANNELS
 from earmark.exchange.segments import Document, Failed, Segment, Unrecognized, in_order, text_of
@@ -95,9 +95,11 @@ def segments_of(document: Document) -> list[Segment]:
 
 def person(segments: list[Segment]) -> str | None:
     """Return the speaker if there is only one, and the label is a name. `Speaker 1` is another person in each file."""
+    from earmark.exchange.labels import ANONYMOUS
+
     voices = {each.speaker for each in segments if each.text}
     voice = voices.pop() if len(voices) == 1 else None
-    return voice if voice and not labels.ANONYMOUS.fullmatch(voice) else None
+    return voice if voice and not ANONYMOUS.fullmatch(voice) else None
 
 
 def _best(files: Sequence[Path], side: Side) -> Document:

@@ -1,7 +1,7 @@
 """What every reader of transcripts yields."""
 
+import ntpath
 from collections.abc import Iterable
-from pathlib import PureWindowsPath
 from typing import Literal, NamedTuple
 
 # The same as `audio.SUFFIXES`, which scoring may not import.
@@ -44,5 +44,5 @@ def scored(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def without_audio_suffix(name: str) -> str:
-    suffix = PureWindowsPath(name).suffix if "." in name else ""
-    return name.removesuffix(suffix) if suffix.lower() in AUDIO_SUFFIXES else name
+    stem, suffix = ntpath.splitext(name) if "." in name else (name, "")
+    return stem if suffix.lower() in AUDIO_SUFFIXES else name

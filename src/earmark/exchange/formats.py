@@ -1,4 +1,7 @@
-"""Recognizing the format of a file of transcripts, and reading it. A file that fits no format is refused."""
+"""Recognizing the format of a file of transcripts, and reading it. A file that fits no format is refused.
+
+The readers of subtitles, tiers and dialogues compile many patterns, so they are imported only when they are tried.
+"""
 
 import codecs
 import json
@@ -9,28 +12,15 @@ from typing import Any, Literal, NamedTuple
 
 from earmark import tables
 from earmark.errors import BadInput
-from earmark.exchange import (
-    headers,
-    kaldi,
-    keyed_json,
-    label_studio,
-    labels,
-    replies,
-    rttm,
-    sclite,
-    seglst,
-    segment_tables,
-    subtitles,
-    tiers,
-    timed_text,
-)
+from earmark.exchange import kaldi, keyed_json, label_studio, replies, rttm, sclite, seglst, segment_tables
 from earmark.exchange.entries import Entry, Side
-from earmark.exchange.segments import CLOCK, Document, Numbered, Segment, Unrecognized
-from earmark.tables.text import read_bytes
+from earmark.exchange.segments import Document, Numbered, Segment, Unrecognized
+from earmark.tables.text import decoded, read_bytes
 
 log = logging.getLogger(__name__)
 
 UNREAD = set(".xls .ods .doc .docx .odt .pages .pdf .rtf .zip .tar .tgz .html .htm .cha .trs .scc .stl".split())
+NIST = {".trn", ".stm", ".ctm", ".rttm", ".uem"}
 NUMBER = r"\d+(?:\.\d+)?"
 # NIST's formats under another suffix, by the shape of every line.
 NIST_LINES = {
@@ -38,27 +28,10 @@ NIST_LINES = {
     ".ctm": re.compile(rf"\S+\s+\w\s+\d+\.\d+\s+{NUMBER}\s+\S+(?:\s+-?{NUMBER})?"),
     ".stm": re.compile(r"\S+\s+\w\s+\S+\s+\d+\.\d+\s+\d+\.\d+(?:\s.*)?"),
 }
+# An id with a digit, a tab and a text. Neither starts with a time, so the line is no part of a dialogue.
+ID_AND_TEXT = re.compile(r"(?!\d+\.)(?=\S*\d)[\w./\\-]+\t(?!\s*\d*:)[^\t]*")
 JSON_START = re.compile(r'(?:\[\s*)*(?:\{\s*(?:"[^"\n]*"\s*:|\}))|\[\s*(?:"[^"\n]*"\s*[,\]]|\]\s*$)')
-# What a text is, if it matches. None of these is speech.
-NO_TRANSCRIPT = {
-    "RTF": r"\A\{\\rtf",
-    "a PDF": r"\A%PDF-",
-    "HTML or XML": r"(?i)\A<(?:\?xml|!doctype|!--|(?:html|head|body|div|p|table|h\d|span)[\s>])"
-    r"|\A<([\w:]+)(?:\s[^<>]*)?>\s*<[\w:]+[^<>]*>[^<>]*</?[\w:]",
-    "Markdown": r"\A(?:```|#+ \w.*\n.)",
-    "YAML": r"(?m)^- (?:start|end|text): ",
-    "an error message": r"\A[\w.]*(?:Error|Exception)(?: code)?: (?:\d{3}\b|\[Errno)",
-    "a CHAT file": r"\A@(?:UTF8|Begin)\b",
-    "a program's printout of an object": r"""\A[\[(]*(?:\{\s*'\w+':|\w+\(\w+=|'[^'\n]*'(?:, '|\]))|\A\w+ \{\n""",
-    "a log": r"(?m)^Traceback \(most recent|^\W?\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d"
-    rf"|^(?:\W?{CLOCK}\W{{1,4}})?(?:\[(?:DEBUG|INFO|WARN|WARNING|ERROR)\]|(?:DEBUG|INFO|WARNING|ERROR):\S|INFO: )"
-    rf"|^\W?{CLOCK}\W{{1,4}}(?:DEBUG|INFO|WARN|WARNING|ERROR)\b",
-    "a list of fields": rf"(?i)\A(?:transcript(?:ion)?|text): |\A(?:(?:{labels.FIELD}) ?[:=] .*\n+){{2}}",
-    "a table with no known column": r"(?m)\A\|.*\|\s*\n\|",
-}
 COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in a saved console
-TIMES = re.compile(r"\b\d+:\d\d:\d\d|\b\d+\.\d+s?[\s,-]+\d+\.\d|^[\[{]\d[^\]}]{0,30}[\]}]")
-CELL_BREAK = re.compile(r"\||;(?=\S)|(?<![\u3000-\u9fff]),(?=[^\s\u3000-\u9fff])(?!(?<=\d,)\d+(?:[\s.%]|$))")
 
 
 class Listing(NamedTuple):
@@ -78,18 +51,21 @@ def read(path: Path, side: Side, roles: tables.Roles | None = None, *, one: bool
         raise Unrecognized(f"{path}: Earmark does not read {suffix} files. Save or unpack it as CSV, xlsx or text.")
     if kaldi.is_text_file(path):
         return Listing("clips", kaldi.read(path))
-    if listing := _nist(path, suffix, side):
-        return listing
     if suffix in tables.SUFFIXES - {".tsv", ".csv"}:
         return _table(tables.read(path, roles), one)
     text = _text(path)
-    if suffix == ".json" or (suffix not in {".tsv", ".csv"} and JSON_START.match(text.lstrip())):
+    if suffix == ".json" or (suffix not in {".tsv", ".csv", *NIST} and JSON_START.match(text.lstrip())):
         return _json(path, text, roles, one)
-    if (segments := _marked_up(path, suffix, text.lstrip())) is not None:
+    lines = tables.lines_of(text)
+    if suffix in NIST:
+        return _nist(path, lines, suffix, side)
+    if suffix == ".tsv" and all(map(ID_AND_TEXT.fullmatch, lines)) and not tables.has_header(lines, roles):
+        return Listing("clips", kaldi.pairs(path, lines))
+    if (segments := _marked_up(path, suffix, text.lstrip(), lines)) is not None:
         return _document(path, segments)
-    lines = (COLOUR.sub("", line).replace("\xa0", " ").strip() for line in tables.read_lines(path))
-    numbered = [(at, line) for at, line in enumerate(lines, start=1) if line]
-    return _headed(path, suffix, numbered, roles, one) or _by_shape(path, suffix, numbered, side, one)
+    cleaned = (COLOUR.sub("", line).replace("\xa0", " ").strip() for line in lines)
+    numbered = [(at, line) for at, line in enumerate(cleaned, start=1) if line]
+    return _headed(path, lines, numbered, roles, one) or _by_shape(path, lines, numbered, side, one)
 
 
 def _text(path: Path) -> str:
@@ -101,22 +77,21 @@ def _text(path: Path) -> str:
             return content.decode("utf-16")
         except UnicodeDecodeError:
             raise BadInput(f"{path}: this TextGrid is cut short or damaged. Save it again from Praat.") from None
-    return tables.read_text(path)
+    return decoded(path, content)
 
 
-def _nist(path: Path, suffix: str, side: Side) -> Listing | None:
+def _nist(path: Path, lines: list[str], suffix: str, side: Side) -> Listing:
+    records = sclite.records(path, lines)
     match suffix:
         case ".trn":
-            return Listing("trn", sclite.read_trn(path, side))
+            return Listing("trn", sclite.read_trn(records, side))
         case ".stm":
-            return Listing("stm", sclite.read_stm(path, side))
+            return Listing("stm", sclite.read_stm(records, side))
         case ".ctm":
-            return Listing("ctm", sclite.read_ctm(path, side))
+            return Listing("ctm", sclite.read_ctm(records, side))
         case ".rttm":
-            return Listing("rttm", rttm.read(path))
-        case ".uem":
-            return Listing("uem", rttm.read_uem(path))
-    return None
+            return Listing("rttm", rttm.read(records))
+    return Listing("uem", rttm.read_uem(records))
 
 
 def _table(table: tables.Table, one: bool) -> Content:
@@ -127,15 +102,13 @@ def _table(table: tables.Table, one: bool) -> Content:
 
 def _json(path: Path, text: str, roles: tables.Roles, one: bool) -> Content:
     try:
-        content: Any = json.loads(text)
+        content = json.loads(text, parse_int=_integer)
     except RecursionError:
         raise BadInput(f"{path} is nested too deeply. Write it as {{id: text}}.") from None
     except json.JSONDecodeError as error:
         if error.msg == "Extra data":
-            return _table(tables.from_objects(path, tables.json_records(path), roles), one)
+            return _table(tables.from_objects(path, tables.json_records(path, tables.lines_of(text)), roles), one)
         raise BadInput(f"{path} line {error.lineno}: this is no valid JSON ({error.msg}). Fix it there.") from None
-    except ValueError:  # a number with thousands of digits, which is text to the readers of ids and records
-        content = {}
     if seglst.recognizes(path, content):
         return Listing("seglst", seglst.read(path, content))
     if label_studio.recognizes(content):
@@ -143,10 +116,15 @@ def _json(path: Path, text: str, roles: tables.Roles, one: bool) -> Content:
     if not _is_record(content, roles, one) and (document := replies.read(content, str(path))):
         return [document]
     try:
-        keyed = keyed_json.read(path, roles)
+        keyed = keyed_json.read(path, text, roles)
     except BadInput as error:
         raise Unrecognized(str(error)) from None
     return Listing("clips", keyed) if isinstance(keyed, list) else _table(keyed, one)
+
+
+def _integer(digits: str) -> int | str:
+    """Keep a very long number as text, since `int` refuses thousands of digits."""
+    return int(digits) if len(digits) < 1000 else digits
 
 
 def _is_record(content: Any, roles: tables.Roles, one: bool) -> bool:
@@ -159,8 +137,10 @@ def _is_record(content: Any, roles: tables.Roles, one: bool) -> bool:
     return any(not names.isdisjoint(roles.get(role, ())) for role in own)
 
 
-def _marked_up(path: Path, suffix: str, text: str) -> list[Segment] | None:
+def _marked_up(path: Path, suffix: str, text: str, lines: list[str]) -> list[Segment] | None:
     """Read the formats that announce themselves in their first lines."""
+    from earmark.exchange import subtitles, tiers
+
     head = text[:2000]
     if re.match(r'(File type = )?"ooTextFile[^"]*"\s+(Object class = )?"TextGrid"', head):
         return tiers.read_textgrid(path, text)
@@ -174,46 +154,53 @@ def _marked_up(path: Path, suffix: str, text: str) -> list[Segment] | None:
         raise BadInput(f"{path} does not start as a {suffix} file does. Save it again as text, from its program.")
     first = [line.strip() for line in head.splitlines() if line.strip()]
     if suffix in {".srt", ".vtt", ".sbv"} or (first and subtitles.has_cues(first)):
-        return subtitles.read(path, tables.read_lines(path))
+        return subtitles.read(path, lines)
     return None
 
 
-def _headed(path: Path, suffix: str, numbered: Numbered, roles: tables.Roles, one: bool) -> Content | None:
+def _headed(path: Path, written: list[str], numbered: Numbered, roles: tables.Roles, one: bool) -> Content | None:
     """Read the formats whose columns a header names."""
-    lines = [line for _, line in numbered]
+    lines, suffix = [line for _, line in numbered], tables.suffix_of(path)
     if lines and lines[0].startswith("token|"):
         return _document(path, segment_tables.read_nlp(path, numbered))
     if suffix == ".nlp":
         raise BadInput(f"{path} has no header. Start it with `token|speaker|ts|endTs|punctuation|case|tags`.")
     if len(lines) == 1 and segment_tables.WHISPER_HEADER.fullmatch(lines[0]):
         return _document(path, [])
-    if suffix == ".csv" or ((suffix == ".tsv" or _has_header(lines, roles)) and tables.has_header(path, roles)):
-        return _table(_read_table(path, roles), one)
-    return None
+    headed = (suffix in {".csv", ".tsv"} or _names_columns(lines, roles)) and tables.has_header(written, roles)
+    if not (headed or suffix == ".csv"):
+        return None
+    try:
+        table = tables.from_lines(path, written, roles)
+    except BadInput as error:
+        raise error if headed else Unrecognized(str(error)) from None
+    return _table(table, one)
 
 
-def _by_shape(path: Path, suffix: str, numbered: Numbered, side: Side, one: bool) -> Content:
+def _by_shape(path: Path, written: list[str], numbered: Numbered, side: Side, one: bool) -> Content:
     """Read the formats that only the shape of their lines reveals. Plain sentences are the last of them."""
-    lines, tabbed = [line for _, line in numbered], suffix == ".tsv"
+    from earmark.exchange import headers, lookalikes, timed_text
+
+    lines, tabbed = [line for _, line in numbered], tables.suffix_of(path) == ".tsv"
     if not lines:
         return _document(path, []) if one and not tabbed else Listing("clips", [])
     records = [line for line in lines if not line.startswith(";;")]
-    kind = next((kind for kind, shape in NIST_LINES.items() if records and all(map(shape.fullmatch, records))), "")
-    if listing := _nist(path, kind, side):
-        return listing
+    for suffix, shape in NIST_LINES.items():
+        if records and all(map(shape.fullmatch, records)):
+            return _nist(path, written, suffix, side)
     with_ids = tabbed or kaldi.starts_with_ids(lines, strictly=one)
     if not tabbed:
-        _refuse_other_kinds(path, headers.below(numbered))
+        lookalikes.refuse_other_kinds(path, headers.below(numbered))
     segments = timed_text.read(path, numbered, with_ids=with_ids)
     if not tabbed and not any(each.speaker or each.start_s is not None for each in segments or []):
-        _refuse_other_kinds(path, numbered)
+        lookalikes.refuse_other_kinds(path, numbered)
     if segments is not None:
         return _document(path, segments)
-    if not tabbed and sclite.is_trn(lines):
-        return Listing("trn", sclite.read_trn(path, side))
+    if not tabbed and sclite.is_trn(records):
+        return _nist(path, written, ".trn", side)
     if with_ids or (lines[0].split()[0] == tables.stem_of(path) and re.search(r"\d", path.stem) and not lines[1:]):
-        return Listing("clips", kaldi.read(path))
-    _refuse_columns(path, numbered)
+        return Listing("clips", kaldi.pairs(path, written))
+    lookalikes.refuse_columns(path, numbered)
     if not one:
         log.warning("%s: its lines start with no ids, so it is read as the text of one clip.", path)
     return _document(path, [Segment(" ".join(lines))])
@@ -223,16 +210,7 @@ def _document(path: Path, segments: list[Segment]) -> Content:
     return [Document(str(path), segments)]
 
 
-def _read_table(path: Path, roles: tables.Roles) -> tables.Table:
-    try:
-        return tables.read(path, roles)
-    except BadInput as error:
-        if tables.has_header(path, roles):
-            raise
-        raise Unrecognized(str(error)) from None
-
-
-def _has_header(lines: list[str], roles: tables.Roles) -> bool:
+def _names_columns(lines: list[str], roles: tables.Roles) -> bool:
     """Return whether a line names columns. "Truth, she said, is rare" does not, though `truth` is a column's name."""
     for line in lines[: min(20, len(lines) - 1)]:
         cells = re.split(r"[\t,;|]", line)
@@ -240,26 +218,3 @@ def _has_header(lines: list[str], roles: tables.Roles) -> bool:
         if short and tables.named_roles(cells, roles) > bool(re.search("[,;] ", line)):
             return True
     return False
-
-
-def _refuse_other_kinds(path: Path, numbered: Numbered) -> None:
-    text = "".join(f"{line}\n" for _, line in numbered)
-    for name, pattern in NO_TRANSCRIPT.items():
-        if match := re.search(pattern, text):
-            raise Unrecognized(
-                f"{path} is {name}, and no transcript that Earmark reads: see '{' '.join(match[0].split())[:40]}'. "
-                "Save only the words that were said, as plain text, or give the program's own JSON."
-            )
-
-
-def _refuse_columns(path: Path, numbered: Numbered) -> None:
-    """Refuse what would otherwise be plain sentences, if it holds times or cells."""
-    for number, line in numbered:
-        if re.search(r"\d\s*-->\s*\d", line):
-            raise BadInput(f"{path} line {number}: these times fit no format. Save the file as SRT or WebVTT.")
-    timed = [number for number, line in numbered if TIMES.search(line)]
-    if len(timed) > 1 and 2 * len(timed) >= len(numbered):
-        raise BadInput(f"{path} line {timed[0]}: these times fit no format. Start each line as in `[00:01:02] Hello`.")
-    widths = {len(CELL_BREAK.findall(line)) for _, line in numbered}
-    if len(numbered) > 1 and len(widths) == 1 and 0 not in widths:
-        raise Unrecognized(f"{path} is a table with no known column. Add a header row, such as `id,text`.")

@@ -37,7 +37,8 @@ def starts_with_ids(lines: list[str], *, strictly: bool) -> bool:
 
 
 def read(path: Path) -> list[Entry]:
-    entries = _pairs(path)
+    """Read a file of ids and texts. Kaldi's `text` gets its speakers and durations from the files beside it."""
+    entries = pairs(path, tables.read_lines(path))
     if not is_text_file(path):
         return entries
     speakers, durations = (_beside(path, name) for name in ("utt2spk", "utt2dur"))
@@ -61,11 +62,11 @@ def _seconds(written: str | None) -> float | None:
 
 def _beside(path: Path, name: str) -> dict[str, str | None]:
     files = [file for file in (path.with_name(name), path.with_name(f"{name}.gz")) if file.is_file()]
-    return {entry.clip_id: entry.text for entry in _pairs(files[0])} if files else {}
+    return {entry.clip_id: entry.text for entry in pairs(files[0], tables.read_lines(files[0]))} if files else {}
 
 
-def _pairs(path: Path) -> list[Entry]:
-    numbered = [(number, line) for number, line in enumerate(tables.read_lines(path), start=1) if line.strip()]
+def pairs(path: Path, lines: list[str]) -> list[Entry]:
+    numbered = [(number, line) for number, line in enumerate(lines, start=1) if line.strip()]
     tabbed = tables.suffix_of(path) == ".tsv" or all("\t" in line.strip() for _, line in numbered)
     if tabbed and numbered:
         numbered = _below_title(path, numbered)

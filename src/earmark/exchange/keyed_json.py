@@ -8,25 +8,19 @@ from typing import Any
 
 from earmark import tables
 from earmark.errors import BadInput
-from earmark.exchange import timed_text
+from earmark.exchange import texts
 from earmark.exchange.entries import Entry
 from earmark.exchange.segments import text_of
 
 TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"(\s*:)?|[{}\[\]\n]')
 
 
-def read(path: Path, roles: tables.Roles) -> list[Entry] | tables.Table:
-    """Return the file's entries, or a table if it holds records with named columns."""
-    text = tables.read_text(path)
-    try:
-        # Parse objects as tuples of pairs, because a dict would keep only the last of a repeated key.
-        content = json.loads(text, object_pairs_hook=tuple, parse_int=str, parse_float=str)
-    except RecursionError:
-        raise BadInput(f"{path} is nested too deeply. Write it as {{id: text}}.") from None
-    except json.JSONDecodeError as error:
-        raise BadInput(f"{path} line {error.lineno}: this is no valid JSON ({error.msg}). Fix it there.") from None
+def read(path: Path, text: str, roles: tables.Roles) -> list[Entry] | tables.Table:
+    """Return the entries in a text that is valid JSON, or a table if it holds records with named columns."""
+    # Parse objects as tuples of pairs, because a dict would keep only the last of a repeated key.
+    content = json.loads(text, object_pairs_hook=tuple, parse_int=str, parse_float=str)
     if not isinstance(content, tuple) or tables.named_roles((key for key, _ in content), roles) > 1:
-        return tables.from_objects(path, tables.json_records(path), roles)
+        return tables.from_objects(path, tables.json_records(path, tables.lines_of(text)), roles)
     lines = _key_lines(text, depth=1)
     if not (content and all(isinstance(value, tuple) for _, value in content)):
         return [_entry(path, line, *pair) for line, pair in zip(lines, content, strict=True)]
@@ -47,7 +41,7 @@ def _entry(path: Path, line: int, key: str, value: Any) -> Entry:
             "Write {id: text}, with null for no answer."
         )
     try:
-        return Entry(where, key.strip(), value and text_of(timed_text.in_text(value)))
+        return Entry(where, key.strip(), value and text_of(texts.read(value)))
     except BadInput as error:
         raise BadInput(f"{where}: {error}") from None
 

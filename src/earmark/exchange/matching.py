@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import PureWindowsPath
 
 from earmark.exchange.entries import Entry, without_audio_suffix
@@ -14,6 +15,7 @@ SIDE = re.compile(rf"(?i)(.+?)(?:[._-](?:{CHANNEL})[_-]?|[._])([0-9])|(.+)(?:[._
 CHANNELS = PLACES | LETTERS
 # The id of a clip that is a later part of a recording.
 SPAN = re.compile(r"(.+)(?:_\d+\.\d{3}|@[\d.]+)")
+SEPARATOR = re.compile(r"[/\\:]")
 
 
 class Matcher:
@@ -74,10 +76,15 @@ class _Index:
     """Finds clips by the end of a path. Case counts only if that tells two clips apart."""
 
     def __init__(self, paths: Iterable[tuple[str, str]]) -> None:
-        self._by_name: dict[str, list[tuple[tuple[str, ...], str]]] = defaultdict(list)
-        for clip_id, path in paths:
+        self._paths = list(paths)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[tuple[tuple[str, ...], str]]]:
+        found = defaultdict(list)
+        for clip_id, path in self._paths:
             parts = _parts(path)
-            self._by_name[parts[0].casefold()].append((parts, clip_id))
+            found[parts[0].casefold()].append((parts, clip_id))
+        return found
 
     def find(self, written: str) -> list[str]:
         parts = _parts(written)
@@ -95,4 +102,5 @@ class _Index:
 
 def _parts(path: str) -> tuple[str, ...]:
     """Return the path's parts in reverse, in NFC because macOS decomposes the letters in file names."""
-    return PureWindowsPath(without_audio_suffix(unicodedata.normalize("NFC", path))).parts[::-1] or ("",)
+    name = without_audio_suffix(unicodedata.normalize("NFC", path))
+    return (PureWindowsPath(name).parts[::-1] if SEPARATOR.search(name) else ()) or (name,)

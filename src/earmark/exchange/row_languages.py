@@ -1,6 +1,6 @@
 """Giving each clip its language, from its row or from `--lang`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from earmark.errors import BadInput
@@ -10,16 +10,14 @@ from earmark.languages import language_code, language_named
 Systems = Mapping[str, Mapping[str, Entry]]
 
 
-def with_languages(references: Iterable[Entry], systems: Systems, lang: str | None) -> list[Entry]:
+def with_languages(references: Sequence[Entry], systems: Systems, lang: str | None) -> list[Entry]:
     """Return the references, each with a language code.
 
     A language beside a hypothesis is often the engine's guess, so it counts only without `lang`, if all systems agree.
     """
-    entries = [entry._replace(language=stated(entry)) for entry in references]
-    if lang:
-        check(entries, default := language_code(lang))
-        return [entry._replace(language=entry.language or default) for entry in entries]
-    entries = [entry._replace(language=entry.language or _agreed(entry.clip_id, systems)) for entry in entries]
+    if default := lang and language_code(lang):
+        check(references, default)
+    entries = [e._replace(language=stated(e) or default or _agreed(e.clip_id, systems)) for e in references]
     if lacking := [entry for entry in entries if not entry.language]:
         if len(lacking) == len(entries):
             raise BadInput("The references state no language. Give it with --lang, or in a `language` column.")

@@ -4,11 +4,10 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from itertools import accumulate
-from pathlib import Path
 
 from earmark.errors import BadInput
 from earmark.exchange.entries import IGNORED, Entry
-from earmark.exchange.sclite import numbered_lines, seconds, span
+from earmark.exchange.sclite import Records, seconds, span
 
 OTHER_TYPES = set("SEGMENT NO_RT_METADATA NON-SPEECH FILLER EDIT IP SU CB A/P SPKR-INFO".split())
 CONFIDENCE = re.compile(r"<?NA>?|[01]?\.\d+|[01]", re.IGNORECASE)
@@ -18,9 +17,9 @@ NOISES = {"laugh", "breath", "lipsmack", "cough", "sneeze", "other"}
 EXTENSION_S = 0.5
 
 
-def read(path: Path) -> list[Entry]:
+def read(lines: Records) -> list[Entry]:
     turns, noises, words = [], [], []
-    for where, line in numbered_lines(path):
+    for where, line in lines:
         kind, *fields = line.upper().split()[:1] + line.split()[1:]
         if kind in OTHER_TYPES or kind.startswith(("#", ";")):
             continue
@@ -67,9 +66,9 @@ def _extended(noises: list[Entry], words: list[Entry], turns: list[Entry]) -> li
     return zones
 
 
-def read_uem(path: Path) -> list[Entry]:
+def read_uem(lines: Records) -> list[Entry]:
     entries = []
-    for where, line in numbered_lines(path):
+    for where, line in lines:
         if line.startswith("#"):
             continue
         if len(fields := line.split()) != 4:

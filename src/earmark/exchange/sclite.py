@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
-from earmark import tables
 from earmark.errors import BadInput
 from earmark.exchange.entries import Entry, Side
 
@@ -19,18 +18,21 @@ MOST_ALTERNATIVES = 256
 OPTIONAL = re.compile(r"\((?!(?i:inaudible|unintelligible|redacted)\))([^\W_](?:[^\s(){}/]*[^\s(){}/-])?)\)")
 ANY_OPTIONAL = re.compile(r"\(([^\s(){}/]+)\)")
 
+# The place and the text of each line that is neither blank nor a comment.
+Records = Iterator[tuple[str, str]]
+
 
 def is_trn(lines: list[str]) -> bool:
-    records = [line.strip() for line in lines if line.strip() and not line.lstrip().startswith(";;")]
-    ids = [match[2] for line in records if (match := UTTERANCE.fullmatch(line))]
+    """Return whether each of these stripped lines ends in an id."""
+    ids = [match[2] for line in lines if (match := UTTERANCE.fullmatch(line))]
     # A sentence may end in "(laughs)" or "(2019)".
     remark = r"[^\W\d_]+" + (r"|[1-9]\d*" if len(ids) == 1 else "")
-    return 0 < len(ids) == len(records) and not all(re.fullmatch(remark, each) for each in ids)
+    return 0 < len(ids) == len(lines) and not all(re.fullmatch(remark, each) for each in ids)
 
 
-def read_trn(path: Path, side: Side) -> list[Entry]:
+def read_trn(lines: Records, side: Side) -> list[Entry]:
     entries = []
-    for where, line in numbered_lines(path):
+    for where, line in lines:
         if not (match := UTTERANCE.fullmatch(line)):
             raise BadInput(f"{where}: the line does not end in an id. Write it as `the words (speaker-001)`.")
         entries.append(Entry(where, match[2], _text(match[1], side, where)))
@@ -40,10 +42,10 @@ def read_trn(path: Path, side: Side) -> list[Entry]:
     return [entry._replace(speaker=match[0]) for entry, match in zip(entries, speakers, strict=True) if match]
 
 
-def read_stm(path: Path, side: Side) -> list[Entry]:
+def read_stm(lines: Records, side: Side) -> list[Entry]:
     entries: list[Entry] = []
     first: dict[str, Entry] = {}
-    for where, line in numbered_lines(path):
+    for where, line in lines:
         fields = line.split(maxsplit=5)
         if len(fields) < 5:
             raise BadInput(f"{where}: too few fields. Write `recording channel speaker start end words`.")
@@ -63,15 +65,14 @@ def read_stm(path: Path, side: Side) -> list[Entry]:
     return entries
 
 
-def read_ctm(path: Path, side: Side) -> list[Entry]:
+def read_ctm(lines: Records, side: Side) -> list[Entry]:
     """Return an entry for each word. An alternation counts as one word, with the times of its first word."""
     words = []
-    records = numbered_lines(path)
-    for where, line in records:
+    for where, line in lines:
         fields = _ctm_fields(where, line)
         text = fields[4]
         if text.upper() in CTM_MARKS:
-            text, fields = _ctm_alternation(where, fields, records, side)
+            text, fields = _ctm_alternation(where, fields, lines, side)
         elif ANY_OPTIONAL.fullmatch(text):
             text = _text(text, side, where)
         if text == "@":  # the null word
@@ -84,8 +85,8 @@ def read_ctm(path: Path, side: Side) -> list[Entry]:
     return words
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
-    for number, line in enumerate(map(str.strip, tables.read_lines(path)), start=1):
+def records(path: Path, lines: list[str]) -> Records:
+    for number, line in enumerate(map(str.strip, lines), start=1):
         if line and not line.startswith(";;"):
             yield f"{path} line {number}", line
 
@@ -113,13 +114,11 @@ def _ctm_fields(where: str, line: str) -> list[str]:
     return fields
 
 
-def _ctm_alternation(
-    where: str, opening: list[str], records: Iterator[tuple[str, str]], side: Side
-) -> tuple[str, list[str]]:
+def _ctm_alternation(where: str, opening: list[str], rest: Records, side: Side) -> tuple[str, list[str]]:
     """Return the text of the alternation that opens here, and the fields of its first word."""
     lines = [opening]
     tokens = [CTM_MARKS[opening[4].upper()]]
-    while tokens.count("{") > tokens.count("}") and (record := next(records, None)):
+    while tokens.count("{") > tokens.count("}") and (record := next(rest, None)):
         lines.append(_ctm_fields(*record))
         tokens.append(CTM_MARKS.get(lines[-1][4].upper(), lines[-1][4]))
     timed = [fields for fields in lines if fields[4].upper() not in CTM_MARKS]

@@ -6,7 +6,6 @@ from statistics import median
 
 from earmark import tables
 from earmark.errors import BadInput
-from earmark.exchange import labels
 from earmark.exchange.segments import CLOCK, Segment, clock_seconds, in_order, phrases, segment
 
 UNITS = ("", "_time", "_s", "_sec", "_seconds", "_ms", "_time_ms", "_time_s")
@@ -38,6 +37,8 @@ def recognizes(table: tables.Table, *, one: bool) -> bool:
 
 
 def read(table: tables.Table) -> list[Segment]:
+    from earmark.exchange import labels
+
     own = _columns(table)
     if lacking := next((line for line, cells in table.rows if cells[own["text"]] is None), None):
         raise BadInput(f"{table.path} line {lacking}: the segment has no text. Fill it in, or remove the segment.")

@@ -77,9 +77,7 @@ def read(path: Path, lines: Numbered, *, with_ids: bool) -> list[Segment] | None
 
 
 def in_text(text: str) -> list[Segment]:
-    """Read a text that is no file, such as a cell. It stays as it is, unless it has speakers, times or cues."""
-    if ":" not in text and "[" not in text:
-        return [Segment(text)]
+    """Read a text that is no file. It has a colon or a bracket, so it may have speakers, times or cues."""
     written = text.strip().splitlines()
     lines = [(number, line.strip()) for number, line in enumerate(written, start=1) if line.strip()]
     first = lines[0][1]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from earmark.errors import BadInput, refuse_all
-from earmark.tables import delimited, workbook
+from earmark.tables import delimited
 from earmark.tables.model import (
     HEADER_WITHIN,
     Faults,
@@ -46,10 +46,22 @@ def read(path: Path, roles: Roles) -> Table:
     """Read a table whose header is the row that names the most of these roles."""
     suffix = suffix_of(path)
     if suffix in {".jsonl", ".ndjson", ".json"}:
-        return from_objects(path, json_records(path), roles)
+        return from_objects(path, json_records(path, read_lines(path)), roles)
     if suffix == ".parquet":
         return from_objects(path, _parquet(path), roles)
-    return _from_grid(path, roles, *(workbook.read if suffix == ".xlsx" else _delimited)(path, roles))
+    if suffix == ".xlsx":
+        from earmark.tables import workbook
+
+        return _from_grid(path, roles, *workbook.read(path, roles))
+    return from_lines(path, read_lines(path), roles)
+
+
+def from_lines(path: Path, lines: list[str], roles: Roles) -> Table:
+    """Parse the lines of a CSV or TSV file."""
+    header, at, mark = _likeliest_header(lines, roles)
+    if not named_roles(header, roles):
+        raise no_header(path, roles)
+    return _from_grid(path, roles, header, list(delimited.records(path, lines, at, mark)), {})
 
 
 def from_objects(path: Path, objects: Iterable[tuple[int, dict[str, Any]]], roles: Roles) -> Table:
@@ -59,9 +71,9 @@ def from_objects(path: Path, objects: Iterable[tuple[int, dict[str, Any]]], role
     return Table(path, columns, rows, roles)
 
 
-def has_header(path: Path, roles: Roles) -> bool:
+def has_header(lines: list[str], roles: Roles) -> bool:
     """Return whether a text file has a header. One known name is enough only if it starts its line or a TSV."""
-    header, at, _ = _likeliest_header(lines := read_lines(path), roles)
+    header, at, _ = _likeliest_header(lines, roles)
     first_in_tabs = "\t" in "".join(lines[at : at + 1]) and not "".join(lines[:at]).strip()
     named = named_roles(header, roles)
     return len(header) > 1 and (named > 1 or bool(named_roles(header[:1], roles)) or (named == 1 and first_in_tabs))
@@ -74,14 +86,6 @@ def _likeliest_header(lines: list[str], roles: Roles) -> tuple[list[str], int, s
     # In a line with tabs, commas are punctuation.
     candidates = [(cells, at, mark) for cells, at, mark in candidates if not any("\t" in c.strip() for c in cells)]
     return max(candidates, key=lambda found: named_roles(found[0], roles), default=([], 0, ""))
-
-
-def _delimited(path: Path, roles: Roles) -> tuple[list[str], Grid, Faults]:
-    lines = read_lines(path)
-    header, at, mark = _likeliest_header(lines, roles)
-    if not named_roles(header, roles):
-        raise no_header(path, roles)
-    return header, list(delimited.records(path, lines, at, mark)), {}
 
 
 def _from_grid(path: Path, roles: Roles, header: list[str], grid: Grid, faults: Faults) -> Table:
@@ -126,9 +130,9 @@ def _is_total(cells: Sequence[str | None], roles: list[set[str]]) -> bool:
     return bool(rest or not roles[at]) and not any(roles[other] & {"hypothesis", "text"} for other, _ in rest)
 
 
-def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def json_records(path: Path, lines: list[str]) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each object with its line number, from JSON Lines or from one JSON array."""
-    text = "\n".join(read_lines(path)).rstrip()
+    text = "\n".join(lines).rstrip()
     at = 0
     if text.lstrip().startswith("[") and text.endswith("]"):
         text, at = text[:-1], text.index("[") + 1

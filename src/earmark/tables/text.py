@@ -49,7 +49,10 @@ def first_line(path: Path) -> str:
 
 
 def read_text(path: Path) -> str:
-    content = read_bytes(path)
+    return decoded(path, read_bytes(path))
+
+
+def decoded(path: Path, content: bytes) -> str:
     try:
         text = content.decode("utf-8-sig")
         # UTF-16 without a byte-order mark can be valid UTF-8, with a NUL in every ASCII letter.
@@ -88,5 +91,9 @@ def write_yaml(document: Any, path: Path) -> None:
 
 
 def read_lines(path: Path) -> list[str]:
-    """Return the file's lines, split at LF, CRLF and CR only, and not at Unicode's other line breaks."""
-    return [line.removesuffix("\n") for line in io.StringIO(read_text(path), newline=None)]
+    return lines_of(read_text(path))
+
+
+def lines_of(text: str) -> list[str]:
+    """Split a text at LF, CRLF and CR only, and not at Unicode's other line breaks."""
+    return [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]

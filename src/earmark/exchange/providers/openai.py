@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from earmark.exchange import timed_text
+from earmark.exchange import texts
 from earmark.exchange.providers import jobs
 from earmark.exchange.segments import Segment, or_whole, phrases, segment
 
@@ -40,7 +40,7 @@ def segments(reply: dict[str, Any]) -> list[Segment]:
         raise jobs.without_transcript(reply["status"])
     if is_chat:  # a language model writes speakers and times into its text
         said = text(reply) if "<asr_text>" in reply["text"] else reply["text"]
-        return [segment(each.text, *each[3:], speaker=each.speaker) for each in timed_text.in_text(said)]
+        return [segment(each.text, *each[3:], speaker=each.speaker) for each in texts.read(said)]
     parts = [_part(each["text"], each) for each in reply.get("segments") or []]
     # WhisperX writes only the segments, and the text of `diarized_json` can start each turn with its speaker.
     if "text" not in reply or (parts and text(reply).startswith(f"{parts[0].speaker}: ")):
