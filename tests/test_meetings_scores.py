@@ -219,7 +219,7 @@ def test_turns_in_milliseconds_give_no_der():
 def test_an_imported_transcript_without_words_is_silence_if_the_system_writes_words(tmp_path):
     (tmp_path / "a.stm").write_text("a 1 x 0 4 red cat\n")
     (tmp_path / "b.stm").write_text("b 1 x 0 10\n")
-    answers = importing.systems([tmp_path], "theirs", dict.fromkeys("ab", truth().model_dump_json()))["theirs"]
+    answers = importing.importer([tmp_path])("theirs", dict.fromkeys("ab", truth().model_dump_json()))["theirs"]
     assert answers == {"a": [Turn("x", 0, 4, "red cat")], "b": []}
 
 
@@ -247,7 +247,7 @@ def test_a_diarized_reply_is_imported_as_turns_and_a_failed_one_is_unanswered(tm
     (tmp_path / "a.json").write_text('{"segments": [{"speaker": "x", "start": 0, "end": 4, "text": "red cat"}]}')
     (tmp_path / "b.json").write_text('{"error": "timeout"}')
     truths = dict.fromkeys("abc", truth().model_dump_json())
-    assert importing.systems([tmp_path], "theirs", truths) == {"theirs": {"a": [Turn("x", 0, 4, "red cat")]}}
+    assert importing.importer([tmp_path])("theirs", truths) == {"theirs": {"a": [Turn("x", 0, 4, "red cat")]}}
     (tmp_path / "c.txt").write_text("red cat")
     with pytest.raises(BadInput, match=r"c\.txt does not say who spoke when"):
-        importing.systems([tmp_path], "theirs", truths)
+        importing.importer([tmp_path])("theirs", truths)

@@ -10,8 +10,6 @@ from earmark.meetings.truth import Rules, Truth
 from earmark.schemas import speaker_key
 
 BUILT = ".earmark/built"
-# Times may pass the end by this much, from rounding. A later one is in another unit or from another recording.
-SPARE_S = 1.0
 
 
 def can_measure() -> bool:

@@ -14,9 +14,9 @@ from earmark.errors import Absent, BadInput
 from earmark.exchange import documents, subtitles
 from earmark.io.digests import digest
 from earmark.meetings import channels, formats
-from earmark.meetings.base import BUILT, SPARE_S, Measured, can_measure
+from earmark.meetings.base import BUILT, Measured, can_measure
 from earmark.meetings.formats import Line
-from earmark.meetings.truth import Span, Truth, gaps, merged, said_within
+from earmark.meetings.truth import SPARE_S, Span, Truth, gaps, merged, said_within
 from earmark.turns import Turn, in_order, text_of
 from earmark.workspace import Locate
 

@@ -7,7 +7,7 @@ from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 from pyannote.metrics.identification import IdentificationErrorRate
 
-from earmark.meetings.truth import Span, Truth, gaps, merged, overlaps
+from earmark.meetings.truth import Span, Truth, gaps, overlaps, spans_by_speaker
 from earmark.schemas import speaker_key
 from earmark.turns import Turn
 
@@ -64,11 +64,8 @@ def _timeline(spans: Iterable[Span]) -> Timeline:
 
 def _annotation(turns: Iterable[Turn], label: Callable[[str], str]) -> Annotation:
     """Build an annotation with each speaker's turns merged, since pyannote counts a self-overlap twice."""
-    spans: dict[str, list[Span]] = {}
-    for turn in turns:
-        spans.setdefault(label(turn.speaker), []).append(turn[1:3])
     annotation = Annotation()
-    for speaker, own in spans.items():
-        for span in merged(own):
+    for speaker, spans in spans_by_speaker(turns, label).items():
+        for span in spans:
             annotation[Segment(*span), speaker] = speaker
     return annotation

@@ -7,7 +7,6 @@ import polars as pl
 from earmark.analysis.base import both_answered
 from earmark.analysis.comparison import Statistics, paired
 from earmark.analysis.intervals import FEWEST_SPEAKERS, unseen, wer_interval
-from earmark.meetings.base import SPARE_S
 from earmark.meetings.truth import Truth
 from earmark.turns import restored
 
@@ -80,8 +79,7 @@ def _mistimed(run: pl.DataFrame) -> int:
     """Count the meetings in which most of the engine's turns start after the end, as when times are in milliseconds."""
     count = 0
     for stored, turns in run.select("truth", "turns").drop_nulls().rows():
-        end_s = Truth.model_validate_json(stored).duration_s + SPARE_S
-        late = [turn.start_s > end_s for turn in restored(turns)]
+        late = list(map(Truth.model_validate_json(stored).ends_before, restored(turns)))
         count += any(late) and 2 * sum(late) >= len(late)
     return count
 

@@ -13,7 +13,7 @@ from earmark.meetings import figures, importing, wording
 from earmark.meetings.truth import Truth
 from earmark.methodologies import Definition
 from earmark.schemas import Description, Row, speaker_key
-from earmark.scoring.measurement import Block, Measurement
+from earmark.scoring.measurement import Block, Importer, Measurement
 from earmark.turns import Turn
 
 
@@ -63,10 +63,5 @@ class WhoSpokeWhen(Measurement):
         heard = [stored and turns.stored(spoken(turns.restored(stored))) for stored in clips["turns"]]
         return clips.with_columns(truth=pl.Series(truths), turns=pl.Series(heard, dtype=pl.String))
 
-    def imports(self, file: Path) -> bool:
-        return bool(importing.files_with_turns(file))
-
-    def imported(
-        self, files: Sequence[Path], system: str | None, truths: Mapping[str, str | None]
-    ) -> dict[str, dict[str, list[Turn]]]:
-        return importing.systems(files, system, truths)
+    def importer(self, files: Sequence[Path]) -> Importer | None:
+        return importing.importer(files)

@@ -9,11 +9,10 @@ import polars as pl
 from earmark import methodologies
 from earmark.errors import BadInput
 from earmark.meetings import diarization, words
-from earmark.meetings.base import SPARE_S
 from earmark.meetings.truth import Truth, gaps, length_s, overlaps, said_within
 from earmark.methodologies import Definition
 from earmark.scoring import clips
-from earmark.turns import restored, text_of
+from earmark.turns import Turn, restored, text_of
 
 log = logging.getLogger(__name__)
 
@@ -26,18 +25,21 @@ OF_WORDS = [*clips.COUNTS, "wer", *clips.FURTHER, *clips.FLAGS, *clips.EVENTS, *
 
 def score_clips(rows: pl.DataFrame, definition: Definition, terms: tuple[str, ...]) -> pl.DataFrame:
     truths = {stored: Truth.model_validate_json(stored) for stored in rows["truth"].unique()}
+    heard = {stored: None if stored is None else restored(stored) for stored in rows["turns"].unique()}
     for clip_id, reference, stored in rows.select("clip_id", "reference", "truth").unique().rows():
         if reference.split() != text_of(truths[stored].words or []).split():
             raise BadInput(f"A corrected text of {clip_id} does not say who spoke. Correct the corpus's own files.")
     for engine, clip_id, stored, turns in rows["engine", "clip_id", "truth", "turns"].drop_nulls().rows():
-        if any(turn.start_s > truths[stored].duration_s + SPARE_S for turn in restored(turns)):
+        if any(map(truths[stored].ends_before, heard[turns] or [])):
             log.warning("%s has turns after the end of %s, which DER leaves out. Are they in seconds?", engine, clip_id)
 
     @cache
     def scores(stored: str, hypothesis: str | None, turns: str | None, lang: str, worded: bool) -> dict[str, Any]:
-        return _scores(truths[stored], hypothesis, turns, methodologies.load(definition, lang) if worded else None)
+        scorer = methodologies.load(definition, lang) if worded else None
+        return _scores(truths[stored], hypothesis, heard[turns], scorer)
 
-    texts = [_scored_text(truths[stored], *answer) for stored, *answer in rows["truth", "hypothesis", "turns"].rows()]
+    answers = rows["truth", "hypothesis", "turns"].rows()
+    texts = [_scored_text(truths[stored], hypothesis, heard[turns]) for stored, hypothesis, turns in answers]
     worded = _writes_words(rows) & pl.Series([truths[stored].words is not None for stored in rows["truth"]])
     rows = rows.drop(COLUMNS.names(), strict=False).with_columns(hypothesis=pl.Series(texts, dtype=pl.String))
     inputs = zip(rows["truth", "hypothesis", "turns", "language"].rows(), worded, strict=True)
@@ -53,15 +55,16 @@ def _writes_words(rows: pl.DataFrame) -> pl.Series:
     return rows.select(wrote | ~(turns.list.len() > 0).any().over("engine")).to_series()
 
 
-def _scored_text(truth: Truth, hypothesis: str | None, turns: str | None) -> str | None:
+def _scored_text(truth: Truth, hypothesis: str | None, heard: list[Turn] | None) -> str | None:
     """Drop the words outside the UEM, by their times. Only a system that ran elsewhere can have heard them."""
-    heard = restored(turns) if turns and truth.uem else []
-    kept = text_of(said_within(heard, truth.uem or []))
+    if not (heard and truth.uem):
+        return hypothesis
+    kept = text_of(said_within(heard, truth.uem))
     return hypothesis if len(kept) == len(text_of(heard)) else kept
 
 
 def _scores(
-    truth: Truth, hypothesis: str | None, turns: str | None, scorer: methodologies.Methodology | None
+    truth: Truth, hypothesis: str | None, heard: list[Turn] | None, scorer: methodologies.Methodology | None
 ) -> dict[str, Any]:
     unscored = gaps(truth.uem, truth.duration_s) if truth.uem else []
     found: dict[str, Any] = {
@@ -70,9 +73,8 @@ def _scores(
     }
     if hypothesis is not None and scorer:
         found |= words.parted(truth, hypothesis, scorer)._asdict()
-    if hypothesis is None or turns is None:
+    if hypothesis is None or heard is None:
         return found
-    heard = restored(turns)
     found |= diarization.times(truth, heard)._asdict()
     if truth.enrolled:
         found |= diarization.names(truth, heard)._asdict()

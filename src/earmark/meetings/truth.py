@@ -1,6 +1,6 @@
 """The reference of one meeting, with the settings by which it is scored. It is stored with each hypothesis."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, pairwise
 from typing import Any, Literal
 
@@ -11,6 +11,8 @@ from earmark.settings import Settings
 from earmark.turns import Turn, in_order
 
 Span = tuple[float, float]
+# Times may pass the end by this much, from rounding. A later one is in another unit or from another recording.
+SPARE_S = 1.0
 
 
 class Rules(Settings):
@@ -28,9 +30,12 @@ class Truth(Rules):
     noises: list[Span] = Field(default=[])  # laughs, coughs and the like, which DER leaves out
 
     @model_serializer(mode="wrap")
-    def _without_no_noises(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _omit_empty_noises(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """Leave out an empty list, so that the same reference is stored as the same text in every result."""
         return {name: value for name, value in dump(self).items() if value or name != "noises"}
+
+    def ends_before(self, turn: Turn) -> bool:
+        return turn.start_s > self.duration_s + SPARE_S
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
@@ -49,12 +54,18 @@ def gaps(spans: Iterable[Span], end_s: float) -> list[Span]:
     return merged(zip(edges[::2], edges[1::2], strict=True))
 
 
-def overlaps(turns: Iterable[Turn]) -> list[Span]:
-    """Return the spans in which two or more different people speak."""
+def spans_by_speaker(turns: Iterable[Turn], label: Callable[[str], str] = str) -> dict[str, list[Span]]:
+    """Return the merged spans in which each person speaks. Speakers with the same `label` are one person."""
     spans: dict[str, list[Span]] = {}
     for turn in turns:
-        spans.setdefault(turn.speaker, []).append((turn.start_s, turn.end_s))
-    steps = sorted(step for own in spans.values() for start, end in merged(own) for step in ((start, 1), (end, -1)))
+        spans.setdefault(label(turn.speaker), []).append((turn.start_s, turn.end_s))
+    return {speaker: merged(own) for speaker, own in spans.items()}
+
+
+def overlaps(turns: Iterable[Turn]) -> list[Span]:
+    """Return the spans in which two or more different people speak."""
+    spans = spans_by_speaker(turns).values()
+    steps = sorted(step for own in spans for start, end in own for step in ((start, 1), (end, -1)))
     voices = accumulate(change for _, change in steps)
     return merged((a[0], b[0]) for (a, b), count in zip(pairwise(steps), voices, strict=False) if count > 1)
 

@@ -29,7 +29,7 @@ from earmark.pipeline import upkeep
 from earmark.pipeline.planning.imported import Imported, imported_table
 from earmark.pipeline.planning.sources import Sources
 from earmark.schemas import Row
-from earmark.scoring.measurement import Measurement, named
+from earmark.scoring.measurement import Importer, named
 from earmark.store import imports
 from earmark.store.answers import open_answers
 from earmark.store.forgotten import Source
@@ -62,9 +62,9 @@ class Options:
 def run(workspace: Workspace, options: Options) -> list[str]:
     """Check the whole import, then write it. Return lines that say what was done."""
     if measured := _measured_target(workspace, options):
-        chosen, study, measurement = measured
+        chosen, study, turns_of = measured
         importer = _Importer(workspace, options, chosen, study)
-        importer.add_turns(measurement)
+        importer.add_turns(turns_of)
     else:
         given = Transcripts(options.files, options.reference_file, options.columns)
         chosen, study = _target(workspace, options, standalone=_stands_alone(workspace, options, given))
@@ -85,16 +85,16 @@ def run(workspace: Workspace, options: Options) -> list[str]:
     return [*importer.report, f"{made} the study {chosen.study}, in conf/study/{chosen.study}.yaml."]
 
 
-def _measured_target(workspace: Workspace, options: Options) -> tuple[Params, Study | None, Measurement] | None:
-    """Return the params, the study and its corpus's measurement, if that measurement can import the files."""
+def _measured_target(workspace: Workspace, options: Options) -> tuple[Params, Study | None, Importer] | None:
+    """Return the params, the study and the importer of its corpus's measurement, if that takes the files."""
     try:
         chosen, study = _target(workspace, options, standalone=False)
     except BadInput:
         return None  # the study may be one that this import makes
     corpora = study.corpora if study and not options.reference_file else {}
     for own in (named(corpus.MEASUREMENT) for name, corpus in corpora.items() if options.corpus in {None, name}):
-        if own and all(map(own.imports, options.files)):
-            return chosen, study, own
+        if own and (turns_of := own.importer(options.files)):
+            return chosen, study, turns_of
     if timed := [file for file in options.files if suffix_of(file) == ".rttm"]:
         raise BadInput(
             f"{timed[0]} says who spoke when, which only a study of meetings scores. "
@@ -203,7 +203,7 @@ class _Importer:
                 "Drop --lang, or make another study with --study NAME."
             )
 
-    def add_turns(self, measurement: Measurement) -> None:
+    def add_turns(self, turns_of: Importer) -> None:
         assert self._study
         options, planned = self._options, self._planned(self._study)
         corpus = self._study.corpora[self.corpus]
@@ -211,7 +211,7 @@ class _Importer:
             truths = {clip.clip_id: clip.truth for clip in corpus.read(self._workspace.locate, download=False)}
         except Absent:
             truths = dict(planned.select("clip_id", "truth").rows())
-        turns = measurement.imported(options.files, options.system, truths)
+        turns = turns_of(options.system, truths)
         systems = {
             name: {clip_id: Entry("", clip_id, text_of(own)) for clip_id, own in answers.items()}
             for name, answers in turns.items()

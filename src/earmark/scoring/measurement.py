@@ -1,7 +1,7 @@
 """What a corpus can have measured beside WER. A subclass is listed in `settings.BUILT_IN` or as an entry point."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -13,6 +13,9 @@ from earmark.methodologies import Definition
 from earmark.schemas import Columns, Description, Row
 from earmark.settings import class_of
 from earmark.turns import Turn
+
+# Takes the name given with --system and each clip's truth, and returns turns by system and clip.
+Importer = Callable[[str | None, Mapping[str, str | None]], dict[str, dict[str, list[Turn]]]]
 
 
 class Block(NamedTuple):
@@ -58,15 +61,9 @@ class Measurement(ABC):
         """Replace speakers' names in this measurement's columns. `names` is keyed by `speaker_key`."""
         return clips
 
-    def imported(
-        self, files: Sequence[Path], system: str | None, truths: Mapping[str, str | None]
-    ) -> dict[str, dict[str, list[Turn]]]:
-        """Read files for `earmark import` into turns, by system and clip."""
-        raise NotImplementedError
-
-    def imports(self, file: Path) -> bool:
-        """Return whether `imported` reads this file."""
-        return False
+    def importer(self, files: Sequence[Path]) -> Importer | None:
+        """Read files for `earmark import`, or return None if this measurement does not take all of them."""
+        return None
 
 
 def named(name: str | None) -> Measurement | None:
