@@ -89,7 +89,7 @@ class Clone(Bench):
     def bought(self, *choices):
         """Leave the workspace as `buy` would, several times sooner."""
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(money, "dvc_repro", without_dvc)
+            patch.setattr(money, "dvc_repro_here", without_dvc)
             if choices:
                 self.earmark("plan", *choices)
             self.earmark("approve", "--max-cost", 100, "--yes")

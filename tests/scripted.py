@@ -33,7 +33,7 @@ def scripted_bench(bench, monkeypatch):
         (bench.root / name).write_text(text)
     study(bench)
 
-    monkeypatch.setattr(money, "dvc_repro", without_dvc)
+    monkeypatch.setattr(money, "dvc_repro_here", without_dvc)
     return bench
 
 

@@ -141,7 +141,7 @@ def test_a_bundle_may_name_every_model_that_has_a_list_price():
 
 
 def test_openrouter_is_named_in_the_plan_and_its_reported_cost_counts_toward_the_cap(bench, monkeypatch):
-    monkeypatch.setattr("earmark.cli.money.dvc_repro", lambda *_, **__: bench.stages("plan", "prepare"))
+    monkeypatch.setattr("earmark.cli.money.dvc_repro_here", lambda *_, **__: bench.stages("plan", "prepare"))
     with serving(replying("openrouter", [{"text": "red", "usage": {"cost": 0.25}}], forms := [])) as root:
         shown = bench.earmark("plan", "engines=openrouter", "conditions=clean", f"engines.openrouter.url={root}/api/v1")
         assert "also heard by OpenRouter" in shown

@@ -34,7 +34,7 @@ def says(monkeypatch):
         return web.json_response({"text": " ".join(words)})
 
     monkeypatch.setattr(Provider, "answer", changed)
-    monkeypatch.setattr(money, "dvc_repro", without_dvc)
+    monkeypatch.setattr(money, "dvc_repro_here", without_dvc)
     return texts
 
 

@@ -13,11 +13,12 @@ import subprocess
 import sys
 import threading
 import zipfile
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import polars as pl
+import psutil
 import pytest
 from test_money import approve, paid  # noqa: F401 (a fixture)
 from test_pipeline import wait_until
@@ -229,8 +230,14 @@ def interrupted(command, ready, **options):
     """What a command says after a terminal's Ctrl-C, which reaches its whole process group."""
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True, **options) as run:
         wait_until(lambda: ready() or run.poll() is not None)
+        started = psutil.Process(run.pid).children(recursive=True)
         os.killpg(run.pid, signal.SIGINT)
-        said = run.communicate()[1]
+        run.wait()
+        if command[1] == "run":  # DVC must be gone and its stage must have ended, or the next run finds them busy
+            assert not started[0].is_running()
+            with suppress(psutil.NoSuchProcess):
+                assert started[1].status() == psutil.STATUS_ZOMBIE
+        said = run.stderr.read()
     assert run.returncode == 1
     assert "Traceback" not in said
     return said

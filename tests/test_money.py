@@ -19,6 +19,7 @@ from conftest import SENTENCES
 from providers import KEY, Script, serving
 from providers.openai import files
 from providers.sockets import http_port
+from scripted import without_dvc
 from tones import WORDS
 
 from earmark import money
@@ -64,11 +65,7 @@ def paid(bench, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setattr(dispatch, "BACK_OFF_S", 0.01)
 
-    def stages(*_, **__):
-        for name in ("plan", "prepare"):
-            commands.click.get_current_context().find_root().command.commands["stage"].commands[name].callback()
-
-    monkeypatch.setattr(commands, "dvc_repro", stages)
+    monkeypatch.setattr(commands, "dvc_repro_here", without_dvc)
     with ExitStack() as stack:
 
         def start(*acts, delay_s=0):

@@ -23,6 +23,7 @@ import polars as pl
 import pytest
 from conftest import REPOSITORY, SENTENCES
 from providers import KEY, Script, serving
+from scripted import without_dvc
 from test_money import provider
 from tones import WORD_SAMPLES, WORDS
 
@@ -276,10 +277,6 @@ def test_a_paid_preset_runs_only_under_an_approval_and_inside_jupyter(bench, ear
             time.sleep(0.01)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    def stages(*_, **__):
-        for name in ("plan", "prepare"):
-            commands.click.get_current_context().find_root().command.commands["stage"].commands[name].callback()
-
     # A shell that starts tests in the background makes them ignore Ctrl-C.
     request.addfinalizer(
         partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
@@ -287,7 +284,7 @@ def test_a_paid_preset_runs_only_under_an_approval_and_inside_jupyter(bench, ear
     preset = (PRESETS / "engines/openai-whisper-1.yaml").read_text()
     (bench.root / "conf/engines").mkdir()
     (bench.root / "conf/engines/openai-whisper-1.yaml").write_text(f"{preset}  concurrency: 2\n")
-    monkeypatch.setattr(commands, "dvc_repro", stages)
+    monkeypatch.setattr(commands, "dvc_repro_here", without_dvc)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with serving(provider(script := Script(), 0.4)) as url:
         monkeypatch.setenv("OPENAI_BASE_URL", url)

@@ -22,7 +22,7 @@ TERMS = "The terms of ours, at second hand and not legal advice: Benchmarks are 
 
 
 def test_a_plan_shows_the_notices_of_the_engines_that_have_something_left(bench, monkeypatch):
-    monkeypatch.setattr("earmark.cli.money.dvc_repro", lambda *_, **__: bench.stages("plan", "prepare"))
+    monkeypatch.setattr("earmark.cli.money.dvc_repro_here", lambda *_, **__: bench.stages("plan", "prepare"))
     (bench.root / "conf/engines").mkdir(exist_ok=True)
     (bench.root / "conf/engines/ours.yaml").write_text(OWN)
 
@@ -65,7 +65,7 @@ def test_a_plugins_own_setting_called_terms_stays_in_its_identity():
 
 
 def test_the_study_of_providers_is_priced_with_no_key_and_shows_their_terms(bench, monkeypatch):
-    monkeypatch.setattr("earmark.cli.money.dvc_repro", lambda *_, **__: bench.stages("plan", "prepare"))
+    monkeypatch.setattr("earmark.cli.money.dvc_repro_here", lambda *_, **__: bench.stages("plan", "prepare"))
     for name in [name for name in os.environ if name.endswith(("_KEY", "_CREDENTIALS", "_BASE_URL"))]:
         monkeypatch.delenv(name)
     shown = bench.earmark("plan", "study=providers", "corpora.demo.clips=2")

@@ -2,16 +2,18 @@
 
 import logging
 import math
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING
 
 import click
 
 from earmark.cli.output import show
+from earmark.cli.stages import IN_PROCESS
 from earmark.cli.studies import choices_argument, choose, own_turn
 from earmark.errors import BadInput, EarmarkError
-from earmark.io.dvc import dvc_repro
+from earmark.io.dvc import dvc_repro_here
 from earmark.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-STDERR = 2
 DRIFT_CLIPS = 100
 
 
@@ -48,8 +49,8 @@ def _rendered(workspace: Workspace, planned: "Plan") -> Iterator[tuple[Workspace
         with previewed(workspace, planned) as preview:
             yield preview
     else:
-        with consent.withheld():
-            dvc_repro(workspace.root, "--single-item", "plan", "prepare", stdout=STDERR)
+        with consent.withheld(), redirect_stdout(sys.stderr):
+            dvc_repro_here(workspace.root, ["plan", "prepare"], IN_PROCESS)
         yield workspace, {}
 
 

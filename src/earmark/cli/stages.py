@@ -88,7 +88,9 @@ def report_stage() -> None:
 
 # `transcribe` needs a process of its own, since it takes over SIGINT and stops when its parent does.
 IN_PROCESS = {
-    f"earmark stage {each.name}": each.callback for each in (plan_stage, score_stage, report_stage) if each.callback
+    f"earmark stage {name}": each.callback
+    for name, each in stage.commands.items()
+    if each.callback and each is not transcribe_stage
 }
 
 

@@ -21,6 +21,7 @@ CALLER, CALLERS_FOLDER = "EARMARK_CALLER_PID", "EARMARK_CALLER_FOLDER"
 STUDY_DEPS = "deps_of_the_study"
 # This is set once the process has received Ctrl-C.
 INTERRUPTED = threading.Event()
+POLL_S = 0.1
 
 Commands = Mapping[str, Callable[[], None]]  # for each command of dvc.yaml, a function that does the same
 
@@ -43,22 +44,27 @@ def _declared(content: bytes) -> list[str]:
     return []
 
 
-def dvc_repro(folder: Path, *arguments: str, stdout: int | None = None, theirs: bool = False) -> None:
+def dvc_repro(folder: Path, *targets: str, theirs: bool = False) -> None:
     """Run `dvc repro` with this installation's scripts first on PATH, so that the stages need no active venv.
 
     With `theirs` the stages are the user's own, so the scripts go last, and `python` stays the user's.
     """
-    plan_alone = arguments[:2] == ("--single-item", "plan") and "--allow-missing" not in arguments
-    if plan_alone and _lacks_study_deps(folder):
-        dvc_repro(folder, "--single-item", "plan", "--allow-missing", "--force", stdout=stdout)
-        if not arguments[2:]:
-            return
-        arguments = ("--single-item", *arguments[2:])
-    environment = os.environ | _variables(theirs=theirs)
+    import psutil
+
     # Without -P, a dvc.py in the workspace would run in place of DVC.
-    command = [sys.executable, "-P", "-m", "dvc", "repro", *arguments]
-    if subprocess.run(command, cwd=folder, env=environment, stdout=stdout, check=False).returncode:
-        raise EarmarkError("The pipeline stopped; its reason is above. Every answer so far is kept.")
+    command = [sys.executable, "-P", "-m", "dvc", "repro", *targets]
+    dvc = subprocess.Popen(command, cwd=folder, env=os.environ | _variables(theirs=theirs))
+    try:
+        if dvc.wait():
+            raise EarmarkError("The pipeline stopped; its reason is above. Every answer so far is kept.")
+    except KeyboardInterrupt:
+        # DVC ignores Ctrl-C during a stage. Wait for the stage too, which is storing the answers that are paid for.
+        stages = [each.pid for each in psutil.Process(dvc.pid).children()] if dvc.poll() is None else []
+        dvc.kill()
+        dvc.wait()
+        while any(map(_is_alive, stages)):
+            time.sleep(POLL_S)
+        raise
 
 
 def dvc_repro_here(folder: Path, stages: Sequence[str], commands: Commands) -> None:
@@ -87,20 +93,13 @@ def dvc_repro_here(folder: Path, stages: Sequence[str], commands: Commands) -> N
     try:
         with patch.dict(os.environ, _variables()), in_process, chdir(folder), Repo() as repo:
             for name in stages:
-                lacking = name == "plan" and _lacks_study_deps(folder)
+                # The manifest stands in for a model that was not pulled. DVC then needs both options to run `plan`.
+                lacking = name == "plan" and not all((folder / each).exists() for each in study_deps(folder))
                 repo.reproduce(name, single_item=True, allow_missing=lacking, force=lacking)
     except DvcException as error:
         if isinstance(cause := error.__cause__, EarmarkError | OSError):
             raise cause from None
         raise EarmarkError(f"The pipeline stopped: {error}{f': {cause}' if cause else ''}") from None
-
-
-def _lacks_study_deps(folder: Path) -> bool:
-    """Return whether a model was not pulled, so that the manifest must stand in for it.
-
-    DVC then runs `plan` only with both --allow-missing and --force, and those are wrong for the later stages.
-    """
-    return not all((folder / each).exists() for each in study_deps(folder))
 
 
 def _variables(*, theirs: bool = False) -> dict[str, str]:
@@ -117,19 +116,21 @@ def as_typed(root: Path) -> Path:
     return Path(os.environ.get("DVC_STAGE", "").rpartition(":")[0]).parent
 
 
-def stop_with_callers() -> None:
-    """Interrupt this stage if DVC, or the command that started DVC, is killed, so that it stops spending money."""
+def _is_alive(pid: int) -> bool:
     import psutil
 
-    def alive(pid: int) -> bool:
-        try:
-            return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
-        except psutil.NoSuchProcess:
-            return False
+    try:
+        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False
+
+
+def stop_with_callers() -> None:
+    """Interrupt this stage if DVC, or the command that started DVC, is killed, so that it stops spending money."""
 
     def watch() -> None:
-        while all(map(alive, callers)):
-            time.sleep(0.1)
+        while all(map(_is_alive, callers)):
+            time.sleep(POLL_S)
         # A terminal's Ctrl-C reaches the callers too, and a second one would abandon calls that are paid for.
         if not INTERRUPTED.is_set():
             os.kill(os.getpid(), signal.SIGINT)
