@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -60,6 +60,7 @@ class Workspace:
     # Holds the journal and MLflow's store, and the sources that are not in git.
     # It differs from `root` under `dvc exp run --temp` and `--queue`, which work in a copy.
     home: Path
+    temporary: bool = field(default=False, kw_only=True)  # whether `home` is deleted when this process is done
 
     params = _Place("params.yaml")
     conf = _Place("conf")

@@ -135,9 +135,8 @@ def _opened(folder: Path) -> Workspace:
 
 
 def _scratch(folder: Path, home: Workspace | None, name: str) -> Workspace:
-    # Repeat the workspace's path inside the temporary folder, so that a path such as ../calls stays inside it.
-    scratch = Workspace(folder.joinpath(*home.root.parts[1:]), home.home) if home else Workspace(folder, folder)
     if not home:
+        scratch = Workspace(folder, folder, temporary=True)
         for path, content in scaffold.template_files().items():
             if path.parts[0] in {scratch.conf.name, scratch.params.name}:
                 with replacing(folder / path) as file:
@@ -145,6 +144,8 @@ def _scratch(folder: Path, home: Workspace | None, name: str) -> Workspace:
     else:
         if (own := study_file.path_of(home, name)).exists() and not read_text(own).startswith(HEADER):
             raise BadInput(f"The workspace has a study {name} of its own. Give this one another, with name=.")
+        # Repeat the workspace's path inside the temporary folder, so that a path such as ../calls stays inside it.
+        scratch = Workspace(folder.joinpath(*home.root.parts[1:]), home.home)
         shutil.copytree(home.conf, scratch.conf)
         shutil.copyfile(home.params, scratch.params)
         if home.manifest.exists():  # so that the clips are those that `earmark plan` prices there
@@ -209,7 +210,7 @@ def _chosen(scratch: Workspace, name: str, methodology: str | Path | None) -> pa
 
 def _run(scratch: Workspace, chosen: params.Params, retry_failed: bool) -> stored.Result:
     planned = plan.make(scratch, chosen)
-    if planned.needs_approval and scratch.root == scratch.home:
+    if planned.needs_approval and scratch.temporary:
         raise BadInput(
             "An engine of this study is a service, which needs an approval. No audio was sent. "
             "Give workspace=, in which the approval and the answers are kept."

@@ -156,7 +156,7 @@ class Answers:
 @contextmanager
 def open_answers(workspace: Workspace) -> Iterator[Answers]:
     """Open the journal, with whatever a pull or a checkout has brought."""
-    with open_journal(workspace.state) as journal:
+    with open_journal(workspace.state, temporary=workspace.temporary) as journal:
         answers = Answers(workspace, journal)
         answers.absorb()
         yield answers

@@ -149,7 +149,7 @@ class Journal:
     def share(self, prefixes: Collection[str], study: str) -> None:
         """Let a study use all keys that start with these prefixes."""
         found = "SELECT ?2, key, clips, ?3 FROM uses WHERE study = ?4 AND key BETWEEN ?1 AND ?1 || 'g'"
-        for other, prefix in product(set(self.studies()) - {study} if prefixes else (), prefixes):
+        for other, prefix in product(set(self.studies()) - {study}, prefixes):
             self._rows(f"INSERT OR IGNORE INTO uses {found}", prefix, study, now(), other)
 
     def untraced(self) -> int:
@@ -213,13 +213,16 @@ def _crc(row: Attempt) -> int:
 
 
 @contextmanager
-def open_journal(folder: Path) -> Iterator[Journal]:
+def open_journal(folder: Path, *, temporary: bool = False) -> Iterator[Journal]:
+    """Open the journal. Each commit waits for the disk, unless the folder is `temporary`."""
     path = folder / "journal.sqlite"
     folder.mkdir(exist_ok=True)
     try:
         with closing(sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)) as connection:
             check_version(version := connection.execute("PRAGMA user_version").fetchone()[0], path)
-            if version < FORMAT_VERSION or not connection.execute("PRAGMA table_info(held)").fetchone():
+            if temporary:
+                connection.execute("PRAGMA synchronous = OFF")
+            if version < FORMAT_VERSION:
                 connection.executescript(TABLES)
             if "crc32" not in {column[1] for column in connection.execute("PRAGMA table_info(attempts)")}:
                 connection.execute("ALTER TABLE attempts ADD COLUMN crc32 INTEGER")
