@@ -26,8 +26,8 @@ from earmark.programs import Declared
 from earmark.results import history
 from earmark.results.opening import open_result
 from earmark.results.result import Result
+from earmark.runners.recognition import Recognition
 from earmark.runners.tasks import Task
-from earmark.runners.watching import WatchedRecognition
 from earmark.store.answers import with_responses
 from earmark.store.journal import Attempt, Journal, open_journal
 from earmark.views import mlflow_runs
@@ -417,7 +417,7 @@ def test_after_a_failed_new_a_plain_run_starts_no_other_study(scripted, earmark,
 def test_a_worker_elsewhere_gives_no_answer_once_its_copy_of_the_model_has_changed(bench):
     engine = settings.build("engines", {"kind": "tones", "model": "model.txt"}, "tones")
     identity = engine.identity() | {"weights_sha256": file_digest(bench.root / "model.txt")}
-    _, recognize = WatchedRecognition(engine, None, identity)(1)
+    _, recognize = Recognition(engine, None, identity)(1)
     task = Task("key", to_pcm(speak("one")), 16_000, "en", None)
     assert recognize(task).response == '{"words": ["1"]}'
     (bench.root / "model.txt").write_text("one won\n")

@@ -45,7 +45,7 @@ def cached(folder: Path, fill: Callable[[Path], None]) -> Path:
 
 
 def _write_listing(folder: Path, listing: Path) -> None:
-    # The second item is unused. Without it, an older Earmark that shares the cache would call the folder damaged.
+    # The second item is unused, but it is part of the stored format, and all installations share this cache.
     files = {
         path.relative_to(folder).as_posix(): [file_digest(path), ""] for path in folder.rglob("*") if path.is_file()
     }

@@ -25,8 +25,8 @@ from earmark.errors import BadInput, EarmarkError
 from earmark.runners import dispatch
 from earmark.runners.deleting import account_of
 from earmark.runners.local import execute
+from earmark.runners.recognition import Recognition
 from earmark.runners.tasks import Task
-from earmark.runners.watching import WatchedRecognition
 from earmark.store.journal import Attempt, Journal, open_journal
 from earmark.store.ledger import Ledger, NewCall
 from earmark.tables import read_lines
@@ -79,7 +79,7 @@ class Check:
                     self._dispatch(engine, locate, journal, report)
         else:
             assert isinstance(engine, Local)
-            role = WatchedRecognition(engine, locate, engine.identity() | {"weights_sha256": weights.sha256})
+            role = Recognition(engine, locate, engine.identity() | {"weights_sha256": weights.sha256})
             with closing(execute(role, [self.task], 1, self.study.execution())) as attempts:
                 self._read(next(attempts), report)
         report.error = report.error and environment.hidden().in_message(report.error)

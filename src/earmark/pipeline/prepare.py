@@ -33,9 +33,8 @@ def prepare(workspace: Workspace) -> None:
     # Dropping audio rewrites shards under other names.
     places = {recipe: row["shard"] for recipe, row in shards.contents(workspace.audio).items()}
     renders = renders.with_columns(shard=pl.Series(list(map(places.get, renders["recipe"])), dtype=pl.String))
-    before = read_table(workspace.known_renders) if workspace.known_renders.exists() else RENDERS.to_frame()
     write_table(renders, workspace.renders)
-    ever = pl.concat([before.select(REMEMBERED), renders.select(REMEMBERED)])
+    ever = pl.concat([_remembered(workspace), renders.select(REMEMBERED)])
     write_table(ever.unique("recipe", keep="last").sort("recipe"), workspace.known_renders)
 
 
@@ -46,8 +45,7 @@ def render(workspace: Workspace, skipped: Collection[str] = ()) -> pl.DataFrame:
     Nothing is rendered under the conditions in `skipped`. They have rows only for audio that was rendered before.
     """
     recipes = read_table(workspace.plan / "recipes.parquet")
-    before = read_table(workspace.known_renders) if workspace.known_renders.exists() else RENDERS.to_frame()
-    remembered = before.select(REMEMBERED).rows_by_key("recipe", named=True, unique=True)
+    remembered = _remembered(workspace).rows_by_key("recipe", named=True, unique=True)
     workspace.audio.mkdir(parents=True, exist_ok=True)
     shards.drop_damaged(workspace.audio)
     stored = shards.contents(workspace.audio)
@@ -82,6 +80,11 @@ def render(workspace: Workspace, skipped: Collection[str] = ()) -> pl.DataFrame:
     known = remembered | shards.contents(workspace.audio) | without_audio
     found = [row | known[row["recipe"]] for row in recipes.iter_rows(named=True) if row["recipe"] in known]
     return pl.DataFrame(found, schema=RENDERS)
+
+
+def _remembered(workspace: Workspace) -> pl.DataFrame:
+    known = workspace.known_renders
+    return (read_table(known) if known.exists() else RENDERS.to_frame()).select(REMEMBERED)
 
 
 def _parallel(renderer: Renderer, execution: Execution, stack: ExitStack) -> ClusterRenderer | ThreadRenderer | None:

@@ -79,6 +79,8 @@ class ClusterRenderer:
     def _rendered(self, batch: dict[str, Scene | None]) -> list[shards.Member | None]:
         scenes = {recipe: scene for recipe, scene in batch.items() if scene}
         members: dict[str, shards.Member | None] = dict.fromkeys(batch)
+        if not scenes:  # so no cluster is started
+            return list(members.values())
 
         def enclose(task: RenderTask, reply: Any) -> bool:
             if isinstance(reply, Lacking):
@@ -89,7 +91,7 @@ class ClusterRenderer:
             return False
 
         tasks = (self._task(recipe, scene) for recipe, scene in scenes.items())
-        for task, reply, *_ in self._cluster.map(tasks, enclose) if scenes else ():
+        for task, reply, *_ in self._cluster.map(tasks, enclose):
             if isinstance(reply, tuple):
                 members[task.recipe] = reply
             elif (kind := task.settings["kind"]) not in self._warned and isinstance(reply, str | Died | Hung):

@@ -33,8 +33,9 @@ from earmark.runners.deleting import account_of
 from earmark.runners.dispatch import Dispatcher
 from earmark.runners.local import execute, gpus_for, worker_count
 from earmark.runners.masking import masked_attempt
+from earmark.runners.recognition import Recognition
 from earmark.runners.tasks import Task, rechecked
-from earmark.runners.watching import EngineFiles, WatchedRecognition
+from earmark.runners.watching import EngineFiles
 from earmark.schemas import ANSWERED, BASELINE, CLIPS, FAILED, HYPOTHESES, TIMING, completed
 from earmark.store import shards
 from earmark.store.answers import Answers, open_answers
@@ -137,7 +138,7 @@ def _ask(
         workers = min(plan["workers"] or worker_count(engine, weights.memory_bytes, gpus), len(rows))
         if gpus:
             log.info("%s: workers: %d; GPUs: %s.", part.name, workers, ", ".join(sorted(set(gpus[:workers]))))
-        role = WatchedRecognition(engine, workspace.locate, engine.identity() | {"weights_sha256": weights.sha256})
+        role = Recognition(engine, workspace.locate, engine.identity() | {"weights_sha256": weights.sha256})
         with closing(execute(role, asked, workers, execution, gpus)) as attempts:
             for attempt in files.while_unchanged(attempts):
                 journal.append(attempt)
@@ -169,14 +170,17 @@ def _table(
     imported, asked = read_table(workspace.plan / "imported.parquet"), {part.name: part for part in engines}
     for name in plan["engines"]:
         if part := asked.get(name):
-            slices = _with_stops(part.rows).iter_slices(PART_ROWS)
+            slices = _with_stops(part).iter_slices(PART_ROWS)
             yield from (_hypotheses(replace(part, rows=rows), journal) for rows in slices)
         else:
             yield from imported.filter(engine=name).iter_slices(PART_ROWS)
 
 
-def _with_stops(rows: pl.DataFrame) -> pl.DataFrame:
-    """Add the time at which the speaker stops. Scoring drops it for the conditions that remove the speech."""
+def _with_stops(part: EngineQuote) -> pl.DataFrame:
+    """Add for a stream the time at which the speaker stops. Scoring drops it where a condition removes the speech."""
+    rows = part.rows
+    if not isinstance(part.engine, Streaming):
+        return rows.with_columns(stop_ms=None)
     edges = with_clean_edges(rows.with_columns(speechless=False), rows.filter(condition=BASELINE))
     return rows.with_columns(stop_ms=1000 * edges["speech_end_s"])
 

@@ -1,6 +1,6 @@
 """A worker loads something once, then does one task at a time. In a child process, a crash or hang harms no other.
 
-That is no `multiprocessing` child, since a Dask worker is a daemon and may have none. Tasks and replies pass as
+`multiprocessing` is not used, since it lets no Dask worker have a child. Tasks and replies pass as
 bytes, so that a process which only hands them on imports no engine.
 """
 

@@ -10,9 +10,11 @@ from earmark import credentials
 from earmark.audio import Pcm, from_pcm, pcm_digest
 from earmark.engines.base import Local, Recognizer, Request
 from earmark.engines.cuda import GPU_ERROR
+from earmark.engines.own_files import Tracer, files_under, paths_of
 from earmark.engines.streaming import Streaming
 from earmark.errors import Absent, EarmarkError
 from earmark.io.digests import digest, seed_from
+from earmark.io.file_states import Watch
 from earmark.runners.process import GpuFault
 from earmark.runners.tasks import Outcome, Task, answered, attempt
 from earmark.schemas import Row, Values
@@ -31,24 +33,25 @@ class Recognition:
     def __call__(self, threads: int) -> tuple[Row, Callable[[Task], Outcome]]:
         """Load the engine. Return the `machine` and `site` for its answers, and the function that runs a task."""
         try:
-            if not self.locate:
-                self._check()
+            watch = Watch(()) if self.locate else self._checked_files()
             recognizer = self.engine.load(self.locate or in_working_directory, threads)
             here = attempt(self.engine, "", Outcome(), None)
         except Exception as error:  # a failure to load stops the run, and is not stored for any clip
             _raise_if_of_gpu(self.engine, error, "while the engine loaded")
-            reason = f"The engine cannot load: {error}" + (f" {ELSEWHERE}" if self._is_elsewhere(error) else "")
+            reason = f"The engine cannot load: {error}"
+            if isinstance(error, Absent) and not self.locate:
+                reason += f" {ELSEWHERE}"
             if not isinstance(error, EarmarkError):
                 reason += f"\n{REMEDY}"
             raise EarmarkError(credentials.struck(reason, credentials.known().values())) from None
-        return {"machine": here.machine, "site": here.site}, partial(_recognize, self.engine, recognizer)
+        return {"machine": here.machine, "site": here.site}, partial(_recognize, self.engine, recognizer, watch)
 
-    def _is_elsewhere(self, error: Exception) -> bool:
-        return isinstance(error, Absent) and not self.locate
-
-    def _check(self) -> None:
+    def _checked_files(self) -> Watch:
+        """Check that this machine's copy of the engine is the study's, and start to watch its files."""
         self.engine.check_installed()
-        found = self.engine.weights(in_working_directory, download=True).sha256
+        self.engine.weights(traced := Tracer(in_working_directory), download=True)
+        watch = Watch(files_under(self.engine, paths_of(self.engine, traced, in_working_directory)).values())
+        found = self.engine.weights(in_working_directory, download=False).sha256
         if found != self.identity["weights_sha256"]:
             raise EarmarkError(
                 "Its weights are not those of the study. Copy the study's model and files to this worker; "
@@ -56,13 +59,14 @@ class Recognition:
             )
         if digest(self.engine.identity() | {"weights_sha256": found}) != digest(self.identity):
             raise EarmarkError("It has other defaults or another revision here. Install the client's version of it.")
+        return watch
 
 
 def in_working_directory(written: str | Path) -> Path:
     return Path(written).expanduser().absolute()
 
 
-def _recognize(engine: Local, recognizer: Recognizer, task: Task) -> Outcome:
+def _recognize(engine: Local, recognizer: Recognizer, watch: Watch, task: Task) -> Outcome:
     pieces = [task.pcm] if task.cuts is None else [task.pcm[start:end] for start, end in task.cuts]
     requests = [Request(from_pcm(pcm), task.rate_hz, task.language, _seed(pcm, task), task.columns) for pcm in pieces]
     started = time.perf_counter()
@@ -78,6 +82,8 @@ def _recognize(engine: Local, recognizer: Recognizer, task: Task) -> Outcome:
         )
         if whole and isinstance(engine, Streaming) and not outcome.error:
             outcome = replace(outcome, lag_ms=responses[0]["lag_ms"])
+    if changed := watch.changed():  # this ends the worker's process, and its replacement checks the files again
+        raise EarmarkError(f"{changed} has changed, so its engine is loaded again.")
     return outcome.without(credentials.known().values())
 
 

@@ -1,7 +1,6 @@
 """Checking that an engine's files are those of the plan, and that they stay so while it answers."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from earmark.engines.base import Engine, Weights
@@ -9,9 +8,6 @@ from earmark.engines.own_files import Tracer, files_under, paths_of
 from earmark.errors import EarmarkError
 from earmark.io.file_states import Watch
 from earmark.programs import changed_during_run
-from earmark.runners.recognition import Recognition, in_working_directory
-from earmark.runners.tasks import Outcome, Task
-from earmark.schemas import Row
 from earmark.workspace import Locate
 
 T = TypeVar("T")
@@ -47,27 +43,3 @@ class EngineFiles:
         for item in items:
             self.check()
             yield item
-
-
-class WatchedRecognition(Recognition):
-    """A `Recognition` that, on another machine, watches that machine's copy of the engine's files.
-
-    If they change, the worker's process ends without an answer, and its replacement checksums the files again.
-    """
-
-    def __call__(self, threads: int) -> tuple[Row, Callable[[Task], Outcome]]:
-        if self.locate:
-            return super().__call__(threads)
-        traced = Tracer(in_working_directory)
-        with suppress(Exception):  # loading the engine raises the same error, and explains it
-            self.engine.weights(traced, download=False)
-        watch = Watch(files_under(self.engine, paths_of(self.engine, traced, in_working_directory)).values())
-        place, recognize = super().__call__(threads)
-
-        def watched(task: Task) -> Outcome:
-            outcome = recognize(task)
-            if changed := watch.changed():
-                raise EarmarkError(f"{changed} has changed, so its engine is loaded again.")
-            return outcome
-
-        return place, watched

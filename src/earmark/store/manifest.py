@@ -48,8 +48,9 @@ class Manifest:
         self.new_tables: dict[str, pl.DataFrame] = {}
         # The pins of deleted studies stay on this machine, in case a study comes back.
         self._withdrawn = workspace.state / "withdrawn-pins.json"
-        for name, pins in (read_json(self._withdrawn) if self._withdrawn.exists() else {}).items():
-            setattr(self, name, pins | getattr(self, name))
+        if self._withdrawn.exists():
+            for name, pins in read_json(self._withdrawn).items():
+                setattr(self, name, pins | getattr(self, name))
         self._decoded = workspace.state / "decoded.txt"
         noted = self._decoded.read_text(errors="replace").split() if self._decoded.exists() else []
         self._ahead = {line[:-2]: line.endswith("1") for line in noted if line.endswith((":0", ":1"))}
@@ -130,8 +131,9 @@ class Manifest:
         self.seed_ids = {key: without(key, seeds) for key, seeds in self.seed_ids.items()}
         self.joins = {key: [g for g in groups if all(stays(key, c) for c in g)] for key, groups in self.joins.items()}
         for key, listing in self.checksums.items():
-            for part in ("parts", "paths") if key.startswith("listing:") else ():
-                listing[part] = without(key.removeprefix("listing:"), listing.get(part, {}))
+            if key.startswith("listing:"):
+                for part in ("parts", "paths"):
+                    listing[part] = without(key.removeprefix("listing:"), listing.get(part, {}))
 
     def check_current(self) -> None:
         """Refuse a manifest that git has moved on from: its references would undo a colleague's corrections."""

@@ -15,8 +15,10 @@ def moved_clips(known: dict[str, str], source: list[Clip], checksum: Callable[[C
     gone: dict[str, list[str]] = {}
     for clip_id in sorted(known.keys() - present):
         gone.setdefault(known[clip_id], []).append(clip_id)
+    if not gone:
+        return {}
     names = {_name(clip_id) for ids in gone.values() for clip_id in ids}
-    new = [clip for clip in source if clip.clip_id not in known] if gone else []
+    new = [clip for clip in source if clip.clip_id not in known]
     new.sort(key=lambda clip: (_name(clip.clip_id) not in names, clip.clip_id))
     moved = {}
     for clip in new[: max(SEARCHED_CLIPS, 10 * len(gone))]:
