@@ -1,12 +1,13 @@
-"""Make tests/formats/format-N.tar.xz: a small workspace of the current format, which every later Earmark must open.
+"""Make a small workspace and its bundle, which every later Earmark must open, in tests/formats and tests/bundles.
 
 python scripts/make_fixture.py
 
-A released fixture is never made again. Delete an unreleased one to replace it.
+Only a fixture that is absent is made. Delete one to replace it, and only if it was never released.
 """
 
 import os
 import platform
+import re
 import sqlite3
 import subprocess
 import sys
@@ -19,6 +20,8 @@ from tempfile import TemporaryDirectory
 import polars as pl
 import soundfile
 
+from earmark import methodologies
+from earmark.analysis import comparison
 from earmark.config import scaffold
 from earmark.io.versions import FORMAT_VERSION
 
@@ -57,7 +60,7 @@ engines:
     concurrency: 1
     price: {amount: 60, per_s: 60, step_s: 1, currency: USD, date: 2026-01-01}
 corpora:
-  calls: {kind: table, path: calls/clips.tsv, language: en}
+  calls: {kind: table, path: calls/clips.tsv, language: en, licence: CC0-1.0, origin: Earmark's tests}
 """
 KEPT = ["params.yaml", "dvc.yaml", "dvc.lock", "conf", "calls", "model.txt", "data", ".earmark"]
 # What is rebuilt from the rest, or is of this machine.
@@ -82,25 +85,28 @@ def fill(root: Path, url: str) -> None:
         study.unlink()
     (root / "conf/study/calls.yaml").write_text(STUDY.replace("URL", url))
     chosen = (root / "params.yaml").read_text().replace("study: demo", "study: calls")
-    (root / "params.yaml").write_text(chosen.replace("methodology: v3", "methodology: v2"))
+    (root / "params.yaml").write_text(re.sub(r"(?m)^methodology: \S+", "methodology: v2", chosen))
 
 
-def run(root: Path) -> None:
+def run(root: Path, *commands: str) -> None:
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("MLFLOW_", "DVC_"))} | {
         "PYTHONPATH": str(TESTS / "plugin"),
         "TONES_CALLS": os.devnull,
         "FIXTURE_KEY": KEY,
     }
     earmark = Path(sysconfig.get_path("scripts"), "earmark")
-    for command in ("import old.tsv", "approve --max-cost 7 --yes", "run"):
+    for command in commands:
         subprocess.run([earmark, *command.split()], cwd=root, env=environment, check=True)
     with closing(sqlite3.connect(root / ".earmark/journal.sqlite")) as journal:
         journal.execute("VACUUM")
 
 
-def pack(root: Path, target: Path) -> None:
+def pack(root: Path, names: list[str], target: Path) -> None:
+    if target.exists():
+        print(f"{target} exists, and stays.")
+        return
     private = [str(root.parent), str(Path.home()) + os.sep, str(TESTS.parent), sys.prefix, platform.node(), KEY]
-    paths = (path for name in KEPT for path in sorted([root / name, *(root / name).rglob("*")]) if path.is_file())
+    paths = (path for name in names for path in sorted([root / name, *(root / name).rglob("*")]) if path.is_file())
     kept = [p for p in paths if not any(each.match(left) for each in (p, p.parent) for left in LEFT_OUT)]
     for path in kept:
         content = pl.read_parquet(path).write_json().encode() if path.suffix == ".parquet" else path.read_bytes()
@@ -113,19 +119,18 @@ def pack(root: Path, target: Path) -> None:
             member.size = path.stat().st_size
             with path.open("rb") as file:
                 archive.addfile(member, file)
+    print(f"Wrote {target}: {target.stat().st_size // 1000} KB.")
 
 
 def main() -> None:
-    target = TESTS / f"formats/format-{FORMAT_VERSION}.tar.xz"
-    if target.exists():
-        sys.exit(f"{target} exists. Delete it first, and only if its format was never released.")
     with TemporaryDirectory() as scratch, serving(provider()) as url:
         root = Path(scratch, "workspace")
         scaffold.init(root)
         fill(root, url)
-        run(root)
-        pack(root, target)
-    print(f"Wrote {target}: {target.stat().st_size // 1000} KB.")
+        run(root, "import old.tsv", "approve --max-cost 7 --yes", "run")
+        pack(root, KEPT, TESTS / f"formats/format-{FORMAT_VERSION}.tar.xz")
+        run(root, f"rescore --methodology {methodologies.DEFAULT}", "publish bundle")
+        pack(root, ["bundle"], TESTS / f"bundles/statistics-{comparison.VERSION}.tar.xz")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ ERRORS = {
     "v1": {"tones": 2, "paid": 27, "old": 3},
     "v2": {"tones": 0, "paid": 27, "old": 2},
     "v3": {"tones": 0, "paid": 27, "old": 2},
+    "v3.1": {"tones": 0, "paid": 27, "old": 2},
 }
 
 
@@ -46,6 +47,13 @@ def check(summary, methodology):
 def test_every_format_version_has_a_small_fixture():
     assert {path.name for path in FIXTURES.iterdir()} == {f"format-{version}.tar.xz" for version in VERSIONS}
     assert all(path.stat().st_size < 100_000 for path in FIXTURES.iterdir())
+
+
+def test_a_bundle_of_the_second_release_verifies(earmark, tmp_path):
+    with tarfile.open(FIXTURES.parent / "bundles/statistics-2.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    assert "Recomputed every figure of 3 runs" in earmark("verify", tmp_path / "bundle")
+    check(Result.read(tmp_path / "bundle").summary, "v3.1")
 
 
 def test_its_stored_results_open(old):

@@ -1,7 +1,7 @@
-"""What must never move: the identities, keys, rendered audio and signatures of the first release.
+"""What must never move: the identities, keys, rendered audio and signatures of each release.
 
-`pinned.json` holds them as that release gives them. If a test here fails, users would pay again for answers that they
-have, or their bundles would stop verifying. Fix the code, and never the file.
+If a test here fails, users would pay again for answers that they have, or their bundles would stop verifying. Fix the
+code. A release adds its new presets and methodologies to `pinned.json`, and changes no entry.
 """
 
 import json
