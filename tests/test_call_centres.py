@@ -291,9 +291,9 @@ def test_silence_and_untranscribed_clips_stay_apart_in_one_corpus():
     assert by_id(planned("en", blank="untranscribed"), "reference") == written | bare
 
 
-@pytest.mark.parametrize("encoding", ["PCM_16", "ALAW"])
-def test_digital_silence_is_refused_only_with_words(encoding):
-    write(pairs("a", "b") | {"b.txt": "[silence]"})
+@pytest.mark.parametrize(("encoding", "text"), [("PCM_16", "[silence]"), ("ALAW", "[silence]"), ("ALAW", "{ @ / um }")])
+def test_digital_silence_is_refused_only_with_words(encoding, text):
+    write(pairs("a", "b") | {"b.txt": text})
     soundfile.write("c/b.wav", np.zeros(8_000), 8_000, encoding)
     manifest = Manifest(Workspace(Path.cwd(), Path.cwd()))
     manifest.note_decoded(planned("en", manifest))

@@ -6,9 +6,9 @@ import pytest
 
 from earmark import audio
 from earmark.errors import BadInput
-from earmark.exchange.documents import read_segments, text_of
+from earmark.exchange.documents import read_segments
 from earmark.exchange.entries import AUDIO_SUFFIXES
-from earmark.exchange.segments import Segment
+from earmark.exchange.segments import Segment, text_of
 
 TALK = [Segment("Is it late?", "Ann Lee", None, 1, 2.5), Segment("Not yet.", "Bob", None, 3, 4)]
 NAMELESS = [each._replace(speaker=None) for each in TALK]

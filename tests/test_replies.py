@@ -8,6 +8,7 @@ import pytest
 
 from earmark.errors import BadInput
 from earmark.exchange import documents, transcripts
+from earmark.exchange.segments import text_of
 
 # A call: the speaker on channel 1 asks, the one on channel 2 answers, and the first thanks them.
 SAID = [("Your", 0, 0.4, 1), ("name?", 0.4, 1, 1), ("Ann.", 2, 2.5, 2), ("Thanks.", 3, 3.5, 1)]
@@ -310,6 +311,6 @@ def test_real_replies_give_the_text_that_their_collector_recorded(shared):
         for member in (member for member in archive if member.name.endswith(".json")):
             record = json.load(archive.extractfile(member))
             segments = documents.from_json(record["raw_response"], member.name)
-            assert documents.text_of(segments).split() == record["text"].split(), member.name
+            assert text_of(segments).split() == record["text"].split(), member.name
             compared += 1
     assert compared == 2400

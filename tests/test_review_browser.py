@@ -35,7 +35,7 @@ def context(browser):
 def stored(bench):
     """Return the words of each standing answer, the latest last."""
     with open_journal(bench.root / ".earmark") as journal:
-        found = records.standing(journal, bench.table("clips")["source_sha256"].unique())
+        found = records.standing(records.read(journal, bench.table("clips")["source_sha256"].unique()))
     return [
         answer.words
         for answer in sorted((a for each in found.values() for _, a in each.answered), key=lambda a: a.time)

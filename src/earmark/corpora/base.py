@@ -172,6 +172,11 @@ class Sided(Layout):
 
     sides: Annotated[list[str], BeforeValidator(_listed), AfterValidator(_two_or_more)] = []  # noqa: RUF012
 
+    @property
+    def by_voice(self) -> bool:
+        """Whether the study asks for sides, so that a transcript is split if its speakers are named like them."""
+        return bool(self.sides or self.channel)
+
     def read(self, locate: Locate, *, download: bool) -> list[Clip]:
         clips = super().read(locate, download=download)
         if not self.sides:

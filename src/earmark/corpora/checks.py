@@ -17,8 +17,7 @@ from earmark.io import file_states
 # This is far above fast speech, so that only a transcript of some other audio is refused.
 MAX_LETTERS_PER_S = 40
 SPARE_LETTERS = 25
-# Matches tags, punctuation, spaces, and all but the first of a reference's alternatives.
-UNSPOKEN = regex.compile(r"\[[^\[\]]*\]|<[^<>]*>|/[^{}]*\}|\W")
+UNSPOKEN = regex.compile(blanks.UNSPOKEN)
 # Two channels have the same sound if their difference is under this share of one. Lossy coding leaves them unequal.
 SAME_SHARE, COMPARED_SAMPLES = 0.2, 4_000
 SAME_SOUND = "{} has the same sound on both channels, so its sides cannot be heard apart. Give it one transcript."

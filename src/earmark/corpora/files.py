@@ -1,9 +1,8 @@
 """Finding the audio that a row names, though the row was written on another machine."""
 
-import os
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
@@ -11,8 +10,9 @@ from pathlib import Path, PureWindowsPath
 
 from earmark.audio import SUFFIXES, recordings_among
 from earmark.corpora.base import Clip
+from earmark.exchange.entries import without_audio_suffix
 from earmark.exchange.places import suffix as part_suffix
-from earmark.tables import suffix_of
+from earmark.tables import files_under
 from earmark.workspace import Locate
 
 RECIPE_LEVELS = 3
@@ -29,15 +29,6 @@ def is_named(file: str, written: str) -> bool:
 
 def audio_under(folder: Path) -> list[Path]:
     return recordings_among(files_under(folder, SUFFIXES))
-
-
-def files_under(folder: Path, suffixes: Set[str]) -> list[Path]:
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        files = (Path(parent, name) for name in names if not name.startswith((".", "~$")))
-        found += [file for file in files if suffix_of(file) in suffixes]
-    return sorted(found)
 
 
 def with_audio(clips: Iterable[Clip], beside: Locate, *, upward: bool = False) -> list[Clip]:
@@ -72,7 +63,7 @@ def with_audio(clips: Iterable[Clip], beside: Locate, *, upward: bool = False) -
 def _id(path: PureWindowsPath, unique: bool) -> str:
     """Return a clip id for the path. An absolute path's folders are private, so they are kept only if needed."""
     name = PureWindowsPath(path.name) if path.anchor and unique else path
-    return unicodedata.normalize("NFC", (name.with_suffix("") if name.suffix.lower() in SUFFIXES else name).as_posix())
+    return unicodedata.normalize("NFC", without_audio_suffix(name.as_posix()))
 
 
 def _parts(path: Path | PureWindowsPath) -> tuple[str, ...]:

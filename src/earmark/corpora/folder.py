@@ -13,13 +13,14 @@ from earmark.audio import SUFFIXES
 from earmark.corpora import calls, spoken
 from earmark.corpora.base import Clip, Sided
 from earmark.corpora.datasets import named_in
-from earmark.corpora.files import audio_under, files_under, folded
+from earmark.corpora.files import audio_under, folded
 from earmark.corpora.sheet import Sheet, may_hold_texts
 from earmark.corpora.sides import Side, Sides
 from earmark.corpora.table import tables_in
 from earmark.corpora.transcripts import transcribed
 from earmark.errors import Absent, BadInput
 from earmark.exchange import documents
+from earmark.exchange.entries import without_audio_suffix
 from earmark.exchange.sides import ROLES
 from earmark.workspace import Locate
 
@@ -50,7 +51,7 @@ class Folder(Sided):
     def recognize(cls, path: Path, language: str) -> dict[str, Any] | None:
         recordings = {_key(file, path): file for file in audio_under(path)}
         lone = _lone(recordings)
-        keys = (_key(file, path) for file in files_under(path, documents.SUFFIXES))
+        keys = (_key(file, path) for file in tables.files_under(path, documents.SUFFIXES))
         if not any(
             stem in recordings or (stem in lone and _tags(rest, Sides([]))) for k in keys for stem, rest in _cuts(k)
         ):
@@ -114,7 +115,7 @@ class Folder(Sided):
         sides, lone = Sides(self.sides), _lone(recordings)
         found: dict[str, list[Transcript]] = defaultdict(list)
         strays = []
-        for file in files_under(path, documents.SUFFIXES):
+        for file in tables.files_under(path, documents.SUFFIXES):
             for stem, rest in _cuts(_key(file, path)):
                 key = stem if stem in recordings else lone.get(stem) if rest else None
                 if key and (tags := _tags(rest, sides)):
@@ -130,7 +131,7 @@ class Folder(Sided):
         sides = Sides(self.sides)
         absent: dict[str, list[Transcript]] = defaultdict(list)
         for file in files:
-            name = _name(file, path)
+            name = documents.name_in(path, file)
             # Without the audio, `utt_1` and `take_b` are names, and no sides.
             cuts = [(stem, rest) for stem, rest in _cuts(name) if self.TAGGED and len(rest) > 1 and stem[-1:] != "/"]
             tagged = [(stem, tags) for stem, rest in cuts if (tags := _tags(rest, sides)) and len(tags[0] or "..") > 1]
@@ -157,7 +158,7 @@ class Folder(Sided):
     def _read(self, clip: Clip, file: Path, sides: Sides, path: Path) -> list[Clip]:
         clip = replace(clip, where=str(file), label=file.relative_to(path).as_posix())
         try:
-            return transcribed(clip, documents.read_segments(file), sides, by_voice=bool(self.sides or self.channel))
+            return transcribed(clip, documents.read_segments(file), sides, by_voice=self.by_voice)
         except BadInput as error:
             return [replace(clip, fault=str(error).removeprefix(str(file)).lstrip(": "))]
 
@@ -176,7 +177,7 @@ def _misnamed(file: Path, path: Path, recordings: dict[str, Path]) -> Clip | Non
         f"it has no audio of its own, and '{strange}' is no side of a call that Earmark knows. If it is a side, name "
         "the left and the right one with --sides (in a study, `sides`)."
     )
-    return Clip(unicodedata.normalize("NFC", _name(file, path)), file, None, None, str(file), fault=fault)
+    return Clip(unicodedata.normalize("NFC", documents.name_in(path, file)), file, None, None, str(file), fault=fault)
 
 
 def _folders(file: Path, top: Path) -> list[str]:
@@ -188,7 +189,7 @@ def _rank(suffix: str) -> int:
 
 
 def _without_lesser_formats(found: dict[str, list[Transcript]]) -> tuple[dict[str, list[Transcript]], str | None]:
-    """Prefer text to subtitles, and both to JSON. A format that one recording passes over is taken for none.
+    """Prefer text to subtitles, and both to JSON. If one recording has a better format, none uses the lesser.
 
     Otherwise an engine's `a.json` would become the reference of a recording that has no `a.txt` yet.
     """
@@ -206,20 +207,14 @@ def _without_lesser_formats(found: dict[str, list[Transcript]]) -> tuple[dict[st
     return kept, remark if lesser else None
 
 
-def _name(file: Path, folder: Path) -> str:
-    """Return a path that is the same for `a.wav`, `a.txt` and `a.wav.txt`."""
-    name = file.relative_to(folder).with_name(tables.stem_of(file))
-    return (name.with_suffix("") if name.suffix.lower() in SUFFIXES else name).as_posix()
-
-
 def _key(file: Path, folder: Path) -> str:
-    return folded(_without_kinds(_name(file, folder)))
+    return folded(_without_kinds(documents.name_in(folder, file)))
 
 
 def _row_key(cell: str) -> str:
     """Return the key of the recording that a sheet's cell names."""
     name = PureWindowsPath(cell.strip())
-    key = folded(_without_kinds((name.with_suffix("") if name.suffix.lower() in SUFFIXES else name).as_posix()))
+    key = folded(_without_kinds(without_audio_suffix(name.as_posix())))
     return key.rpartition("/")[2] if name.anchor else key
 
 

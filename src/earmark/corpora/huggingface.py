@@ -9,7 +9,6 @@ from typing import Any
 import polars as pl
 
 from earmark import tables
-from earmark.audio import SUFFIXES
 from earmark.corpora.base import Clip, Sided, listing, visible
 from earmark.corpora.files import with_audio
 from earmark.corpora.folder import Folder
@@ -17,6 +16,7 @@ from earmark.corpora.ljspeech import LjSpeech
 from earmark.corpora.spoken import folder_language
 from earmark.corpora.table import ROLES, lists_clips, rows_as_clips, table_clips
 from earmark.errors import Absent, BadInput
+from earmark.exchange.entries import without_audio_suffix
 from earmark.io.downloads import extracted
 from earmark.workspace import Locate
 
@@ -51,7 +51,7 @@ class HuggingFace(Sided):
 
     def clips_at(self, path: Path, beside: Locate) -> list[Clip]:
         if path.is_file() and not _audio_column(path):
-            clips = table_clips(tables.read(path, ROLES), beside, self.sides, by_voice=bool(self.sides or self.channel))
+            clips = table_clips(tables.read(path, ROLES), beside, self.sides, by_voice=self.by_voice)
             return _of_split(clips, path.parent.name)
         if not (shards := _in_languages(_shards(path, self.split), path, self.languages)):
             raise Absent(f"No Parquet files under {path}. Set the corpus's path and split.")
@@ -151,8 +151,7 @@ def _shard_clips(shard: Path, beside: Locate) -> list[Clip]:
         shard, enumerate(rows, start=1), {"audio": ["audio"], "text": [text], "speaker": ROLES["speaker"]}
     )
     folder = extracted(shard, _extract)
-    names = [PureWindowsPath(row["audio"] or "") for row in rows]
-    stems = [name.stem if name.suffix.lower() in SUFFIXES else name.name for name in names]
+    stems = [without_audio_suffix(PureWindowsPath(row["audio"] or "").name) for row in rows]
     # FLEURS's `id` is that of the sentence, which several clips share.
     candidates = (stems, *([row.cells.get(title) or "" for row in table.rows] for title in ("audio_id", "id")))
     numbered = [f"{shard.stem}-{row.line}" for row in table.rows]

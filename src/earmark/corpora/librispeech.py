@@ -23,7 +23,7 @@ class LibriSpeech(Corpus):
 
     @classmethod
     def recognize(cls, path: Path, language: str) -> dict[str, Any] | None:
-        return {"path": path, "dataset": "librispeech"} if path.is_dir() and transcript_files(path) else None
+        return {"path": path, "dataset": "librispeech"} if path.is_dir() and _transcripts(path) else None
 
     def read(self, locate: Locate, *, download: bool) -> list[Clip]:
         if self.path:
@@ -32,7 +32,7 @@ class LibriSpeech(Corpus):
             url = f"https://www.openslr.org/resources/12/{self.subset}.tar.gz"
             remedy = "To use a copy that you have, set corpora.librispeech.path to its folder."
             folder = Archive(url, f"sha256:{SHA256[self.subset]}", remedy).unpacked(download=download)
-        files = transcript_files(folder)
+        files = _transcripts(folder)
         if not files:
             raise Absent(f"No LibriSpeech transcripts (*.trans.txt) under {folder}. Set the corpus's path.")
         subsets = {file.parents[2] for file in files}
@@ -44,7 +44,7 @@ class LibriSpeech(Corpus):
         return [clip for file in files for clip in _chapter(file)]
 
 
-def transcript_files(folder: Path) -> list[Path]:
+def _transcripts(folder: Path) -> list[Path]:
     return sorted(file for file in folder.absolute().rglob("*.trans.txt") if not file.name.startswith("."))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from earmark import tables
 from earmark.corpora import calls
 from earmark.corpora.base import Clip, Sided, only, visible
-from earmark.corpora.files import Files, files_under, with_audio
+from earmark.corpora.files import Files, with_audio
 from earmark.corpora.sides import Side, Sides
 from earmark.corpora.transcripts import transcribed
 from earmark.errors import BadInput
@@ -58,9 +58,9 @@ class Table(Sided):
         taken = {title for titles in chosen.values() for title in titles}
         roles = {role: [title for title in titles if title not in taken] for role, titles in ROLES.items()} | chosen
         table = _read(path, roles, self.sides)
-        for role in (role for role, titles in chosen.items() if titles and not table.column(role)):
+        if role := next((role for role, titles in chosen.items() if titles and not table.column(role)), None):
             raise BadInput(f"{path} has no column '{self.columns[role]}', only {', '.join(table.columns)}. Name one.")
-        return table_clips(table, beside, self.sides, by_voice=bool(self.sides or self.channel))
+        return table_clips(table, beside, self.sides, by_voice=self.by_voice)
 
 
 def _read(path: Path, roles: tables.Roles, sides: Sequence[str]) -> tables.Table:
@@ -83,9 +83,7 @@ def lists_clips(path: Path) -> bool:
         return False
 
 
-def table_clips(
-    table: tables.Table, beside: Locate, given: Sequence[str] = (), *, by_voice: bool = False
-) -> list[Clip]:
+def table_clips(table: tables.Table, beside: Locate, given: Sequence[str], *, by_voice: bool) -> list[Clip]:
     """Return a table's clips with their audio and texts. `given` names the side on each channel."""
     table, sides, find = _with_texts(table), Sides(given), _finder(table.path, beside)
     texts = _side_texts(table, given) if given or not table.column("text") else {}
@@ -144,7 +142,8 @@ def _on_sides(rows: list[tuple[Clip, cells.Content]], sides: Sides) -> list[tupl
 def _finder(table: Path, beside: Locate) -> Callable[[str], Path]:
     """Return a function that finds a transcript as audio is found: from the table's folder, or else from the root."""
     places = [
-        Files(each, partial(files_under, suffixes=documents.SUFFIXES)) for each in (table.parent.joinpath, beside)
+        Files(each, partial(tables.files_under, suffixes=documents.SUFFIXES))
+        for each in (table.parent.joinpath, beside)
     ]
 
     def find(written: str) -> Path:

@@ -5,8 +5,7 @@ from dataclasses import replace
 from earmark import tables
 from earmark.corpora.base import Clip
 from earmark.corpora.sides import Side, Sides
-from earmark.exchange import documents
-from earmark.exchange.segments import Segment
+from earmark.exchange.segments import Segment, text_of
 from earmark.exchange.sides import ROLES
 from earmark.schemas import speaker_key
 
@@ -43,5 +42,5 @@ def _by_side(segments: list[Segment], sides: Sides, by_voice: bool) -> dict[Side
 def _with_text(clip: Clip, segments: list[Segment], sides: Sides) -> Clip:
     voices = {segment.speaker for segment in segments if segment.text.strip()}
     person = sides.person(voices.pop()) if len(voices) == 1 else None
-    text = " ".join(documents.text_of(segments).split())
+    text = " ".join(text_of(segments).split())
     return replace(clip, reference=text, speaker=clip.speaker or speaker_key(person) or None)

@@ -12,6 +12,8 @@ log = logging.getLogger(__name__)
 
 Blank = Literal["silence", "untranscribed"]
 SILENCE = "[silence]"
+# Matches what nobody says in a reference: tags, punctuation, spaces, and all but the first of its alternatives.
+UNSPOKEN = r"\[[^\[\]]*\]|<[^<>]*>|/[^{}]*\}|\W"
 # The ways to say what blanks mean. Each is followed by `silence` or `untranscribed`.
 OPTION, SETTING = "--blank", "blank:"
 # What typists put in a cell that they leave open. Only capitals make `TODO` one, since `todo` is a Spanish word.
@@ -27,7 +29,8 @@ def settled(references: Sequence[tuple[str, str | None]], blank: Blank | None, h
 
     Without `blank`, blanks are refused, and `how` is the remedy.
     """
-    places = [where for where, text in references if is_blank(text)]
+    texts = [None if is_blank(text) else text for _, text in references]
+    places = [where for (where, _), text in zip(references, texts, strict=True) if text is None]
     if places and not blank:
         raise BadInput(
             f"{places[0]}: the reference is blank ({len(places)} of {len(references)} are). If nothing is said in "
@@ -35,7 +38,7 @@ def settled(references: Sequence[tuple[str, str | None]], blank: Blank | None, h
             f"`{how} untranscribed`, which leaves them out of the WER."
         )
     meaning = None if blank == "untranscribed" else ""
-    return [meaning if is_blank(text) else spoken(text or "") for _, text in references]
+    return [meaning if text is None else spoken(text) for text in texts]
 
 
 def spoken(text: str) -> str:
@@ -54,7 +57,7 @@ def report_untranscribed(places: Sequence[str], total: int) -> None:
 
 
 def in_references(references: Mapping[str, Entry], blank: Blank | None) -> dict[str, Entry]:
-    """Settle a file's references. An STM segment with no words is silence by NIST's rules."""
+    """Give a file's blank references their meaning. An STM segment with no words is silence by NIST's rules."""
     stated = [(e.where, (e.text or SILENCE) if e.recording else e.text) for e in references.values()]
     texts = settled(stated, blank)
     pairs = zip(references.items(), texts, strict=True)

@@ -16,7 +16,7 @@ from earmark import tables
 from earmark.errors import BadInput
 from earmark.exchange import blanks, documents, texts
 from earmark.exchange.entries import AUDIO_SUFFIXES
-from earmark.exchange.segments import Failed, Segment
+from earmark.exchange.segments import Failed, Segment, text_of
 from earmark.exchange.sides import LETTERS, PLACES
 
 TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d\d?)?)")
@@ -44,7 +44,7 @@ class Content(NamedTuple):
         if self.segments is None:
             return None
         own = [each for each in self.segments if not (channel and each.channel) or each.channel == channel]
-        return own[0].text if len(own) == 1 else documents.text_of(own)
+        return own[0].text if len(own) == 1 else text_of(own)
 
 
 def contents(table: tables.Table, column: str, find: Callable[[str], Path] | None = None) -> list[Content]:

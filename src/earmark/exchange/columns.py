@@ -133,14 +133,11 @@ class Columns:
                 )
         return list({entry._replace(where="", system=None): entry for entry in reversed(entries)}.values())[::-1]
 
-    def hypotheses(
-        self, references: Mapping[str, str | None], matches: Callable[[str], list[str]] | None = None
-    ) -> list[Entry]:
+    def hypotheses(self, references: Mapping[str, str | None], find: Callable[[str], list[str]]) -> list[Entry]:
         """Return the hypotheses. A column with an unknown name counts if it resembles `references`.
 
-        `matches` returns the references' ids that a written id could mean.
+        `find` returns the references' ids that a written id could mean.
         """
-        find = matches or (lambda written: [written] if written in references else [])
         systems = self._systems(references, find)
         if len(systems) > 1 and (column := self._one("system")):
             raise BadInput(
@@ -236,14 +233,12 @@ class Columns:
             single = texts[0]
         others = [c for c in self._table.columns if c not in {*self._taken(), *self._reference_like, *marked}]
         alike = [column for column in others if self._resembles(column, references, find)]
-        quiet = {*ERROR_COLUMNS, *STATUS_COLUMNS}
-        for column in (
-            c for c in others if self._is_empty(c) and not (NO_SYSTEM.search(plain(c)) or plain(c) in quiet)
-        ):
-            log.warning(
-                "%s: the column '%s' is empty, and is not scored. If it is a system, name it '%s_hyp'.",
-                *(path, column, column),
-            )
+        for column in filter(self._is_empty, others):
+            if not (NO_SYSTEM.search(plain(column)) or plain(column) in ERROR_COLUMNS | STATUS_COLUMNS):
+                log.warning(
+                    "%s: the column '%s' is empty, and is not scored. If it is a system, name it '%s_hyp'.",
+                    *(path, column, column),
+                )
         if single or marked:
             if left_out := [*marked, *alike] if single else alike:
                 log.warning("%s: not scored: %s. --column hypothesis=NAME chooses systems.", path, ", ".join(left_out))

@@ -13,8 +13,6 @@ from earmark.exchange.entries import Entry, Side, scored, without_audio_suffix
 from earmark.exchange.matching import CHANNELS
 from earmark.exchange.segments import Document, Failed, Segment, Unrecognized, in_order, text_of
 
-__all__ = ["SUFFIXES", "from_json", "read_segments", "text_of"]
-
 log = logging.getLogger(__name__)
 
 SUFFIXES = set(".txt .lab .srt .vtt .sbv .ass .ssa .ttml .dfxp .lrc .textgrid .eaf .nlp .json .tsv .csv".split())
@@ -33,18 +31,18 @@ def from_json(content: object, where: str) -> list[Segment] | None:
     return None if document is None else segments_of(document)
 
 
-def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
-    files = (file for file in folder.rglob("*") if tables.suffix_of(file) in suffixes and file.is_file())
-    return sorted(file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts))
+def name_in(folder: Path, file: Path) -> str:
+    """Return a file's path from the folder, which is the same for `a.wav`, `a.txt` and `a.wav.txt`."""
+    return without_audio_suffix(file.relative_to(folder).with_name(tables.stem_of(file)).as_posix())
 
 
 def in_folder(folder: Path, side: Side, is_clip: Callable[[str], bool]) -> list[Document]:
     """Read a folder's files, each named by its path there. One that is no transcript and names no clip is skipped."""
     groups = defaultdict(list)
-    for file in files_in(folder, SUFFIXES | formats.UNREAD):
-        name = file.relative_to(folder).with_name(tables.stem_of(file)).as_posix()
+    for file in tables.files_under(folder, SUFFIXES | formats.UNREAD):
+        name = name_in(folder, file)
         if is_clip(name) or tables.stem_of(file).upper() not in {"README", "LICENSE", "LICENCE"}:
-            groups[without_audio_suffix(name)].append(file)
+            groups[name].append(file)
     documents: list[Document] = []
     problems: list[str] = []
     skipped: list[str] = []

@@ -45,9 +45,9 @@ def places(table: Table, columns: Mapping[str, str | None]) -> list[Place]:
         _entry(f"{table.path} line {line}", row, numbers[line]) for (line, _), row in zip(table.rows, rows, strict=True)
     ]
     repeated = len({(entry.system, entry.clip_id) for entry in entries}) < len(entries)
-    plain = [Place(entry) for entry in entries]
+    wholes = [Place(entry) for entry in entries]
     if not (repeated or columns["audio"]):
-        return plain  # each row has an id of its own
+        return wholes  # each row has an id of its own
     found = []
     for entry, row in zip(entries, rows, strict=True):
         side = row.get("side", "").casefold() if repeated else ""
@@ -57,7 +57,7 @@ def places(table: Table, columns: Mapping[str, str | None]) -> list[Place]:
             start_s, end_s = (cells.seconds(row[edge]) if timed else None for edge in ("start", "end"))
         except BadInput as error:
             if not repeated:
-                return plain  # these columns say something else, and are not needed
+                return wholes  # these columns say something else, and are not needed
             raise BadInput(f"{entry.where}: {error}") from None
         placed = entry._replace(
             clip_id=entry.clip_id + (f".{side}" if side and not channel else ""),
@@ -90,7 +90,7 @@ def _entry(where: str, row: Mapping[str, str], number: int) -> Entry:
 
 
 def as_references(found: Sequence[Place]) -> list[Entry]:
-    """A span is in the id only if some file has several."""
+    """Return the references. Their ids state their spans only if some file has several."""
     several = len({place.whole() for place in found}) < len(found)
     return [place.span() if several else place.entry for place in found]
 

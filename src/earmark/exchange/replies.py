@@ -62,8 +62,10 @@ def read(content: Any, where: str) -> Document | None:
 def timed(content: Any) -> list[Segment]:
     """Return a reply's words with their times, or its phrases where it times no word."""
     module = PROVIDERS.get(provider_of(content) or "")
-    words = module.timed_words(content) if hasattr(module, "timed_words") and module else []
-    return words or (document.segments or [] if (document := read(content, "the reply")) else [])
+    if module and hasattr(module, "timed_words") and (words := module.timed_words(content)):
+        return list(words)
+    document = read(content, "the reply")
+    return (document.segments if document else None) or []
 
 
 def _sources(reply: dict[str, Any]) -> tuple[str, ...]:

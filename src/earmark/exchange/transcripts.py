@@ -136,7 +136,7 @@ class Transcripts:
     def _check_choices(self) -> None:
         headers = set(map(tables.plain, self.headers))
         for role, names in self._chosen.items():
-            for name in (name for name in names if tables.plain(name) not in headers):
+            if name := next((name for name in names if tables.plain(name) not in headers), None):
                 reason = unknown("column", name, self.headers) if headers else "No file is a table. Drop the option."
                 raise BadInput(f"--column {role}={name}: {reason}")
 
@@ -243,11 +243,11 @@ def with_speakers(references: Mapping[str, Entry], systems: Systems) -> dict[str
 def _folder(folder: Path, side: Side, clips: Matcher) -> list[Content]:
     """Read a Kaldi or LibriSpeech folder, or else its files of one recording each, or else its files of NIST's."""
     texts = [text for text in (folder / "text", folder / "text.gz") if text.is_file()][:1]
-    texts = texts or [file for file in documents.files_in(folder, {".txt"}) if tables.stem_of(file).endswith(".trans")]
+    texts = texts or [file for file in tables.files_under(folder, {".txt"}) if tables.stem_of(file).endswith(".trans")]
     if texts:
         return [Listing("clips", [entry for file in texts for entry in kaldi.read(file)])]
-    nist = documents.files_in(folder, {".trn", ".stm", ".ctm"})
-    if nist and not documents.files_in(folder, documents.SUFFIXES - {".json", ".csv", ".tsv"}):
+    nist = tables.files_under(folder, {".trn", ".stm", ".ctm"})
+    if nist and not tables.files_under(folder, documents.SUFFIXES - {".json", ".csv", ".tsv"}):
         return [formats.read(file, side) for file in nist]
     if found := documents.in_folder(folder, side, clips.knows):
         return [found]

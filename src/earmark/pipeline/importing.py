@@ -178,9 +178,7 @@ class _Importer:
         check_name(self._options.condition, "condition")
         study = self._study
         corpus = study.corpora[self.corpus] if study else None
-        if study and corpus and not isinstance(corpus, ImportedReferences):
-            self._add_to_recordings(given, study)
-        elif study and isinstance(corpus, ImportedReferences):
+        if study and isinstance(corpus, ImportedReferences):
             self._check_lang(corpus.languages)
             imported = Imported(self._workspace, Manifest(self._workspace), study)
             try:
@@ -190,6 +188,8 @@ class _Importer:
                     raise
                 stored = {}  # they are being imported again
             self._add_to_references(given, stored, corpus)
+        elif study:
+            self._add_to_recordings(given, study)
         else:
             self.edits["corpora", self.corpus, "kind"] = KIND
             self._add_to_references(given, {}, None)
@@ -305,7 +305,8 @@ class _Importer:
         entries = list(references.values())
         if len(before) == 1:
             entries = [entry._replace(language=row_languages.stated(entry) or before[0]) for entry in entries]
-        entries = row_languages.with_languages(entries, systems, None if len(before) == 1 else lang)
+        else:
+            entries = row_languages.with_languages(entries, systems, lang)
         languages = sorted({str(entry.language) for entry in entries})
         if before and set(before).isdisjoint(languages):
             raise BadInput(

@@ -37,7 +37,7 @@ def start(workspace: Workspace, count: int | None, *, auditing: bool) -> tuple[S
     if not reviewed_condition(plan) or len(plan["study"]["engines"].keys() - repeats(plan["study"])) < 2:
         raise BadInput("A review needs two engines or more, under a condition such as clean. Add them, and run again.")
     with open_answers(workspace) as answers:
-        found = records.standing(answers.journal, clips["source_sha256"])
+        found = records.standing(records.read(answers.journal, clips["source_sha256"]))
     definition = methodologies.resolve(params.load(workspace.params).methodology, workspace.methodologies)
     corpora = [
         clips_of(own, Table(workspace.hypotheses), plan, found, definition) for own in clips.partition_by("corpus")
@@ -53,18 +53,17 @@ def take_in(workspace: Workspace, path: Path) -> tuple[int, int, int]:
     asked: dict[str, tuple[Source, str, Question]] = {}
     with open_answers(workspace) as answers:
         stored = records.read(answers.journal, clips["source_sha256"])
-        standing = records.standing(answers.journal, stored)
     for *own, language in clips.select(*OWN, "language").rows():
         found = (each for _, each in stored.get(own[-1], ()) if isinstance(each, Question))
         asked |= {each.id: (Source(*own), language, each) for each in found}
-    known = {answer.question: answer.words for each in standing.values() for _, answer in each.answered}
+    known = {answer.question: answer.words for each in records.standing(stored).values() for _, answer in each.answered}
     said, blank = sheet.read(path, {item: question for item, (_, _, question) in asked.items()})
     new = []
     for item, text in said.items():
         clip, language, question = asked[item]
         if (words := as_stored(text, question, language)) != known.get(item):
             new.append((clip, question, words))
-    Sitting(workspace, plan["study"]["name"]).keep(list(new))
+    Sitting(workspace, plan["study"]["name"]).keep(new)
     return len(new), len(said) - len(new), blank
 
 

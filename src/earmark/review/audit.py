@@ -8,7 +8,7 @@ import regex
 from earmark.methodologies import markup
 from earmark.review import places, words
 from earmark.review.clips import Clip
-from earmark.review.places import Aligned, Judge
+from earmark.review.places import Aligned, Judge, Span
 from earmark.review.progress import ROUND_WINDOWS, Asked, Round
 from earmark.review.records import CANNOT_TELL
 from earmark.review.windows import question
@@ -24,15 +24,14 @@ def corrected(clip: Clip) -> str:
     """Return the reference with the audit's answers in it. Its other words, punctuation and tags stay as they are."""
     text, draft = str(clip.reference), clip.draft.words
     spans = words.read(text, clip.language, words.OF_REFERENCE).spans
-    latest: list[tuple[places.Span, str]] = []
+    latest: list[tuple[Span, str]] = []
     for asked, answer in reversed(clip.answered):
         span = asked.start, asked.end
-        if all(len(places.merged([span, other])) == 2 for other, _ in latest):
+        if all(places.apart(span, other) for other, _ in latest):
             latest.append((span, str(answer.words)))
     for (start, end), new in sorted(latest, reverse=True):
-        if new != CANNOT_TELL and not Judge(clip.scorer, draft, (start, end)).accepts(
-            words.joined(draft[start:end]), new
-        ):
+        old = words.joined(draft[start:end])
+        if new != CANNOT_TELL and not Judge(clip.scorer, draft, (start, end)).accepts(old, new):
             first = spans[start][0] if start < len(spans) else len(text)
             text = f"{text[:first]} {new} {text[spans[end - 1][1] if end > start else first :]}"
     return " ".join(text.split()) if text != clip.reference else text
@@ -44,7 +43,7 @@ def _questions(clip: Clip) -> Iterator[Asked]:
     aligned = [Aligned(draft, heard) for heard in clip.heard.values()]
     asked = [(each.start, each.end) for each, _ in clip.answered]
     # A difference that only one engine has would widen the place, and is no doubt about the reference.
-    for span in places.merged(_shared([each.differences for each in aligned])):
+    for span in places.merged(_shared(aligned)):
         start, end = span
         written = reference[spans[start - 1][1] if start else 0 : spans[end][0] if end < len(spans) else None]
         if any(places.contains(each, span) for each in asked) or "{" in written or _has_gap(written, clip.language):
@@ -52,13 +51,15 @@ def _questions(clip: Clip) -> Iterator[Asked]:
         judge, own = Judge(clip.scorer, draft, span), words.joined(draft[start:end])
         readings = {each: words.joined(each.reading(span)) for each in aligned}
         others = {each: reading for each, reading in readings.items() if not judge.accepts(own, reading)}
+        if len(others) <= len(aligned) / 2:
+            continue
         # Engines may agree against one word of a place, and still differ on the words beside it.
-        parts = [span, *((at, at + 1) for at in range(start, end))] if 2 * len(others) > len(aligned) else []
+        parts = [span, *((at, at + 1) for at in range(start, end))]
         if any(_most_agreeing(clip, part, others, whole=part == span) > max(len(aligned) / 2, 1) for part in parts):
             yield Asked(clip, question(clip.draft, 0, span, [own, *others.values()], clip.scorer))
 
 
-def _most_agreeing(clip: Clip, span: places.Span, texts: Iterable[Aligned], *, whole: bool) -> int:
+def _most_agreeing(clip: Clip, span: Span, texts: Iterable[Aligned], *, whole: bool) -> int:
     """Return how many of the texts at most agree on other words than the reference has in this span."""
     judge, own = Judge(clip.scorer, clip.draft.words, span), words.joined(clip.draft.words[span[0] : span[1]])
     readings = (words.joined(each.reading(span, whole, whole)) for each in texts)
@@ -66,12 +67,14 @@ def _most_agreeing(clip: Clip, span: places.Span, texts: Iterable[Aligned], *, w
     return max((sum(judge.accepts(one, other) for other in others) for one in set(others)), default=0)
 
 
-def _shared(differences: list[list[places.Span]]) -> Iterator[places.Span]:
-    """Yield the differences that touch those of at least half of the other engines."""
-    touched = [{at for start, end in own for at in range(start, end + 1)} for own in differences]
-    for start, end in (span for own in differences for span in own):
-        if 2 * sum(not each.isdisjoint(range(start, end + 1)) for each in touched) > len(differences):
-            yield start, end
+def _shared(aligned: Sequence[Aligned]) -> Iterator[Span]:
+    """Yield each difference from the reference at which, or right beside which, most of the engines differ from it."""
+    differing = [{at for start, end in each.differences for at in range(start, end + 1)} for each in aligned]
+    for each in aligned:
+        for start, end in each.differences:
+            engines = sum(not positions.isdisjoint(range(start, end + 1)) for positions in differing)
+            if engines > len(aligned) / 2:
+                yield start, end
 
 
 def _has_gap(written: str, lang: str) -> bool:

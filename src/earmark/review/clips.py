@@ -66,7 +66,7 @@ class Clip:
         return {engine: words.read(text, self.language).words for engine, text in self.texts.items()}
 
     @cached_property
-    def founders(self) -> set[str]:
+    def drafted_from(self) -> set[str]:
         """The engines whose texts the draft was made from."""
         return {engine for engine, heard in self.heard.items() if _digest(heard) in self.draft.texts}
 

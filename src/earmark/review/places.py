@@ -33,21 +33,24 @@ class Aligned:
 
     def reading(self, span: Span, with_first: bool = True, with_last: bool = True) -> list[str]:
         """Return the text's words there. The flags say whether words inserted at the span's two ends belong to it."""
-        start, end = (
-            (self.before if with_first else self.after)[span[0]],
-            (self.after if with_last else self.before)[span[1]],
-        )
+        start = (self.before if with_first else self.after)[span[0]]
+        end = (self.after if with_last else self.before)[span[1]]
         return list(self.words[start:end])
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
     places: list[Span] = []
     for start, end in sorted(spans):
-        if places and start - places[-1][1] < ANCHOR_WORDS:
+        if places and not apart(places[-1], (start, end)):
             places[-1] = places[-1][0], max(end, places[-1][1])
         else:
             places.append((start, end))
     return places
+
+
+def apart(one: Span, other: Span) -> bool:
+    """Return whether two spans are far enough from each other to be two places."""
+    return max(one[0], other[0]) - min(one[1], other[1]) >= ANCHOR_WORDS
 
 
 def contains(outer: Span, inner: Span) -> bool:
@@ -79,7 +82,7 @@ class Judge:
         return reference == reading or not self._scorer.count(*pair).errors
 
     def distinct(self, readings: Iterable[str]) -> list[str]:
-        """Keep one of each set of readings that are the same speech. Words say more than digits, so they are kept."""
+        """Keep one of each set of readings that are the same speech. Prefer words, which are more exact than digits."""
         kept: list[str] = []
         for reading in sorted(set(readings), key=lambda text: (_has_digits(text), digest(text))):
             if not any(self.accepts(other, reading) for other in kept):

@@ -117,7 +117,7 @@ class Progress:
         first_open: dict[str, int] = {}
         for unit, check in self._with_checks(self.order[:begun]):
             # A check can fall due on a settled window when clips are added or erased. That holds nothing back.
-            if (check and unit.window.is_lone) or unit.clip.founders & unit.window.unjudged.keys():
+            if (check and unit.window.is_lone) or unit.clip.drafted_from & unit.window.unjudged.keys():
                 break
             first_open = dict.fromkeys(unit.window.unjudged, len(done)) | first_open
             done.append(unit)

@@ -59,6 +59,8 @@ class Answer:
 
 
 Record = Draft | Question | Answer
+# By the checksum of each clip, its records with the times at which they were stored, in order.
+Stored = dict[str, list[tuple[str, Record]]]
 
 
 class Records(NamedTuple):
@@ -91,12 +93,12 @@ def keep(journal: Journal, study: str, records: Iterable[tuple[Source, Record]])
     journal.add(attempts, uses)
 
 
-def read(journal: Journal, checksums: Iterable[str]) -> dict[str, list[tuple[str, Record]]]:
-    """Return the records of each of these clips that has any, with the times at which they were stored, in order."""
+def read(journal: Journal, checksums: Iterable[str]) -> Stored:
+    """Return the records of each of these clips that has any."""
     kinds: dict[str, type[Record]] = {kind.__name__: kind for kind in (Draft, Question, Answer)}
     stored = sorted((each.finished_at, each.key, str(each.response)) for each in journal.starting_with(KEY_START))
     clips = {prefix(sha256): sha256 for sha256 in checksums} if stored else {}
-    found: dict[str, list[tuple[str, Record]]] = {}
+    found: Stored = {}
     for time, key, response in stored:
         if sha256 := clips.get(key[:16]):
             content = json.loads(response)
@@ -104,12 +106,11 @@ def read(journal: Journal, checksums: Iterable[str]) -> dict[str, list[tuple[str
     return found
 
 
-def standing(journal: Journal, checksums: Iterable[str], *, answered_only: bool = False) -> dict[str, Records]:
-    """Return the records of each clip that has any. The latest answer to a question counts.
+def standing(found: Stored, *, answered_only: bool = False) -> dict[str, Records]:
+    """Return the drafts and answers of each clip that has a draft. The latest answer to a question counts.
 
     `answered_only` leaves out drafts made since the last answer, so that exporting a sheet outdates no scores.
     """
-    found = read(journal, checksums)
     times = [time for records in found.values() for time, record in records if isinstance(record, Answer)]
     clips, last = {}, max(times, default="")
     for sha256, records in found.items():

@@ -18,7 +18,7 @@ class References:
     def __init__(self, planned: pl.DataFrame, hypotheses: Table, plan: ScorePlan, definition: Definition) -> None:
         stored = planned.drop_nulls("review")["source_sha256", "review"].rows()
         found = {sha256: Records.restored(text) for sha256, text in stored}
-        self._corrected: dict[str, dict[str, str]] = {}
+        self._corrected: dict[str, dict[str, str]] = {}  # by corpus and clip
         self._reviews: dict[str, _Review] = {}
         for own in planned.filter(AUDIBLE).partition_by("corpus"):
             corpus = own["corpus"][0]

@@ -41,20 +41,8 @@ def write(sitting: Sitting, player: Player, path: Path) -> Path:
         (before, after), shown = asked.around(CONTEXT_WORDS), [each or NOTHING for each in asked.question.choices]
         shown += [""] * (most - len(shown))
         start_s, end_s = (round(float(seconds), 2) for seconds in player.times(asked))
-        rows.append(
-            (
-                item,
-                asked.clip.source.clip_id,
-                start_s,
-                end_s,
-                before,
-                *shown,
-                after,
-                "",
-                "",
-                f"{folder.name}/{item}.wav",
-            )
-        )
+        audio = f"{folder.name}/{item}.wav"
+        rows.append((item, asked.clip.source.clip_id, start_s, end_s, before, *shown, after, "", "", audio))
     with replacing(path) as scratch:
         scratch.write_bytes(b"".join(csv_parts(pl.DataFrame(rows, titles, orient="row"))))
     return folder

@@ -2,7 +2,7 @@
 
 import threading
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from earmark.review import records, words
 from earmark.review.progress import Asked, Round
@@ -34,16 +34,14 @@ class Sitting:
 
     def answer(self, item: str, said: str | None) -> None:
         """Store what was said at a question's place, or take its answer back with None."""
-        asked = self.questions[item]
+        clip, question = self.questions[item]
         with self._lock:
-            self.keep(
-                [(asked.clip.source, asked.question, said and as_stored(said, asked.question, asked.clip.language))]
-            )
+            self.keep([(clip.source, question, said and as_stored(said, question, clip.language))])
             self.answers.pop(item, None)
             if said is not None:
                 self.answers[item] = said
 
-    def keep(self, answers: list[tuple[Source, Question, str | None]]) -> None:
+    def keep(self, answers: Sequence[tuple[Source, Question, str | None]]) -> None:
         self._keep([(clip, Answer(question.id, said, self._id, now())) for clip, question, said in answers])
         self.stored += len(answers)
 

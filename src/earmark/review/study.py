@@ -25,11 +25,11 @@ AUDIBLE = pl.col("source_sha256").is_not_null() & pl.col("measurement").is_null(
 
 def with_records(clips: pl.DataFrame, workspace: Workspace) -> pl.DataFrame:
     """Add the column `review`, so that the score stage needs only the plan, and reruns when an answer is added."""
-    found: dict[str, Records] = {}
+    found: records.Stored = {}
     if (workspace.state / "journal.sqlite").exists() or workspace.answers.exists():
         with open_answers(workspace) as answers:
-            found = records.standing(answers.journal, clips.filter(AUDIBLE)["source_sha256"], answered_only=True)
-    stored = {sha256: each.stored() for sha256, each in found.items()}
+            found = records.read(answers.journal, clips.filter(AUDIBLE)["source_sha256"])
+    stored = {sha256: each.stored() for sha256, each in records.standing(found, answered_only=True).items()}
     return clips.with_columns(
         review=pl.col("source_sha256").replace_strict(stored, default=None, return_dtype=pl.String)
     )

@@ -31,10 +31,8 @@ def differences(clips: Sequence[Clip], hypotheses: Table, plan: ScorePlan) -> pl
 
     def counted(clip: Clip, earlier: str, text: str) -> tuple[int, int]:
         # The earlier text takes the place of a reference, so its brackets must not be read as tags.
-        said = words.joined(words.read(earlier, clip.language).words)
-        return methodologies.load(clip.definition, clip.language).count(
-            said, words.joined(words.read(text, clip.language).words)
-        )[:2]
+        pair = (words.joined(words.read(each, clip.language).words) for each in (earlier, text))
+        return methodologies.load(clip.definition, clip.language).count(*pair)[:2]
 
     rows = []
     for (engine, condition, clip_id), text in texts.items():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from earmark.io.digests import digest
 from earmark.methodologies import Methodology
-from earmark.review.places import Aligned, Judge, Span, contains, merged, replaced
+from earmark.review.places import Aligned, Judge, Span, apart, contains, merged, replaced
 from earmark.review.records import CANNOT_TELL, Answer, Draft, Question
 from earmark.review.words import joined, read
 
@@ -15,7 +15,7 @@ class Settled(NamedTuple):
     span: Span
     words: str
     offered: list[str]
-    firm: list[tuple[Span, list[str]]]  # what the reviewer could tell here: these words, or earlier answers within
+    certain: list[tuple[Span, list[str]]]  # these words or, after "cannot tell", the earlier answers within the span
 
 
 class Window:
@@ -41,10 +41,10 @@ class Window:
                 self.checked = answer.words
             # A wider place replaces those that it touches. Of two equal ones, the later counts.
             elif not any(contains(each.span, span) and each.span != span for each in self._settled):
-                apart = [each for each in self._settled if len(merged([each.span, span])) == 2]
+                others = [each for each in self._settled if apart(each.span, span)]
                 said = str(answer.words)
-                firm = self._firm(span) if said == CANNOT_TELL else [(span, [said])]
-                self._settled = sorted([*apart, Settled(span, said, question.readings, firm)])
+                certain = self._certain(span) if said == CANNOT_TELL else [(span, [said])]
+                self._settled = sorted([*others, Settled(span, said, question.readings, certain)])
 
     @property
     def is_lone(self) -> bool:
@@ -67,7 +67,7 @@ class Window:
         for span in self._places(self._aligned, self._settled):
             if any(contains(span, each) for each in unjudged):
                 # What the reviewer chose here before is one more reading, and is not marked.
-                so_far = replaced(self.words, self._firm(span), span)
+                so_far = replaced(self.words, self._certain(span), span)
                 readings = [joined(so_far), *(joined(each.reading(span)) for each in self._aligned.values())]
                 found.append(question(self._draft, self._number, span, readings, self._scorer))
         return found
@@ -82,10 +82,9 @@ class Window:
             return self._either((0, len(self.words)), engines) if self.checked == CANNOT_TELL else self.checked
         changes: list[tuple[Span, list[str]]] = []
         disputed = self._disputed(engines) if self._settled else []
-        for span, said, _, firm in self._settled:
-            if not any(len(merged([span, each])) == 1 for each in disputed):
-                continue
-            changes += self._left_open(span, firm, engines) if said == CANNOT_TELL else firm
+        for span, said, _, certain in self._settled:
+            if not all(apart(span, each) for each in disputed):
+                changes += self._left_open(span, certain, engines) if said == CANNOT_TELL else certain
         return joined(replaced(self.words, changes))
 
     @property
@@ -96,30 +95,26 @@ class Window:
 
     def without_the_check(self, engines: Collection[str]) -> str:
         """Return the reference that a window which was checked would have had from these engines' disputes alone."""
-        truth, disputed = (
-            Aligned(self.words, read(self.checked or "", self._scorer.lang).words),
-            self._disputed(engines),
-        )
+        truth = Aligned(self.words, read(self.checked or "", self._scorer.lang).words)
+        disputed = self._disputed(engines)
         places = (span for span in self._places(engines, []) if any(contains(span, each) for each in disputed))
         return joined(replaced(self.words, ((span, truth.reading(span)) for span in places)))
 
-    def _firm(self, span: Span) -> list[tuple[Span, list[str]]]:
-        return [change for each in self._settled for change in each.firm if contains(span, change[0])]
+    def _certain(self, span: Span) -> list[tuple[Span, list[str]]]:
+        return [change for each in self._settled for change in each.certain if contains(span, change[0])]
 
     def _left_open(
-        self, span: Span, firm: list[tuple[Span, list[str]]], engines: Collection[str]
+        self, span: Span, certain: list[tuple[Span, list[str]]], engines: Collection[str]
     ) -> Iterator[tuple[Span, list[str]]]:
-        """Yield the firm answers within a place that could not be told, and every engine's reading around them."""
+        """Yield the certain answers within a place that could not be told, and every engine's reading around them."""
         # The readings take in a word on each side, which a number may need, as in "$5 million".
         start, end = max(span[0] - 1, 0), min(span[1] + 1, len(self.words))
-        for at, change in enumerate(firm):
-            yield (
-                (start, change[0][0]),
-                [self._either((start, change[0][0]), engines, with_first=not at, with_last=False)],
-            )
+        for at, change in enumerate(certain):
+            before = start, change[0][0]
+            yield before, [self._either(before, engines, with_first=not at, with_last=False)]
             yield change
             start = change[0][1]
-        yield (start, end), [self._either((start, end), engines, with_first=not firm)]
+        yield (start, end), [self._either((start, end), engines, with_first=not certain)]
 
     def _disputed(self, engines: Collection[str]) -> list[Span]:
         return [span for engine in self._aligned.keys() & engines for span in self._unjudged(self._aligned[engine], [])]

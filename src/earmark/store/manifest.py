@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from earmark.errors import EarmarkError
+from earmark.exchange.blanks import UNSPOKEN
 from earmark.io.files import replacing
 from earmark.io.json_files import read_json, write_json
 from earmark.io.parquet import read_table, write_table
@@ -155,6 +156,6 @@ def _steps(settings: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _audio_checksums(clips: pl.DataFrame) -> set[str]:
     """A clip with no words may be digital silence, which becomes a fault once it has some. So it is left out."""
-    worded = pl.col("reference").str.replace_all(r"\[[^\]]*\]|<[^>]*>", "").str.contains(r"\w")
+    worded = pl.col("reference").str.replace_all(UNSPOKEN, "") != ""
     heard = clips.filter(worded | pl.col("measurement").is_not_null())
     return {*heard["source_sha256"].drop_nulls(), *clips["second_voice_sha256"].drop_nulls()}

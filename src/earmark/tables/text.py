@@ -2,8 +2,10 @@
 
 import gzip
 import io
+import os
 import re
 import zlib
+from collections.abc import Set
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -23,6 +25,16 @@ def suffix_of(path: Path) -> str:
 def stem_of(path: Path) -> str:
     """Return the name without its format and compression suffixes: `model-1.5` for `model-1.5.csv.gz`."""
     return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
+
+
+def files_under(folder: Path, suffixes: Set[str]) -> list[Path]:
+    """Return the files of these formats at any depth, without the hidden ones and the lock files of Office."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        files = (Path(parent, name) for name in names if not name.startswith((".", "~$")))
+        found += [file for file in files if suffix_of(file) in suffixes]
+    return sorted(found)
 
 
 def read_bytes(path: Path) -> bytes:
