@@ -8,9 +8,20 @@ from conftest import REPOSITORY
 from earmark.config import params, scaffold
 from earmark.config.study import PRESETS, load_study
 from earmark.errors import BadInput
+from earmark.settings import BUILT_IN, class_of
 from earmark.workspace import Workspace
 
 CONF = REPOSITORY / "conf"
+
+
+def test_no_engine_loses_a_default_to_the_order_of_its_bases():
+    kinds = {name: class_of("engines", name) for name in BUILT_IN["engines"]}
+    for kind in kinds.values():
+        for name, field in kind.model_fields.items():
+            nearest = next(base for base in kind.__mro__ if name in base.__annotations__)
+            assert field.default == nearest.model_fields[name].default, (kind, name)
+    for name in ("assemblyai", "sber-async", "soniox", "speechmatics", "yandex-async"):
+        assert kinds[name](kind=name).deadline_s(10) == 920
 
 
 def test_stresstest_is_whisper_small_on_24_clips_under_eight_conditions():

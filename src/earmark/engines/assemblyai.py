@@ -10,7 +10,7 @@ from earmark.engines.diarizing import Surcharged, turns_of
 from earmark.engines.faults import Fatal, Fault, JobLost, JobRefused, Rejected, Transient
 from earmark.engines.placeholders import filled_terms
 from earmark.engines.rest import Api, Jobs, field, path_of
-from earmark.engines.service import Call, Hosted, Url, wav_bytes
+from earmark.engines.service import JOB_TIMEOUT_S, Call, Hosted, Timeout, Url, wav_bytes
 from earmark.exchange.providers import assemblyai as replies
 from earmark.money import Usage, reported
 from earmark.turns import Turn
@@ -54,6 +54,7 @@ class AssemblyAi(Provider, Jobs):
     model: str = "assemblyai-stt-3-7"
     locale: Literal["en_us", "en_uk", "en_au", "de_ch"] | None = None  # applies to the corpora in its language
     format_text: bool = False  # write numbers, dates and addresses with digits and signs
+    timeout_s: Timeout = JOB_TIMEOUT_S
 
     JOBS: ClassVar[str] = "/v2/transcript"
 

@@ -14,7 +14,7 @@ from earmark.engines.diarizing import turns_of
 from earmark.engines.faults import Fatal, Fault, Rejected, Throttled, Transient
 from earmark.engines.live import messages_of
 from earmark.engines.placeholders import filled_terms
-from earmark.engines.service import Call, Url
+from earmark.engines.service import Call, Timeout, Url
 from earmark.engines.sockets import Frame, Socket, SocketStream, with_query
 from earmark.engines.streaming import Draft
 from earmark.exchange.providers import assemblyai as replies
@@ -38,7 +38,7 @@ class AssemblyAiLive(Provider, SocketStream):
     url: Url = "https://streaming.assemblyai.com"
     model: str = "assemblyai-stt-3-7-realtime-agent"
     chunk_ms: int = Field(default=SHORTEST_CHUNK_MS, ge=SHORTEST_CHUNK_MS, le=100)
-    timeout_s: float = Field(default=15, gt=0, le=86_400)
+    timeout_s: Timeout = 15
 
     BILLS_SESSION = True
 

@@ -8,13 +8,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import quote
 
-from pydantic import Field
-
 from earmark.credentials import key
 from earmark.engines.connections import http_client
 from earmark.engines.faults import Fault, JobLost, Rejected, Transient, of_connection, of_status
 from earmark.engines.polling import polled
-from earmark.engines.service import Ask, Call, Delete, Hosted
+from earmark.engines.service import JOB_TIMEOUT_S, Ask, Call, Delete, Hosted, Timeout
 from earmark.errors import BadInput
 from earmark.exchange.segments import MALFORMED
 from earmark.workspace import Locate
@@ -152,7 +150,8 @@ class Batch(Rest):
 class Jobs(Rest):
     """A service that takes a file as a job, and is asked for the result later."""
 
-    timeout_s: float = Field(default=900, gt=0, le=86_400)
+    # A subclass whose first base is another service must repeat this, since pydantic takes a field from the first base.
+    timeout_s: Timeout = JOB_TIMEOUT_S
 
     MODE = "async"
     POLLS_PER_S: ClassVar[float] = 4

@@ -13,7 +13,7 @@ from earmark.credentials import Variable, key
 from earmark.engines.connections import http_client
 from earmark.engines.faults import Fatal, Fault, JobLost, Rejected, Transient, unbilled
 from earmark.engines.rest import Api, Jobs, field
-from earmark.engines.service import Ask, Call, Hosted, Url
+from earmark.engines.service import JOB_TIMEOUT_S, Ask, Call, Hosted, Timeout, Url
 from earmark.engines.streaming import Draft, Streaming
 from earmark.errors import BadInput
 from earmark.workspace import Locate
@@ -168,6 +168,8 @@ class SberStreaming(Streaming, Sber):
 
 class SberAsync(Sber, Jobs):
     """Its response is the list of utterances."""
+
+    timeout_s: Timeout = JOB_TIMEOUT_S
 
     @classmethod
     def text(cls, response: Any) -> str:

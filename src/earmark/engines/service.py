@@ -26,6 +26,9 @@ from earmark.workspace import Locate
 WAV_HEADER_BYTES = 44
 # A call times out after `timeout_s` plus this many times the length of its audio.
 TIMEOUT_PER_AUDIO_S = 2
+JOB_TIMEOUT_S = 900  # a job may wait in the provider's queue
+
+Timeout = Annotated[float, Field(gt=0, le=86_400)]
 
 
 async def _ignore(name: str) -> None:
@@ -71,7 +74,7 @@ class Service(Engine):
     price: Price | Literal["free"] | None = None
     concurrency: int = Field(default=4, ge=1, le=500)
     attempts: int = Field(default=3, ge=1, le=10)
-    timeout_s: float = Field(default=60, gt=0, le=86_400)
+    timeout_s: Timeout = 60
 
     # These settings do not affect the transcript, so both `identity` and `source` leave them out.
     OPERATIONAL: ClassVar[frozenset[str]] = frozenset({"price", "concurrency", "attempts", "timeout_s", "key_variable"})

@@ -10,7 +10,7 @@ from earmark.engines.diarizing import Diarizing, turns_of
 from earmark.engines.faults import Fatal, Fault, JobLost, JobRefused, Rejected
 from earmark.engines.placeholders import filled_terms
 from earmark.engines.rest import Api, Jobs, field, path_of
-from earmark.engines.service import Call, Hosted, Url, wav_bytes
+from earmark.engines.service import JOB_TIMEOUT_S, Call, Hosted, Timeout, Url, wav_bytes
 from earmark.exchange.providers import soniox as replies
 from earmark.money import Usage, reported
 from earmark.turns import Turn
@@ -61,6 +61,7 @@ class Soniox(SonioxSettings, Jobs):
 
     url: Url = "https://api.soniox.com/v1"
     model: str = "stt-async-v6"
+    timeout_s: Timeout = JOB_TIMEOUT_S
 
     JOBS = TRANSCRIPTIONS
     # Users report limits of 100 and of 500 requests a minute. A poll that is throttled is repeated, and costs nothing.

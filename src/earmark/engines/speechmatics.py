@@ -10,7 +10,7 @@ from earmark.engines.diarizing import Diarizing, turns_of
 from earmark.engines.faults import Fatal, Fault, JobLost, Rejected
 from earmark.engines.placeholders import filled_terms
 from earmark.engines.rest import Api, Jobs, field, path_of
-from earmark.engines.service import Call, Hosted, Url, wav_bytes
+from earmark.engines.service import JOB_TIMEOUT_S, Call, Hosted, Timeout, Url, wav_bytes
 from earmark.exchange.providers import speechmatics as replies
 from earmark.exchange.segments import Segment
 from earmark.money import Usage, reported
@@ -71,6 +71,7 @@ class SpeechmaticsSettings(Diarizing, Hosted):
 
 class Speechmatics(SpeechmaticsSettings, Jobs):
     url: Url = "https://eu1.asr.api.speechmatics.com/v2"
+    timeout_s: Timeout = JOB_TIMEOUT_S
 
     JOBS = "/jobs"
 

@@ -6,13 +6,13 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from earmark.credentials import Variable, key
 from earmark.engines.diarizing import Diarizing
 from earmark.engines.faults import JobLost, Rejected, Transient
 from earmark.engines.polling import polled
-from earmark.engines.service import Ask, Call, Delete, Hosted, Url
+from earmark.engines.service import JOB_TIMEOUT_S, Ask, Call, Delete, Hosted, Timeout, Url
 from earmark.engines.streaming import Draft, Streaming
 from earmark.errors import BadInput
 from earmark.turns import Turn, in_order, text_of
@@ -128,7 +128,7 @@ class YandexAsync(Diarizing, Yandex):
     """Its response is the list of the result's messages."""
 
     operations_url: Url = "https://operation.api.cloud.yandex.net"
-    timeout_s: float = Field(default=900, gt=0, le=86_400)
+    timeout_s: Timeout = JOB_TIMEOUT_S
 
     MODE = "async"
     OPERATIONAL = Yandex.OPERATIONAL | {"operations_url"}
