@@ -1,11 +1,16 @@
 """A user's program, and a user's class, as engines."""
 
+import asyncio
+import json
 import re
 import sys
 
 import pytest
 from conftest import REPOSITORY
 from providers import KEY
+from providers.calling import call, engine
+
+from earmark.runners.tasks import Outcome, answered, attempt, rechecked
 
 RECOGNIZER = """import os, sys, wave
 frames = wave.open(sys.argv[1]).getnframes()
@@ -15,8 +20,8 @@ print("red\\n", sys.argv[2], sys.argv[3])
 """
 
 
-def use(bench, engine):
-    bench.edit("conf/study/calls.yaml", "{kind: tones, model: model.txt}", engine)
+def use(bench, entry):
+    bench.edit("conf/study/calls.yaml", "{kind: tones, model: model.txt}", entry)
     bench.edit("params.yaml", "[]", "[conditions=clean]")
 
 
@@ -37,7 +42,7 @@ def test_a_command_gets_a_file_and_its_arguments_as_written_and_is_asked_again_w
 
 
 @pytest.mark.parametrize(
-    ("engine", "remedy"),
+    ("entry", "remedy"),
     [
         ("{kind: command, command: 'asr {input}', revision: 1}", "No shell is used"),
         ("{kind: command, command: [asr, '{input}']}", "Set `revision`"),
@@ -48,9 +53,53 @@ def test_a_command_gets_a_file_and_its_arguments_as_written_and_is_asked_again_w
     ],
 )
 @pytest.mark.slow
-def test_what_cannot_be_tracked_or_stored_is_refused(bench, earmark, engine, remedy):
-    use(bench, engine)
+def test_what_cannot_be_tracked_or_stored_is_refused(bench, earmark, entry, remedy):
+    use(bench, entry)
     assert remedy in earmark("stage", "plan", status=2)
+
+
+def command(**settings):
+    return engine(kind="command", command=["sh", "-c", "cat printed", "{input}"], revision="1", **settings)
+
+
+def asked(ours, printed, folder):
+    async def run():
+        async with ours.connect(folder.joinpath) as ask:
+            return await ask(call())
+
+    (folder / "printed").write_bytes(printed)
+    return answered(ours, asyncio.run(run()), 1)
+
+
+@pytest.mark.parametrize(
+    ("printed", "text"),
+    [
+        (b"\x1b[38;5;71m red\x1b[0m\x1b[38;5;196m c\x1b[0m\x1b[38;5;71mat\x1b[0m\n", "red cat"),
+        (b"\x1b[31m\xe7\x8c\x1b[0m\x1b[32m\xab\x1b[0m", "猫"),  # a colour changes inside the character
+        (b"\n[00:00:00.000 --> 00:00:02.000]  \x1b[2m red\x1b[0m\n[00:02.000 --> 00:03.000] cat\n", "red cat"),
+        (b"\x1b]0;a title\x07\x1b[?25l\x1b[1mred\x1b(B\x1b[m\x1b[K \x1b]8;;file:a\x1b\\cat\x1b[?25h", "red cat"),
+        (b"\x1b[H\x1b[2J10%\r100%\r\x1b[Kred\r\ncap\x1b[2K\rcat\r\x1b[0m\r\n", "red cat"),
+        (b"loading\x1b[1G\x1b[32mred cat\r", "red cat"),
+        (b"loading\r\x1b[K\n", ""),
+        (b"[noise] at 10:30 --> 11:00, [31m", "[noise] at 10:30 --> 11:00, [31m"),
+    ],
+)
+def test_a_commands_transcript_is_the_speech_that_a_terminal_would_show(tmp_path, printed, text):
+    outcome = asked(command(), printed, tmp_path)
+    assert (outcome.error, outcome.transcript) == (None, text)
+
+
+def test_colours_in_and_around_speaker_turns_are_no_words(tmp_path):
+    printed = b'\x1b[1m{\x1b[0m"segments": [{"speaker": "A", "start": 0, "end": 1, "text": "\\u001b[31mred"}]}'
+    outcome = asked(ours := command(diarize=True), printed, tmp_path)
+    assert outcome.transcript == "red"
+    assert json.loads(ours.collected_turns(outcome.response, in_pieces=False))[0]["text"] == "red"
+
+
+@pytest.mark.parametrize("printed", ["10%\n\x1b[1A\x1b[2Kred cat", "|\b/\bred cat"])
+def test_output_that_is_redrawn_fails_its_clip_even_if_it_was_stored_as_an_answer(printed):
+    stored = attempt(command(), "key", Outcome(json.dumps(printed)), 1)
+    assert "print progress to stderr" in rechecked(command(), stored, in_pieces=False).error
 
 
 def test_a_missing_program_stops_the_run_and_blames_no_clip(bench, earmark):

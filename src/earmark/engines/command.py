@@ -17,6 +17,7 @@ from earmark.engines.faults import Fatal, Rejected
 from earmark.engines.own import Opaque
 from earmark.engines.service import Ask, Call, Service
 from earmark.errors import BadInput, EarmarkError
+from earmark.exchange import console
 from earmark.io.file_states import Watch
 from earmark.money import Price
 from earmark.programs import INPUT, Arguments
@@ -60,6 +61,11 @@ class Command(Opaque, Service):
         unescaped = [placeholders.filled(argument, {}) for argument in self.command]
         return super().identity() | {"command": self.command_digest(unescaped)}
 
+    def cut_short(self, response: Any) -> str | None:
+        if isinstance(response, str) and console.moves_cursor(response):
+            return "The program moves the cursor to redraw its output. Make it print progress to stderr, or not at all."
+        return None
+
     @asynccontextmanager
     async def connect(self, locate: Locate) -> AsyncIterator[Ask]:
         watch = Watch(map(locate, self.files))
@@ -86,7 +92,7 @@ class Command(Opaque, Service):
                     files, (name, *arguments) = self.located(locate), self.command
                     arguments = [str(files.get(each) or placeholders.filled(each, values)) for each in arguments]
                     printed = programs.run([name, *arguments], {}, locate, timeout_s)
-                    return printed.decode("utf-8-sig")
+                    return console.decoded(printed)
                 except BadInput as error:
                     raise Fatal(str(error), billed=False) from None
                 except EarmarkError as error:
@@ -95,7 +101,7 @@ class Command(Opaque, Service):
         async def ask(call: Call) -> Any:
             printed = await asyncio.get_running_loop().run_in_executor(threads, run, call)
             try:
-                return json.loads(printed) if self.diarize else printed
+                return json.loads(console.spoken(printed)) if self.diarize else printed
             except ValueError:
                 raise Rejected(f"With `diarize` it must print JSON with `segments`, not: {printed}") from None
 

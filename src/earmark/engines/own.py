@@ -6,6 +6,8 @@ from pydantic import Field
 
 from earmark.engines.base import Local, Weights
 from earmark.engines.diarizing import Diarizing
+from earmark.environment import with_texts
+from earmark.exchange import console
 from earmark.programs import Declared
 from earmark.turns import Turn, of_segments, text_of
 from earmark.workspace import Locate
@@ -14,6 +16,7 @@ from earmark.workspace import Locate
 class Opaque(Declared, Diarizing):
     """A user's engine. Its response is the transcript, or an object with `text` and, for `diarize`, `segments`."""
 
+    COLLECTOR = 3
     NOT_IDENTITY = frozenset({"files"})
 
     def weights(self, locate: Locate, *, download: bool) -> Weights:
@@ -25,11 +28,11 @@ class Opaque(Declared, Diarizing):
             return text_of(cls.turns(response))
         if not isinstance(text := response.get("text") if isinstance(response, dict) else response, str):
             raise TypeError("Return a str, or a dict with a str under the key text.")
-        return " ".join(text.split())
+        return " ".join(console.spoken(text).split())
 
     @classmethod
     def turns(cls, response: Any) -> list[Turn]:
-        return of_segments(response["segments"])
+        return of_segments(with_texts(response["segments"], console.spoken))
 
 
 class Own(Opaque, Local):
