@@ -234,9 +234,9 @@ def _compose(conf: Path, name: str, overrides: Sequence[str], where: str, read: 
             deletions = [each for each in overrides if each.startswith("~") and not group_of(each)]
             config = compose("config", [f"study='{name}'", *deletions, *UNUSED])
             OmegaConf.set_struct(config, False)
-            for override in _choose(conf, config, name, [o for o in overrides if o not in deletions]):
+            for override in _choose(conf, config, [o for o in overrides if o not in deletions]):
                 _apply(config, override)
-            _fill_in_steps(conf, config, name)
+            _fill_in_steps(conf, config)
         values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         read.trace(config)
         return values
@@ -290,7 +290,7 @@ def _value(text: str) -> Any:
     return values["value"]
 
 
-def _choose(conf: Path, config: DictConfig, study: str, overrides: Sequence[str]) -> list[str]:
+def _choose(conf: Path, config: DictConfig, overrides: Sequence[str]) -> list[str]:
     """Apply the overrides that choose a group's members, in order, and return the other overrides.
 
     A member's name is that of an entry in the study, or of a preset.
@@ -306,10 +306,10 @@ def _choose(conf: Path, config: DictConfig, study: str, overrides: Sequence[str]
         seen |= {(group, name) for name in members}
         if not override.startswith(("+", "~")):
             members.clear()
+        if not override.startswith("~"):
+            members |= _entries(conf, config, group, names_in(override))
+            continue
         for name in names_in(override):
-            if not override.startswith("~"):
-                members[name] = _entry(conf, config, study, group, name)
-                continue
             others = [each for each in values if not each.startswith((f"{group}.{name}.", f"{group}.{name}="))]
             if others == values and (group, name) not in seen:
                 raise BadInput(f"{override}: {unknown(GROUPS[group], name, members)}")
@@ -321,26 +321,31 @@ def _choose(conf: Path, config: DictConfig, study: str, overrides: Sequence[str]
     return values
 
 
-def _entry(conf: Path, config: DictConfig, study: str, group: str, name: str) -> Any:
-    own = config.get(group) or {}
-    if name in own:
-        return own[name]
-    if name not in _presets(conf, group):
-        raise BadInput(unknown(GROUPS[group], name, {*own, *_presets(conf, group)}))
-    return compose("config", [f"study='{study}'", f"+{group}@chosen='{name}'", *UNUSED]).chosen[name]
+def _entries(conf: Path, config: DictConfig, group: str, names: list[str]) -> dict[str, Any]:
+    """Return the settings of each name: those of the study's entry, or else those of the preset."""
+    own, known = config.get(group) or {}, _presets(conf, group)
+    packages = {name: f"preset{at}" for at, name in enumerate(names) if name not in own}
+    if strange := [name for name in packages if name not in known]:
+        raise BadInput(unknown(GROUPS[group], strange[0], {*own, *known}))
+    # Hydra has a high fixed cost, so all presets are composed at once, and without the study.
+    additions = [f"+{group}@{package}='{name}'" for name, package in packages.items()]
+    presets: Any = additions and compose("config", ["~study", *additions, *UNUSED])
+    return {name: presets[packages[name]][name] if name in packages else own[name] for name in names}
 
 
-def _fill_in_steps(conf: Path, config: DictConfig, study: str) -> None:
+def _fill_in_steps(conf: Path, config: DictConfig) -> None:
     """Replace each name among a chain's steps with the settings of that condition of the study, or of that preset."""
 
     def fill(condition: object, within: list[str]) -> None:
         steps = condition.get("steps") if isinstance(condition, DictConfig) else None
         if isinstance(steps, ListConfig):
+            names = [step for step in steps if isinstance(step, str) and step not in within]
+            named = _entries(conf, config, "conditions", names)
             for index, step in enumerate(list(steps)):
                 if step in within:
                     raise BadInput(f"The chain '{step}' is a step of itself. Name another step.")
                 if isinstance(step, str):
-                    steps[index] = _entry(conf, config, study, "conditions", step)
+                    steps[index] = named[step]
                 fill(steps[index], [*within, step] if isinstance(step, str) else within)
 
     conditions = config.get("conditions")
