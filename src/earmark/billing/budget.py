@@ -5,8 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from earmark import money
-from earmark.billing.quote import Quote, price_of
+from earmark.billing.quote import Quote
 from earmark.engines.base import Engine
+from earmark.engines.service import price_of
 from earmark.errors import EarmarkError
 from earmark.store.ledger import Approval, Billing, Ledger, NewCall
 

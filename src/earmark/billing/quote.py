@@ -10,11 +10,11 @@ from earmark import environment
 from earmark.config.planned import PlannedEngine, TranscribePlan, transcribe_plan
 from earmark.engines import clip_columns
 from earmark.engines.base import Engine
-from earmark.engines.service import Service
+from earmark.engines.service import Service, price_of
 from earmark.errors import BadInput, refuse_all
 from earmark.io.digests import digest
 from earmark.io.parquet import read_table
-from earmark.money import Price, Rate, exchange
+from earmark.money import Rate, exchange
 from earmark.schemas import ANSWERED, FAILED, Row
 from earmark.settings import build
 from earmark.store.journal import Journal
@@ -95,10 +95,6 @@ def check_priced(name: str, engine: object) -> None:
             f"{name} has no price, so no cap could hold. Set engines.{name}.price to "
             "{amount: …, currency: …, per_s: 60, date: …}, or to `free` if nobody bills for it."
         )
-
-
-def price_of(engine: Engine) -> Price | None:
-    return engine.price if isinstance(engine, Service) and isinstance(engine.price, Price) else None
 
 
 def _with_given(workspace: Workspace, name: str, planned: PlannedEngine, renders: pl.DataFrame) -> pl.DataFrame:

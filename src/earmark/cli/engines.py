@@ -78,8 +78,7 @@ def check(name: str, settings: tuple[str, ...], yes: bool) -> None:
 
 def _show_plan(planned: "Check") -> None:
     from earmark import money
-    from earmark.billing.quote import price_of
-    from earmark.engines.service import Hosted, Notice, Service
+    from earmark.engines.service import Hosted, Notice, Service, price_of
     from earmark.views.quote import service_lines
 
     name, engine, quote = planned.name, planned.engine, planned.quote

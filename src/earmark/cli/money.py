@@ -41,7 +41,7 @@ def _listed(workspace: Workspace, choices: tuple[str, ...] = ()) -> tuple["Plan"
 
 @contextmanager
 def _rendered(workspace: Workspace, planned: "Plan") -> Iterator[tuple[Workspace, dict[str, int]]]:
-    """Only rendered audio tells what is cached and how long each call is, so this renders what is missing."""
+    """Render the missing audio, since only its samples tell what is cached and how long each call is."""
     from earmark.config import consent
     from earmark.pipeline.preview import previewed
 
@@ -64,10 +64,10 @@ def _quoted(workspace: Workspace, planned: "Plan", answers: "Answers") -> "Quote
         quoted, journal = claimed(prepared, answers), answers.journal
         show(quote_tables(quoted, journal.ledger.totals(), forecast(prepared, journal, quoted), planned.notices))
         show([*reason_lines(reasons(prepared, quoted)), *unrendered_lines(unrendered)])
-    to_ask = [part for part in quoted.engines if len(part.wanted(retry_failed=True))]
-    for part in to_ask:
+    for part in quoted.engines:
         try:
-            check_ready(part.engine)
+            if len(part.wanted(retry_failed=True)):
+                check_ready(part.engine)
         except BadInput as lack:
             log.warning("Before the run, for %s: %s", part.name, lack)
     return quoted

@@ -44,8 +44,10 @@ def axes_of(group: str, settings: Values, place: Place = ()) -> Iterator[Axis]:
                 if isinstance(step, dict):
                     yield from axes_of(group, step, (*place, key, index))
         elif issubclass(kind, Engine) and key == "options" and isinstance(value, dict) and not is_marked(value):
-            for option, each in ((option, each) for option, each in value.items() if isinstance(each, list | dict)):
-                yield from _axes(each, kind.option_type(option) or _within(_within(kind, key), option), (key, option))
+            for option, each in value.items():
+                if isinstance(each, list | dict):  # `option_type` may import the engine's library, which is slow
+                    annotation = kind.option_type(option) or _within(_within(kind, key), option)
+                    yield from _axes(each, annotation, (key, option))
         else:
             yield from _axes(value, _within(kind, key), (*place, key))
 

@@ -1,7 +1,8 @@
-"""What a user's program is apart from its checkpoint, so that a curve joins only checkpoints that were run alike."""
+"""Describing a user's program without its checkpoint, so that a curve joins only checkpoints that were run alike."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import PurePath
 
@@ -27,45 +28,56 @@ def program(point: Point, step: int | None, checksums: Mapping[str, str], hidden
         for name, value in options
         if name and names.count(name) == 1 and SMALL_NUMBER.fullmatch(value) and not _about_checkpoint(name)
     }
-    return found if step is None else found | {"program": _rest(point.written, command, step, checksums)}
+    if step is None:
+        return found
+    return found | {"program": _without_checkpoint(point.written, command, step, checksums)}
 
 
-def _rest(settings: Values, command: list[str], step: int, checksums: Mapping[str, str]) -> str:
+def _without_checkpoint(settings: Values, command: list[str], step: int, checksums: Mapping[str, str]) -> str:
+    """Return a digest of the program's words, files and revision, leaving out those that name the checkpoint."""
     files, revision = [str(each) for each in settings.get("files", [])], str(settings.get("revision"))
-    words = list(_options(command))
-    if not command:  # a plugin, whose other settings are compared one by one
-        words = [(k, v) for k, v in sorted(settings.items()) if k not in CHECKPOINT and isinstance(v, str) and "/" in v]
+    # A plugin has no command. Its paths are its words, and its other settings are compared one by one.
+    paths = [(k, v) for k, v in sorted(settings.items()) if k not in CHECKPOINT and isinstance(v, str) and "/" in v]
+    words = list(_options(command)) or paths
     templated = any(map(STEP_PLACEHOLDER.search, [*files, *(value for _, value in words)]))
+    states_step = partial(_states_step, step=step, templated=templated)
 
-    def states_step(text: str, name: str = "") -> bool:
-        if STEP_PLACEHOLDER.search(text):
-            return True
-        if text.isdecimal():  # `--beam 5` is no checkpoint, even at step 5
-            return int(text) == step and (_about_checkpoint(name) or (text == revision and not name))
-        pattern = rf"(?:^|[/\\_=-]|{NAMES_CHECKPOINT})0*{step}(?![^\W_]|\.\d)"
-        return not templated and bool(re.search(pattern, text, re.IGNORECASE))
+    # The weights are the files whose names state the step. If none does, they are all files but the scripts.
+    stepped = [file for file in files if states_step("checkpoint", file)]
+    weights = stepped or [file for file in files if not _is_script(file, command)]
+    others = [file for file in files if file not in weights]
 
-    stepped = [each for each in files if states_step(each, "checkpoint")]
-    weights = stepped or [
-        each for each in files if PurePath(each).suffix.lower() not in SCRIPTS and [each] != command[:1]
-    ]
-    # A path may hold spaces, and so be several words.
-    pieces = {piece for each in weights if " " in each for piece in each.split()}
+    # A word names the checkpoint if it states the step, is the revision, or is a path to the weights.
+    pieces = [piece for file in weights if " " in file for piece in file.split()]  # such a path is several words
     naming = {
-        (name, value)
-        for name, value in words
-        if states_step(value, name)
+        (option, value)
+        for option, value in words
+        if states_step(option or ("revision" if value == revision else ""), value)
         or (value == revision and not value.isdecimal())
-        or any(overlap(value, each) for each in [*weights, *pieces])
+        or overlap(value, [*weights, *pieces])
     }
-    if not (naming or weights):
-        naming = {(name, value) for name, value in words if _about_checkpoint(name) and not value.isdecimal()}
-    others = [each for each in files if each not in weights]
+    if not (naming or weights):  # then only an option such as `--model` can name it
+        naming = {(option, value) for option, value in words if _about_checkpoint(option) and not value.isdecimal()}
     return digest(
-        [(name, None if (name, value) in naming else value) for name, value in words],
+        [(option, None if (option, value) in naming else value) for option, value in words],
         sorted(checksum for file, checksum in checksums.items() if any(map(PurePath(file).is_relative_to, others))),
-        revision if stepped and not states_step(revision, "revision") else None,
+        # The revision is the program's only if the files name the checkpoint, and it does not.
+        revision if stepped and not states_step("revision", revision) else None,
     )
+
+
+def _states_step(option: str, value: str, *, step: int, templated: bool) -> bool:
+    """Return whether a value holds `{step}` or the step's number. In a `templated` entry, a path needs `{step}`."""
+    if STEP_PLACEHOLDER.search(value):
+        return True
+    if value.isdecimal():  # `--beam 5` is no checkpoint, even at step 5
+        return int(value) == step and _about_checkpoint(option)
+    in_path = rf"(?:^|[/\\_=-]|{NAMES_CHECKPOINT})0*{step}(?![^\W_]|\.\d)"
+    return not templated and bool(re.search(in_path, value, re.IGNORECASE))
+
+
+def _is_script(file: str, command: list[str]) -> bool:
+    return PurePath(file).suffix.lower() in SCRIPTS or file in command[:1]
 
 
 def _about_checkpoint(option: str) -> bool:

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from earmark import environment
 from earmark.engines.base import Engine, Local
-from earmark.engines.service import Hosted, Notice, Service
+from earmark.engines.service import Hosted, Notice, Service, price_of
 from earmark.errors import BadInput
-from earmark.money import Price
 from earmark.settings import build
 from earmark.tables import read_yaml
 from earmark.workspace import PRESETS, Workspace
@@ -68,7 +67,7 @@ def _of_file(file: Path, workspace: Workspace | None) -> list[Listed]:
 
 
 def _described(name: str, engine: Engine, *, own: bool) -> Listed:
-    price = engine.price if isinstance(engine, Service) and isinstance(engine.price, Price) else None
+    price = price_of(engine)
     variables = engine.key_variables() if isinstance(engine, Service) else []
     missing = sorted({extra for module, extra in engine.NEEDS.items() if not find_spec(module)})
     model = getattr(engine, "model", None)

@@ -89,8 +89,8 @@ def _points(
         kind = class_of(group, str(settings.get("kind")))
         has_steps = takes_steps(settings)
         fixed = {"takes", "tags", "training_sets", *getattr(kind, "OPERATIONAL", ())}
-        for axis in (axis for axis in axes if axis.place[0] in fixed):
-            raise BadInput(f"{where}: {axis.name} does not change the answers, so it cannot be swept. Give one value.")
+        if names := [axis.name for axis in axes if axis.place[0] in fixed]:
+            raise BadInput(f"{where}: {names[0]} does not change the answers, so it cannot be swept. Give one value.")
         dimensions = _of_engine(axes, settings, has_steps, hidden, where)
     else:
         dimensions = [_choices(axis, "", hidden) for axis in axes]

@@ -2,10 +2,8 @@
 
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field
-
 from earmark.credentials import Variable, key
-from earmark.engines.base import Weights
+from earmark.engines.base import TakesKeyterms, Weights
 from earmark.engines.diarizing import Surcharged, turns_of
 from earmark.engines.faults import Fatal, Fault, JobLost, JobRefused, Rejected, Transient
 from earmark.engines.placeholders import filled_terms
@@ -31,19 +29,15 @@ UPLOAD_FAILED = 422
 BAD_AUDIO = ("transcoding failed", "audio duration is too", "does not appear to contain audio")
 
 
-class Provider(Surcharged, Hosted):
+class Provider(TakesKeyterms, Surcharged, Hosted):
     """What files and streams share."""
 
     key_variable: Variable = "ASSEMBLYAI_API_KEY"
-    keyterms: list[str] = Field(default=[])
 
     SURCHARGES = Surcharged.SURCHARGES | {"keyterms": "Key terms are reported to add up to 0.05 USD an hour."}
 
     def weights(self, locate: Locate, *, download: bool) -> Weights:
         return Weights(None, languages=LANGUAGES_OF.get(self.model, "").split() or None)
-
-    def templates(self) -> list[str]:
-        return self.keyterms
 
     def headers(self) -> dict[str, str]:
         return {"Authorization": key(self.key_variable)}

@@ -4,9 +4,10 @@ import json
 import re
 from typing import Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from earmark.credentials import Variable, key
+from earmark.engines.base import TakesKeyterms
 from earmark.engines.diarizing import Surcharged, turns_of
 from earmark.engines.faults import Fatal, Fault, Rejected
 from earmark.engines.placeholders import filled_terms
@@ -30,11 +31,10 @@ EVERY_CLIP_FAILS = re.compile(
 )
 
 
-class AzureFast(Surcharged, Regional, Batch):
+class AzureFast(TakesKeyterms, Surcharged, Regional, Batch):
     url: Url = ANY_REGION
     key_variable: Variable = "AZURE_SPEECH_KEY"
     model: str = FAST
-    keyterms: list[str] = Field(default=[])
 
     CODES: ClassVar[dict[str, str]] = {"no": "nb"}
     SURCHARGES = Surcharged.SURCHARGES | {"keyterms": "We could not confirm that a phrase list is free."}
@@ -67,9 +67,6 @@ class AzureFast(Surcharged, Regional, Batch):
 
     def locale_of(self, language: str) -> str:
         return super().locale_of(language) if self.model == FAST else self.CODES.get(language, language)
-
-    def templates(self) -> list[str]:
-        return self.keyterms
 
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
         if self.diarize and self.model != FAST and duration_s >= 15 * 60:

@@ -139,6 +139,15 @@ class Engine(Labelled):
                 raise BadInput(f"An engine of kind {self.kind} needs {module}. Run `pip install 'earmark[{extra}]'`.")
 
 
+class TakesKeyterms(Engine):
+    """An engine that can be told which words to expect."""
+
+    keyterms: list[str] = Field(default=[])
+
+    def templates(self) -> list[str]:
+        return self.keyterms
+
+
 class Local(Engine):
     # Whether a failure is checked against built-in audio, to tell a broken set-up from a bad clip.
     TRIALS: ClassVar[bool] = True

@@ -29,7 +29,7 @@ def http_client(url: str, verify: ssl.SSLContext | bool = True, **options: Any) 
 
 
 def socket_opener(url: str, **options: Any) -> Callable[[str], Awaitable["ClientConnection"]]:
-    """Returns a function that opens a WebSocket at a path under `url`, or raises a Fault that is not billed."""
+    """Return a function that opens a WebSocket at a path under `url`, or raises a Fault that is not billed."""
     from websockets.asyncio.client import connect
     from websockets.exceptions import InvalidStatus, WebSocketException
 

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from earmark.credentials import Variable, key
+from earmark.engines.base import TakesKeyterms
 from earmark.engines.diarizing import Surcharged
 from earmark.engines.faults import Fatal, Fault, Rejected, Transient
 from earmark.engines.live import messages_of
@@ -23,7 +24,7 @@ UNDECODABLE = 1008
 UPLOAD_INTERRUPTED = 422
 
 
-class Deepgram(Surcharged, Hosted):
+class Deepgram(TakesKeyterms, Surcharged, Hosted):
     url: Url = "https://api.deepgram.com"
     key_variable: Variable = "DEEPGRAM_API_KEY"
     model: str = "nova-3"
@@ -33,7 +34,6 @@ class Deepgram(Surcharged, Hosted):
     filler_words: bool = False  # keep "uh" and "um", in English
     # A locale such as pt-BR applies to the corpora in its language. Without one, only the language is sent.
     locale: str | None = Field(default=None, pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]+)+$")
-    keyterms: list[str] = Field(default=[])
     # Without this, Deepgram may keep the audio and train on it, which also spoils it as a test set.
     mip_opt_out: bool = True
 
@@ -46,9 +46,6 @@ class Deepgram(Surcharged, Hosted):
 
     def locale_of(self, language: str) -> str:
         return self.locale if self.locale and self.locale.startswith(f"{language}-") else language
-
-    def templates(self) -> list[str]:
-        return self.keyterms
 
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Token {key(self.key_variable)}"}
@@ -109,8 +106,7 @@ class DeepgramLive(Deepgram, SocketStream):
 
     @classmethod
     def turns(cls, response: Any) -> list[Turn]:
-        messages = (event["message"] for event in response["events"])
-        finals = (each for each in messages if each.get("type") == "Results" and each.get("is_final"))
+        finals = (each for each in messages_of(response) if each.get("type") == "Results" and each.get("is_final"))
         return of_words(word for final in finals for word in _words(final["channel"]))
 
     def usage(self, response: Any) -> Usage:

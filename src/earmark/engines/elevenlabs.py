@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from earmark.credentials import Variable, key
+from earmark.engines.base import TakesKeyterms
 from earmark.engines.diarizing import Diarizing, turns_of
 from earmark.engines.faults import Fatal, Fault
 from earmark.engines.placeholders import filled_terms, names
@@ -21,10 +22,9 @@ INVALID_FORM = 422
 FATAL = ("model_id", "unsupported_model", "language_code", "language code", "keyterm", "api_key", "quota_exceeded")
 
 
-class Scribe(Hosted):
+class Scribe(TakesKeyterms, Hosted):
     url: Url = "https://api.elevenlabs.io"
     key_variable: Variable = "ELEVENLABS_API_KEY"
-    keyterms: list[str] = Field(default=[])
     zero_retention: bool = False  # only enterprise accounts may ask for it
 
     OPERATIONAL = Hosted.OPERATIONAL | {"zero_retention"}
@@ -45,9 +45,6 @@ class Scribe(Hosted):
             if limit := self._term_limit(term):
                 return f"ElevenLabs does not take the key term {term!r}. Use {limit}."
         return None
-
-    def templates(self) -> list[str]:
-        return self.keyterms
 
     def headers(self) -> dict[str, str]:
         return {"xi-api-key": key(self.key_variable)}

@@ -152,7 +152,7 @@ class ElevenLabsLive(Scribe, SocketStream):
                 if self.is_last(message):
                     unanswered = max(0, unanswered - 1)
                 elif message.get("message_type") == NO_SPEECH:
-                    *_, draft = self.drafts(messages_of(call.live.response()))
+                    draft = self.last_draft(messages_of(call.live.response()))
                     if draft.partial or unanswered > 1 or not call.live.sent_all:
                         raise Rejected(f"The server gave up before it had transcribed all the audio: {message}")
                     break

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from pydantic import Field
 
 from earmark.credentials import Variable, key
+from earmark.engines.base import TakesKeyterms
 from earmark.engines.connections import http_client
 from earmark.engines.diarizing import Surcharged, turns_of
 from earmark.engines.faults import Fatal, Fault, Transient
@@ -33,14 +34,13 @@ GOOGLE = re.compile(r"https://(?:(?P<location>[a-z0-9-]+)-)?speech\.googleapis\.
 CANCELLED = 499
 
 
-class Google(Surcharged, Regional, Batch):
+class Google(TakesKeyterms, Surcharged, Regional, Batch):
     url: Url = US
     key_variable: Variable = "GOOGLE_APPLICATION_CREDENTIALS"
     # What the variable holds: the path of a service account's key, or an access token.
     credentials: Literal["file", "token"] = "file"
     project: str | None = Field(default=None, coerce_numbers_to_str=True)  # by default, the service account's
     model: str = "chirp_3"
-    keyterms: list[str] = Field(default=[])
 
     CODES: ClassVar[dict[str, str]] = {"he": "iw", "nb": "no", "zh": "cmn"}
     NEEDS: ClassVar[dict[str, str]] = {"google.auth": "google"}
@@ -73,9 +73,6 @@ class Google(Surcharged, Regional, Batch):
         headers = {"x-goog-user-project": name} if self.credentials == "token" else {}
         async with http_client(self.url, headers=headers) as http:
             yield _Session(http, f"{self.url}/v2/projects/{name}/locations/{self.location()}", self.refusal, token)
-
-    def templates(self) -> list[str]:
-        return self.keyterms
 
     def taken_rate_hz(self, rate_hz: int) -> int:
         return min(max(rate_hz, 8_000), 48_000)

@@ -1,10 +1,11 @@
 """OpenAI's transcription of files, and any server that imitates it."""
 
 import json
+import math
 import os
 import re
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, Self
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -38,19 +39,9 @@ FATAL_CODES = (
     "model_decommissioned",  # Groq
     "invalid_model",  # Mistral
 )
-# Groq, Mistral and OpenRouter refuse these settings with status 400 and no code.
-FATAL_MESSAGE = re.compile(
-    r"unsupported language|prompt length|not a valid model|model \S+ does not exist|model does not support",
-    re.IGNORECASE,
-)
-INVALID_FORM = 422
 # An error about one of these parameters would recur for every clip.
 SETTINGS = ("model", "language", "languages", "prompt", "keywords", "response_format", "chunking_strategy")
-SHORTEST_S, GROQ_SHORTEST_S = 0.1, 0.01
-# Some servers drop the rest of a longer recording, with no sign in the reply.
-SAFE_S = 30
-# OpenRouter refuses a longer clip with a status 400 that gives no reason.
-CHIRP_LONGEST_S = 60
+SHORTEST_S = 0.1
 MAX_BYTES = 25_000_000
 ACCOUNT_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 # The gpt-4o models stop at this many tokens, and nothing else in the reply shows the cut.
@@ -178,13 +169,42 @@ class OpenAiFiles(OpenAiFormat, OpenAi, Batch):
         return answer(await api.request("POST", "/audio/transcriptions", data=self._form(call), files={"file": audio}))
 
 
+class Dialect(NamedTuple):
+    """How a provider differs from a server that only imitates OpenAI."""
+
+    refused: tuple[str, ...] = ()  # settings
+    omitted: tuple[str, ...] = ()  # fields of the form
+    defaults: Mapping[str, Any] = {}  # for fields of the form
+    shortest_s: float = 0
+    safe_s: float = math.inf  # the longest audio, unless the engine has a `max_duration_s`
+    longest_s: Mapping[str, float] = {}  # by model
+    max_bytes: float = math.inf
+    two_letter_codes: bool = False
+    # These replies would be the same for every clip. Each status has a pattern that its body must hold.
+    fatal: Mapping[int, str] = {}
+
+
+NO_HINTS = ("keywords", "diarize", "prompt")
+# Groq, Mistral and OpenRouter refuse these settings with status 400 and no code.
+BAD_SETTING = {400: r"unsupported language|prompt length|not a valid model|model (\S+ does not exist|does not support)"}
+DIALECTS = {
+    # llama-server would sample at 0.8. Some servers drop the rest of a long recording, with no sign in the reply.
+    None: Dialect(defaults={"temperature": 0.0}, safe_s=30),
+    "groq": Dialect(("keywords", "diarize"), shortest_s=0.01, max_bytes=MAX_BYTES, fatal=BAD_SETTING),
+    "mistral": Dialect(NO_HINTS, omitted=("response_format",), two_letter_codes=True, fatal=BAD_SETTING | {422: ""}),
+    # OpenRouter accepts a prompt, but many of its hosts ignore it without a sign.
+    "openrouter": Dialect(
+        NO_HINTS, longest_s={"google/chirp-3": 60}, max_bytes=MAX_BYTES, two_letter_codes=True, fatal=BAD_SETTING
+    ),
+}
+
+
 class OpenAiCompatible(OpenAiFiles):
     url: Url
     key_variable: Variable | None = None
     # This is required, since a server can change the weights behind a model name.
     revision: str = Field(min_length=1)
     max_duration_s: float | None = Field(default=None, gt=0)
-    # The provider whose limits, fields and errors apply, where they differ from OpenAI's.
     dialect: Literal["groq", "mistral", "openrouter"] | None = None
     provider: dict[str, Any] = Field(default={})  # OpenRouter's preferences among the hosts of a model
 
@@ -194,11 +214,9 @@ class OpenAiCompatible(OpenAiFiles):
     @model_validator(mode="before")
     @classmethod
     def _refuse_what_the_dialect_lacks(cls, values: Any) -> Any:
-        if isinstance(values, dict) and (dialect := values.get("dialect")):
-            # OpenRouter accepts a prompt, but many of its hosts ignore it without a sign.
-            for name in ["keywords", "diarize", *([] if dialect == "groq" else ["prompt"])]:
-                if values.get(name):
-                    raise ValueError(f"Earmark does not send `{name}` to {dialect}. Remove it.")
+        dialect = str(values.get("dialect")) if isinstance(values, dict) else None
+        if dialect in DIALECTS and (given := [name for name in DIALECTS[dialect].refused if values.get(name)]):
+            raise ValueError(f"Earmark does not send `{given[0]}` to {dialect}. Remove it.")
         return values
 
     @model_validator(mode="after")
@@ -211,19 +229,19 @@ class OpenAiCompatible(OpenAiFiles):
         return self
 
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
-        if self.max_duration_s and duration_s > self.max_duration_s:
-            return f"at most {self.max_duration_s:g} s"
-        if not (self.max_duration_s or self.dialect) and duration_s > SAFE_S:
-            return f"at most {SAFE_S} s, unless the engine's max_duration_s says that its server transcribes more"
-        if self.dialect == "groq" and duration_s < GROQ_SHORTEST_S:
-            return f"at least {GROQ_SHORTEST_S} s"
-        if (self.dialect, self.model) == ("openrouter", "google/chirp-3") and duration_s > CHIRP_LONGEST_S:
-            return f"at most {CHIRP_LONGEST_S} s"
-        too_large = self.dialect in {"groq", "openrouter"} and wav_bytes(duration_s, rate_hz) > MAX_BYTES
-        return "at most 25 MB" if too_large else None
+        dialect = DIALECTS[self.dialect]
+        longest_s = min(self.max_duration_s or math.inf, dialect.longest_s.get(self.model, math.inf))
+        if duration_s > longest_s:
+            return f"at most {longest_s:g} s"
+        if duration_s > dialect.safe_s and not self.max_duration_s:
+            unless = "unless the engine's max_duration_s says that its server transcribes more"
+            return f"at most {dialect.safe_s} s, {unless}"
+        if duration_s < dialect.shortest_s:
+            return f"at least {dialect.shortest_s} s"
+        return "at most 25 MB" if wav_bytes(duration_s, rate_hz) > dialect.max_bytes else None
 
     def locale_of(self, language: str) -> str:
-        if self.dialect in {"mistral", "openrouter"} and len(language) != 2:
+        if DIALECTS[self.dialect].two_letter_codes and len(language) != 2:
             raise BadInput(f"{self.dialect} takes only two-letter language codes, not '{language}'. Leave it out.")
         return language
 
@@ -236,17 +254,15 @@ class OpenAiCompatible(OpenAiFiles):
         return max(charged, super().reported_cost(price, response))
 
     def refusal(self, status: int, body: Any) -> type[Fault] | None:
-        of_settings = status == 400 and FATAL_MESSAGE.search(str(body))
-        if self.dialect and (of_settings or (self.dialect, status) == ("mistral", INVALID_FORM)):
+        pattern = DIALECTS[self.dialect].fatal.get(status)
+        if pattern is not None and re.search(pattern, str(body), re.IGNORECASE):
             return Fatal
         return super().refusal(status, body)
 
     def _form(self, call: Call) -> dict[str, Any]:
-        form = super()._form(call)
-        if not self.dialect:  # OpenAI's default is 0, but llama-server would sample at 0.8
-            form.setdefault("temperature", 0.0)
-        if self.dialect == "mistral":  # its API has no such field
-            del form["response_format"]
+        dialect = DIALECTS[self.dialect]
+        form = {name: value for name, value in super()._form(call).items() if name not in dialect.omitted}
+        form |= {name: value for name, value in dialect.defaults.items() if name not in form}
         return form | ({"provider": json.dumps(self.provider)} if self.provider else {})
 
     def headers(self) -> dict[str, str]:

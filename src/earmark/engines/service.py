@@ -263,6 +263,10 @@ class Hosted(Service):
         return [self.key_variable] if self.key_variable else []
 
 
+def price_of(engine: Engine) -> Price | None:
+    return engine.price if isinstance(engine, Service) and isinstance(engine.price, Price) else None
+
+
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:

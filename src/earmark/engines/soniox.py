@@ -3,9 +3,8 @@
 import re
 from typing import Any, ClassVar
 
-from pydantic import Field
-
 from earmark.credentials import Variable
+from earmark.engines.base import TakesKeyterms
 from earmark.engines.diarizing import Diarizing, turns_of
 from earmark.engines.faults import Fatal, Fault, JobLost, JobRefused, Rejected
 from earmark.engines.placeholders import filled_terms
@@ -32,18 +31,14 @@ def usage_of(duration_ms: float, text_tokens: int) -> Usage:
     return Usage(duration_ms / 1000, duration_ms / AUDIO_TOKEN_MS, text_tokens)
 
 
-class SonioxSettings(Diarizing, Hosted):
+class SonioxSettings(TakesKeyterms, Diarizing, Hosted):
     key_variable: Variable = "SONIOX_API_KEY"
-    keyterms: list[str] = Field(default=[])
 
     LANGUAGES: ClassVar[list[str] | None] = [*CODES, *SYNONYMS]
     SURCHARGES: ClassVar[dict[str, str]] = {"keyterms": "Soniox bills key terms as text tokens, with every clip."}
 
     def locale_of(self, language: str) -> str:
         return SYNONYMS.get(language, language)
-
-    def templates(self) -> list[str]:
-        return self.keyterms
 
     def limit(self, duration_s: float, rate_hz: int) -> str | None:
         return "at most 300 minutes" if duration_s > LONGEST_S else None

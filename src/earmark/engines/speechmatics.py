@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from earmark.credentials import Variable
+from earmark.engines.base import TakesKeyterms
 from earmark.engines.diarizing import Diarizing, turns_of
 from earmark.engines.faults import Fatal, Fault, JobLost, Rejected
 from earmark.engines.placeholders import filled_terms
@@ -31,7 +32,7 @@ def turns_in(words: list[Segment]) -> list[Turn]:
     return turns_of(word._replace(speaker=word.speaker or unknown) for word in words)
 
 
-class SpeechmaticsSettings(Diarizing, Hosted):
+class SpeechmaticsSettings(TakesKeyterms, Diarizing, Hosted):
     key_variable: Variable = "SPEECHMATICS_API_KEY"
     model: str = "enhanced"
     # This sets the spelling, for the corpora in its language. One model serves all accents.
@@ -48,9 +49,6 @@ class SpeechmaticsSettings(Diarizing, Hosted):
 
     def locale_of(self, language: str) -> str:
         return CODES.get(language, language)
-
-    def templates(self) -> list[str]:
-        return self.keyterms
 
     def transcription_config(self, call: Call) -> dict[str, Any]:
         language = self.locale_of(call.language)

@@ -45,21 +45,23 @@ class Streaming(Engine):
         """Yield exactly one draft for each message, whether or not it changes the text."""
 
     @classmethod
+    def last_draft(cls, messages: Iterable[Any]) -> Draft:
+        return next(iter(deque(cls.drafts(messages), maxlen=1)), Draft(""))
+
+    @classmethod
     def text(cls, response: Any) -> str:
-        last = deque(cls.drafts(event["message"] for event in response["events"]), maxlen=1)
-        return last[0].final.strip() if last else ""
+        return cls.last_draft(event["message"] for event in response["events"]).final.strip()
 
     @classmethod
     def text_at(cls, response: Any, at_ms: float) -> str:
         """Return all that a reader saw at this time, final or not."""
-        last = deque(cls.drafts(event["message"] for event in response["events"] if event["at_ms"] <= at_ms), maxlen=1)
-        return " ".join(last[0]).strip() if last else ""
+        messages = (event["message"] for event in response["events"] if event["at_ms"] <= at_ms)
+        return " ".join(cls.last_draft(messages)).strip()
 
     @classmethod
     def check_ended(cls, response: Any) -> None:
         """Raise if the last words never became final, since the transcript would silently lack them."""
-        last = deque(cls.drafts(event["message"] for event in response["events"]), maxlen=1)
-        if last and last[0].partial:
+        if cls.last_draft(event["message"] for event in response["events"]).partial:
             raise Transient("The stream ended on a partial that never became final.")
 
     @classmethod

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from earmark.audio import resample
+from earmark.engines import cuda
 from earmark.engines.base import Recognizer, Request, Weights
 from earmark.engines.model_files import FromFiles, matching, named_tensors, read_settings
 from earmark.engines.trial import tried
@@ -59,7 +60,7 @@ class Transformers(FromFiles):
 
         if self.uses_cuda():
             if not torch.cuda.is_available():
-                raise EarmarkError("No CUDA device is visible. Set the engine's device to cpu, or check the driver.")
+                raise EarmarkError(cuda.NO_DEVICE)
             # The CPU computes only the features, whose rounding must not depend on the number of workers.
             threads = 1
             threadpool_limits(1, user_api="blas")

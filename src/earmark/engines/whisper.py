@@ -83,7 +83,7 @@ class FasterWhisper(Local):
 
         if self.uses_cuda():
             if not ctranslate2.get_cuda_device_count():
-                raise EarmarkError("No CUDA device is visible. Set the engine's device to cpu, or check the driver.")
+                raise EarmarkError(cuda.NO_DEVICE)
             cuda.load_cublas()
         # numpy rounds the mel features differently for each number of threads, which can change a float16 text.
         threadpool_limits(1, user_api="blas")

@@ -14,13 +14,13 @@ from tempfile import TemporaryDirectory
 
 from earmark import audio, environment
 from earmark.billing.budget import HOW, Budget
-from earmark.billing.quote import Quote, check_priced, one_call, price_of
+from earmark.billing.quote import Quote, check_priced, one_call
 from earmark.config.engine_list import languages_of
 from earmark.config.one_engine import study_of
 from earmark.config.study import Study
 from earmark.corpora.demo import FOLDER
 from earmark.engines.base import Engine, Local
-from earmark.engines.service import Service
+from earmark.engines.service import Service, price_of
 from earmark.errors import BadInput, EarmarkError
 from earmark.runners import dispatch
 from earmark.runners.deleting import account_of

@@ -16,9 +16,8 @@ from typing import Any, TypeVar
 from earmark import credentials
 from earmark.audio import Pcm, from_pcm, resample, to_pcm
 from earmark.billing.budget import Budget
-from earmark.billing.quote import price_of
 from earmark.engines.faults import Fatal, Fault, JobLost, Rejected, Throttled, Transient, Unreachable
-from earmark.engines.service import Ask, Call, Service
+from earmark.engines.service import Ask, Call, Service, price_of
 from earmark.errors import EarmarkError, explained
 from earmark.io.dvc import INTERRUPTED
 from earmark.runners.deleting import Deleter

@@ -10,9 +10,9 @@ from rich.console import RenderableType
 
 from earmark import money
 from earmark.billing.forecast import Forecast
-from earmark.billing.quote import EngineQuote, Quote, price_of
+from earmark.billing.quote import EngineQuote, Quote
 from earmark.config.consent import Program
-from earmark.engines.service import Notice, Service
+from earmark.engines.service import Notice, Service, price_of
 from earmark.views.terminal import fields, line, table
 
 
