@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, files
 
 CUBLAS = {"libcublas.so.12", "cublas64_12.dll"}
-NO_DEVICE = "No CUDA device is visible. Set the engine's device to cpu, or check the driver."
+NO_DEVICE = "No CUDA device is visible. Check the driver, or run with `engines.NAME.device=cpu`."
 # A full GPU shows in many errors that do not mention memory, such as CUBLAS_STATUS_NOT_INITIALIZED, so all count.
 GPU_ERROR = re.compile(
     r"CUDA (out of memory|error|failed)|cudaError|CUBLAS_STATUS_|CUDNN_STATUS_|CUFFT_"

@@ -1,3 +1,3 @@
 respoken:
   kind: respeak
-  voice: en_US-ljspeech-medium # public domain; needs `pip install piper-tts`
+  voice: en_US-ljspeech-medium # public domain; needs `pip install 'earmark[piper]'`

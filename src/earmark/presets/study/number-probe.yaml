@@ -1,6 +1,6 @@
 # @package _global_
 # Does an engine write numbers that it cannot hear? The control is the same sentences in a synthetic voice.
-# Needs `pip install pocketsphinx piper-tts==1.8.0`.
+# Needs `pip install 'earmark[align,piper]'`.
 defaults:
   - /engines: [whisper-base]
   - /conditions: [clean, muted-numbers, respoken]
