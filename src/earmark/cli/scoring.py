@@ -25,12 +25,9 @@ BY_DEFAULT = "[default: the latest version]"
 
 
 def find_definition(methodology: str | None) -> "Definition":
-    """Resolve a methodology's name or path. Inside a workspace, a name can also be a file in conf/methodology."""
-    from earmark import methodologies
+    from earmark.methodologies import DEFAULT, definition_of
 
-    methodology = methodology or methodologies.DEFAULT
-    workspace = None if methodology.endswith((".yaml", ".yml")) else Workspace.here()
-    return methodologies.resolve(methodology, workspace.methodologies if workspace else None)
+    return definition_of(methodology or DEFAULT, Workspace.here())
 
 
 def _terms(path: Path) -> list[str]:

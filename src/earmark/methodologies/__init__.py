@@ -2,7 +2,7 @@
 
 from earmark.methodologies.alignment import Counts
 from earmark.methodologies.catalogue import load
-from earmark.methodologies.definition import DEFAULT, RAW, RULES, Definition, resolve
+from earmark.methodologies.definition import DEFAULT, RAW, RULES, Definition, definition_of, resolve
 from earmark.methodologies.methodology import Methodology
 
-__all__ = ["DEFAULT", "RAW", "RULES", "Counts", "Definition", "Methodology", "load", "resolve"]
+__all__ = ["DEFAULT", "RAW", "RULES", "Counts", "Definition", "Methodology", "definition_of", "load", "resolve"]

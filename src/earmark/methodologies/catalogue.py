@@ -56,9 +56,11 @@ def _of_words(definition: Definition, lang: str, rules: Rules, words: Words, *, 
             within_limit(max(reference, hypothesis, key=len))
         reference = without_tags(reference) if "tags" in definition.rules else reference
         if choices and "{" in reference:
-            from earmark.methodologies.choices import closest
+            from earmark.methodologies.v3 import pieces, reader
 
-            return closest(reference, recent(hypothesis), words), recent(hypothesis)
+            # Take the choices that fit the hypothesis best. These methodologies would count them all as words.
+            closest = pieces.align(reader.with_choices(reference, words), list(recent(hypothesis)))
+            return closest.reference, recent(hypothesis)
         return recent(reference), recent(hypothesis)
 
     def count(reference: str, hypothesis: str) -> Counts:

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from earmark.errors import BadInput, unknown
+from earmark.workspace import Workspace
 
 DEFAULT = "v3.1"
+YAML = (".yaml", ".yml")
 RAW = "v1"  # the methodology of the raw WER
 OF_V3 = (
     *("tags", "alternatives", "characters", "numbers", "abbreviations"),
@@ -52,12 +54,18 @@ def resolve(methodology: str | Path | Definition, folder: Path | None = None) ->
     if name in RULES:
         return Definition(name, name, frozenset(RULES[name]))
     files = {file.stem: file for file in folder.glob("*.y*ml")} if folder else {}
-    if folder and name.endswith((".yaml", ".yml")):
+    if folder and name.endswith(YAML):
         if Path(name).resolve().parent != folder.resolve():
             raise BadInput(f"A workspace versions its methodologies. Put {name} into conf/methodology/.")
         name = Path(name).stem
-    if name in files or (name.endswith((".yaml", ".yml")) and not folder):
+    if name in files or (name.endswith(YAML) and not folder):
         from earmark.methodologies.derived import derive  # it needs pydantic, which is slow to import
 
         return derive(files.get(name, Path(name)))
     raise BadInput(unknown("methodology", name, [*RULES, *files]))
+
+
+def definition_of(methodology: str | Path, workspace: Workspace | None) -> Definition:
+    """Resolve a name, which can be that of a file in the workspace's conf/methodology, or a path anywhere."""
+    is_path = str(methodology).endswith(YAML)
+    return resolve(methodology, workspace.methodologies if workspace and not is_path else None)

@@ -1,5 +1,7 @@
 """What transcribers and engines write that nobody said: tags, control tokens, and marks for withheld speech."""
 
+from functools import cache
+
 import regex
 
 # Whisper's, and those that whisper.cpp writes in brackets.
@@ -57,7 +59,7 @@ TAG = (
 # The second X is Cyrillic. XXX alone is a Roman numeral. The hyphen of ****-1234 is no minus.
 MASK = r"(?<![\p{L}*#█])(?:[*#]{3}|[XХx]{4}|[XХx]{3}-[XХx]|█)(?:-?[*#█XХx]| (?=[*#█]|[XХx]{2}))*+(?!\p{L})(?:-(?=\d))?"
 # The span takes in the $ of $[AMOUNT], the 's of [NAME]'s, and the other choices of {[NAME] / Ann}.
-WITHHELD = regex.compile(
+WITHHELD = (
     rf"(?=[\[<({{*#█XХx\p{{Sc}}])(?:\p{{Sc}}?(?:{TAG}|{MASK})(?:['’]s\b)?"
     rf"|\{{(?:[^{{}}]{{0,200}}/)? ?(?:{TAG}|{MASK}) ?(?:/[^{{}}]{{0,200}})?\}})"
 )
@@ -66,6 +68,12 @@ MASKED_WORD = r"(?<![\w*])(?P<start>\p{L}++)(?P<stars>\*{3,}+|\*++(?=\p{L}))(?P<
 
 CONJUNCTION = "and|or|to|nor|und|oder|bis|sowie|bzw|als|en|of|tot|noch|и|или|și|sau|et|ou|y|e|o|och|og|eller|ja|tai|és"
 JOINS_COMPOUNDS = {"de", "nl", "af", "sv", "da", "no", "nb", "nn", "is", "fi", "et", "hu"}
+
+
+@cache
+def withheld() -> regex.Pattern[str]:
+    """Compile WITHHELD on first use. That takes 40 ms, and most references have no markup."""
+    return regex.compile(WITHHELD)
 
 
 def fragment(lang: str) -> str:
@@ -90,4 +98,4 @@ def without_markup(text: str, lang: str) -> str:
 
 
 def tables(lang: str) -> object:
-    return [*(each.pattern for each in (UNSPOKEN, *SPLIT_CLITICS.values(), WITHHELD)), MASKED_WORD, fragment(lang)]
+    return [*(each.pattern for each in (UNSPOKEN, *SPLIT_CLITICS.values())), WITHHELD, MASKED_WORD, fragment(lang)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import regex
 
 from earmark.methodologies import alignment, letters
-from earmark.methodologies.markup import WITHHELD, without_markup
+from earmark.methodologies.markup import withheld, without_markup
 from earmark.methodologies.text import UNSPACED, without_tags
 
 # A word or number, and all that follows it up to the next. The dots inside 4.50 and example.com are part of the word.
@@ -68,7 +68,7 @@ def _tally(pairs: Sequence[tuple[object, object]] | None) -> tuple[int | None, i
 
 @lru_cache(maxsize=8)
 def _reference(text: str, lang: str) -> tuple[_Text, bool]:
-    said = _read(WITHHELD.sub(" ", without_tags(text)), lang)
+    said = _read(withheld().sub(" ", without_tags(text)), lang)
     return said, _is_cased("".join(said.words))
 
 

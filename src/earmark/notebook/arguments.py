@@ -4,13 +4,9 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from earmark import methodologies
 from earmark.errors import BadInput
 from earmark.exchange import columns
-from earmark.methodologies import Definition
-from earmark.workspace import Workspace
 
 # The options that messages name, and the arguments that do the same in Python.
 OPTIONS = {
@@ -20,12 +16,6 @@ OPTIONS = {
     r"--lang\b": "lang=",
     r",? or give the references with --ref FILE": "",
 }
-
-
-def definition_of(methodology: str | Path, workspace: Workspace | None) -> Definition:
-    """Resolve a methodology's name or path. A name can also be a file in the workspace's conf/methodology."""
-    is_path = str(methodology).endswith((".yaml", ".yml"))
-    return methodologies.resolve(methodology, workspace.methodologies if workspace and not is_path else None)
 
 
 @contextmanager

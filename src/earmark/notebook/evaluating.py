@@ -26,7 +26,8 @@ from earmark.engines.function import offering
 from earmark.environment import with_texts
 from earmark.errors import BadInput, EarmarkError
 from earmark.io.files import replacing
-from earmark.notebook.arguments import definition_of, naming_arguments
+from earmark.methodologies import definition_of
+from earmark.notebook.arguments import naming_arguments
 from earmark.notebook.result import Result
 from earmark.pipeline import new_study, plan, upkeep
 from earmark.pipeline.prepare import prepare

@@ -15,7 +15,8 @@ from earmark.exchange import columns as roles
 from earmark.exchange import transcripts
 from earmark.exchange.blanks import Blank
 from earmark.exchange.matching import Matcher
-from earmark.notebook.arguments import definition_of, naming_arguments
+from earmark.methodologies import definition_of
+from earmark.notebook.arguments import naming_arguments
 from earmark.notebook.result import Result
 from earmark.results.sides import Transcripts
 from earmark.schemas import FAILED

@@ -16,7 +16,7 @@ from earmark.analysis.comparison import Comparison
 from earmark.analysis.words import aligned, rejoined
 from earmark.errors import BadInput, unknown
 from earmark.io.parquet import Table
-from earmark.notebook.arguments import definition_of
+from earmark.methodologies import definition_of
 from earmark.results import result as stored
 from earmark.results.pairs import pairs
 from earmark.scoring.measurement import measurement_of

@@ -132,6 +132,7 @@ def _recounted(clips: pl.DataFrame, bundle: Result, definition: Definition, earl
             definition,
             tuple(bundle.study["terms"]),
             earlier[texts["detectors"][0], texts["entities"][0]],
+            choices=texts["detectors"][0] > 1,  # only clips that were scored in format 1 have version 1
             detectors_version=texts["detectors"][0],
             entities_version=texts["entities"][0],
         )

@@ -78,4 +78,4 @@ def _shared(aligned: Sequence[Aligned]) -> Iterator[Span]:
 
 
 def _has_gap(written: str, lang: str) -> bool:
-    return bool(markup.WITHHELD.search(written) or regex.search(markup.fragment(lang), written))
+    return bool(markup.withheld().search(written) or regex.search(markup.fragment(lang), written))

@@ -40,7 +40,7 @@ def joined(words: Iterable[str]) -> str:
 
 def typed(text: str, lang: str) -> str:
     """Return what a reviewer typed in the neutral spelling. A lone `?` or a tag such as [inaudible] is a gap."""
-    parts = regex.split(r"(?<!\S)\?+(?!\S)", markup.WITHHELD.sub(" ? ", text))
+    parts = regex.split(r"(?<!\S)\?+(?!\S)", markup.withheld().sub(" ? ", text))
     return " ".join(f" {UNCLEAR} ".join(joined(read(part, lang, OF_REFERENCE).words) for part in parts).split())
 
 

@@ -83,12 +83,16 @@ def score_clips(
     terms: tuple[str, ...],
     earlier: list[pl.DataFrame] | None = None,
     *,
+    choices: bool = True,
     detectors_version: int = detectors.VERSION,
     entities_version: int = entities.VERSION,
 ) -> pl.DataFrame:
-    """Add the scores to rows of reference and hypothesis. A row with no hypothesis gets the reference's sizes alone."""
+    """Add the scores to rows of reference and hypothesis. A row with no hypothesis gets the reference's sizes alone.
+
+    `choices` and the versions are for recounting older scores. See `methodologies.load` for the first.
+    """
     inputs = ["reference", "hypothesis", "language", "second_voice_text", "overlapped"]
-    score = partial(pairs.figures, definition, terms, detectors_version, entities_version)
+    score = partial(pairs.figures, definition, terms, choices, detectors_version, entities_version)
     # Engines and conditions mostly agree, so each distinct pair is scored once.
     found = _scored_once(rows.select(inputs).unique(), score, [] if earlier is None else earlier)
     distinct, figures = found.select(inputs), found.drop(inputs).with_columns(WER)

@@ -10,11 +10,17 @@ Rows = list[tuple[Any, ...]]
 FURTHER = ("char_errors", "ref_chars", "errors_raw", "ref_words_raw")
 
 
-def figures(definition: Definition, terms: tuple[str, ...], version: int, entities_version: int, pairs: Rows) -> Rows:
+def figures(
+    definition: Definition,
+    terms: tuple[str, ...],
+    choices: bool,
+    detectors_version: int,
+    entities_version: int,
+    pairs: Rows,
+) -> Rows:
     """Return each pair's counts, further figures, flags, events, and tallies of entities and of writing."""
-    # Only format 1 used version 1 of the detectors, and there only v3 read {a / b} as a choice.
     scorers = {
-        lang: [methodologies.load(each, lang, choices=version > 1) for each in (definition, RAW)]
+        lang: [methodologies.load(each, lang, choices=choices) for each in (definition, RAW)]
         for lang in {row[2] for row in pairs}
     }
 
@@ -22,7 +28,7 @@ def figures(definition: Definition, terms: tuple[str, ...], version: int, entiti
         (scorer, raw), pair = scorers[lang], (reference, heard or "")
         counts, raw_counts = scorer.count(*pair), raw.count(*pair)
         characters = scorer.character_errors(*pair), scorer.ref_characters(reference)
-        flags, events = detectors.detect(*pair, lang, other, overlapped=overlapped, version=version)
+        flags, events = detectors.detect(*pair, lang, other, overlapped=overlapped, version=detectors_version)
         tallies = *entities.judge(*pair, lang, terms, version=entities_version), *writing.judge(*pair, lang)
         return *counts, *characters, raw_counts.errors, raw_counts.ref_words, *flags, *events, *tallies
 

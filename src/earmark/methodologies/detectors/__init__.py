@@ -50,7 +50,7 @@ def detect(
     followed = None
     if other is not None or overlapped:
         texts = [without_tags(reference), hypothesis, without_tags(other or "")]
-        if in_force.reader != "v3":
+        if in_force.reads_markup:
             texts = [markup.without_markup(text, lang) for text in texts]
         target, mixed, second = (_spoken(text, lang) for text in texts)
         # With two people talking, as many words as both said are no hallucination, however garbled they are.
@@ -64,12 +64,12 @@ def detect(
 
 def _events(reference: str, hypothesis: str, lang: str, rules: Rules) -> tuple[int, int]:
     """Return the number of loops and the number of hallucinations."""
-    reader, unwritten = _reader(rules.reader, lang), False
-    if rules.reader != "v3":
+    reader, unwritten = _reader("v3.1" if rules.reads_markup else "v3", lang), False
+    if rules.reads_markup:
         hypothesis = hypothesis.replace("<unk>", " unk ")  # engines loop on this tag, so it is kept as a word
     said, heard = reader.normalized(reference, hypothesis)
-    if rules.reader != "v3":
-        unwritten = not said and bool(markup.WITHHELD.search(reference))
+    if rules.reads_markup:
+        unwritten = not said and bool(markup.withheld().search(reference))
         reference, hypothesis = markup.without_markup(reference, lang), markup.without_markup(hypothesis, lang)
     output = tokens(hypothesis)
     loops, invented = _count(said, heard, rules)

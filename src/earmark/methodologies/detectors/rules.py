@@ -29,8 +29,8 @@ class Rules:
     unrelated_share_of_longer: float
     # A reference of one or two words is compared by letters only if the word counts differ by this much.
     short_clip_difference: float
-    # The methodology that reads the texts. v3.1 drops markup, and lets a tag such as [inaudible] match what was heard.
-    reader: str
+    # Whether markup is dropped, and a tag such as [inaudible] matches what was heard. v3.1 does that, and v3 does not.
+    reads_markup: bool
 
 
 VERSIONS = {
@@ -46,7 +46,7 @@ VERSIONS = {
         unrelated_share=0.6,
         unrelated_share_of_longer=0,
         short_clip_difference=math.inf,
-        reader="v3",
+        reads_markup=False,
     ),
     2: Rules(
         counts_events=True,
@@ -60,7 +60,7 @@ VERSIONS = {
         unrelated_share=0.4,
         unrelated_share_of_longer=1 / 3,
         short_clip_difference=1,
-        reader="v3.1",
+        reads_markup=True,
     ),
 }
 

@@ -63,10 +63,9 @@ def find(tokens: list[Token], known: Lexicon) -> list[Entity]:
 
 def _entities(words: list[str], openers: set[str], known: Lexicon) -> Iterator[Entity]:
     # Skip an article unless a number may follow: it starts no entity alone, and is too common to try every rule on.
-    idle = known.wording.articles - known.numerals.keys()
     text, done = Amounts(words, known), 0
     for at in [at for at, word in enumerate(words) if word in openers]:
-        if at < done or (words[at] in idle and text.words[at + 1] not in openers):
+        if at < done or (words[at] in known.bare_articles and text.words[at + 1] not in openers):
             continue
         if entity := _longest(text, at):
             yield entity

@@ -13,10 +13,10 @@ from earmark.methodologies.v3.language import Language
 from earmark.methodologies.v3.languages import LANGUAGES, grammar
 from earmark.methodologies.v3.lattice import Lattice, Part, last_words
 from earmark.methodologies.v3.revised import Revised
+from earmark.methodologies.v3.romans import UP_TO_39
 
 Form = Literal["cardinal", "ordinal", "plural", "digits"]
 SCALES = (10**3, 10**6, 10**9, 10**12)
-ROMAN_UNITS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 
 
 def _forms(phrases: Iterable[str]) -> set[str]:
@@ -60,6 +60,7 @@ class Lexicon:
         self.openers = {word for table in tables for word in table}.union(
             self.half_hours, self.currencies, self.point, self.minus, self.plus
         ).union(wording.articles, wording.lacking, wording.noon, wording.midnight)
+        self.bare_articles = wording.articles - self.numerals.keys()  # the articles that are no numerals
 
     def is_numeral(self, word: str) -> bool:
         """Return whether the reader's grammar can use the word in a number."""
@@ -150,8 +151,7 @@ class Lexicon:
         self.half_hours = {
             word: hour for hour in range(12) for word in last_words(language.clock(hour, 30), alone=True)
         }
-        romans = {"X" * (number // 10) + ROMAN_UNITS[number % 10]: number for number in range(1, 40)}
-        self.romans = {letters: number for letters, number in romans.items() if len(letters) > 1 or language.CYRILLIC}
+        self.romans = {letters: number for letters, number in UP_TO_39.items() if len(letters) > 1 or language.CYRILLIC}
         self.romans |= {letters.lower(): number for letters, number in self.romans.items()}
         for first, *rest in map(str.split, language.UNITS["%"]):
             self.percent |= dict.fromkeys(first.split("|"), rest)

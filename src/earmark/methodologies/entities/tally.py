@@ -94,7 +94,7 @@ def sort_out(
 def _choices(reference: str, known: Lexicon) -> list[tuple[Parsed, list[range]]]:
     """Parse the reference once for each choice among its alternatives. Also return the alternatives' token ranges."""
     if known.version > 1 and MAYBE_GAP.search(reference):
-        reference = markup.WITHHELD.sub(f" {WITHHELD} ", reference)
+        reference = markup.withheld().sub(f" {WITHHELD} ", reference)
     parts, tokenize = stretches(reference), tokenizer(known.lang, known.version)
     readings = (chosen(parts, index, tokenize) for index in range(max(map(len, parts))))
     return [(parse(tokens, known), places) for tokens, places in readings]

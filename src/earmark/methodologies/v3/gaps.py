@@ -25,9 +25,10 @@ MAYBE_GAP = re.compile(r"[\[<({*#█]|XXX|ХХХ|xxx|-(?!\S)")  # far quicker to
 
 class Gaps:
     def __init__(self, rules: Collection[str], lang: str, language: Language | None) -> None:
-        patterns = [markup.WITHHELD.pattern, markup.MASKED_WORD] if "redactions" in rules else []
+        patterns = [markup.WITHHELD, markup.MASKED_WORD] if "redactions" in rules else []
         patterns += [markup.fragment(lang)] if "markup" in rules else []
-        self._pattern = regex.compile("|".join([*patterns, SKIPPED])) if patterns else None
+        # `regex` compiles this on first use. That is slow, and most references have no gap.
+        self._pattern = "|".join([*patterns, SKIPPED]) if patterns else None
         # A speaker may well repeat a digit, so that is no loop.
         self._digits = set("|".join(language.DIGITS).split("|")) if language else set()
 
@@ -37,7 +38,7 @@ class Gaps:
             return read(reference)
         slots: list[Slot] = []
         done, was_removed = 0, False
-        for match in self._pattern.finditer(reference):
+        for match in regex.finditer(self._pattern, reference):
             slots += read(reference[done : match.start()])
             done, parts = match.end(), match.groupdict("")
             if parts["start"] or parts["end"]:

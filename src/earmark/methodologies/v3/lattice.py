@@ -64,10 +64,16 @@ def spanning(parts: Iterable[tuple[int, int, Part]]) -> Lattice:
 
 
 def seq(*parts: Part | None) -> Lattice:
-    present = [part for part in parts if part]
-    if len(present) == 1:
-        return phrase(present[0]) if isinstance(present[0], str) else present[0]
-    return spanning((at, at + 1, part) for at, part in enumerate(present)) if present else NOTHING
+    present = [phrase(part) if isinstance(part, str) else part for part in parts if part]
+    if len(present) < 2:
+        return present[0] if present else NOTHING
+    arcs: list[Arc] = []
+    end = 0
+    for part in present:
+        for source, target, word in part.arcs:
+            arcs.append((end + source, end + target, word))
+        end += part.end
+    return Lattice(tuple(arcs), end)
 
 
 def alt(*parts: Part | None) -> Lattice:

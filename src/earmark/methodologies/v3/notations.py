@@ -111,10 +111,12 @@ class Notations:
 
     def _operators(self, text: str) -> Iterator[Found]:
         language = self._language
-        for needed, pattern, sign in (("*", TIMES, "×"), ("=", MINUS, "-")):
-            for match in pattern.finditer(text) if needed in text else ():
+        for pattern, sign in ((TIMES, "×"), (MINUS, "-")):
+            for match in pattern.finditer(text):
                 yield match.start(), match.end(), self._span(match[0], *language.SYMBOLS.get(sign, ()))
-        for match in POWER.finditer(text) if "^" in text else ():
+        if "^" not in text:
+            return
+        for match in POWER.finditer(text):
             unit = language.UNITS.get(match[0].lower())
             power = seq(match[1].lower(), language.power(int(match[2])))
             spoken = seq(language.linked(None), alt(*unit)) if unit else power

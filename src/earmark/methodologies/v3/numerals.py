@@ -79,20 +79,24 @@ def code(digits: str, language: Language, *, grouped: bool = True) -> Lattice:
 def _kept_apart(digits: str, parts: list[tuple[int, int, Part]], language: Language) -> Iterator[tuple[int, int, Part]]:
     """Yield the groups of a code so that no two run together into one number, as 100 and 50 would into 150.
 
-    Positions are multiplied by 8. A round group ends just short of its position, at a node with its own ways on.
+    Digit `n` starts at node `8 * n`. A round group, such as 100, ends at its own node, just before the next digit's.
+    From there, only the readings that cannot continue its number lead on.
     """
 
     def end(start: int, stop: int) -> int:
-        is_round = digits[start] != "0" == digits[stop - 1] and stop < len(digits)
+        is_round = digits[start] != "0" and digits[stop - 1] == "0" and stop < len(digits)
         # The "eight hundred" of a toll-free number is followed by anything.
         is_free = TOLL_FREE.fullmatch(digits[:stop]) and len(digits) - stop >= 4 and not digits.endswith("000")
-        return 8 * stop - (stop - start if is_round and not is_free else 0)
+        return 8 * stop - (stop - start) if is_round and not is_free else 8 * stop
 
     for start, stop, part in parts:
-        follows_digit = start and stop - start > 1
-        if reading := language.after(int(digits[start - 1]), seq(part)) if follows_digit else part:
-            yield 8 * start, end(start, stop), reading
-            for first, last, following in parts if end(start, stop) % 8 else ():
+        # A group of several digits must not continue the digit before it either.
+        reading = language.after(int(digits[start - 1]), seq(part)) if start and stop - start > 1 else part
+        if not reading:
+            continue
+        yield 8 * start, end(start, stop), reading
+        if end(start, stop) < 8 * stop:
+            for first, last, following in parts:
                 if first == stop and (apart := language.after(int(digits[start:stop]), seq(following))):
                     yield end(start, stop), end(first, last), apart
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import add, itemgetter
 
@@ -53,6 +53,18 @@ def split_choices(part: str) -> list[str]:
     return SPACED_SLASH.split(part) if SPACED_SLASH.search(part) else part.split("/")
 
 
+def with_choices(reference: str, read: Callable[[str], Sequence[Slot]]) -> list[Slot]:
+    """Read a reference, with one span for each `{a / b}`."""
+    slots: list[Slot] = []
+    for index, part in enumerate(ALTERNATIVES.split(reference)):
+        if index % 2:
+            readings = (NOTHING if each.strip() == "@" else joined(read(each)) for each in split_choices(part))
+            slots.append(Span(part, alt(*readings)))
+        else:
+            slots += read(part)
+    return slots
+
+
 def _around(pattern: regex.Pattern[str], span: Span, part: str | Span) -> list[str | Span]:
     """Split a text part at each match of the pattern, and put the span in place of the match."""
     return [piece for text in pattern.split(part) for piece in (span, text)][1:] if isinstance(part, str) else [part]
@@ -89,19 +101,10 @@ class Reader:
             self._notations.keep_whole(spellings)
 
     def reference(self, text: str) -> list[Slot]:
-        within_limit(text)
         text = without_tags(text) if "tags" in self._rules else text
         if "alternatives" not in self._rules or "{" not in text:
             return self.hypothesis(text)
-        slots: list[Slot] = []
-        for index, part in enumerate(ALTERNATIVES.split(text)):
-            if index % 2:
-                choices = split_choices(part)
-                readings = (NOTHING if each.strip() == "@" else joined(self.hypothesis(each)) for each in choices)
-                slots.append(Span(part, alt(*readings)))
-            else:
-                slots += self.hypothesis(part)
-        return slots
+        return with_choices(text, self.hypothesis)
 
     def hypothesis(self, text: str) -> list[Slot]:
         within_limit(text)
@@ -176,7 +179,7 @@ class Reader:
         if self._notations:
             found += self._notations.found(text)
         done = 0
-        for start, stop, span in sorted(found, key=itemgetter(0)) if found else ():
+        for start, stop, span in sorted(found, key=itemgetter(0)):
             if start >= done:
                 yield from self._digits_and_text(text[done:start])
                 yield span
@@ -211,8 +214,8 @@ class Reader:
         read: list[Slot] = []
         done = 0
         for at in [at for at, key in enumerate(keys) if key in self._phrases]:
-            for spelling, span in self._phrases[keys[at]] if at >= done else ():
-                if keys[at : at + len(spelling)] == spelling:
+            for spelling, span in self._phrases[keys[at]]:
+                if at >= done and keys[at : at + len(spelling)] == spelling:
                     own = slots[at : at + len(spelling)]
                     wider = span if own == spelling else Span(span.written, alt(joined(own), span.lattice))
                     read += [*slots[done:at], wider]

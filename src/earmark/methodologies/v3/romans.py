@@ -11,6 +11,10 @@ from earmark.methodologies.v3.revised import Revised
 
 Found = tuple[int, int, Span]  # where a span starts and stops in the text
 
+UP_TO_39 = {
+    "X" * (number // 10) + ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")[number % 10]: number
+    for number in range(1, 40)
+}
 VALUES = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100, "d": 500, "m": 1000}
 # A single letter is a numeral only among Cyrillic words or before an ordinal's ending.
 SMALL = regex.compile(
@@ -28,7 +32,9 @@ CONTEXT_CHARACTERS = 30
 
 def small(text: str, language: Language) -> Iterator[Found]:
     """Yield the capital numerals up to XXXIX."""
-    for match in SMALL.finditer(text) if MAYBE_SMALL.search(text) else ():
+    if not MAYBE_SMALL.search(text):
+        return
+    for match in SMALL.finditer(text):
         if match[0] and not (language.revised and GOES_ON.match(text, match.end())):
             yield match.start(), match.end(), _span(match[0].lower(), language)
 

@@ -60,10 +60,11 @@ def _costs(into: list[list[Arc]], hypothesis: Lattice) -> list[list[int]]:
     steps = [(source, target, INSERTION if word else 0) for source, target, word in hypothesis.arcs]
     table: list[list[int]] = []
     for arcs in into:
-        row = [UNREACHED if table else 0] + [UNREACHED] * hypothesis.end
+        row = [] if arcs else [UNREACHED if table else 0] + [UNREACHED] * hypothesis.end
         for origin, _, said in arcs:
             above, skip = table[origin], DELETION if said else 0
-            row = [here if here < there + skip else there + skip for here, there in zip(row, above, strict=True)]
+            skipped = [cost + skip for cost in above]
+            row = list(map(min, row, skipped)) if row else skipped
             if said:
                 differs = said.forms.isdisjoint
                 for source, target, forms, heard in words:

@@ -100,7 +100,7 @@ class English(Language):
     WORD_LISTS = (
         *map(sorted, (english_compounds.PREFIXES, english_compounds.HEADS, english_compounds.NO_MODIFIERS)),
         *(english_spelling.INSIDE_PAIRS, english_spelling.WHOLE_PAIRS),
-        [pattern.pattern for pattern, _ in english_spelling.RULES],
+        [pattern.pattern for _, pattern, _ in english_spelling.RULES],
     )
     HESITATION = r"u+m+|u+h+m*|e+r+m+"
     MARKED_BY_CONTEXT = {r"(?<![\w-])uh-uh(?![\w-])": "uhuh", r"\buh-oh\b": "uhoh", r"\bno\.(?= ?\d)": "№"}

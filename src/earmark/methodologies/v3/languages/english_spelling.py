@@ -54,20 +54,22 @@ def _pairs(text: str) -> dict[str, str]:
 
 
 INSIDE_PAIRS, WHOLE_PAIRS = _pairs(INSIDE), _pairs(WHOLE)
+# Each rule has the letters that all its matches hold, which are far quicker to look for than its pattern.
 RULES = [
-    (regex.compile(pattern), replacement)
-    for pattern, replacement in [
+    (letters, regex.compile(pattern), replacement)
+    for letters, pattern, replacement in [
         # impress'd becomes impressed.
-        (r"^(?!(?:they|that|what|there|where|when|this)')(\p{L}{3,}[^aeiouy'])'d$", r"\1ed"),
-        (rf"({_either(OUR)})our", r"\1or"),
-        (rf"({_either(RE)})re(?=$|s$|'s$|line|piece)", r"\1er"),
-        (r"(cent|met|mit|scept)red$", r"\1ered"),
-        (r"(cent)ring$", r"\1ering"),
-        (rf"({_either(DOUBLED_L)})l(?=ed|ing|er|or|ous|en$)", r"\1"),
-        (rf"({_either(SINGLE_L)})l(?=ment|ful)|^(?!skil|wil)({_either(SINGLE_L)})l(?=s?$)", r"\1\2"),
-        (r"(anal|catal|dial|epil|monol|prol|travel)ogu(?:e(?=s?$)|(?=ed$|ing$))", r"\1og"),
+        ("'d", r"^(?!(?:they|that|what|there|where|when|this)')(\p{L}{3,}[^aeiouy'])'d$", r"\1ed"),
+        ("our", rf"({_either(OUR)})our", r"\1or"),
+        ("re", rf"({_either(RE)})re(?=$|s$|'s$|line|piece)", r"\1er"),
+        ("red", r"(cent|met|mit|scept)red$", r"\1ered"),
+        ("ring", r"(cent)ring$", r"\1ering"),
+        ("ll", rf"({_either(DOUBLED_L)})l(?=ed|ing|er|or|ous|en$)", r"\1"),
+        ("ll", rf"({_either(SINGLE_L)})l(?=ment|ful)|^(?!skil|wil)({_either(SINGLE_L)})l(?=s?$)", r"\1\2"),
+        ("ogu", r"(anal|catal|dial|epil|monol|prol|travel)ogu(?:e(?=s?$)|(?=ed$|ing$))", r"\1og"),
         # -ize becomes -ise in every word. No two words differ by this alone, so no list of stems is needed.
         (
+            "z",
             r"(?<=\p{L}{3}[iy])z(?=(?:e|es|ed|er|ers|ing|ingly|ement|able|ably|ance|ant|ation|ations|ational)(?:'s)?$)",
             "s",
         ),
@@ -79,7 +81,7 @@ INSIDE_PATTERN = re.compile("|".join(sorted(INSIDE_PAIRS, key=len, reverse=True)
 @lru_cache(maxsize=100_000)  # the reader and the entities ask for the same words
 def canonical(word: str) -> str:
     word = INSIDE_PATTERN.sub(lambda match: INSIDE_PAIRS[match[0]], WHOLE_PAIRS.get(word, word))
-    for pattern, replacement in RULES:
-        if pattern.search(word):  # `sub` is slower, even where nothing matches
+    for letters, pattern, replacement in RULES:
+        if letters in word:
             word = pattern.sub(replacement, word)
     return word

@@ -33,7 +33,6 @@ class French(Tabled):
     MONTHS = """
         janvier février|fevrier mars avril mai juin juillet août|aout septembre octobre novembre décembre|decembre
     """.split()
-    DATE = "{day} {month}"
     HOURS, HOUR_NAMES = "{count} heure(s)", {0: "minuit", 12: "midi"}
     CLOCK = table("""
         0 = {h}; * = {h} et? {m} minute(s)?; late = {next} moins {left}; 15 = {h} et|un quart; 30 = {h} et demi(e)

@@ -13,10 +13,9 @@ from earmark.methodologies.v3.languages.cldr.notation import filled, forms, phra
 from earmark.methodologies.v3.languages.cldr.spellout import ORDINAL
 from earmark.methodologies.v3.lattice import NOTHING, Lattice, alt, marked, opt, seq
 from earmark.methodologies.v3.revised import Revised
+from earmark.methodologies.v3.romans import UP_TO_39
 
-ROMANS = [
-    tens + unit for tens in ("", "x", "xx") for unit in ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
-]
+ROMANS = {roman.lower(): number for roman, number in UP_TO_39.items() if number < 30}
 # These abbreviations are no words in any of the languages, so they need no digits before them.
 UNITS_ANYWHERE = ("km", "cm", "mm", "kg", "mg", "ml", "km/h", "km^2", "m^2", "kwh")
 HOUR, MINUTE, DAY = r"(?:[01]?\d|2[0-4])", r"[0-5]\d", r"(?:0?[1-9]|[12]\d|3[01])"
@@ -135,7 +134,7 @@ class Tabled(Revised, Cldr):
         found = self.ABBREVIATIONS | {unit: self.UNITS[unit] for unit in UNITS_ANYWHERE}
         for short in [short for short in found if regex.fullmatch(r"\p{L}\. \p{L}\.", short)]:
             found[short] = [*found[short], short[0] + short[3]]  # `z. B.` is also written `zB`
-        for (number, roman), (written, said) in product(enumerate(ROMANS[1:], 1), self.CENTURIES.items()):
+        for (roman, number), (written, said) in product(ROMANS.items(), self.CENTURIES.items()):
             # With no word for "century" beside it, `ve` or `vie` is more likely a word.
             if " " in written or (len(roman) > 1 and roman != "vi"):
                 nths = self._spellout.apart(number, ORDINAL)
