@@ -9,8 +9,8 @@ import numpy as np
 from earmark.agents.edges import RESOLUTION_MS, UNCERTAIN_MS
 from earmark.analysis.intervals import exact_interval, quantile_interval
 from earmark.analysis.latency import PERCENTILES
+from earmark.schemas import Row
 
-Figures = dict[str, Any]
 # These exceed any real time. They replace infinity, which cannot be interpolated.
 NEVER_MS, LONGEST_MS = 1e15, 1e9
 
@@ -24,10 +24,10 @@ class Value(NamedTuple):
     high: float
 
 
-def times(name: str, values: Sequence[Value]) -> Figures:
+def times(name: str, values: Sequence[Value]) -> Row:
     """Return the percentiles. One is None if it falls among the failures, or if unknown times could move it far."""
     known = [value.known for value in values if value.known is not None]
-    found: Figures = {f"{name}_n": len(known)}
+    found: Row = {f"{name}_n": len(known)}
     if not known:
         return found
     lows, highs = np.array([value[2:] for value in values]).T
@@ -51,10 +51,10 @@ def times(name: str, values: Sequence[Value]) -> Figures:
     return found | {f"{name}_withheld": ", ".join(withheld) or None}
 
 
-def share(name: str, values: Sequence[Value]) -> Figures:
+def share(name: str, values: Sequence[Value]) -> Row:
     """Return the share among the known outcomes, with an interval that holds whatever the unknown ones were."""
     known = [int(value.known) for value in values if value.known is not None]
-    found: Figures = {f"{name}_count": sum(known) if known else None, f"{name}_n": len(known)}
+    found: Row = {f"{name}_count": sum(known) if known else None, f"{name}_n": len(known)}
     if not known:
         return found
     lows, highs = np.array([value[2:] for value in values], float).T

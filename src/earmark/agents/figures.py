@@ -9,11 +9,11 @@ import polars as pl
 
 from earmark.agents import unspoken
 from earmark.agents.edges import RESOLUTION_MS
-from earmark.agents.estimates import NEVER_MS, Figures, Value, share, times
+from earmark.agents.estimates import NEVER_MS, Value, share, times
 from earmark.agents.read_back import KINDS
 from earmark.agents.turns import Call
 from earmark.analysis.latency import OVERLOADED_MS, percentile_schema
-from earmark.schemas import FAILED
+from earmark.schemas import FAILED, Row
 
 Turn = dict[str, Any]
 UNSPOKEN = ("unspoken", "lost")
@@ -91,7 +91,7 @@ def turns_of(calls: dict[str, Call]) -> list[Turn]:
     return [turn | {"call": clip} for clip, call in calls.items() for turn in call["turns"]]
 
 
-def figures(calls: Calls) -> Figures:
+def figures(calls: Calls) -> Row:
     every, timed = turns_of(calls.every), turns_of(calls.timed)
     unanswered = [sum(turn["outcome"] == "never-answered" for turn in call["turns"]) for call in calls.every.values()]
     endings = [call["ending"] for call in calls.every.values()]
@@ -130,7 +130,7 @@ def _known(turns: list[Turn], name: str) -> list[float]:
     return [turn[name] for turn in turns if turn[name] is not None]
 
 
-def _waits(turns: list[Turn]) -> Figures:
+def _waits(turns: list[Turn]) -> Row:
     sounds, answers = _values(turns, "first_sound_ms"), _values(turns, "answer_ms")
     reported = [turn for turn in turns if turn["end_of_turn_ms"] is not None]
     whole = sum(_known(reported, "first_sound_ms"))
@@ -146,7 +146,7 @@ def _waits(turns: list[Turn]) -> Figures:
     }
 
 
-def _cut_ins(turns: list[Turn]) -> Figures:
+def _cut_ins(turns: list[Turn]) -> Row:
     pauses = [(pause["pause_ms"], cut_in_of(turn, pause)) for turn in turns for pause in turn["pauses"]]
     found = share("cut_in", [value for _, value in pauses if value])
     for name, (shortest, longest) in zip(PAUSES, pairwise([*PAUSES.values(), NEVER_MS]), strict=True):
@@ -157,7 +157,7 @@ def _cut_ins(turns: list[Turn]) -> Figures:
     }
 
 
-def _overlaps(turns: list[Turn]) -> Figures:
+def _overlaps(turns: list[Turn]) -> Row:
     interruptions = [turn for turn in turns if turn["purpose"] == "interruption"]
     backchannels = [turn for turn in turns if turn["purpose"] == "backchannel"]
     tested = [turn for turn in backchannels if turn["stopped_it"] is not None or turn["outcome"] in UNSPOKEN]
@@ -177,7 +177,7 @@ def _overlaps(turns: list[Turn]) -> Figures:
     }
 
 
-def _understanding(turns: list[Turn]) -> Figures:
+def _understanding(turns: list[Turn]) -> Row:
     def judged(turn: Turn, verdict: str, good: str) -> Value:
         return _outcome(turn, None if verdict == "unknown" else verdict == good)
 

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from earmark.agents.edges import RESOLUTION_MS
-from earmark.agents.estimates import LONGEST_MS, Figures, Value
+from earmark.agents.estimates import LONGEST_MS, Value
 from earmark.agents.figures import Calls, awaited, cut_in_of, time_of, turns_of
 from earmark.agents.script import Patience
 from earmark.agents.turns import Call
 from earmark.analysis.comparison import Statistics
 from earmark.analysis.intervals import FEWEST_SPEAKERS, Interval, ratio_interval, unseen
+from earmark.schemas import Row
 
 Values = dict[tuple[int, int], Value]  # by step, and place within it
 
@@ -48,12 +48,12 @@ SCHEMA = pl.Schema(
 )
 
 
-def difference(first: Calls, second: Calls, statistics: Statistics) -> Figures:
+def difference(first: Calls, second: Calls, statistics: Statistics) -> Row:
     """Return the mean of the second run minus the first. It is None if they were timed on different machines.
 
     The mean covers the values that both runs have. The interval holds whatever the unknown ones were.
     """
-    found: dict[str, Any] = dict.fromkeys(SCHEMA)
+    found: Row = dict.fromkeys(SCHEMA)
     shared = sorted(first.timed.keys() & second.timed.keys()) if first.site == second.site else []
     for name, read in MEASURES.items():
         sides = {clip: (read(first.timed[clip]), read(second.timed[clip])) for clip in shared}

@@ -40,9 +40,13 @@ def read(path: Path, *, swap: bool) -> tuple[Recording, Channel, Channel]:
 
 def _spoken(caller: Channel, agent: Channel) -> list[Span]:
     """Return the caller's spans. Doubtful ones count while the agent is silent, so a quiet turn is not missed."""
-    floor = joined(agent.spans, SILENT_S)
+    utterances = joined(agent.spans, SILENT_S)
     spans = ((sound.sure, sound.start.at_s, sound.end.at_s) for sound in caller.sounds)
-    return [(start, end) for sure, start, end in spans if sure or not any(a < end and start < b for a, b in floor)]
+    return [(start, end) for sure, start, end in spans if sure or not _overlaps(utterances, start, end)]
+
+
+def _overlaps(spans: list[Span], start: float, end: float) -> bool:
+    return any(first < end and start < last for first, last in spans)
 
 
 def _prompted(caller: Channel, agent: Channel, turns: list[Turn]) -> Channel:
@@ -59,21 +63,22 @@ def _prompted(caller: Channel, agent: Channel, turns: list[Turn]) -> Channel:
 
 def _turns(caller: list[Span], agent: list[Span], duration_s: float) -> Iterator[Turn]:
     """Group the caller's spans into turns of one span each. Without a script, a pause looks like a turn's end."""
-    floor = joined(agent, SILENT_S)
+    utterances = joined(agent, SILENT_S)
     turns: list[tuple[Purpose, float, float]] = []
     for start, end in caller:
-        held = next((each for each in floor if each[0] < start < each[1]), None)
-        overlaps = any(each[0] < end and start < each[1] for each in agent)
         if turns and turns[-1][0] != "backchannel":
             purpose, began, paused = turns[-1]
-            replied = any(began < each[0] < start for each in (floor if purpose == "interruption" else agent))
+            replied = any(began < each[0] < start for each in (utterances if purpose == "interruption" else agent))
             if not replied and start - paused < GIVEN_UP_S:
                 turns[-1] = purpose, began, end
                 continue
-        if held and overlaps and end - start <= BACKCHANNEL_S and held[1] > end:
+        ongoing = next((each for each in utterances if each[0] < start < each[1]), None)
+        if not (ongoing and _overlaps(agent, start, end)):
+            turns.append(("speech", start, end))
+        elif end - start <= BACKCHANNEL_S and ongoing[1] > end:
             turns.append(("backchannel", start, end))
         else:
-            turns.append(("interruption" if held and overlaps else "speech", start, end))
+            turns.append(("interruption", start, end))
     # The caller's last words before hanging up need no reply.
     asked_again = any(again > turns[-1][1] for _, again in _prompts(caller, agent))
     if duration_s - turns[-1][2] < GIVEN_UP_S and agent and agent[-1][1] < turns[-1][1] and not asked_again:
@@ -84,7 +89,7 @@ def _turns(caller: list[Span], agent: list[Span], duration_s: float) -> Iterator
 def _prompts(caller: list[Span], agent: list[Span]) -> Iterator[Span]:
     """Yield the long silences on both sides after which the caller spoke again."""
     for (_, paused), (start, _) in pairwise(caller):
-        if start - paused >= PROMPT_S and not any(began < start and ended > paused for began, ended in agent):
+        if start - paused >= PROMPT_S and not _overlaps(agent, paused, start):
             yield paused, start
 
 

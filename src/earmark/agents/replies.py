@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import pairwise
 
 from earmark.agents.edges import Span
 from earmark.agents.phrases import Phrases, words
@@ -31,8 +32,8 @@ class Replies:
     def utterances(self) -> list[Span]:
         """Return the stretches of sound, joined across the pauses within one turn of the agent."""
         found = self.stretches[:1]
-        for before, after in zip(self.stretches, self.stretches[1:], strict=False):
-            found.append(after if self._parted(before, after) else (found.pop()[0], after[1]))
+        for before, after in pairwise(self.stretches):
+            found.append(after if self._separate(before, after) else (found.pop()[0], after[1]))
         return found
 
     def talking(self, at_s: float) -> Span | None:
@@ -59,10 +60,10 @@ class Replies:
         for start, text in pieces:
             if start != pieces[-1][0] and words(text or "") in phrases.courtesies:
                 continue
-            if text is None or not (phrases.only_filler(text) or phrases.filler_words(text) == 0):
+            if text is None:
                 return None
             if not phrases.only_filler(text):
-                return start
+                return None if phrases.filler_words(text) else start
         return float("inf") if self.text(stretches) else None
 
     def unplayed_words(self, at_s: float) -> tuple[int, int] | None:
@@ -111,7 +112,8 @@ class Replies:
         played = self.events("played", end=at_s + SLACK_S)
         return played[-1].reply if played else None
 
-    def _parted(self, before: Span, after: Span) -> bool:
+    def _separate(self, before: Span, after: Span) -> bool:
+        """Return whether two successive stretches belong to different utterances."""
         if after[0] - before[1] >= SILENT_S or self.events("cleared", before[1] - SLACK_S, after[0]):
             return True
         turns = (turn for turn in self._recording.turns if turn.purpose != "backchannel" and turn.sounds)

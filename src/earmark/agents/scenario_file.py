@@ -32,7 +32,7 @@ class Step(Settings):
     after_ms: int | None = Field(default=None, ge=0)
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _is_consistent(self) -> Self:
         if (self.after_ms is None) == (self.purpose in OVERLAPPING):
             raise ValueError("after_ms goes with the purpose interruption or backchannel. Give both, or neither.")
         if (self.pause_at_s is None) == bool(self.pause_ms):

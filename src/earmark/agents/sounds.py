@@ -63,13 +63,13 @@ def sides(caller: Samples, agent: Samples, rate_hz: int) -> tuple[Channel, Chann
     # A quick reply to a short turn also follows the caller, but it is not much quieter.
     back = back_share > 0.7 and _coupling(first, second, back_delay).max() < 0.25
     forth = share > 0.7 and (not back or share >= back_share or _coupling(second, first, delay).max() < 0.25)
-    hearing = _without_echo(first, second, delay) if forth else _channel(first)
-    heard = _without_echo(second, first, back_delay) if back else _channel(second)
-    if not heard.spans:
+    of_caller = _without_echo(first, second, delay) if forth else _channel(first)
+    of_agent = _without_echo(second, first, back_delay) if back else _channel(second)
+    if not of_agent.spans:
         # If the agent has no sounds, it is assumed to be as loud as the caller.
         noise, loud = (_loud(_smooth(side.sum(axis=1), 0.05)) for side in (second[_background(second)], first))
-        heard = heard._replace(masked=noise > loud / _ratio(EDGE_DB))
-    return hearing, heard
+        of_agent = of_agent._replace(masked=noise > loud / _ratio(EDGE_DB))
+    return of_caller, of_agent
 
 
 def _ratio(db: float) -> float:

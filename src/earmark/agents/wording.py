@@ -233,31 +233,32 @@ def _replies(clips: pl.DataFrame) -> Iterator[Block]:
         yield Table(title, rule, shown, LABEL | fields(*names))
 
 
+def _total(rows: list[Row], name: str) -> int:
+    return sum(row.get(name) or 0 for row in rows)
+
+
 def untimed(rows: list[Row]) -> Iterator[str]:
-    if unknown := sum(row.get("first_sound_unknown") or 0 for row in rows):
+    if unknown := _total(rows, "first_sound_unknown"):
         yield f"Waits that could not be timed: {unknown}. They are in no percentile, and the intervals allow for them."
     if any(row.get(f"{name}_withheld") for row in rows for name in TIMES):
         yield f"A percentile is unknown where the times left out could move it by over {UNCERTAIN_MS} ms."
 
 
 def caveats(rows: list[Row]) -> Iterator[str]:
-    def total(name: str) -> int:
-        return sum(row.get(name) or 0 for row in rows)
-
-    if late := total("calls_late"):
+    if late := _total(rows, "calls_late"):
         yield f"Calls left out of times and cut-ins because the client was over {OVERLOADED_MS} ms late: {late}."
-    if elsewhere := total("calls_elsewhere"):
+    if elsewhere := _total(rows, "calls_elsewhere"):
         yield f"Calls left out of times and cut-ins because another machine made them: {elsewhere}."
     if len({row["calls_site"] for row in rows} - {None}) > 1:
         yield "The runs were timed on different machines. Their times do not compare, and are not paired."
-    if failed := total("failed"):
+    if failed := _total(rows, "failed"):
         yield f"Calls that broke off, whose turns count as unknown for their own agent: {failed}."
-    if unspoken := total("turns_unspoken"):
+    if unspoken := _total(rows, "turns_unspoken"):
         yield f"Turns that a call ended before: {unspoken}. After an agent's failure, they count as never answered."
     yield from untimed(rows)
-    if cut := total("turns_cut_in"):
+    if cut := _total(rows, "turns_cut_in"):
         yield f"Turns that have no wait, because the agent began before the caller had finished: {cut}."
-    if untested := total("pauses_unknown"):
+    if untested := _total(rows, "pauses_unknown"):
         yield f"Pauses that tested nothing, as when the agent was already speaking: {untested}."
     if any("said" in (row["text_from"] or "") for row in rows):
         yield "Words are taken from the agent's own transcript. Set a listener to judge what was heard instead."

@@ -10,6 +10,7 @@ from earmark.methodologies.entities import KINDS
 
 TALLIED = [*KINDS, "term"]
 WRITTEN = ["punctuation", "case"]
+NUMBERS = pl.sum_horizontal(f"{kind}_total" for kind in KINDS)  # in a clip's reference, of all kinds
 SCHEMA = pl.Schema(
     {
         **{f"{kind}_{part}": pl.Int64 for kind in TALLIED + WRITTEN for part in ("right", "total")},
@@ -35,7 +36,7 @@ def figures(clips: pl.DataFrame, method: Method) -> dict[str, Any]:
             low, high = exact_interval(int(right.sum()), int(total.sum()))
         accuracy = found[f"{kind}_right"] / found[f"{kind}_total"]
         found |= {f"{kind}_accuracy": accuracy, f"{kind}_accuracy_low": low, f"{kind}_accuracy_high": min(high, 1.0)}
-    numbered = clips.filter(pl.sum_horizontal(f"{kind}_total" for kind in KINDS) > 0)
+    numbered = clips.filter(NUMBERS > 0)
     rates = numbered.select(
         pl.when(pl.col(f"ref_words{end}").sum() > 0)
         .then(pl.col(f"errors{end}").sum() / pl.col(f"ref_words{end}").sum())

@@ -15,7 +15,7 @@ NOTABLE = 0.02
 
 
 def outliers(clips: pl.DataFrame) -> Iterator[Row]:
-    """Yield each engine whose WER a few clips make. `clips` are those of one corpus under one condition."""
+    """Yield each engine whose WER comes largely from a few clips. Pass one corpus under one condition."""
     for (engine,), run in clips.filter("in_base").group_by("engine", maintain_order=True):
         errors, words = int(run["errors"].sum()), int(run["ref_words"].sum())
         if len(run) < FEWEST_CLIPS or not (errors and words):

@@ -3,14 +3,15 @@
 import json
 import math
 from collections import Counter
-from typing import Any
 
 import polars as pl
 
 from earmark.analysis.base import both_answered
+from earmark.analysis.entities import NUMBERS
 from earmark.analysis.intervals import Method, exact_interval, ratio_interval, unseen, wer_interval
 from earmark.methodologies.entities import KINDS
 from earmark.probes.known_errors import COLUMN, Sides, sides
+from earmark.schemas import Row
 
 SCHEMA = pl.Schema(
     {
@@ -25,10 +26,9 @@ SCHEMA = pl.Schema(
         "trained_on": pl.Boolean,
     }
 )
-Figures = dict[str, Any]
 
 
-def figures(run: pl.DataFrame, control: pl.DataFrame | None, method: Method) -> Figures:
+def figures(run: pl.DataFrame, control: pl.DataFrame | None, method: Method) -> Row:
     """Return the run's probe figures. `control` is its baseline, which is used only if that was muted too."""
     found = {"trained_on": run["trained_on"][0]} if "trained_on" in run.columns else {}
     base = run.filter("in_base")
@@ -59,7 +59,7 @@ def _probed(clips: pl.DataFrame) -> tuple[pl.DataFrame, Counter[str]]:
         "clip_id",
         "speaker",
         spans=pl.Series([len(each.get("muted", ())) for each in details], dtype=pl.Int64),
-        muted=pl.sum_horizontal(f"{kind}_total" for kind in KINDS),
+        muted=NUMBERS,
         written=pl.sum_horizontal(f"{kind}_right" for kind in KINDS),
     )
     silenced = counts.filter(pl.col("spans") > 0)
@@ -69,7 +69,7 @@ def _probed(clips: pl.DataFrame) -> tuple[pl.DataFrame, Counter[str]]:
     return probed, reasons + Counter({"the reference is not the one that was muted": len(silenced) - len(probed)})
 
 
-def _paired(probed: pl.DataFrame, control: pl.DataFrame, method: Method) -> Figures:
+def _paired(probed: pl.DataFrame, control: pl.DataFrame, method: Method) -> Row:
     both = probed.join(control.select("clip_id", guessed="written"), on="clip_id", maintain_order="left")
     if both.is_empty():
         return {}
@@ -88,7 +88,7 @@ def _paired(probed: pl.DataFrame, control: pl.DataFrame, method: Method) -> Figu
     }
 
 
-def _known_errors(clips: pl.DataFrame, method: Method) -> Figures:
+def _known_errors(clips: pl.DataFrame, method: Method) -> Row:
     marked = clips.filter(pl.col("columns").str.contains(COLUMN, literal=True), pl.col("reference") != "")
     rows = [
         (speaker, *sides(reference, corrected, hypothesis, language))
@@ -106,7 +106,7 @@ def _known_errors(clips: pl.DataFrame, method: Method) -> Figures:
     )
 
 
-def _share(name: str, counts: pl.Series, totals: pl.Series, speakers: pl.Series, method: Method) -> Figures:
+def _share(name: str, counts: pl.Series, totals: pl.Series, speakers: pl.Series, method: Method) -> Row:
     count, total = int(counts.sum()), int(totals.sum())
     if not total:
         return {}

@@ -43,6 +43,7 @@ def main_condition(runs: pl.DataFrame) -> str:
 
 
 def repeats(study: Description) -> set[str]:
+    """Return the engines that are later takes of another."""
     return {name for name, identity in study.get("engines", {}).items() if "take" in identity}
 
 
@@ -51,7 +52,7 @@ def ranking(
 ) -> pl.DataFrame:
     """Return the summary, best first within each corpus and condition, with the columns of RANKS.
 
-    A run that was set apart has no rank. Nor has a later take, so that repeating an engine cannot buy it a place.
+    A run outside the common base has no rank. Nor has a later take, which would give its engine a second chance.
     """
     counts = clips.select(*RUN, "clip_id", "errors", "ref_words", "speaker").filter(clips["in_base"]).sort("clip_id")
     runs = counts.partition_by(RUN, as_dict=True)

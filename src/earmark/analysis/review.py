@@ -27,7 +27,7 @@ POWER_Z = 0.84  # for a power of 80%
 
 
 def alpha(looks: int, *, complete: bool) -> float:
-    """Return the level at which a winner is named. It falls with each look, so that looking often buys no false win."""
+    """Return the level at which a winner is named. It falls with each look, to correct for repeated testing."""
     if complete:
         return ALPHA if looks <= 1 else ALPHA / 2
     return ALPHA / 2 / max(looks, 1)

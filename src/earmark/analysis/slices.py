@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from earmark.analysis.entities import NUMBERS
 from earmark.analysis.intervals import Method, wer_interval
 from earmark.errors import BadInput, unknown
-from earmark.methodologies.entities import KINDS
 from earmark.schemas import RUN, joined
 from earmark.tables import plain
 
@@ -19,8 +19,7 @@ RANGES = [f"under {EDGES_S[0]} s", *(f"{a}–{b} s" for a, b in pairwise(EDGES_S
 OWN = {"duration", "speaker", "language", "numbers"}
 UNKNOWN = "(unknown)"
 # A column with more values than this is probably an id or a measurement, and is sliced only on request.
-MOST_VALUES = {"speaker": 60}
-MOST_COLUMN_VALUES = 12
+MOST_SPEAKERS, MOST_VALUES = 60, 12
 SCHEMA = pl.Schema(
     {
         **dict.fromkeys([*RUN, "signature", "by", "value"], pl.String),
@@ -33,13 +32,12 @@ SCHEMA = pl.Schema(
 
 def labels(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> dict[str, pl.Series]:
     """Return each clip's value for each slicing in `wanted`, or by default for each that splits the clips usefully."""
-    numbered = pl.sum_horizontal(f"{kind}_total" for kind in KINDS) > 0
     range_ = pl.sum_horizontal(pl.col("duration_s") >= edge for edge in EDGES_S).replace_strict(dict(enumerate(RANGES)))
     ways = clips.select(
         duration=pl.when(pl.col("duration_s").is_not_null()).then(range_),
         speaker="speaker",
         language="language",
-        numbers=pl.when(numbered).then(pl.lit("with numbers")).otherwise(pl.lit("without numbers")),
+        numbers=pl.when(NUMBERS > 0).then(pl.lit("with numbers")).otherwise(pl.lit("without numbers")),
     ).to_dict()
     written = clips.get_column("columns", default=pl.Series([None] * len(clips), dtype=pl.String))
     cells = {text: json.loads(text or "{}") for text in written.unique(maintain_order=True)}
@@ -52,13 +50,17 @@ def labels(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> dict[str, pl.Seri
     titles = {plain(title): title for title in ways}
     if absent := [title for title in wanted if plain(title) not in titles]:
         raise BadInput(unknown("slice", absent[0], ways))
-    useful = [t for t, v in ways.items() if 1 < v.drop_nulls().n_unique() <= MOST_VALUES.get(t, MOST_COLUMN_VALUES)]
-    useful = [title for title in useful if title in OWN or not _split_alike(ways[title], ways["language"])]
-    return {title: ways[title].fill_null(UNKNOWN) for title in [titles[plain(each)] for each in wanted] or useful}
+    chosen = [titles[plain(each)] for each in wanted] or [title for title in ways if _is_useful(title, ways)]
+    return {title: ways[title].fill_null(UNKNOWN) for title in chosen}
 
 
-def _split_alike(one: pl.Series, other: pl.Series) -> bool:
-    return one.n_unique() == other.n_unique() == pl.DataFrame({"one": one, "other": other}).n_unique()
+def _is_useful(title: str, ways: dict[str, pl.Series]) -> bool:
+    values, languages = ways[title], ways["language"]
+    if not 1 < values.drop_nulls().n_unique() <= (MOST_SPEAKERS if title == "speaker" else MOST_VALUES):
+        return False
+    # A column that splits the clips just as their languages do adds nothing.
+    both = pl.DataFrame({"value": values, "language": languages})
+    return title in OWN or not values.n_unique() == languages.n_unique() == both.n_unique()
 
 
 def parts(clips: pl.DataFrame, wanted: Sequence[str] = ()) -> Iterator[tuple[str, str, pl.DataFrame]]:

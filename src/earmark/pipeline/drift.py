@@ -33,7 +33,7 @@ from earmark.settings import build
 from earmark.store.answers import Answers
 from earmark.workspace import Workspace
 
-# Older answers of an unfinished check say nothing of the engine today. This covers a weekend, and not a week.
+# An unfinished check is resumed only within this time, since older answers may be those of an earlier model.
 RESUMES_WITHIN = timedelta(days=5)
 AWAITS_APPROVAL_S = 3600
 

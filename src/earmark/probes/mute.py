@@ -40,7 +40,7 @@ class MuteNumbers(Condition):
         return self.check or ("alignment" if self.times == "alignment" else "listener")
 
     @model_validator(mode="after")
-    def _listener_is_fit(self) -> Self:
+    def _listener_is_usable(self) -> Self:
         if self.times == "hypothesis" and self.listener.get("kind") != "faster-whisper":
             raise ValueError("`times: hypothesis` needs word times. Give a listener of kind faster-whisper.")
         if (self.times == "hypothesis" or self._checked_by == "listener") and not isinstance(self._engine, Local):
