@@ -39,9 +39,10 @@ class Playback:
     def clear(self, now: int) -> dict[str, int]:
         """Drop the audio that has not played yet. Return how many samples each reply lost."""
         lost: dict[str, int] = {}
-        for stretch in (stretch for stretch in self._stretches if stretch.end > now):
-            kept = max(stretch.start, now)
-            lost[stretch.reply], stretch.end = lost.get(stretch.reply, 0) + stretch.end - kept, kept
+        for stretch in self._stretches:
+            if stretch.end > now:
+                kept = max(stretch.start, now)
+                lost[stretch.reply], stretch.end = lost.get(stretch.reply, 0) + stretch.end - kept, kept
         self._stretches = [stretch for stretch in self._stretches if stretch.end > stretch.start]
         self.samples[now : self._end] = 0
         self._end = min(self._end, now)

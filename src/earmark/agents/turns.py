@@ -198,8 +198,8 @@ def _interrupt(own: Measured, replies: Replies, recording: Recording, duration_s
     if not (utterance := replies.talking(start)):
         return
     # An agent that pauses and then continues the same reply has not stopped.
-    for later in (each for each in replies.utterances if start < each[0] < end):
-        same_reply = replies.reply_during(later[0]) == replies.reply_during(start)
+    for later in replies.utterances:
+        same_reply = start < later[0] < end and replies.reply_during(later[0]) == replies.reply_during(start)
         if same_reply and not replies.events("cleared", start, later[0]):
             utterance = later
     own.never_stopped = recording.ending == "never-stopped" and utterance == replies.utterances[-1]

@@ -29,7 +29,9 @@ def rule_effects(clips: pl.DataFrame, definition: Definition) -> pl.DataFrame:
     base = clips.filter("in_base")
     distinct = base.select(inputs).unique().sort("reference")
     effects = base.select("corpus", "engine").unique(maintain_order=True)
-    for rule in (rule for rule in methodologies.RULES[definition.base] if rule in definition.rules):
+    for rule in methodologies.RULES[definition.base]:
+        if rule not in definition.rules:
+            continue
         reduced = definition.without(rule)
         counts = [methodologies.load(reduced, lang).count(ref, hyp)[:2] for ref, hyp, lang in distinct.iter_rows()]
         without = distinct.hstack(pl.DataFrame(counts, schema={"e": pl.Int64, "n": pl.Int64}, orient="row"))

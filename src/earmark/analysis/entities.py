@@ -27,7 +27,9 @@ def figures(clips: pl.DataFrame, method: Method) -> dict[str, Any]:
         # A stray dot or capital in references that otherwise have none says nothing of an engine.
         if 2 * clips.drop_nulls(f"{kind}_total")["ref_words"].sum() <= clips["ref_words"].sum():
             found |= {f"{kind}_right": None, f"{kind}_total": None}
-    for kind in (kind for kind in TALLIED + WRITTEN if found[f"{kind}_total"]):
+    for kind in TALLIED + WRITTEN:
+        if not found[f"{kind}_total"]:
+            continue
         holding = clips.filter(pl.col(f"{kind}_total") > 0)
         right, total = holding[f"{kind}_right"].to_numpy(), holding[f"{kind}_total"].to_numpy()
         low, high, _, _ = wer_interval(right, total, holding["speaker"].to_list(), method)
