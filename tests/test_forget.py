@@ -239,6 +239,31 @@ def test_a_server_loses_the_runs_that_hold_them(office, tmp_path, monkeypatch, e
     assert traces(tmp_path / "server") == []
 
 
+@pytest.mark.parametrize("shares_the_corpus", [False, True])
+def test_a_server_loses_a_study_of_which_nothing_is_left_here(
+    bench, tmp_path, monkeypatch, empty_store, shares_the_corpus
+):
+    from mlflow import MlflowClient
+
+    def imported(study, name):
+        (tmp_path / "vendor.tsv").write_text(f"id\treference\thypothesis\tspeaker\n{study}\tI am {name}\tI\t{name}\n")
+        bench.earmark("import", tmp_path / "vendor.tsv", "--lang", "en", "--study", study, "--corpus", "notes")
+
+    shutil.copy(empty_store, tmp_path / "server.db")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/server.db")
+    MlflowClient(uri).create_experiment("solo", (tmp_path / "server").as_uri())
+    imported("solo", "Casimir")
+    bench.finish()
+    if shares_the_corpus:
+        imported("other", "Bronwen")
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    bench.earmark("forget", "--speaker", "Casimir", "--yes")
+    assert holding(tmp_path / "server", "Casimir")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    bench.earmark("forget", "--speaker", "Casimir", "--yes")
+    assert holding(tmp_path / "server", "Casimir") == []
+
+
 def test_the_same_command_finishes_the_work_after_a_kill(office, tmp_path, monkeypatch):
     office.bought()
     office.provider.calls()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Literal
 
 from earmark.config import params
@@ -63,6 +64,8 @@ class Forgetting:
             if answers.journal.untraced():
                 claimed(workspace, answers)
         self._mentions = mentions(workspace, answers.journal, manifest)
+        # An earlier command may have erased every clip of a planned study here, and none on an MLflow server.
+        self._studies = {each.study for each in self._mentions} | manifest.studies.keys()
         self._listed: list[Source] = []
         self._new = self._study(earlier) if kind == "study" else self._clips(corpus, earlier)
         self._all = earlier | self._new
@@ -97,7 +100,7 @@ class Forgetting:
             self._drop_outputs()
         history.share(workspace)
         try:
-            mlflow_erasure.erase_everywhere(workspace, self._all, {each.study for each in self._mentions}, server=True)
+            mlflow_erasure.erase_everywhere(workspace, self._all, self._studies, server=True)
             if (workspace.scores / CLIPS).exists():
                 report(workspace, Result.read(workspace.scores))
         finally:
@@ -149,7 +152,8 @@ class Forgetting:
         if not found:
             # The command may be given again, to erase from a server or to finish after a kill.
             as_speaker, as_clip = (wanted, None) if self._kind == "speaker" else (None, wanted)
-            if not any(earlier.has(Source(name, as_clip, as_speaker, None)) for name in {c.corpus for c in stored}):
+            corpora = chain({clip.corpus for clip in stored}, self._own_corpora())
+            if not any(earlier.has(Source(name, as_clip, as_speaker, None)) for name in corpora):
                 known = {
                     str(clip.speaker if self._kind == "speaker" else clip.clip_id) for clip in stored if label(clip)
                 }
@@ -157,6 +161,12 @@ class Forgetting:
                 raise BadInput(f"{nearest} Nothing is stored under that name, so nothing was erased.")
         speakers = [clip for clip in found if label(clip) == wanted] if self._kind == "speaker" else []
         return Forgotten.of(found, speakers)
+
+    def _own_corpora(self) -> Iterator[str]:
+        """Yield the names of all studies' corpora, including those of which nothing is stored any more."""
+        for study in sorted(self._studies):
+            with suppress(EarmarkError):  # its file may have been deleted
+                yield from load_study(self._workspace.conf, study).corpora
 
     def _in_corpora(self, wanted: str) -> Iterator[Source]:
         """Yield the wanted clips that the selected study's corpora list, whether or not they were ever used."""
