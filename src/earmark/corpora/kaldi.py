@@ -79,7 +79,9 @@ def _lines(path: Path) -> list[Line]:
 
 
 def _by_key(path: Path) -> dict[str, Line]:
+    if not path.is_file():
+        return {}
     first: dict[str, Line] = {}
-    repeats = [line for line in (_lines(path) if path.is_file() else []) if first.setdefault(line.key, line) != line]
+    repeats = [line for line in _lines(path) if first.setdefault(line.key, line) != line]
     refuse_all([f"{line.where}: '{line.key}' is also at {first[line.key].where}. Keep one." for line in repeats])
     return first

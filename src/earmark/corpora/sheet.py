@@ -30,7 +30,7 @@ class Sheet:
     def __init__(self, files: list[Path], keys: list[str], key_of: Callable[[str], str], sides: Sequence[str]) -> None:
         """Find the sheet among `files`. `keys` are those of the recordings, and `key_of` turns a cell into one."""
         self._key_of, self._sides = key_of, sides
-        self.misfit: str | None = None  # the refusal of a table whose languages would be lost
+        self.misfit: str | None = None  # why a table of languages cannot be matched to the recordings
         stems = defaultdict(list)
         for key in keys:
             stems[_unpadded(key.rpartition("/")[2])].append(key)
@@ -39,7 +39,7 @@ class Sheet:
         self._file = only(list(sheets), files[0].parent) if sheets else None
         self._rows = sheets[self._file] if self._file else {}
         self.side_columns = calls.side_columns(next(iter(self._rows.values()), {}), sides)
-        missing = [key for key in keys if key not in self._rows] if self._file else []
+        missing = [key for key in keys if key not in self._rows]
         self._remark = f"{self._file} has no row for {len(missing)} recordings, such as '{min(missing, default='')}'."
 
     def describe(self, call: Clip, key: str) -> Clip:

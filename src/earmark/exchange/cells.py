@@ -17,7 +17,7 @@ from earmark.errors import BadInput
 from earmark.exchange import blanks, documents, texts
 from earmark.exchange.entries import AUDIO_SUFFIXES
 from earmark.exchange.segments import Failed, Segment, text_of
-from earmark.exchange.sides import LETTERS, PLACES
+from earmark.exchange.sides import CHANNELS
 
 TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d\d?)?)")
 UNREAD_SUFFIXES = {".doc", ".docx", ".odt", ".rtf", ".pdf", ".xlsx", ".xml", ".html", ".json", *AUDIO_SUFFIXES}
@@ -107,9 +107,9 @@ def duration(cell: str | None) -> float | None:
 def channel(cell: str) -> int | None:
     if number := re.fullmatch(r"([1-9]\d?)([.,]0+)?", cell):
         return int(number[1])
-    if cell and cell.casefold() not in PLACES | LETTERS:
+    if cell and cell.casefold() not in CHANNELS:
         raise BadInput(f"'{cell}' is no channel. Write 1 (left) or 2 (right), or ignore it with `--column channel=`.")
-    return (PLACES | LETTERS).get(cell.casefold())
+    return CHANNELS.get(cell.casefold())
 
 
 def _ends_like_a_file(text: str) -> bool:

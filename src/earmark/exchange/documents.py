@@ -10,8 +10,8 @@ from earmark import tables
 from earmark.errors import BadInput, refuse_all
 from earmark.exchange import formats, placing, replies
 from earmark.exchange.entries import Entry, Side, scored, without_audio_suffix
-from earmark.exchange.matching import CHANNELS
 from earmark.exchange.segments import Document, Failed, Segment, Unrecognized, in_order, text_of
+from earmark.exchange.sides import CHANNELS
 
 log = logging.getLogger(__name__)
 

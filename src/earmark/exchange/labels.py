@@ -76,6 +76,10 @@ def is_name(text: str) -> bool:
     return bool(CERTAIN.fullmatch(text) or (NAME.fullmatch(text) and not NO_NAME.fullmatch(text)))
 
 
+def may_have_label(line: str) -> bool:
+    return _candidate(Line(line), captions=False) is not None
+
+
 def starts_with_role(line: str) -> bool:
     label = _candidate(Line(line), captions=False)
     return bool(label and label.certain and label.rest and CERTAIN.fullmatch(label.name))

@@ -8,11 +8,10 @@ from functools import cached_property
 from pathlib import PureWindowsPath
 
 from earmark.exchange.entries import Entry, without_audio_suffix
-from earmark.exchange.sides import CHANNEL, LETTERS, PLACES
+from earmark.exchange.sides import CHANNEL, CHANNELS, PLACES
 
 # A name that ends in a channel: `call_1`, `call.left`, `call_A`, `call.channel_2`.
 SIDE = re.compile(rf"(?i)(.+?)(?:[._-](?:{CHANNEL})[_-]?|[._])([0-9])|(.+)(?:[._-]({'|'.join(PLACES)})|[._]([ab]))")
-CHANNELS = PLACES | LETTERS
 # The id of a clip that is a later part of a recording.
 SPAN = re.compile(r"(.+)(?:_\d+\.\d{3}|@[\d.]+)")
 SEPARATOR = re.compile(r"[/\\:]")

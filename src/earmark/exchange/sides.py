@@ -17,5 +17,6 @@ ROLES = {
     ),
 }
 LETTERS = {"a": 1, "b": 2}
+CHANNELS = PLACES | LETTERS
 # The word before a channel's number.
 CHANNEL = "ch|chan|channel|канал|kanaal|kanal|canal"

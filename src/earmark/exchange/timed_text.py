@@ -92,6 +92,8 @@ def in_text(text: str) -> list[Segment]:
 def _dialogue(path: Path, lines: Numbered, with_ids: bool) -> list[Segment] | None:
     names = _name_lines(lines)
     plain = [f"[{line}]:" if number in names else INLINE.sub(" ", line).strip() for number, line in lines]
+    if with_ids and not any(map(labels.may_have_label, plain[:1])):
+        return None
     found = [line for block in labels.split(path, [[line] for line in plain], captions=False) for line in block]
     if not any(line.speaker for line in found) or (with_ids and not found[0].speaker):
         return None
