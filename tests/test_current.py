@@ -457,3 +457,30 @@ def test_the_gate_refuses_a_revision_that_was_committed_without_a_run(scripted, 
     scripted.commit()
     for sides in (["HEAD~", "HEAD"], ["asr@HEAD~", "asr@HEAD"]):
         assert "Its study or its files have changed since" in earmark("compare", *sides, "--margin", 1, status=2)
+
+
+def test_an_opened_result_keeps_its_clips_when_a_later_run_replaces_them(bench):
+    bench.stages()
+    opened = [open_result(), open_result(bench.root / "data/scores")]
+    bench.record([f"{text} red" for text in SENTENCES])
+    bench.stages()
+
+    assert not set(bench.table("clips")["reference"]) & set(SENTENCES)
+    for result in opened:
+        assert set(result.rows(["reference"])["reference"]) == set(SENTENCES)
+
+
+@pytest.mark.parametrize("command", ["report", "compare", "compare /clean --margin 1", "publish out"])
+def test_a_run_that_ends_during_a_command_does_not_pass_off_the_earlier_scores_as_current(bench, monkeypatch, command):
+    bench.stages()
+    bench.record([f"{text} red" for text in SENTENCES])
+    check = plan.check
+
+    def after_another_run(*arguments, **options):
+        monkeypatch.setattr(plan, "check", check)
+        bench.stages()
+        return check(*arguments, **options)
+
+    monkeypatch.setattr(plan, "check", after_another_run)
+    assert "changed while it was read" in bench.earmark(*command.split(), status=2)
+    assert not any((bench.root / name).exists() for name in ("out", "data/report/report.html"))

@@ -5,6 +5,7 @@ import math
 import shlex
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,6 +52,14 @@ def _lone_bundle(names: tuple[str, ...]) -> Path | None:
     from earmark.results.bundled import is_bundle
 
     return Path(names[0]) if len(names) == 1 and is_bundle(Path(names[0])) else None
+
+
+def _one_run() -> AbstractContextManager[None]:
+    """Require that the sides, and the check that they are current, all read the same last run."""
+    from earmark.results.opening import unchanged
+
+    workspace = Workspace.here()
+    return unchanged(workspace.scores if workspace else None)
 
 
 def _sides(names: tuple[str, ...], methodology: str | None, **files: Any) -> list["Side"]:
@@ -120,16 +129,17 @@ def compare(
     bundle = _lone_bundle(names)
     if (bundle or not names) and margin is not None:
         raise BadInput("A gate needs a baseline. Name one, as in `earmark compare main --margin 0.5`.")
-    sides = _sides(names, **files)
-    statistics = statistics_of([result for _, result in sides])
-    notice = _notice(sides, as_json) if margin is None else {}
+    with _one_run():
+        sides = _sides(names, **files)
+        notice = _notice(sides, as_json) if margin is None else {}
+        if margin is not None:
+            from earmark.pipeline.current import check_for_gate
+
+            check_for_gate(sides[0][1], sides[1][1])
     if bundle or not names:
         _rank(sides[0][1], corpus, by, as_json, notice)
         return
-    if margin is not None:
-        from earmark.pipeline.current import check_for_gate
-
-        check_for_gate(sides[0][1], sides[1][1])
+    statistics = statistics_of([result for _, result in sides])
     remedy = _remedy(sides, "compare", corpus, margin=margin)
     found, dropped, added = pairs(sides[0], sides[1], corpus, remedy)
     figures = corrected(
@@ -144,8 +154,8 @@ def compare(
         click.echo(json.dumps({"pairs": figures, "only_baseline": dropped, "only_candidate": added} | notice, indent=1))
     else:
         show(part for pair in figures for part in pair_tables(pair))
-        lonely = (("baseline", dropped), ("candidate", added))
-        show(line(f"\nOnly the {role} has: {', '.join(runs)}.") for role, runs in lonely if runs)
+        unpaired = (("baseline", dropped), ("candidate", added))
+        show(line(f"\nOnly the {role} has: {', '.join(runs)}.") for role, runs in unpaired if runs)
     if margin is not None:
         advice = f"earmark power {shlex.join(names)} --gap {100 * margin or 1:g}"
         if reason := undecided([pair["gate"] for pair in figures], dropped, advice):
@@ -197,8 +207,10 @@ def power(names: tuple[str, ...], corpus: str | None, gap: float, as_json: bool,
         raise BadInput("Give a --gap of at least 0.01 points.")
     if _lone_bundle(names):
         raise BadInput(f"Name two engines of the bundle, each as ENGINE@{names[0]}.")
-    sides = _sides(names or best_two(corpus), **files)
-    statistics, notice = statistics_of([result for _, result in sides]), _notice(sides, as_json)
+    with _one_run():
+        sides = _sides(names or best_two(corpus), **files)
+        notice = _notice(sides, as_json)
+    statistics = statistics_of([result for _, result in sides])
     paired, _, _ = pairs(sides[0], sides[1], corpus, _remedy(sides, "power", corpus, gap=gap))
     found = [(pair.figures(statistics), pair.size(gap)) for pair in paired]
     if as_json:

@@ -27,22 +27,26 @@ def report(file: Path | None, revision: str | None, run_id: str | None, output: 
 
     With no FILE (a clips.parquet or a folder of scores), revision or run, it is that of the last run.
     """
-    from earmark.results.opening import open_result
+    from earmark.results.opening import open_result, unchanged
     from earmark.results.result import EARLIER_RULES
     from earmark.views.report import folder
     from earmark.views.report.document import Document
 
-    result, workspace = open_result(file, revision, run_id), Workspace.here()
-    notice, named = EARLIER_RULES if result.version == 1 else None, []
-    if file:
-        # An absolute path would tell the report's readers about this machine's folders.
-        named = [file.name if file.is_absolute() else file.as_posix()]
-    elif revision or run_id:
-        named = ["--run", run_id] if run_id else ["--revision", result.origin["git_commit"][:12]]
-    elif workspace:
+    workspace, named = Workspace.here(), []
+    if file or revision or run_id:
+        result = open_result(file, revision, run_id)
+        notice = EARLIER_RULES if result.version == 1 else None
+        if file:
+            # An absolute path would tell the report's readers about this machine's folders.
+            named = [file.name if file.is_absolute() else file.as_posix()]
+        else:
+            named = ["--run", run_id] if run_id else ["--revision", result.origin["git_commit"][:12]]
+    else:
         from earmark.pipeline.current import outdated
 
-        notice, output = outdated(workspace), output or (None if no_audio else workspace.report)
+        with unchanged((workspace := Workspace.find()).scores):
+            result, notice = open_result(), outdated(workspace)
+        output = output or (None if no_audio else workspace.report)
     if not output:
         source = f"-{result.label}" if named else ""
         keep_out_of_git(output := Path(f"report{source}{'-no-audio' if no_audio else ''}"))

@@ -20,7 +20,7 @@ from earmark.publishing.guard import Guard
 from earmark.publishing.rights import Rights, Withheld, rights_of
 from earmark.publishing.rows import Labelling, labelling, public_rows
 from earmark.publishing.verify import differences, summarized, verify
-from earmark.results.opening import open_result
+from earmark.results.opening import open_result, unchanged
 from earmark.results.result import CLIPS, Result
 from earmark.schemas import RUN
 from earmark.store import shards
@@ -34,15 +34,9 @@ FROM_TEXTS = [*Sides._fields, "repeated_share", "repeated_share_low", "repeated_
 def publish(workspace: Workspace, target: Path) -> tuple[Result, Rights]:
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise BadInput(f"{target} exists and is no empty folder. Name a new one.")
-    source = open_result()
-    if len(measured := source.scored(["corpus", "measurement"]).select("corpus", "measurement").drop_nulls()):
-        corpus, name = measured.row(0)
-        raise BadInput(f"A bundle holds WER alone, and {corpus} is a corpus of {name}. Share the report instead.")
-    if corpus := next(iter(source.study.get("review", {})), ""):
-        raise BadInput(f"A bundle needs a transcript of every clip, and {corpus} lacks some. Share the report instead.")
-    if source.version != VERSION:
-        raise BadInput("The scores in data/ were made by an earlier Earmark. Run `earmark run` first.")
-    plan = checked_plan(workspace)
+    with unchanged(workspace.scores):
+        _check_publishable(source := open_result())
+        plan = checked_plan(workspace)
     if (plan.score["prices"], params.read_terms(workspace.terms)) != (source.study["prices"], source.study["terms"]):
         raise BadInput("The prices or terms have changed since the study was scored. Run `earmark run` first.")
     chosen = params.load(workspace.params)
@@ -71,6 +65,16 @@ def publish(workspace: Workspace, target: Path) -> tuple[Result, Rights]:
             target.rmdir()
         folder.rename(target)
     return Result.read(target), rights
+
+
+def _check_publishable(source: Result) -> None:
+    if len(measured := source.scored(["corpus", "measurement"]).select("corpus", "measurement").drop_nulls()):
+        corpus, name = measured.row(0)
+        raise BadInput(f"A bundle holds WER alone, and {corpus} is a corpus of {name}. Share the report instead.")
+    if corpus := next(iter(source.study.get("review", {})), ""):
+        raise BadInput(f"A bundle needs a transcript of every clip, and {corpus} lacks some. Share the report instead.")
+    if source.version != VERSION:
+        raise BadInput("The scores in data/ were made by an earlier Earmark. Run `earmark run` first.")
 
 
 def _public_runs(source: Result, names: dict[str, Labelling], rights: Rights, guard: Guard) -> Iterator[pl.DataFrame]:

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +12,7 @@ import polars as pl
 
 from earmark.errors import BadInput
 from earmark.io.digests import file_digest
+from earmark.io.file_states import state
 from earmark.io.git import commit_of
 from earmark.io.parquet import Table, read_table
 from earmark.results.result import CLIPS, STUDY, SUMMARY, Origin, Result, read_study
@@ -20,6 +23,7 @@ from earmark.store.mlflow_store import Store, explained
 from earmark.workspace import Workspace
 
 CURRENT = "current"
+FILES = (CLIPS, STUDY, SUMMARY)
 
 
 class NoSuchRevision(BadInput):
@@ -35,6 +39,24 @@ def open_result(file: Path | None = None, revision: str | None = None, run: str 
     return found.without(Forgotten.read(workspace)) if workspace else found
 
 
+@contextmanager
+def unchanged(scores: Path | None) -> Iterator[None]:
+    """Raise if another process rewrites this folder of scores during the block, whose reads could then mix two runs."""
+    files = [scores / name for name in FILES] if scores else []
+    before = list(map(state, files))
+    try:
+        yield
+    finally:
+        if list(map(state, files)) != before:
+            raise BadInput(f"{scores} changed while it was read. Let the run end, and give the command again.")
+
+
+def _snapshot(scores: Path) -> Result:
+    """Open a folder of scores with its clips held in memory, compressed, so that a later run cannot change them."""
+    with unchanged(scores):
+        return replace(Result.read(scores).detached(), folder=scores)
+
+
 def _opened(file: Path | None, revision: str | None, run: str | None) -> Result:
     if file:
         return _from_file(file)
@@ -43,9 +65,9 @@ def _opened(file: Path | None, revision: str | None, run: str | None) -> Result:
             found = _from_revision(revision, Path(scratch)) if revision else _from_run(str(run), Path(scratch))
             return found.detached()
     scores = Workspace.find().scores
-    if not all((scores / name).exists() for name in (CLIPS, STUDY, SUMMARY)):
+    if not all((scores / name).exists() for name in FILES):
         raise BadInput("There are no scores yet, or only a part. Get some with `earmark run` or `dvc pull`.")
-    return replace(Result.read(scores), label=CURRENT)
+    return replace(_snapshot(scores), label=CURRENT)
 
 
 def is_scored(path: Path) -> bool:
@@ -61,9 +83,9 @@ def _from_file(path: Path) -> Result:
         )
     table, label = Table(path), f"file-{file_digest(path)[:8]}"
     # A bundle has no `noise`.
-    for name in (name for name in (*MATERIAL, *SCORED, "in_base") if name not in {*table.columns, "noise", *LATER}):
+    if lacking := [name for name in (*MATERIAL, *SCORED, "in_base") if name not in {*table.columns, "noise", *LATER}]:
         raise BadInput(
-            f"{path} is no table of scored clips: it lacks the column '{name}'. Give data/scores/clips.parquet "
+            f"{path} is no table of scored clips: it lacks the column '{lacking[0]}'. Give data/scores/clips.parquet "
             "or a run's clips.parquet; for other transcripts use `earmark score` or `earmark import`."
         )
     if not len(first := table.rows(0, 1)):
@@ -71,7 +93,7 @@ def _from_file(path: Path) -> Result:
     if path.name != CLIPS or not path.with_name(STUDY).exists():
         found = Result.of_clips(table)
     elif path.with_name(SUMMARY).exists():
-        found = Result.read(path.parent)
+        found = _snapshot(path.parent)
     else:
         found = Result(read_study(path.with_name(STUDY)), table)
     if path.name == CLIPS and (baseline := path.with_name("baseline.parquet")).exists():
@@ -87,7 +109,7 @@ def _from_revision(revision: str, scratch: Path) -> Result:
         raise NoSuchRevision(
             f"git knows no revision '{revision}'. See `git log`, or `dvc exp list --all-commits` for experiments."
         )
-    fetch(workspace, commit, [f"data/scores/{name}" for name in (CLIPS, STUDY, SUMMARY)], scratch)
+    fetch(workspace, commit, [f"data/scores/{name}" for name in FILES], scratch)
     found = _from_file(scratch / "data/scores")
     return replace(found, label=f"revision-{commit[:8]}", origin=Origin(git_commit=commit))
 

@@ -62,8 +62,8 @@ class Result:
     @classmethod
     def read(cls, folder: Path) -> Self:
         """Open a folder that is shaped like data/scores."""
-        for name in (name for name in (CLIPS, STUDY, SUMMARY) if not (folder / name).exists()):
-            raise BadInput(f"{folder} lacks {name}. Get the scores with `earmark run` or `dvc pull`.")
+        if lacking := [name for name in (CLIPS, STUDY, SUMMARY) if not (folder / name).exists()]:
+            raise BadInput(f"{folder} lacks {lacking[0]}. Get the scores with `earmark run` or `dvc pull`.")
         return cls(read_study(folder / STUDY), Table(folder / CLIPS), read_table(folder / SUMMARY), folder)
 
     @classmethod
