@@ -170,7 +170,7 @@ def test_every_engine_has_slices_and_confusions_and_a_sample_is_called_one(monke
 
 def test_one_wide_interval_does_not_set_the_scale():
     rows = [forest.ChartRow("", value, ends) for value, ends in ((4, (3, 5)), (6, (5, 7)), (8, (5, 400)))]
-    assert (forest.reach(rows), forest.reach(rows[:2])) == ((0, 12), (0, 7))
+    assert (forest.scale_ends(rows), forest.scale_ends(rows[:2])) == ((0, 12), (0, 7))
     (chart,) = forest.forest("wide", [each._replace(cells=("",)) for each in rows], "WER", [""])
     assert 8 <= max(map(float, re.findall(r">([\d.]+)</text>", chart.wide))) <= 12
 

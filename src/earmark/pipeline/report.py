@@ -13,7 +13,7 @@ from earmark.results.result import Origin, Result
 from earmark.views.report.document import Document
 from earmark.workspace import STAGES, Workspace
 
-# What Earmark itself writes is no change to the code, the config or the models.
+# Earmark writes these files, so they do not make the repository dirty.
 WRITTEN = [
     "dvc.lock",
     *(f"data/{name}" for name in ("answers", "forgotten", "metrics.json", "plots.json", ".gitignore")),
@@ -45,13 +45,13 @@ def report(workspace: Workspace, result: Result, document: Document | None = Non
 
 def check_answered(result: Result) -> None:
     answering = {name for name, share in result.summary["engine", "coverage"].rows() if share}
-    if mute := set(result.summary["engine"]) - answering:
-        names = ", ".join(sorted(mute))
+    if failed := set(result.summary["engine"]) - answering:
+        names = ", ".join(sorted(failed))
         raise EarmarkError(f"{names} failed on every clip. Fix the cause, then run `earmark run --retry-failed`.")
 
 
 def _is_dirty(workspace: Workspace) -> bool:
-    """Look at the whole repository. In params.yaml only the choices count, since `plan` lists the settings there."""
+    """Return whether git has uncommitted changes. In params.yaml only the choices count; `plan` writes the rest."""
     others = [":/", ":!params.yaml", *(f":!{name}" for name in WRITTEN)]
     changes = git(workspace.root, "status", "--porcelain", "--untracked-files=all", "--", *others)
     return bool(changes) or params.differs(workspace.params, git(workspace.root, "show", "HEAD:./params.yaml"))
@@ -60,7 +60,7 @@ def _is_dirty(workspace: Workspace) -> bool:
 def _state(workspace: Workspace) -> bytes:
     """Return a digest of all that the stage reads and writes."""
     kept = [*workspace.history.glob("*/*"), *workspace.results.glob("*/*")]
-    # Of a kept result only the origin changes, and a file of audio is named by its checksum.
+    # A kept result's tables never change, and a shard is named by its checksum, so the names of those are enough.
     read = [*workspace.scores.glob("*"), *workspace.report.glob("*"), *workspace.home.glob("mlflow.db*")]
     read += [path for path in kept if path.suffix == ".json"]
     named = [

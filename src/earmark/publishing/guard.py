@@ -17,7 +17,7 @@ from earmark.schemas import Description
 from earmark.workspace import Workspace
 
 # Only ids of this form are searched for, since a shorter or plainer one could be a spoken word or number.
-TELLING_ID = re.compile(r"(?=.*\d)(?=.*\D).{8,}")
+DISTINCTIVE_ID = re.compile(r"(?=.*\d)(?=.*\D).{8,}")
 
 
 class Guard:
@@ -28,7 +28,7 @@ class Guard:
         self._keys, self._private = credentials.known(variables), dict(_private(study, workspace))
         columns = ["clip_id", "speaker", "second_voice_id"]
         names = (name for column in original.scored(columns).select(columns) for name in column.unique())
-        self._ids = set(filter(TELLING_ID.fullmatch, filter(None, names)))
+        self._ids = set(filter(DISTINCTIVE_ID.fullmatch, filter(None, names)))
 
     def check_description(self, described: Description) -> None:
         for name, value in described.items():

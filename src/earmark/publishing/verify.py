@@ -56,7 +56,7 @@ def verify(folder: Path) -> list[str]:
         if f"\n{card.figures(study, stated)}\n## " not in (folder / card.CARD).read_text(encoding="utf-8"):
             faults.append(f"{card.CARD} does not show the figures of summary.parquet.")
         _fail(faults)
-        return list(_account(folder, bundle, summary))
+        return list(_what_was_checked(folder, bundle, summary))
     except (LookupError, TypeError, AttributeError, UnicodeError, pl.exceptions.PolarsError) as error:
         reason = f"{type(error).__name__}: {error}".partition("\n")[0]
         raise EarmarkError(f"{folder} does not hold the tables of a bundle ({reason}). Get a new copy.") from None
@@ -175,7 +175,7 @@ def _first_base(answered: dict[Run, set[str]], compared: Collection[Run]) -> tup
     return base, apart
 
 
-def _account(folder: Path, bundle: Result, summary: pl.DataFrame) -> Iterator[str]:
+def _what_was_checked(folder: Path, bundle: Result, summary: pl.DataFrame) -> Iterator[str]:
     study, texts = bundle.study, sum(part["reference"].count() for part in bundle.scored_parts(["reference"]))
     files, audio = len(checksums.files_in(folder)), len(read_table(folder / recordings.INDEX))
     yield f"{files} files match their checksums, and {audio} recordings their samples' hashes."

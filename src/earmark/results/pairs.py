@@ -52,11 +52,11 @@ class Pair:
         unanswered = len(self.candidate) - len(self.base)
         found = {"signature": joined(self.base["signature"]), "unshared": self.unshared, "unanswered": unanswered}
         found |= {"interval": statistics.interval, "delta_left_out": unanswered + self.unshared}
-        return sides | found | _changed(self.base, statistics)
+        return sides | found | paired_change(self.base, statistics)
 
     def sliced(self, wanted: Sequence[str], statistics: Statistics) -> list[Row]:
         parts = slices.parts(self.base, wanted)
-        return corrected([{"by": by, "value": value} | _changed(part, statistics) for by, value, part in parts])
+        return corrected([{"by": by, "value": value} | paired_change(part, statistics) for by, value, part in parts])
 
     def gate(self, margin: float, statistics: Statistics) -> Row:
         """Decide whether the candidate is within the margin.
@@ -81,9 +81,9 @@ class Pair:
         elif not self.lacking and (unchanged or (enough and change.high <= margin)):
             outcome = "no worse"
         counts = {"failures_as_deletions": lost, "lacking": self.lacking}
-        return {"outcome": outcome, "margin": margin} | counts | self._novelty() | _finite(change)
+        return {"outcome": outcome, "margin": margin} | counts | self._new_answers() | _finite(change)
 
-    def _novelty(self) -> Row:
+    def _new_answers(self) -> Row:
         """Count the candidate's new answers and changed texts. For imported texts, the first count is unknown."""
         answered = self.candidate["hypothesis"].is_not_null()
         before, after = self.baseline.filter(answered), self.candidate.filter(answered)
@@ -197,7 +197,7 @@ def _pair(before: pl.DataFrame, after: pl.DataFrame, baseline: Side, candidate: 
     # One engine under two conditions shows their effect. Two engines on different audio do not compare.
     one_engine = engines[0] == engines[1] and before["engine"][0] == after["engine"][0]
     of_a_condition = one_engine and before["condition"][0] != after["condition"][0]
-    for reason in _objections(before, after, pair, of_a_condition, _rescoring(baseline)):
+    if reason := next(_objections(before, after, pair, of_a_condition, _rescoring(baseline)), None):
         names = f"{label(before)} ({baseline[0]}) and {label(after)} ({candidate[0]})"
         raise BadInput(f"{names} do not compare: {reason}")
     return pair
@@ -259,7 +259,8 @@ def _finite(change: Comparison) -> Row:
     return {name: None if value in (math.inf, -math.inf) else value for name, value in named.items()}
 
 
-def _changed(clips: pl.DataFrame, statistics: Statistics) -> Row:
+def paired_change(clips: pl.DataFrame, statistics: Statistics) -> Row:
+    """Return both WERs and their difference, from `errors` and `baseline_errors`. With no words, only the sizes."""
     words = int(clips["ref_words"].sum())
     sizes = {"clips": len(clips), "speakers": clips["speaker"].drop_nulls().n_unique() or None, "ref_words": words}
     if not words:

@@ -50,8 +50,8 @@ def with_references(clips: pl.DataFrame, path: Path) -> pl.DataFrame:
         raise BadInput(f"{path} names none of the clips, whose ids are like '{clips['clip_id'][0]}'. Use those ids.")
     if ids.is_duplicated().any():
         raise BadInput(f"{path}: '{ids.filter(ids.is_duplicated())[0]}' is in several corpora. Re-score each alone.")
-    if strangers := sorted(corrections.keys() - set(ids)):
-        log.warning("%s: %d ids, such as '%s', are not among the clips.", path, len(strangers), strangers[0])
+    if unknown := sorted(corrections.keys() - set(ids)):
+        log.warning("%s: %d ids, such as '%s', are not among the clips.", path, len(unknown), unknown[0])
     return clips.with_columns(
         reference=pl.when("speechless")
         .then("reference")

@@ -18,7 +18,7 @@ from earmark.io.json_files import read_json, write_json
 from earmark.io.parquet import Table, read_table, write_table
 from earmark.methodologies import Definition
 from earmark.results import bundled
-from earmark.schemas import GROUPS, RUN, Description, completed
+from earmark.schemas import GROUPS, RUN, Description, Label, completed
 from earmark.scoring.clips import STORED
 from earmark.scoring.measurement import Measurement, measurement_of
 from earmark.scoring.summary import SCHEMA
@@ -118,6 +118,10 @@ class Result:
             return completed(rows, STORED)
         rows = completed(rows, pl.Schema({name: STORED[name] for name in columns if name in STORED}))
         return rows.select(name for name in dict.fromkeys(columns) if name in rows)
+
+    def engine_label(self, engine: str) -> Label:
+        """Return an engine's family, step and swept settings. One without a stored label is its own family."""
+        return self.study.get("labels", {}).get(engine) or Label(family=engine, step=None, tags={}, swept={})
 
     def measurement(self, corpus: str) -> Measurement | None:
         return measurement_of(self.rows(["corpus", "measurement"], corpus=corpus))

@@ -43,7 +43,7 @@ class Transcripts:
 
 
 def side(written: str, how: Transcripts) -> Result:
-    """An engine of the last run goes before a file of that name, and a file before a revision."""
+    """Open a side. A name is tried as an engine of the last run, then as a file, and then as a revision."""
     if not written.strip():
         raise BadInput("The name of a side is empty. Name an engine, a revision, a run or a file.")
     workspace = Workspace.here()

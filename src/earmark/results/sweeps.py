@@ -48,9 +48,9 @@ def remedy(baseline: Side, candidate: Side, command: str, options: Sequence[str]
 def _labels(result: Result) -> dict[str, Label]:
     if result.study["seed"] is None:  # transcripts, which no study made
         return {}
-    labels, takes = result.study.get("labels", {}), repeats(result.study)
+    takes = repeats(result.study)
     return {
-        engine: labels.get(engine) or Label(family=engine, step=None, tags={}, swept={})
+        engine: result.engine_label(engine)
         for engine in result.rows(["engine"])["engine"].unique(maintain_order=True)
         if engine in result.study["engines"] and engine not in takes
     }
@@ -58,8 +58,7 @@ def _labels(result: Result) -> dict[str, Label]:
 
 def _has(result: Result, engine: str, swept: Mapping[str, Any]) -> bool:
     """Return whether the engine is known to have these values, by its identity or by its program's options."""
-    labels = result.study.get("labels", {})
-    program = labels[engine].get("program", {}) if engine in labels else {}
+    program = result.engine_label(engine).get("program", {})
 
     def setting(name: str) -> object:
         found: Any = result.study["engines"][engine]

@@ -85,8 +85,10 @@ def _upgrade_answers(workspace: Workspace, journal: Journal) -> None:
                 journal.add(_attempts(part))
             new = kept
         journal.note(seen)
-    # Format 1 also took in the answers of other people's results. They go wherever they hide one of our own.
-    for at, result in enumerate(kept if new else ()):
+    if not new:
+        return
+    # Format 1 also took in the answers of other people's results. Remove each that hides one of our own.
+    for at, result in enumerate(kept):
         if _is_outside(result) and not result.study.get("outside"):
             own = {attempt for earlier in kept[:at] if not _is_outside(earlier) for attempt in _ids(earlier)}
             journal.remove_rivals(sorted(_ids(result) - own))

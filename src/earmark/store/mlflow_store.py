@@ -44,7 +44,7 @@ def explained(error: Exception) -> str:
 class Store:
     def __init__(self, home: Path, *, local: bool = False) -> None:
         os.environ.update(QUIET)
-        # With MLflow's own seven, a server that is down holds a run up for four minutes.
+        # With MLflow's default of seven retries, a server that is down delays a run by four minutes.
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
         from mlflow import MlflowClient
 
@@ -98,7 +98,7 @@ class Store:
             self.client.set_experiment_tag(experiment, VIEW_TAG, view)
 
     def _relocate(self, experiment_id: str, old: str, new: str) -> None:
-        """MLflow's artifact paths are absolute, and it has no call to change them when a workspace moves."""
+        """Update the artifact paths after a workspace has moved. They are absolute, and MLflow cannot change them."""
         with closing(sqlite3.connect(self.database)) as connection, connection:
             connection.execute(
                 "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", [new, experiment_id]

@@ -22,8 +22,7 @@ def flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 def settings_of(result: Result, engine: str) -> dict[str, Any]:
     """Return an engine's flat identity, with what its label says of its program."""
-    labels = result.study.get("labels", {})
-    return dict(flat(result.study["engines"][engine])) | (labels[engine].get("program", {}) if engine in labels else {})
+    return dict(flat(result.study["engines"][engine])) | result.engine_label(engine).get("program", {})
 
 
 def assignment(name: str, value: object) -> str:

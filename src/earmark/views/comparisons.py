@@ -81,17 +81,18 @@ def pair_tables(pair: Row) -> Iterator[RenderableType]:
     if any(row.get("may_be_chance") for row in rows):
         yield line("“May be chance” marks a verdict that does not survive Holm's correction for the number of rows.")
     if gate := pair.get("gate"):
-        lost = gate["failures_as_deletions"]
-        counted = f", with {lost} clips that only the candidate failed counted as deleted" if lost else ""
         yield line(_new_answers(gate))
         if gate["lacking"]:
             yield line(f"The candidate lacks {gate['lacking']} of the baseline's clips, so it cannot pass.")
-        yield line(
-            f"Gate: {qualified(gate['outcome'], gate['unit'])}. "
-            f"The change is {with_interval(gate, 'delta', signed=True)} "
-            f"points{counted}, against a margin of {100 * gate['margin']:g}.",
-            "bold",
-        )
+        yield line(gate_sentence(gate, f"{gate['failures_as_deletions']} clips that only the candidate failed"), "bold")
+
+
+def gate_sentence(gate: Row, failed_clips: str) -> str:
+    deleted = f", with {failed_clips} counted as deleted" if gate["failures_as_deletions"] else ""
+    return (
+        f"Gate: {qualified(gate['outcome'], gate['unit'])}. The change is {with_interval(gate, 'delta', signed=True)} "
+        f"points{deleted}, against a margin of {100 * gate['margin']:g}."
+    )
 
 
 def _new_answers(gate: Row) -> str:

@@ -5,9 +5,10 @@ from datetime import datetime
 
 from rich.console import RenderableType
 
-from earmark.analysis.comparison import qualified, shown_verdict
+from earmark.analysis.comparison import shown_verdict
 from earmark.errors import printable
 from earmark.schemas import Row
+from earmark.views.comparisons import gate_sentence
 from earmark.views.terminal import counted, line, percent, with_interval
 
 
@@ -61,9 +62,4 @@ def _gate(run: Row) -> str:
         return f"Gate: {run['outcome']}."
     if run["outcome"] == "no worse" and not (run["changed"] or run["failed"]):
         return "Gate: no worse. The answers are the same."
-    lost = gate["failures_as_deletions"]
-    deleted = f", with {counted(lost, 'failed clip')} counted as deleted" if lost else ""
-    return (
-        f"Gate: {qualified(run['outcome'], gate['unit'])}. The change is {with_interval(gate, 'delta', signed=True)} "
-        f"points{deleted}, against a margin of {100 * gate['margin']:g}."
-    )
+    return gate_sentence(gate | {"outcome": run["outcome"]}, counted(gate["failures_as_deletions"], "failed clip"))

@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from earmark.io.digests import digest
 from earmark.store.mlflow_store import CURVE, KEY, Store
 from earmark.views.checkpoints import unlike
-from earmark.views.mlflow_standing import COMPARABLE, SUPERSEDED, Standing, differing, grouped, heard, run_name, spelled
+from earmark.views.mlflow_study import (
+    COMPARABLE,
+    SUPERSEDED,
+    StudyRun,
+    assignments,
+    audio_settings,
+    differing,
+    grouped,
+    run_name,
+)
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -23,7 +32,7 @@ Point = tuple[str, int, float]  # a metric, a step and a value
 class Curve(NamedTuple):
     id: str  # stays the same as checkpoints are added
     name: str
-    last: Standing
+    last: StudyRun
     points: set[Point]
 
     @property
@@ -36,17 +45,17 @@ class Curve(NamedTuple):
 
 
 class _Line(NamedTuple):
-    runs: list[Standing]  # the last one has the swept settings that the words state
+    runs: list[StudyRun]  # the last one has the swept settings that the words state
     words: list[str]
 
 
-def curves(runs: Iterable[Standing]) -> dict[str, Curve]:
+def curves(runs: Iterable[StudyRun]) -> dict[str, Curve]:
     """Return by key the curves of two or more checkpoints that were scored alike, on the same clips."""
     checkpoints = [run for run in runs if run.current and run.label["step"] is not None and run.row["wer"] is not None]
     lines = []
-    for family in grouped(checkpoints, _place):
-        apart = _apart(family)
-        lines += [_Line(own, spelled(own[-1], apart)) for own in _split(family, apart)]
+    for family in grouped(checkpoints, _swept_family_id):
+        splitting = _splitting_settings(family)
+        lines += [_Line(own, assignments(own[-1], splitting)) for own in _split(family, splitting)]
     found = [_curve(line) for line in _joined(lines) if len(set(map(_step, line.runs))) > 1]
     # Curves can differ in something that has no short spelling, such as an edited script.
     names = Counter(curve.name for curve in found)
@@ -61,9 +70,10 @@ def _curve(line: _Line) -> Curve:
         for metric, column in METRICS.items()
         if row[column] is not None
     }
-    experiment = [name] if len(tried := set(map(_experiment, runs))) == 1 and (name := tried.pop()) else []
+    only_one = all(run.experiment == named.experiment for run in runs)
+    experiment = [named.experiment] if named.experiment and only_one else []
     head = " ".join([named.label["family"], *line.words, *experiment, "checkpoints"])
-    identity = digest(_place(named), min(runs, key=_step).settings, experiment)
+    identity = digest(_swept_family_id(named), min(runs, key=_step).settings, experiment)
     last = next((run for run in reversed(runs) if run.comparable), named)
     return Curve(identity, run_name(head, named.row), last, points)
 
@@ -73,19 +83,19 @@ def _joined(lines: list[_Line]) -> list[_Line]:
     joined: list[_Line] = []
     for line in sorted(lines, key=lambda line: len(line.runs[-1].label["swept"])):
         for other in list(joined):
-            if _are_one(line.runs, other.runs):
+            if _are_one_curve(line.runs, other.runs):
                 joined.remove(other)
                 line.runs[:0] = other.runs
         joined.append(line)
     return joined
 
 
-def _are_one(ours: list[Standing], theirs: list[Standing]) -> bool:
+def _are_one_curve(ours: list[StudyRun], theirs: list[StudyRun]) -> bool:
     """Return whether lines of different sweeps share a step, and have the very same checkpoint at each shared one."""
     one, other = ours[-1], theirs[-1]
-    if one.label["swept"].keys() == other.label["swept"].keys() or _ground(one) != _ground(other):
+    if one.label["swept"].keys() == other.label["swept"].keys() or _family_id(one) != _family_id(other):
         return False
-    first, second = ({_step(run): run.measured for run in runs} for runs in (ours, theirs))
+    first, second = ({_step(run): run.answers_digest for run in runs} for runs in (ours, theirs))
     shared = first.keys() & second.keys()
     return bool(shared) and all(first[step] == second[step] for step in shared)
 
@@ -118,7 +128,7 @@ def log(store: Store, experiment: str, curve: Curve, logged: Mapping[str, "Run"]
     return client.get_run(run.info.run_id)
 
 
-def _apart(family: list[Standing]) -> list[str]:
+def _splitting_settings(family: list[StudyRun]) -> list[str]:
     """Return the settings that give a curve for each value: the swept ones, and those that differ between results."""
     varied = {name for same in grouped(family, _step) for name in differing(same)} - {"weights_sha256"}
 
@@ -131,28 +141,24 @@ def _apart(family: list[Standing]) -> list[str]:
     return sorted({*filter(spans_steps, varied), *changed, *(name for run in family for name in run.label["swept"])})
 
 
-def _split(family: list[Standing], apart: list[str]) -> Iterator[list[Standing]]:
-    for own in grouped(family, lambda run: str([run.settings.get(name) for name in apart])):
+def _split(family: list[StudyRun], splitting: list[str]) -> Iterator[list[StudyRun]]:
+    for own in grouped(family, lambda run: str([run.settings.get(name) for name in splitting])):
         # Experiments that trained the model again have other weights at the same step.
         retrained = any(map(differing, grouped(own, _step)))
-        yield from grouped(own, _experiment) if retrained else [own]
+        yield from grouped(own, lambda run: run.experiment) if retrained else [own]
 
 
-def _step(run: Standing) -> int:
+def _step(run: StudyRun) -> int:
     return run.label["step"] or 0
 
 
-def _experiment(run: Standing) -> str | None:
-    return run.result.origin.get("experiment")
+def _swept_family_id(run: StudyRun) -> str:
+    return digest(_family_id(run), run.label["swept"])
 
 
-def _place(run: Standing) -> str:
-    return digest(_ground(run), run.label["swept"])
-
-
-def _ground(run: Standing) -> str:
+def _family_id(run: StudyRun) -> str:
     """Return a digest of the family, and of the audio and scoring that all points of a curve must share."""
     row = run.row
-    condition = row["condition"], heard(run.result, row["condition"])
+    condition = row["condition"], audio_settings(run.result, row["condition"])
     scoring = run.scoring, row.get("wer_shared"), run.result.study["statistics"]
     return digest(run.label["family"], condition, row["corpus"], scoring)

@@ -25,7 +25,7 @@ ERASING = "earmark.erasing"  # the tag of a run whose artifacts are being remove
 
 
 def erase_everywhere(workspace: Workspace, forgotten: Forgotten, studies: Collection[str], *, server: bool) -> None:
-    """Other teams may share a server, so there only these studies and the forgotten ones are searched."""
+    """Erase from the local store and the server. A server may be shared, so only our own studies are searched there."""
     try:
         if (workspace.home / "mlflow.db").exists():
             erase(Store(workspace.home, local=True), forgotten, None, thorough=True)
@@ -39,7 +39,9 @@ def erase(store: Store, forgotten: Forgotten, studies: Collection[str] | None, *
     """Search the runs that are new since the last search. Without `thorough`, a deleted run alone starts no search."""
     from mlflow.entities import ViewType
 
-    for experiment in store.client.search_experiments(ViewType.ALL, max_results=50_000) if forgotten else ():
+    if not forgotten:
+        return
+    for experiment in store.client.search_experiments(ViewType.ALL, max_results=50_000):
         study = study_of(experiment.name)
         if VIEW_TAG in experiment.tags and (
             studies is None or study in studies or forgotten.has_study(study, EARLIEST)
@@ -51,17 +53,17 @@ def erase(store: Store, forgotten: Forgotten, studies: Collection[str] | None, *
 
 def _erase_runs(store: Store, study: str, runs: list["Run"], forgotten: Forgotten) -> None:
     new = [run for run in runs if run.data.tags.get(SEARCHED) != forgotten.id]
-    doomed = [run for run in new if forgotten.has_study(study, _started(run)) or _holds(store, run, forgotten)]
-    if doomed:
+    to_delete = [run for run in new if forgotten.has_study(study, _started(run)) or _holds(store, run, forgotten)]
+    if to_delete:
         # A curve repeats the figures of other runs. It is logged again from those that stay.
-        doomed += [run for run in runs if CURVE in run.data.tags and run not in doomed]
-    # A report covers all corpora of its result. The runs that stay get theirs again when they are next logged.
-    for run in runs if doomed else ():
-        detach(store, run)
-    for run in doomed:
+        to_delete += [run for run in runs if CURVE in run.data.tags and run not in to_delete]
+        # A report covers all corpora of its result. The runs that stay get theirs again when they are next logged.
+        for run in runs:
+            detach(store, run)
+    for run in to_delete:
         if _is_active(run):
             store.client.set_tag(run.info.run_id, ERASING, "true")
-        # A deleted run takes no tag, so the tables that show whose it is go last.
+        # A deleted run cannot be tagged, so remove its tables last: after a kill, they show that it must be erased.
         artifacts = store.client.list_artifacts(run.info.run_id)
         for artifact in sorted(artifacts, key=lambda each: each.path.endswith(".parquet")):
             store.remove_artifact(run, artifact.path)
@@ -69,10 +71,11 @@ def _erase_runs(store: Store, study: str, runs: list["Run"], forgotten: Forgotte
             # Without its key it no longer counts as a run that the user deleted, which is never logged again.
             store.client.delete_tag(run.info.run_id, KEY)
             store.client.delete_run(run.info.run_id)
-    if doomed and not store.server:
-        _collect_garbage(store, [run.info.run_id for run in doomed])
-    for run in (run for run in new if run not in doomed and _is_active(run) and run.info.status == "FINISHED"):
-        store.client.set_tag(run.info.run_id, SEARCHED, forgotten.id)
+    if to_delete and not store.server:
+        _collect_garbage(store, [run.info.run_id for run in to_delete])
+    for run in new:
+        if run not in to_delete and _is_active(run) and run.info.status == "FINISHED":
+            store.client.set_tag(run.info.run_id, SEARCHED, forgotten.id)
 
 
 def _is_active(run: "Run") -> bool:
@@ -97,7 +100,7 @@ def _holds(store: Store, run: "Run", forgotten: Forgotten) -> bool:
 
 
 def _collect_garbage(store: Store, run_ids: list[str]) -> None:
-    """MLflow only marks a run as deleted. `mlflow gc` removes it by this call, but would empty the user's trash too."""
+    """Remove deleted runs from the database. `mlflow gc` makes the same call, but would empty the user's trash too."""
     for run_id in run_ids:
         store.client._tracking_client.store._hard_delete_run(run_id)
     with closing(sqlite3.connect(store.database)) as connection:

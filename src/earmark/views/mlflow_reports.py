@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from earmark.results import history
 from earmark.results.result import Result
 from earmark.store.mlflow_store import Store
+from earmark.views.mlflow_study import StudyRun, grouped
 from earmark.views.report.document import Document
 from earmark.views.report.folder import COMMAND, PAGE
 from earmark.views.report.selection import SMALL
@@ -16,19 +17,15 @@ if TYPE_CHECKING:
     from mlflow.entities import Run
 
 # A run has HOLDS, with the name of a result, while that result's report is among its artifacts.
-HOLDS, PLACE = "earmark.report", "report"
+HOLDS, LOCATION = "earmark.report", "report"
 
 
 def attach(
-    store: Store, results: list[Result], runs: Mapping[str, "Run"], document: Callable[[Result], Document]
+    store: Store, runs: Mapping[str, StudyRun], active: Mapping[str, "Run"], document: Callable[[Result], Document]
 ) -> None:
-    """`runs` holds the active runs by key. Each belongs to the latest result that it is part of."""
-    # A DVC experiment that was not applied replaces no report.
-    in_order = sorted(results, key=lambda result: not result.origin.get("experiment"))
-    latest = {key: result for result in in_order for key in result.summary["run_key"]}
-    for result in results:
-        if not (own := [runs[key] for key in result.summary["run_key"] if key in runs and latest[key] is result]):
-            continue
+    """`active` holds MLflow's active runs by key. Each gets the report of the latest result that it is part of."""
+    for keys in grouped((key for key in runs if key in active), lambda key: runs[key].result):
+        result, own = runs[keys[0]].result, [active[key] for key in keys]
         (first, *others), name = own, history.name_of(result)
         if first.data.tags.get(HOLDS) != name:
             with TemporaryDirectory() as scratch:
@@ -39,10 +36,10 @@ def attach(
             store.client.set_tag(first.info.run_id, HOLDS, name)
         for run in others:
             detach(store, run)
-        place = f"{PAGE} in the run {first.info.run_name} ({first.info.run_id})"
+        location = f"{PAGE} in the run {first.info.run_name} ({first.info.run_id})"
         for run in own:
-            if run.data.tags.get(PLACE) != place:
-                store.client.set_tag(run.info.run_id, PLACE, place)
+            if run.data.tags.get(LOCATION) != location:
+                store.client.set_tag(run.info.run_id, LOCATION, location)
 
 
 def detach(store: Store, run: "Run") -> None:

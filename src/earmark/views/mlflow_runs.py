@@ -27,7 +27,7 @@ from earmark.store.forgotten import Forgotten
 from earmark.store.mlflow_store import CURVE, KEY, Store, explained
 from earmark.views import mlflow_curves, mlflow_erasure, mlflow_reports
 from earmark.views.checkpoints import flat
-from earmark.views.mlflow_standing import COMPARABLE, SUPERSEDED, Standing, run_name, standings
+from earmark.views.mlflow_study import COMPARABLE, SUPERSEDED, StudyRun, run_name, study_runs
 from earmark.views.mlflow_view import PERCENT, view
 from earmark.views.report.document import Document
 from earmark.workspace import Workspace
@@ -80,7 +80,7 @@ def _sync_study(store: Store, name: str, results: list[Result], ready: Document 
         drawn = ready and not store.server and history.name_of(ready.result) == history.name_of(result)
         return ready if ready and drawn else Document(shared(result))
 
-    experiment, runs = store.experiment(name), standings(results)
+    experiment, runs = store.experiment(name), study_runs(results)
     curves = mlflow_curves.curves(runs.values())
     store.set_view(experiment, view(runs.values(), curves.values()))
     logged = _logged(store, experiment, runs.keys() | curves.keys())
@@ -95,13 +95,13 @@ def _sync_study(store: Store, name: str, results: list[Result], ready: Document 
 
     active = {key: run for key, run in logged.items() if run.info.lifecycle_stage == "active"}
     for key, run in active.items():
-        if standing := runs.get(key):
-            active[key] = _update(store, run, standing.name, standing.tags, _percent(standing.row))
+        if study_run := runs.get(key):
+            active[key] = _update(store, run, study_run.name, study_run.tags, _percent(study_run.row))
         elif key in curves:
             _update(store, run, curves[key].name, curves[key].tags, {})
         else:
-            _set_aside(store, run)
-    mlflow_reports.attach(store, results, active, document)
+            _hide(store, run)
+    mlflow_reports.attach(store, runs, active, document)
     return len(new)
 
 
@@ -124,7 +124,7 @@ def _update(store: Store, run: "Run", name: str, tags: Mapping[str, str], metric
     return client.get_run(run_id) if renamed else run
 
 
-def _set_aside(store: Store, run: "Run") -> None:
+def _hide(store: Store, run: "Run") -> None:
     """Take out of the view a curve that has changed, or a colleague's run on a server, whose scoring is unknown."""
     if run.data.tags.get(COMPARABLE) == "true":
         store.client.set_tag(run.info.run_id, COMPARABLE, "false")
@@ -167,7 +167,7 @@ def _logged(store: Store, experiment: str, keys: Collection[str]) -> dict[str, "
     return logged
 
 
-def _log(store: Store, experiment: str, result: Result, run: Row, standing: Standing) -> "Run":
+def _log(store: Store, experiment: str, result: Result, run: Row, study_run: StudyRun) -> "Run":
     from mlflow.entities import Metric, Param
 
     study, origin = result.study, result.origin
@@ -177,7 +177,7 @@ def _log(store: Store, experiment: str, result: Result, run: Row, standing: Stan
     settings = {part: study[group][run[part]] for group, part in GROUPS.items()}  # type: ignore[literal-required]
     if (prices := study.get("prices")) and (price := prices["engines"].get(run["engine"])):
         settings |= {"price": price} | ({"rates": prices["rates"]} if price["currency"] != run["currency"] else {})
-    settings["swept"] = standing.label["swept"]
+    settings["swept"] = study_run.label["swept"]
     # A measurement adds further columns.
     further = {
         name: kind for name, kind in result.summary.schema.items() if name not in {*SCHEMA, "run_key", "inputs_key"}
@@ -189,7 +189,7 @@ def _log(store: Store, experiment: str, result: Result, run: Row, standing: Stan
     )
     tags = {
         KEY: run["run_key"],
-        **_recorded(standing.name, standing.tags),
+        **_recorded(study_run.name, study_run.tags),
         "machine": run["machine"],
         **{f"end_points.{name}": f"from {a} to {b}" for name, (a, b) in END_POINTS.items() if run[f"{name}_n"]},
         "trained_on": run.get("trained_on") and "true",
@@ -201,7 +201,7 @@ def _log(store: Store, experiment: str, result: Result, run: Row, standing: Stan
         **{f"checksum.{name}": digest(own.select("clip_id", column).rows()) for name, column in CHECKSUMS.items()},
     }
     started = int(datetime.fromisoformat(origin["reported_at"]).timestamp() * 1000)
-    made = store.client.create_run(experiment, started, {k: v for k, v in tags.items() if v}, standing.name)
+    made = store.client.create_run(experiment, started, {k: v for k, v in tags.items() if v}, study_run.name)
     run_id, now = made.info.run_id, int(time.time() * 1000)
     figures = {name: run[name] for name in metrics if run.get(name) is not None} | _percent(run)
     store.client.log_batch(

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 
 from earmark.views.mlflow_curves import METRICS, Curve
-from earmark.views.mlflow_standing import COMPARABLE, Standing
+from earmark.views.mlflow_study import COMPARABLE, StudyRun
 
 # MLflow's own charts are in the order of the metrics' names, capitals first, and round their labels to two decimals.
 PERCENT = "WER_percent"
@@ -13,8 +13,8 @@ NAME_COLUMN = "attributes.`Run Name`"
 SECTIONS = {"wer": "WER", "curves": "Checkpoints", "trade-offs": "WER against noise and cost"}
 
 
-def view(runs: Collection[Standing], curves: Collection[Curve]) -> str:
-    """The filter names a tag and no methodology, so that a page that is open follows a re-score."""
+def view(runs: Collection[StudyRun], curves: Collection[Curve]) -> str:
+    """Return the view as JSON. It filters by a tag, not by methodology, so that an open page follows a re-score."""
     shown = [run for run in runs if run.comparable]
     search = f"tags.{COMPARABLE} = 'true'"
     if len(corpora := sorted({run.row["corpus"] for run in shown})) > 1:

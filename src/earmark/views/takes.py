@@ -1,13 +1,12 @@
 """Sentences on the later takes of an engine that disagree with its first, which is the one that is ranked."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import asdict
 
 import polars as pl
 
-from earmark.analysis.comparison import Statistics, paired, qualified
+from earmark.analysis.comparison import Statistics, qualified
 from earmark.analysis.intervals import ALPHA
+from earmark.results.pairs import paired_change
 from earmark.results.result import Result
 from earmark.schemas import RUN, Row
 from earmark.views.choice import NAMED, listed
@@ -46,19 +45,8 @@ def _changes(
             )
             changed = int((before["hypothesis"] != after["hypothesis"]).sum())
             counts = {"take": take, "condition": condition, "answers": len(after), "changed": changed}
-            yield counts | (_paired(before, after, statistics) if changed else {})
-
-
-def _paired(before: pl.DataFrame, after: pl.DataFrame, statistics: Statistics) -> Row:
-    """Return both WERs and their difference, or nothing if no clip has a reference."""
-    clips = after.with_columns(first=before["errors"]).drop_nulls(["errors", "first"])
-    if not (words := int(clips["ref_words"].sum())):
-        return {}
-    extra = (clips["errors"] - clips["first"]).to_numpy()
-    change = paired(extra, clips["ref_words"].to_numpy(), clips["speaker"].to_list(), statistics)
-    low, high = (end if math.isfinite(end) else None for end in (change.low, change.high))
-    rates = {"baseline_wer": int(clips["first"].sum()) / words, "wer": int(clips["errors"].sum()) / words}
-    return asdict(change) | rates | {"delta_low": low, "delta_high": high}
+            scored = after.with_columns(baseline_errors=before["errors"]).drop_nulls(["errors", "baseline_errors"])
+            yield counts | (paired_change(scored, statistics) if changed else {})
 
 
 def _sentence(engine: str, changes: list[Row], condition: str, statistics: Statistics) -> str | None:

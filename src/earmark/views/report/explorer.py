@@ -32,9 +32,9 @@ def context(
     """`without` names the corpora to leave out."""
     if (clips := outline(result).filter(~pl.col("corpus").is_in(list(without)))).is_empty():
         return None
-    chosen, depth = select(clips.with_columns(rivals=pl.len().over(RECORDING)), limits)
+    chosen, depth = select(clips.with_columns(answer_count=pl.len().over(RECORDING)), limits)
     shown = pl.concat(part.join(chosen, ANSWER, "semi") for part in result.parts(SHOWN))
-    rows = chosen.select(*ANSWER, "rivals").join(shown, ANSWER, maintain_order="left").rows(named=True)
+    rows = chosen.select(*ANSWER, "answer_count").join(shown, ANSWER, maintain_order="left").rows(named=True)
     groups = [list(group) for _, group in groupby(rows, lambda row: [row[name] for name in RECORDING])]
     tracks, sounds = _audio(result, [group[0] for group in groups], audio, workspace)
 
@@ -52,7 +52,7 @@ def context(
     recordings = []
     for group, own in zip(groups, tracks, strict=True):
         answers = [_answer(row, pieces(row["reference"], row["hypothesis"], row["language"])) for row in group]
-        omitted = group[0]["rivals"] - len(group)
+        omitted = group[0]["answer_count"] - len(group)
         recordings.append(_recording(group[0]) | {"tracks": own, "answers": answers, "omitted": omitted})
     return {
         "data": {"recordings": recordings, "sounds": {name: each.uri for name, each in sounds.items()}},

@@ -43,7 +43,7 @@ def row(label: str, run: Row, name: str, *cells: str, mark: str = "plain") -> Ch
 
 def forest(name: object, rows: Sequence[ChartRow], axis: str, titles: Sequence[str]) -> list[Chart]:
     """Return a chart for each page of rows. All charts share one scale, which includes zero."""
-    low, high = reach(rows)
+    low, high = scale_ends(rows)
     margin = 0.03 * (high - low or 30)
     limits = low - margin, max(high, margin) + margin
     pages: list[list[ChartRow]] = []
@@ -57,7 +57,7 @@ def forest(name: object, rows: Sequence[ChartRow], axis: str, titles: Sequence[s
     return [chart([name, at], partial(draw, rows=page)) for at, page in enumerate(pages)]
 
 
-def reach(rows: Sequence[ChartRow]) -> tuple[float, float]:
+def scale_ends(rows: Sequence[ChartRow]) -> tuple[float, float]:
     """Return the ends of the scale. An interval that is far wider than the others is cut, or it would flatten them."""
     values = [0.0, *(each.value for each in rows if each.value is not None)]
     ends = [*values, *(end for each in rows for end in each.ends)]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from earmark.schemas import Row
 from earmark.views.report.canvas import BLUE, FONT, INK, LETTER, MUTED, RED, WIDE, Chart, axes, chart, fitted
-from earmark.views.report.forest import MARKS, reach, row
+from earmark.views.report.forest import MARKS, row, scale_ends
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,7 +73,7 @@ def _frame(figure: "Figure", width: int, axis: str, legend: float = 0) -> "Axes"
 
 def _scale(plot: "Axes", runs: Sequence[Row], bottom: float) -> None:
     """Set the range of WER. A bar that is far longer than the others runs off the top."""
-    top = min(plot.get_ylim()[1], 1.08 * reach([row("", run, "wer") for run in runs])[1] or math.inf)
+    top = min(plot.get_ylim()[1], 1.08 * scale_ends([row("", run, "wer") for run in runs])[1] or math.inf)
     plot.set_ylim(bottom, top)
 
 

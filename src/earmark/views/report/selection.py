@@ -16,7 +16,7 @@ ANSWER = [*RECORDING, "engine"]
 class Limits(NamedTuple):
     hypotheses: int
     characters: int
-    worst: int = 0  # how many of each run's worst answers are added, by WER and by errors, without their rivals
+    worst: int = 0  # how many of each run's worst answers are added, by WER and by errors, without the other engines'
     alone: bool = False  # whether the page has no files beside it, and is shown in a frame where links do nothing
 
 

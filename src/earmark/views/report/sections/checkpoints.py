@@ -37,10 +37,10 @@ def context(corpus: Corpus) -> Context | None:
 
 def _points(result: Result, corpus: Corpus) -> Iterator[Row]:
     """Yield the result's runs that have a step and a WER, on this corpus and under its main condition."""
-    labels, takes = result.study.get("labels", {}), repeats(result.study)
     runs = result.summary.filter(corpus=corpus.name, condition=corpus.condition).drop_nulls("wer")
     for run in runs.iter_rows(named=True):
-        if (label := labels.get(run["engine"])) and label["step"] is not None and run["engine"] not in takes:
+        label = result.engine_label(run["engine"])
+        if label["step"] is not None and run["engine"] not in repeats(result.study):
             settings = settings_of(result, run["engine"])
             curve = ", ".join(assignment(name, value) for name, value in sorted(label["swept"].items()))
             yield run | dict(label) | {"curve": curve, "source": None, "settings": settings}

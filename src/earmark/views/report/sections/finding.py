@@ -1,20 +1,20 @@
 """The recommendation and the ranking of engines. A study with one engine lists its conditions instead."""
 
 from earmark.schemas import Columns
-from earmark.views.comparisons import PLACE
+from earmark.views.comparisons import PLACE, RANKING
 from earmark.views.report.corpus import Context, Corpus
 from earmark.views.report.forest import forest, row
 from earmark.views.report.tables import table
-from earmark.views.terminal import ACCURACY, WER, fields, hourly, percent, with_interval
+from earmark.views.terminal import WER, fields, hourly, percent
 
-RANKING: Columns = {
+COLUMNS: Columns = {
     **PLACE,
     **WER,
-    "behind the first [95%]": lambda run: with_interval(run, "behind", signed=True),
-    "median %": lambda run: percent(run["wer_median"]),
+    "behind the first [95%]": RANKING["behind the first [95%]"],
+    "median %": RANKING["median"],
     "raw %": lambda run: percent(run["wer_raw"]),
-    "coverage %": lambda run: percent(run["coverage"]),
-    "% with failures": ACCURACY["with failures"],
+    "coverage %": RANKING["coverage %"],
+    "% with failures": RANKING["with failures"],
     "per audio hour": hourly,
 }
 
@@ -43,7 +43,7 @@ def context(corpus: Corpus) -> Context:
         )
         for run in runs
     ]
-    columns = {title: cell for title, cell in RANKING.items() if ranked or title not in {"rank", "tie group"}}
+    columns = {title: cell for title, cell in COLUMNS.items() if ranked or title not in {"rank", "tie group"}}
     return {
         "lone": False,
         "ranked": ranked,

@@ -16,14 +16,14 @@ LEVEL_IN_NAME = re.compile(r"[-_]?(minus)?\d+(p\d+)?db")
 
 
 def context(corpus: Corpus) -> Context | None:
-    ladders: dict[tuple[str, str], dict[str, float]] = {}
+    series: dict[tuple[str, str], dict[str, float]] = {}
     for name in corpus.conditions:
         levels: list[float] = []
         rest = _without_levels(corpus.study["conditions"].get(name, {}), levels)
         if len(levels) == 1:
-            ladders.setdefault((LEVEL_IN_NAME.sub("", name), digest(rest)), {})[name] = levels[0]
-    found = [_ladder(corpus, key, steps) for key, steps in ladders.items() if len(set(steps.values())) > 1]
-    return {"ladders": drawn} if (drawn := [each for each in found if each]) else None
+            series.setdefault((LEVEL_IN_NAME.sub("", name), digest(rest)), {})[name] = levels[0]
+    found = [_series(corpus, key, steps) for key, steps in series.items() if len(set(steps.values())) > 1]
+    return {"series": drawn} if (drawn := [each for each in found if each]) else None
 
 
 def _without_levels(settings: Any, levels: list[float]) -> Any:
@@ -34,7 +34,7 @@ def _without_levels(settings: Any, levels: list[float]) -> Any:
     return {name: _without_levels(value, levels) for name, value in settings.items() if name != "snr_db"}
 
 
-def _ladder(corpus: Corpus, key: tuple[str, str], steps: dict[str, float]) -> Context | None:
+def _series(corpus: Corpus, key: tuple[str, str], steps: dict[str, float]) -> Context | None:
     runs = corpus.runs.drop_nulls("wer").filter(pl.col("condition").is_in(list(steps)))
     runs = runs.with_columns(level=pl.col("condition").replace_strict(steps, return_dtype=pl.Float64))
     runs = runs.sort("level", descending=True, maintain_order=True)

@@ -17,11 +17,11 @@ FIGURES: Columns = {
 
 
 def context(corpus: Corpus) -> Context | None:
-    ways = [_way(corpus, parts) for parts in corpus.slices.partition_by("by") if max(parts["clips"]) > 1]
-    return {"ways": ways} if ways else None
+    slicings = [_slicing(corpus, parts) for parts in corpus.slices.partition_by("by") if max(parts["clips"]) > 1]
+    return {"slicings": slicings} if slicings else None
 
 
-def _way(corpus: Corpus, every: pl.DataFrame) -> Context:
+def _slicing(corpus: Corpus, every: pl.DataFrame) -> Context:
     parts = every.filter(pl.col("engine").is_in(corpus.leading))
     by, values, lone = every["by"][0], every["value"].n_unique(), len(corpus.leading) == 1
     rows: list[ChartRow] = []

@@ -14,7 +14,7 @@ from earmark.io.digests import digest
 from earmark.io.parquet import Table
 from earmark.results.result import Origin, Result
 from earmark.views.mlflow_curves import curves
-from earmark.views.mlflow_standing import standings
+from earmark.views.mlflow_study import study_runs
 from earmark.views.mlflow_view import view
 
 EVERY_STAGE = ("plan", "prepare", "transcribe", "score", "report")
@@ -48,13 +48,13 @@ def result(engines, methodology="v2", reference="red", experiment=None, corpora=
 
 
 def heads(*results, having="comparable"):
-    return sorted(run.name.split(" · ")[0] for run in standings(results).values() if getattr(run, having))
+    return sorted(run.name.split(" · ")[0] for run in study_runs(results).values() if getattr(run, having))
 
 
 def lines(*results):
     return {
         curve.name.split(" · ")[0]: sorted((step, wer) for name, step, wer in curve.points if name == "checkpoints/wer")
-        for curve in curves(standings(results).values()).values()
+        for curve in curves(study_runs(results).values()).values()
     }
 
 
@@ -120,7 +120,7 @@ def test_an_engine_that_ran_alone_and_in_a_sweep_shows_once_and_has_one_curve():
     assert heads(swept, alone) == ["x-10", "x-10-beam-1", "x-20", "x-20-beam-1"]
     for results in ([alone, swept, tried], [swept, alone]):
         assert lines(*results) == both
-        assert [curve.tags["comparable"] for curve in curves(standings(results).values()).values()] == ["true"] * 2
+        assert [curve.tags["comparable"] for curve in curves(study_runs(results).values()).values()] == ["true"] * 2
     assert lines(beams([5, 10], 4), swept) == both | {"x beam=4 checkpoints": [(5, 0.8), (10, 0.4), (20, 0.2)]}
     retrained = beams([10, 20], 4, experiment="e", training="again")
     assert (len(heads(swept, retrained)), len(lines(swept, retrained))) == (6, 3)
@@ -236,8 +236,8 @@ def test_a_curve_outlasts_an_experiment_and_weights_that_move_to_another_step():
     def trained(shift, **more):
         return result({f"x-{n}": engine(0.1 * n, n, weights_sha256=digest(n + shift)) for n in (1, 2)}, **more)
 
-    alone = curves(standings([trained(0)]).values())
-    both = curves(standings([trained(0), trained(1, experiment="e")]).values())
+    alone = curves(study_runs([trained(0)]).values())
+    both = curves(study_runs([trained(0), trained(1, experiment="e")]).values())
     assert alone.keys() < both.keys()
     assert [len(curve.points) for curve in both.values()] == [6, 6]
 
@@ -248,13 +248,13 @@ def test_a_swept_argument_keeps_the_name_of_its_list():
 
 
 def test_the_view_opens_on_one_corpus_and_has_no_chart_that_would_be_blank():
-    opened = json.loads(view(standings([result({"x": engine(0.1)}, corpora=("calls", "talks"))]).values(), []))
+    opened = json.loads(view(study_runs([result({"x": engine(0.1)}, corpora=("calls", "talks"))]).values(), []))
     assert opened["searchFilter"] == "tags.comparable = 'true' and params.corpus = 'calls'"
     assert [chart["type"] for chart in opened["compareRunCharts"]] == ["BAR"]
 
 
 def test_the_view_has_a_chart_of_wer_against_a_figure_that_varies():
-    runs = standings([result({"a": engine(0.1, family="a"), "b": engine(0.2, family="b")})]).values()
+    runs = study_runs([result({"a": engine(0.1, family="a"), "b": engine(0.2, family="b")})]).values()
     for run, snr_db in zip(runs, (10, 0), strict=True):
         run.row |= {"snr_db": snr_db, "cost_per_audio_hour": 0}
     _, chart = json.loads(view(runs, []))["compareRunCharts"]
