@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 import tarfile
+import time
 from pathlib import Path
 
 import polars as pl
@@ -19,6 +20,7 @@ from earmark.publishing.licences import of_mixture, recognized
 from earmark.publishing.rights import rights_of
 from earmark.publishing.rows import Labelling, public_rows
 from earmark.publishing.verify import verify
+from earmark.store import shards
 
 STUDY = "conf/study/calls.yaml"
 CORPUS = "language: en}"
@@ -325,3 +327,16 @@ def test_a_bundle_of_the_first_release_verifies_by_the_rules_that_made_it(earmar
     write_table(summary.with_columns(pl.col("wer_high") + 0.001), folder / "summary.parquet")
     checksums.write(folder)
     assert "summary.parquet: wer_high of" in failure(folder)
+
+
+def test_the_times_of_the_audio_files_follow_their_labels_and_not_the_shards(licensed, out, monkeypatch):
+    monkeypatch.setattr(shards, "SHARD_BYTES", 1)
+    licensed.stages()
+    write_bytes = Path.write_bytes
+    # A file system's clock may be too coarse to tell the writes apart.
+    monkeypatch.setattr(Path, "write_bytes", lambda path, content: (time.sleep(0.005), write_bytes(path, content)))
+    licensed.earmark("publish", out)
+
+    files = sorted(out.rglob("*.flac"))
+    assert len(files) == len(list(licensed.root.glob("data/rendered/*.zip"))) > 1
+    assert (times := [file.stat().st_mtime_ns for file in files]) == sorted(times)

@@ -67,7 +67,7 @@ def test_a_curve_joins_only_conditions_that_differ_in_snr_alone():
     conditions = {"clean": {}, "cafe-5db": {"snr_db": 5}, "street-10db": {"snr_db": 10}, "street-0db": {"snr_db": 0}}
     conditions["street-20db"] = {"snr_db": 20, "recordings": "other ones"}
     report = document([row for name in conditions for row in answers("a", 1, name)], conditions=conditions)
-    assert [ladder["conditions"] for ladder in context(report, "noise")["ladders"]] == [["street-10db", "street-0db"]]
+    assert [series["conditions"] for series in context(report, "noise")["series"]] == [["street-10db", "street-0db"]]
 
 
 @pytest.mark.parametrize(

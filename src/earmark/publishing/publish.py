@@ -54,7 +54,7 @@ def publish(workspace: Workspace, target: Path) -> tuple[Result, Rights]:
         bundle = Result(described, rows, summarized(Result(described, rows), VERSION))
         _check_figures(source.summary, bundle.summary, rights)
         bundle.save_figures(folder)
-        recordings.write(audio, workspace.audio, study.rate_hz, folder)
+        recordings.write(audio, workspace.audio, folder)
         (folder / card.CARD).write_bytes(card.card(described, bundle.summary).encode())
         checksums.write(folder)
         try:
@@ -97,12 +97,13 @@ def _recordings(workspace: Workspace, plan: Plan, rights: Rights, names: dict[st
         planned = plan.recipes.filter(corpus=corpus, condition=condition).select("clip_id", "recipe").rows()
         wanted = {names[corpus].clips[clip]: recipe for clip, recipe in planned if recipe not in unrenderable}
         if stored.keys() >= set(wanted.values()):
-            found += [(corpus, condition, label, recipe, stored[recipe]["shard"]) for label, recipe in wanted.items()]
+            place = {"corpus": corpus, "condition": condition}
+            found += [stored[recipe] | place | {"clip_id": label, "recipe": recipe} for label, recipe in wanted.items()]
         else:
             del rights.audio[corpus, condition]
             why = Withheld("it was not at hand", "Get it with `dvc pull`, or render it with `earmark run`.")
             rights.withheld.append((f"The audio of {corpus} under {condition}", why))
-    return pl.DataFrame(found, schema=dict.fromkeys([*recordings.CLIP, "recipe", "shard"], pl.String), orient="row")
+    return pl.DataFrame(found, recordings.WANTED)
 
 
 def _check_figures(ours: pl.DataFrame, public: pl.DataFrame, rights: Rights) -> None:

@@ -96,6 +96,12 @@ def read(path: Path, recipes: Iterable[str]) -> Iterator[Pcm]:
             yield _decoded(shard.read(f"{recipe}.flac"))
 
 
+def files(path: Path, recipes: Iterable[str]) -> Iterator[bytes]:
+    """Yield the FLAC files as they are stored."""
+    with _open(path) as shard:
+        yield from (shard.read(f"{recipe}.flac") for recipe in recipes)
+
+
 @uninterrupted()
 def _decoded(flac: bytes) -> Pcm:
     return np.asarray(soundfile.read(io.BytesIO(flac), dtype="int16")[0])

@@ -53,19 +53,23 @@ def sounds(folder: Path, rate_hz: int, wanted: Iterable[Sequence[Rendered]]) -> 
     left_s = BUDGET_MB * 1e6 * (3 / 4) / (KBPS * 1000 / 8)
     chosen: list[str] = []
     for group in wanted:
-        new = {name for name, sha in group if name in stored and sha in {None, stored[name]["audio_sha256"]}} - set(
-            chosen
-        )
-        if (needed_s := sum(stored[name]["duration_s"] + PADDING_S for name in sorted(new))) <= left_s:
-            chosen += sorted(new)
+        at_hand = {name for name, sha in group if name in stored and sha in {None, stored[name]["audio_sha256"]}}
+        new = sorted(at_hand.difference(chosen))
+        if (needed_s := sum(stored[name]["duration_s"] + PADDING_S for name in new)) <= left_s:
+            chosen += new
             left_s -= needed_s
 
-    def sound(recipe: str) -> Sound:
-        (pcm,) = shards.read(folder / stored[recipe]["shard"], [recipe])
-        return Sound(mp3_uri(pcm[None], rate_hz, KBPS), len(pcm) / rate_hz)
-
+    # Opening a shard parses its whole index, so open each one once.
+    by_shard: dict[str, list[str]] = {}
+    for recipe in chosen:
+        by_shard.setdefault(stored[recipe]["shard"], []).append(recipe)
     with ThreadPoolExecutor(4) as pool:
-        return dict(zip(chosen, pool.map(sound, chosen), strict=True))
+        uris = {
+            recipe: pool.submit(mp3_uri, pcm[None], rate_hz, KBPS)
+            for shard, own in by_shard.items()
+            for recipe, pcm in zip(own, shards.read(folder / shard, own), strict=True)
+        }
+    return {recipe: Sound(uris[recipe].result(), stored[recipe]["duration_s"]) for recipe in chosen}
 
 
 def mp3_uri(channels: Pcm, rate_hz: int, kbps: int) -> str:
