@@ -16,7 +16,7 @@ from earmark.analysis.comparison import Statistics
 from earmark.errors import BadInput
 from earmark.methodologies import resolve
 from earmark.schemas import MATERIAL
-from earmark.views.findings import findings
+from earmark.views.findings import _languages, findings
 
 SAID = "a b c d e f g h i j"
 STUDY = {"corpora": {"calls": {}, "shop": {}}, "statistics": {"clear_change": 0.02}}
@@ -79,6 +79,14 @@ def test_a_few_clips_that_make_the_wer_are_named():
     caveats = found(*scored({"loopy": [1] * 98 + [500] * 2, "even": [2] * 100})).caveats
     assert len(caveats) == 1
     assert "loopy: it is 109.8%, and 10.0% without 2 of its 100 clips (clips “098” and “099”" in caveats[0]
+
+
+def test_the_caveat_on_several_languages_is_said_once():
+    counts = {"engine": list("aabb"), "language": ["de", "en"] * 2, "errors": [1, 2, 3, 4], "ref_words": 10}
+    assert list(_languages(pl.DataFrame(counts | {"in_base": True}), ["a", "b"])) == [
+        "The WER counts the words of 2 languages together. a has 10.0% in de, 20.0% in en. "
+        "b has 30.0% in de, 40.0% in en."
+    ]
 
 
 def test_a_rank_that_changes_between_corpora_is_pointed_out():

@@ -304,6 +304,7 @@ def test_the_worst_clips_start_with_the_worst_answered_one(bench, tmp_path):
     client, (run,) = bench.mlflow()
     table = json.loads(Path(client.download_artifacts(run.info.run_id, "worst_clips.json", str(tmp_path))).read_text())
     assert [row[:2] for row in table["data"]] == [["2", 2], ["1", 0], ["0", None]]
+    assert client.load_table(run.info.experiment_id, "worst_clips.json")["reference"][0] == "one one cat"
 
 
 @pytest.mark.slow

@@ -91,9 +91,7 @@ def keep_only(folder: Path, recipes: Set[str]) -> None:
 
 
 def read(path: Path, recipes: Iterable[str]) -> Iterator[Pcm]:
-    with _open(path) as shard:
-        for recipe in recipes:
-            yield _decoded(shard.read(f"{recipe}.flac"))
+    return map(_decoded, files(path, recipes))
 
 
 def files(path: Path, recipes: Iterable[str]) -> Iterator[bytes]:

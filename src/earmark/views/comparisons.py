@@ -113,7 +113,8 @@ def size_lines(pair: Row, size: Row) -> Iterator[RenderableType]:
     each = f" with about {counted(round(size['clips'] / size['units']), 'clip')} each, {size['clips']:,} clips in all"
     material = units + each if size["unit"] == "speaker" else units
     hours = "" if size["audio_hours"] is None else f" ({math.ceil(10 * size['audio_hours']) / 10:g} hours of audio)"
-    yield line(f"\nTo show a gap of {100 * size['gap']:g} points at power {POWER}, you need {material}{hours}.", "bold")
+    gap = f"{100 * size['gap']:g} {'point' if size['gap'] == 0.01 else 'points'}"
+    yield line(f"\nTo show a gap of {gap} at power {POWER}, you need {material}{hours}.", "bold")
     if size["cost"] is None:
         yield line("Its cost is unknown. Give both engines a price, or set compute.hourly_rate.")
     else:

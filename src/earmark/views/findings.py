@@ -133,11 +133,15 @@ def _sample(study: Description, corpus: str, runs: pl.DataFrame) -> Iterator[str
 def _languages(clips: pl.DataFrame, engines: list[str]) -> Iterator[str]:
     """One WER over several languages can hide that an engine is good in only one."""
     sums = clips.filter("in_base").group_by("engine", "language").agg(pl.sum("errors", "ref_words")).sort("language")
+    rates = []
     for engine in engines:
         own = sums.filter(pl.col("ref_words") > 0, engine=engine).drop("engine").rows()
         if len(own) > 1:
             each = ", ".join(f"{percent(errors / words)}% in {language}" for language, errors, words in own)
-            yield f"The WER counts the words of {len(own)} languages together. {engine} has {each}."
+            rates.append(f"{engine} has {each}.")
+    if rates:
+        languages = sums.filter(pl.col("ref_words") > 0)["language"].n_unique()
+        yield " ".join([f"The WER counts the words of {languages} languages together.", *rates])
 
 
 def _outliers(clips: pl.DataFrame) -> Iterator[str]:

@@ -45,7 +45,7 @@ PARAMS = """
 METRICS = [name for name, kind in SCHEMA.items() if kind.is_numeric() and name not in {"p_holm", *PARAMS}]
 PREVIEWED = ["clip_id", "errors", "wer", "reference", "hypothesis", "loop", "hallucination", "second_voice", "error"]
 PRIVATE = ["columns", "second_voice_speaker"]
-PREVIEW_ROWS = 200
+PREVIEW, PREVIEW_ROWS = "worst_clips.json", 200
 CHECKSUMS = {"audio": "audio_sha256", "references": "reference", "hypotheses": "hypothesis"}
 
 
@@ -195,6 +195,7 @@ def _log(store: Store, experiment: str, result: Result, run: Row, study_run: Stu
         "trained_on": run.get("trained_on") and "true",
         "references": run.get("reviewed_clips") and "review",
         "dvc_experiment": origin.get("experiment"),
+        "mlflow.loggedArtifacts": json.dumps([{"path": PREVIEW, "type": "table"}]),
         "mlflow.source.name": "earmark",
         "mlflow.source.git.commit": origin.get("git_commit"),
         "mlflow.source.git.dirty": origin.get("git_dirty"),
@@ -215,12 +216,15 @@ def _log(store: Store, experiment: str, result: Result, run: Row, study_run: Stu
         if len(baseline):
             write_table(baseline, folder / "baseline.parquet")
         write_json(study, folder / "study.json")
+        (folder / PREVIEW).write_text(_preview(own), encoding="utf-8")
         store.client.log_artifacts(run_id, scratch)
-    # The UI has no preview of Parquet.
-    order = [pl.col("status") == ANSWERED, pl.col("errors")]
-    worst = own.sort(order, descending=True, nulls_last=True, maintain_order=True).select(PREVIEWED).head(PREVIEW_ROWS)
-    store.client.log_table(
-        run_id, worst.with_columns(pl.col("wer").round(4)).to_dict(as_series=False), "worst_clips.json"
-    )
     store.client.set_terminated(run_id, end_time=started + round(1000 * (run["compute_s"] or 0)))
     return store.client.get_run(run_id)
+
+
+def _preview(clips: pl.DataFrame) -> str:
+    """Return the worst clips as an MLflow table, since its UI cannot show Parquet. `log_table` is much slower."""
+    order = [pl.col("status") == ANSWERED, pl.col("errors")]
+    worst = clips.sort(order, descending=True, nulls_last=True, maintain_order=True).head(PREVIEW_ROWS)
+    rows = worst.select(PREVIEWED).with_columns(pl.col("wer").round(4)).rows()
+    return json.dumps({"columns": PREVIEWED, "data": rows})
