@@ -1,10 +1,10 @@
-"""`earmark rescore` beside an idle DVC pipeline, and the time and peak memory of each command at two sizes.
+"""`earmark rescore` beside an idle DVC pipeline, and the time and peak memory of each command at several sizes.
 
-python benchmarks/commands.py [ratio] [table] [--clips 40 2000] [--repeats 3]
+python benchmarks/commands.py [ratio] [table] [--clips 40 1000] [--calls 2] [--repeats 3]
 
 A study has two engines under four conditions, so 40 clips give 320 answers. The ratio is taken at the first size.
-The texts are real. The audio is the demo's speech, cut to each text's length. The engines are toys: a shell prints one
-of three real systems' texts for the clip, chosen by the audio's checksum.
+The texts are real: LibriSpeech for clips, and Earnings-21 for whole calls. The audio is the demo's speech, repeated to
+each text's length. The engines are toys: a shell prints one of three real systems' texts, by the audio's checksum.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from itertools import starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import earnings
 import jiwer
 import numpy as np
 import polars as pl
@@ -45,24 +46,34 @@ def earmark(root, *arguments):
     return measured(root, "-m", "earmark", *arguments)
 
 
-def write_corpus(root, count):
+def short_clips(count):
+    """Spread a few clips over the corpus, so that they have many speakers."""
+    clips = list(texts(max(count, 2_600)).values())
+    return clips[:: len(clips) // count][:count]
+
+
+def whole_calls(count):
+    references, systems = earnings.calls()
+    return [(f"call-{at}", references[at], [heard[at] for heard in systems.values()]) for at in range(count)]
+
+
+def write_corpus(root, clips):
     (root / "audio").mkdir()
     speech, rate_hz = soundfile.read(SPEECH, dtype="int16")
     with (root / "clips.csv").open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
         table.writerow(["id", "audio", "text", "speaker", *(f"heard_{at}" for at in range(6))])
-        # Spread a few clips over the corpus, so that they have many speakers.
-        clips = list(texts(max(count, 2_600)).items())
-        for at, (name, (speaker, said, heard)) in enumerate(clips[:: len(clips) // count][:count]):
+        for at, (speaker, said, heard) in enumerate(clips):
+            name = f"clip-{at}"
             samples = np.resize(np.roll(speech, at), length_s(said) * rate_hz)
             soundfile.write(root / f"audio/{name}.flac", samples, rate_hz)
             table.writerow([name, f"audio/{name}.flac", said, speaker, *heard[-6:]])
 
 
-def start(root, count):
+def start(root, clips):
     """Make a workspace with the study, and return the figures of `earmark new`."""
     scaffold.init(root)
-    write_corpus(root, count)
+    write_corpus(root, clips)
     figures = earmark(root, "new", "speech", "--corpus", "clips.csv", "--lang", "en")
     engines = {
         name: {"kind": "command", "command": ["sh", "-c", TOY, "sh", "{input}", *(f"{{{each}}}" for each in columns)]}
@@ -107,7 +118,7 @@ def check_rescored(root):
 
 def ratio(scratch, count, repeats):
     ours, saved, plain = scratch / "ours", scratch / "saved", scratch / "plain"
-    start(ours, count)
+    start(ours, short_clips(count))
     earmark(ours, "run")
     idle_pipeline(plain)
     ours.rename(saved)
@@ -127,9 +138,9 @@ def ratio(scratch, count, repeats):
     )
 
 
-def commands(root, count):
+def commands(root, clips):
     """Run each command once, in the order in which a user would."""
-    figures = {"new": start(root, count)}
+    figures = {"new": start(root, clips)}
     for name, options in {
         "plan": [],
         "run": [],
@@ -142,13 +153,14 @@ def commands(root, count):
         figures[name] = earmark(root, *name.split(), *options)
     figures["earmark.load"] = measured(root, "-c", "import earmark; earmark.load('.').summary")
     figures["earmark.evaluate"] = measured(root, "-c", EVALUATE)
-    figures["forget"] = earmark(root, "forget", "--clip", "clip-0000000", "--yes")
+    figures["forget"] = earmark(root, "forget", "--clip", "clip-0", "--yes")
     return figures
 
 
-def table(scratch, counts):
-    sizes = [commands(scratch / f"study-{at}", count) for at, count in enumerate(counts)]
-    titles = [f"{count:,} clips, {count * len(CONDITIONS) * len(ENGINES):,} answers" for count in counts]
+def table(scratch, studies):
+    sizes = [commands(scratch / f"study-{at}", clips) for at, clips in enumerate(studies)]
+    hours = (sum(length_s(said) for _, said, _ in clips) / 3600 for clips in studies)
+    titles = [f"{len(clips):,} recordings, {each:.1f} hours" for clips, each in zip(studies, hours, strict=True)]
     print(f"| Command | {' | '.join(titles)} |\n|---|{'---|' * len(titles)}")
     for name in sizes[0]:
         cells = [f"{wall_s:.1f} s, {peak_mb:,.0f} MB" for wall_s, _, peak_mb in (size[name] for size in sizes)]
@@ -158,7 +170,10 @@ def table(scratch, counts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="ratio | table", help="both by default")
-    parser.add_argument("--clips", type=int, nargs="+", default=[40, 2_000], help="a study for each of these counts")
+    parser.add_argument("--clips", type=int, nargs="*", default=[40, 1_000], help="a study for each of these counts")
+    parser.add_argument(
+        "--calls", type=int, nargs="*", default=[2], help="the same for whole calls, of which there are 11"
+    )
     parser.add_argument("--repeats", type=int, default=3, help="the ratio is of the best of this many")
     given = parser.parse_args()
     if not (parts := set(given.parts) or {"ratio", "table"}) <= {"ratio", "table"}:
@@ -167,7 +182,7 @@ def main():
         if "ratio" in parts:
             ratio(Path(scratch), given.clips[0], given.repeats)
         if "table" in parts:
-            table(Path(scratch), given.clips)
+            table(Path(scratch), [*map(short_clips, given.clips), *map(whole_calls, given.calls)])
 
 
 if __name__ == "__main__":

@@ -78,14 +78,14 @@ def test_swapped_sides_stop_the_study_and_cost_no_second_answer(bench):
     prepare(bench), record(bench.root / "both", swapped=CALLS)
     bench.earmark("new", "mine", "--corpus", "both")
     bench.stages("plan", "prepare", "transcribe")
-    assert "The sides of 3 of 3 calls of mine are swapped" in bench.earmark("stage", "score", status=2)
+    assert "The sides of 3 of 3 calls in the corpus mine are swapped" in bench.earmark("stage", "score", status=2)
     assert not (bench.root / "data/scores/summary.parquet").exists()
     bench.edit("conf/study/mine.yaml", "    clips:", "    sides: [customer, agent]\n    clips:")
     bench.stages()
     assert (bench.calls(), bench.run()["errors"]) == (6, 3)
     record(bench.root / "both", swapped=["en/1041", "en/1043"])
     bench.stages("plan", "prepare", "transcribe")
-    assert "1 of 3 calls of mine are swapped: nl/1042." in bench.earmark("stage", "score", status=2)
+    assert "1 of 3 calls in the corpus mine are swapped: nl/1042." in bench.earmark("stage", "score", status=2)
 
 
 def test_a_run_of_two_languages_keeps_them_apart_and_names_both(bench, tmp_path):

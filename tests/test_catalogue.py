@@ -344,5 +344,5 @@ def test_rnnoise_does_not_wrap_a_full_scale_peak_around(presets):
 
 def test_rnnoise_without_its_extra_says_what_to_install(presets, monkeypatch, tmp_path):
     monkeypatch.setattr("earmark.conditions.rnnoise.find_spec", lambda name: None)
-    with pytest.raises(Absent, match="pip install pyrnnoise"):
+    with pytest.raises(Absent, match=r"earmark\[rnnoise\]"):
         presets["rnnoise"].recordings(tmp_path.joinpath, download=False)

@@ -48,7 +48,7 @@ def test_each_run_names_the_one_that_holds_the_report_of_its_latest_result_witho
     bench.stages(*EVERY_STAGE)
     assert ["1 engine, 2 conditions" in html and "data:audio" not in html for html in reports()] == [True]
     bench.edit("conf/study/calls.yaml", "[clean,", "[clean, telephone,")
-    assert "1 new runs" in bench.stages(*EVERY_STAGE)
+    assert "1 new run." in bench.stages(*EVERY_STAGE)
     assert ["1 engine, 3 conditions" in html and "data:audio" not in html for html in reports()] == [True]
 
     run = named(bench.mlflow()[1], "tones · telephone · calls · v2")

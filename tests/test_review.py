@@ -67,9 +67,9 @@ def test_bare_recordings_give_no_wer_until_a_review_gives_a_pick(bare):
 
 def test_new_takes_a_bare_folder_and_a_sheet_that_is_partly_transcribed(bare):
     make_study(bare, spoken(4))
-    assert "4 of the clips have no transcript" in bare.earmark("new", "a", "--corpus", "bare", "--lang", "en")
+    assert "Clips with no transcript: 4." in bare.earmark("new", "a", "--corpus", "bare", "--lang", "en")
     (bare.root / "bare/langs.csv").write_text("file,language\nc00.wav,en\nc01.wav,en\nc02.wav,ru\nc03.wav,ru\n")
-    assert "4 of the clips have no transcript" in bare.earmark("new", "c", "--corpus", "bare")
+    assert "Clips with no transcript: 4." in bare.earmark("new", "c", "--corpus", "bare")
     bare.edit("calls/clips.tsv", "red cat one", "")
     command = "new", "b", "--corpus", "calls/clips.tsv", "--lang", "en"
     assert "--blank untranscribed" in bare.earmark(*command, status=2)

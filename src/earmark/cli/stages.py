@@ -67,7 +67,7 @@ def report_stage() -> None:
     from earmark.results.result import Result
     from earmark.views.ending import ending
     from earmark.views.report.document import Document
-    from earmark.views.terminal import line, study_tables
+    from earmark.views.terminal import counted, line, study_tables
 
     workspace = Workspace.find()
     result = Result.read(workspace.scores)
@@ -77,7 +77,9 @@ def report_stage() -> None:
     parts = list(ending(document.result, [corpus.found for corpus in document.corpora]))
     try:
         added = report.report(workspace, result, document)
-        parts += map(line, [_report_line(workspace, folder), f"MLflow: {added} new runs. See them with `earmark ui`."])
+        parts += map(
+            line, [_report_line(workspace, folder), f"MLflow: {counted(added, 'new run')}. See them with `earmark ui`."]
+        )
         report.check_answered(result)
     except EarmarkError as error:
         show(_advising_in(folder, parts))  # the figures stand, and the error comes after them

@@ -104,7 +104,7 @@ def new(
     click.echo(f"Read {settings['path']} as `{settings['kind']}`. Licence: {settings['licence'] or 'not recorded'}.")
     size = "meetings" if settings["kind"] == "meetings" else f"clips, {speakers} known speakers"
     if bare := selection["reference"].null_count():
-        click.echo(f"{bare} of the clips have no transcript. After a run, `earmark review` makes references for them.")
+        click.echo(f"Clips with no transcript: {bare}. After a run, `earmark review` makes references for them.")
     click.echo(f"Wrote conf/study/{name}.yaml: {len(selection)} {size}. Next: `earmark run`.")
 
 

@@ -20,7 +20,7 @@ LAG_FRAMES = 2
 class Rnnoise(Condition):
     def recordings(self, locate: Locate, *, download: bool) -> dict[str, Path]:
         if find_spec("pyrnnoise") is None:
-            raise Absent("The condition rnnoise needs a library. Run `pip install pyrnnoise`.")
+            raise Absent("The condition rnnoise needs a library. Run `pip install 'earmark[rnnoise]'`.")
         return {}
 
     def render(self, scene: Scene) -> Rendered:

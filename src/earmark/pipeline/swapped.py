@@ -90,14 +90,14 @@ def _refusal(corpus: str, swapped: dict[str, list[str]], total: int, plan: Score
     engine = min((name for name in swapped if swapped[name]), key=lambda name: name in imported)
     calls = swapped[engine]
     found = (
-        f"The sides of {len(calls)} of {total} calls of {corpus} are swapped: {', '.join(calls[:10])}"
+        f"The sides of {len(calls)} of {total} calls in the corpus {corpus} are swapped: {', '.join(calls[:10])}"
         f"{', …' * (len(calls) > 10)}. What {engine} wrote for each channel fits the other side's text far better."
     )
     if engine in imported and not all(swapped.values()):
         return f"{found} Other engines fit, so correct the channels in its files, and import them with --replace."
     return (
         f"{found}\nIf all calls are like that, give the corpus's `sides` in the other order, left first, as in "
-        f"`earmark run corpora.{corpus}.sides=[customer,agent]`. If only some are, give the corpus a sheet with "
+        f"`earmark run 'corpora.{corpus}.sides=[customer,agent]'`. If only some are, give the corpus a sheet with "
         "the columns `agent_channel` and `customer_channel`, or name transcripts `CALL.left.txt` and `CALL.right.txt`. "
         "The answers are kept, so no engine is asked again for the same audio."
     )

@@ -96,14 +96,17 @@ def record_outputs(root: Path) -> None:
     Unlike `dvc commit`, this leaves the recorded dependencies as they are, so an outdated stage stays outdated.
     """
     if (locked := locked_stages(root).keys() & STAGES.keys()) and (project_of(root) / ".dvc").is_dir():
+        from dvc.dvcfile import load_file
         from dvc.repo import Repo
 
         logging.getLogger("dvc").setLevel(logging.ERROR)
         with Repo(str(project_of(root))) as repo, repo.lock:
-            for stage in (repo.stage.load_one(str(root / "dvc.yaml"), name) for name in sorted(locked)):
+            pipeline = load_file(repo, str(root / "dvc.yaml"))
+            stages = [pipeline.stages[name] for name in sorted(locked)]
+            for stage in stages:
                 stage.save_outs(allow_missing=True)
                 stage.commit(allow_missing=True, relink=False)
-                stage.dump(update_pipeline=False)
+            pipeline.dump_stages(stages, update_pipeline=False)
 
 
 def record_as_not_run(root: Path, stages: Collection[str]) -> None:
