@@ -37,8 +37,8 @@ class _Account:
 class Budget:
     """Tracks a run's spending. Use it under the workspace's lock and from one thread, so that it matches the ledger."""
 
-    def __init__(self, ledger: Ledger, quote: Quote, *, retry_failed: bool) -> None:
-        self._ledger, self._quote = ledger, quote
+    def __init__(self, ledger: Ledger, quote: Quote, *, retry_failed: bool, remedy: str = HOW) -> None:
+        self._ledger, self._quote, self._remedy = ledger, quote, remedy
         self._approval = self._granted(retry_failed) if quote.gated(retry_failed=retry_failed) else None
         self._charged = ledger.charged(self._approval.approval)[0] if self._approval else 0.0
         self._open: dict[int, float] = {}
@@ -59,7 +59,7 @@ class Budget:
         if self._charged + charge + margin > cap + money.TOLERANCE:
             if margin:  # end the approval, since a resumed run would not know the margin
                 self._ledger.use_up(self._quote.plan)
-            raise EarmarkError(f"The next call could pass the cap, so the run stops. {HOW}")
+            raise EarmarkError(f"The next call could pass the cap, so the run stops. {self._remedy}")
         call = self._ledger.open_call(NewCall(approval, key, piece, amount, currency, charge))
         self._charged, self._open[call] = self._charged + charge, charge
         return call

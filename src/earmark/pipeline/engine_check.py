@@ -4,16 +4,14 @@ The call has a temporary journal. So it is made every time, and the workspace's 
 Only its cost goes into the workspace's ledger.
 """
 
-import logging
-import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from earmark import audio, environment
-from earmark.billing.budget import HOW, Budget
+from earmark.billing.budget import Budget
 from earmark.billing.quote import Quote, check_priced, one_call
 from earmark.config.engine_list import languages_of
 from earmark.config.one_engine import study_of
@@ -21,9 +19,9 @@ from earmark.config.study import Study
 from earmark.corpora.demo import FOLDER
 from earmark.engines.base import Engine, Local
 from earmark.engines.service import Service, price_of
-from earmark.errors import BadInput, EarmarkError
-from earmark.runners import dispatch
+from earmark.errors import BadInput
 from earmark.runners.deleting import account_of
+from earmark.runners.dispatch import Dispatcher
 from earmark.runners.local import execute
 from earmark.runners.recognition import Recognition
 from earmark.runners.tasks import Task
@@ -35,8 +33,6 @@ from earmark.workspace import Locate, Workspace
 # This sentence has no numbers, which engines write in different ways.
 CLIP, LANGUAGE, KEY = "18.flac", "en", "0" * 32
 TRY_AGAIN = "Check the engine's model and settings, or try again later."
-# A run's errors give this advice, which is untrue of a check.
-RESUMING = re.compile("|".join(map(re.escape, [f"\n{dispatch.KEPT}", f" {HOW}", " Run again to resume."])))
 
 
 @dataclass
@@ -105,25 +101,18 @@ class Check:
     def _dispatch(self, engine: Service, locate: Locate, journal: Journal, report: Report) -> None:
         ledger, account = journal.ledger, account_of(engine)
         ledger.grant(self.quote.plan, self.quote.estimate(retry_failed=False))
-        budget = Budget(ledger, self.quote, retry_failed=False)
+        budget = Budget(ledger, self.quote, retry_failed=False, remedy=TRY_AGAIN)
         journal.on_append, ledger.on_deleted = lambda attempt: self._read(attempt, report), report.deleted.append
 
-        def send(*tasks: Task) -> None:
-            dispatch.Dispatcher(self.name, engine, journal, budget).run(locate, iter(tasks), lambda: None)
+        def send(*tasks: Task) -> str:
+            return Dispatcher(self.name, engine, journal, budget).send(locate, iter(tasks), lambda: None)
 
-        dispatch.log.addFilter(_is_true_of_a_check)
-        try:
-            try:
-                send(self.task)
-            except EarmarkError as error:
-                report.error = RESUMING.sub("", str(error))
-            # No later run will fetch a job that is unfinished, so give it up and delete it too.
-            journal.erase([], [KEY])
-            if ledger.held(account):
-                with suppress(EarmarkError):
-                    send()
-        finally:
-            dispatch.log.removeFilter(_is_true_of_a_check)
+        if reason := send(self.task):
+            report.error = f"{self.name}: {reason}"
+        # No later run will fetch a job that is unfinished, so give it up and delete it too.
+        journal.erase([], [KEY])
+        if ledger.held(account):
+            send()
         report.spent, report.held = ledger.totals(), ledger.held(account)
 
     def _read(self, attempt: Attempt, report: Report) -> None:
@@ -169,8 +158,3 @@ def _check_language(name: str, languages: list[str] | None) -> None:
             f"{name} takes only {', '.join(languages)}, and every demo clip is in English. Try it on one clip of your "
             f"own: `earmark new trial --corpus FOLDER --lang {languages[0]} --engines {name} --clips 1`."
         )
-
-
-def _is_true_of_a_check(record: logging.LogRecord) -> bool:
-    """Drop the advice to delete what is left with `earmark run`, since no run knows of a check's uploads."""
-    return record.msg != dispatch.UNDELETED

@@ -38,7 +38,7 @@ LONGEST_RETRY_AFTER_S = 900
 THROTTLES_IN_A_ROW, FAILED_CLIPS_IN_A_ROW = 8, 10
 HEARTBEAT_S = 0.01
 CHECK = "Check the key, the account's funds, the address and the model."
-KEPT = "Every answer so far is kept."
+BY_USER = "Interrupted."
 UNDELETED = "%s: the provider still holds %d of our uploads and jobs. `earmark run --retry-failed` tries again."
 
 
@@ -57,14 +57,23 @@ class Dispatcher:
         self._stop, self._reason = asyncio.Event(), ""
         self._first_call_ended = asyncio.Event()
         self._quiet_until = 0.0
-        self._answers = self._failed_clips = 0
+        self._answers = self._failed_clips = self._undeleted = 0
         self._lags_s: dict[int, float] = {}  # for each call in flight, the longest that the event loop was late
 
     def run(self, locate: Locate, tasks: Iterator[Task], done: Callable[[], object]) -> None:
+        """Run the tasks of a study. If they stop early, raise an error that says how to go on."""
+        reason = self.send(locate, tasks, done)
+        if self._undeleted:
+            log.warning(UNDELETED, self._name, self._undeleted)
+        if reason:
+            resume = " Run again to resume." if reason == BY_USER else ""
+            raise EarmarkError(f"{self._name}: {reason}{resume}\nEvery answer so far is kept.")
+
+    def send(self, locate: Locate, tasks: Iterator[Task], done: Callable[[], object]) -> str:
+        """Run the tasks, and return why they stopped early, or "" if they did not."""
         with self._disk_thread:
             (self._run_beside if _in_event_loop() else asyncio.run)(self._run(locate, tasks, done))
-        if self._reason:
-            raise EarmarkError(f"{self._name}: {self._reason}\n{KEPT}")
+        return self._reason
 
     def _run_beside(self, work: Coroutine[None, None, None]) -> None:
         """Run on another thread, for a caller such as Jupyter, whose own thread has an event loop already."""
@@ -82,7 +91,7 @@ class Dispatcher:
                     wait([running], 0.1)
             except KeyboardInterrupt:
                 with suppress(RuntimeError):  # the loop has just ended
-                    loop.call_soon_threadsafe(self._halt, "Interrupted. Run again to resume.")
+                    loop.call_soon_threadsafe(self._halt, BY_USER)
                 raise
             running.result()
 
@@ -111,8 +120,7 @@ class Dispatcher:
                 # Make the first call alone, so that a wrong price shows in its reply before more calls are paid for.
                 alone = bool(price_of(self._engine)) and type(self._engine).usage is not Service.usage
                 await asyncio.gather(*(work(ask, waits=alone and n > 0) for n in range(self._engine.concurrency)))
-                if left := await self._deleter.release():
-                    log.warning(UNDELETED, self._name, left)
+                self._undeleted = await self._deleter.release()
         except (Fault, OSError) as error:
             self._halt(explained(error))
         finally:
@@ -274,7 +282,7 @@ class Dispatcher:
 
     def _interrupt(self) -> None:
         INTERRUPTED.set()
-        self._halt("Interrupted. Run again to resume.")
+        self._halt(BY_USER)
         log.warning("Waiting for the %d calls in flight. Ctrl-C again abandons them.", len(self._lags_s))
         asyncio.get_running_loop().remove_signal_handler(signal.SIGINT)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
