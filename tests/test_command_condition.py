@@ -5,9 +5,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from test_pipeline import wait_until
 
+from earmark import programs
 from earmark.conditions.base import Scene
 from earmark.errors import Absent, BadInput, EarmarkError
+from earmark.io.processes import is_alive
 from earmark.settings import build
 
 HALVE = """
@@ -90,6 +93,14 @@ def test_a_failing_command_stops_the_run_and_says_why(script, code, timeout_s, m
     script.write_text(code)
     with pytest.raises(EarmarkError, match=message):
         render(command(timeout_s=timeout_s))
+
+
+@pytest.mark.slow
+def test_a_timeout_also_ends_the_program_behind_a_shell_script(tmp_path):
+    """It would otherwise hold its memory or its GPU, and slow down the clips that follow."""
+    with pytest.raises(EarmarkError, match="took over 1 s"):
+        programs.run(["sh", "-c", "sleep 600 & echo $! > pid; wait"], {}, tmp_path.joinpath, 1)
+    wait_until(lambda: not is_alive(int((tmp_path / "pid").read_text())))
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import threading
 import zipfile
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -27,6 +27,7 @@ from earmark.engines import model_files, whisper_weights
 from earmark.errors import Absent, BadInput, EarmarkError
 from earmark.io import json_files, parquet
 from earmark.io.downloads import Archive
+from earmark.io.processes import is_alive
 from earmark.pipeline import transcribe
 from earmark.results import history
 from earmark.results.result import Result
@@ -235,8 +236,7 @@ def interrupted(command, ready, **options):
         run.wait()
         if command[1] == "run":  # DVC must be gone and its stage must have ended, or the next run finds them busy
             assert not started[0].is_running()
-            with suppress(psutil.NoSuchProcess):
-                assert started[1].status() == psutil.STATUS_ZOMBIE
+            assert not is_alive(started[1].pid)
         said = run.stderr.read()
     assert run.returncode == 1
     assert "Traceback" not in said

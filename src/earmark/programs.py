@@ -12,6 +12,7 @@ from earmark import credentials, environment
 from earmark.errors import Absent, BadInput, EarmarkError, printable
 from earmark.io import file_states
 from earmark.io.digests import digest
+from earmark.io.processes import kill_with_descendants
 from earmark.settings import Settings
 from earmark.workspace import Locate
 
@@ -106,22 +107,28 @@ def run(
     for place, value in places.items():
         arguments = [each.replace(place, str(value)) for each in arguments]
     try:
-        return subprocess.run(
+        program = subprocess.Popen(
             [find(name, locate), *(str(files.get(each, each)) for each in arguments)],
             cwd=locate("."),
-            input=stdin,
-            capture_output=True,
-            timeout=timeout_s,
-            check=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C reaches only Earmark, which lets a paid call finish
-        ).stdout
-    except subprocess.TimeoutExpired:
-        raise EarmarkError(f"{name} took over {timeout_s:g} s for one clip. Raise timeout_s.") from None
-    except subprocess.CalledProcessError as error:
-        said = (error.stderr or error.stdout).decode(errors="replace").strip()
-        said = environment.hidden().in_message(credentials.struck(said, credentials.known().values()))
-        said = printable(said[-SHOWN_CHARACTERS:])
-        failure = f"{name} ended with status {error.returncode}. Fix the command, and run again.\n{said}"
-        raise EarmarkError(failure.strip()) from None
+        )
     except OSError as error:
         raise BadInput(f"{name} cannot be started ({error.strerror}). Name its interpreter first.") from None
+    with program:
+        try:
+            output, errors = program.communicate(stdin, timeout_s)
+        except subprocess.TimeoutExpired:
+            raise EarmarkError(f"{name} took over {timeout_s:g} s for one clip. Raise timeout_s.") from None
+        finally:
+            kill_with_descendants(program)
+    if program.returncode:
+        said = (errors or output).decode(errors="replace").strip()
+        said = environment.hidden().in_message(credentials.struck(said, credentials.known().values()))
+        said = printable(said[-SHOWN_CHARACTERS:])
+        raise EarmarkError(
+            f"{name} ended with status {program.returncode}. Fix the command, and run again.\n{said}".strip()
+        )
+    return output

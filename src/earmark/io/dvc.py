@@ -51,6 +51,8 @@ def dvc_repro(folder: Path, *targets: str, theirs: bool = False) -> None:
     """
     import psutil
 
+    from earmark.io.processes import is_alive
+
     # Without -P, a dvc.py in the workspace would run in place of DVC.
     command = [sys.executable, "-P", "-m", "dvc", "repro", *targets]
     dvc = subprocess.Popen(command, cwd=folder, env=os.environ | _variables(theirs=theirs))
@@ -62,7 +64,7 @@ def dvc_repro(folder: Path, *targets: str, theirs: bool = False) -> None:
         stages = [each.pid for each in psutil.Process(dvc.pid).children()] if dvc.poll() is None else []
         dvc.kill()
         dvc.wait()
-        while any(map(_is_alive, stages)):
+        while any(map(is_alive, stages)):
             time.sleep(POLL_S)
         raise
 
@@ -116,20 +118,12 @@ def as_typed(root: Path) -> Path:
     return Path(os.environ.get("DVC_STAGE", "").rpartition(":")[0]).parent
 
 
-def _is_alive(pid: int) -> bool:
-    import psutil
-
-    try:
-        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
-    except psutil.NoSuchProcess:
-        return False
-
-
 def stop_with_callers() -> None:
     """Interrupt this stage if DVC, or the command that started DVC, is killed, so that it stops spending money."""
+    from earmark.io.processes import is_alive
 
     def watch() -> None:
-        while all(map(_is_alive, callers)):
+        while all(map(is_alive, callers)):
             time.sleep(POLL_S)
         # A terminal's Ctrl-C reaches the callers too, and a second one would abandon calls that are paid for.
         if not INTERRUPTED.is_set():

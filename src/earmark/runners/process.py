@@ -17,9 +17,8 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
-import psutil
-
 from earmark.errors import EarmarkError
+from earmark.io.processes import kill_with_descendants
 
 LOAD_TIMEOUT_S = 3_600  # which may include a download
 TICK_S = 0.5
@@ -156,11 +155,8 @@ class Process(Worker):
         return reply
 
     def _kill(self) -> None:
-        if (child := self._child) and child.poll() is None:
-            with suppress(psutil.Error):
-                for descendant in psutil.Process(child.pid).children(recursive=True):
-                    descendant.kill()
-            child.kill()
+        if child := self._child:
+            kill_with_descendants(child)
 
     def _reap(self) -> None:
         self._kill()
