@@ -111,7 +111,7 @@ def test_a_clip_that_kills_its_worker_fails_alone(bench):
 def test_an_engine_that_cannot_load_fails_the_run_and_no_clip(bench, earmark):
     (bench.root / "model.txt").write_text("unreadable\n")
     bench.stages("plan", "prepare")
-    assert "The engine cannot load" in earmark("stage", "transcribe", status=1)
+    assert "tones cannot load" in earmark("stage", "transcribe", status=1)
     assert not (bench.root / "data/hypotheses").exists()
 
 

@@ -138,7 +138,7 @@ def _ask(
         workers = min(plan["workers"] or worker_count(engine, weights.memory_bytes, gpus), len(rows))
         if gpus:
             log.info("%s: workers: %d; GPUs: %s.", part.name, workers, ", ".join(sorted(set(gpus[:workers]))))
-        role = Recognition(engine, workspace.locate, engine.identity() | {"weights_sha256": weights.sha256})
+        role = Recognition(engine, workspace.locate, engine.identity() | {"weights_sha256": weights.sha256}, part.name)
         with closing(execute(role, asked, workers, execution, gpus)) as attempts:
             for attempt in files.while_unchanged(attempts):
                 journal.append(attempt)

@@ -50,7 +50,7 @@ def _decoder() -> Any:
     try:
         from pocketsphinx import Decoder
     except ImportError:
-        raise EarmarkError("Forced alignment needs pocketsphinx. Run `pip install pocketsphinx`.") from None
+        raise EarmarkError("Forced alignment needs pocketsphinx. Run `pip install 'earmark[align]'`.") from None
     # With bestpath, the last word can be lost without notice. The wide beams carry a path across a muted stretch.
     return Decoder(lm=None, bestpath=False, beam=1e-120, pbeam=1e-120, wbeam=1e-100, loglevel="FATAL")
 

@@ -67,7 +67,7 @@ class Respeak(Condition):
         try:
             from piper import PiperVoice
         except ImportError:
-            raise EarmarkError(f"The voice {self.voice} needs Piper. Run `pip install piper-tts==1.8.0`.") from None
+            raise EarmarkError(f"The voice {self.voice} needs Piper. Run `pip install 'earmark[piper]'`.") from None
         locale, name, quality = str(self.voice).split("-")
         model = f"{locale.partition('_')[0]}/{locale}/{name}/{quality}/{self.voice}.onnx"
         try:

@@ -29,6 +29,7 @@ class Recognition:
     engine: Local
     locate: Locate | None  # None on a machine that has no workspace
     identity: Values  # as planned, with the checksum of the weights
+    name: str = "The engine"
 
     def __call__(self, threads: int) -> tuple[Row, Callable[[Task], Outcome]]:
         """Load the engine. Return the `machine` and `site` for its answers, and the function that runs a task."""
@@ -38,7 +39,7 @@ class Recognition:
             here = attempt(self.engine, "", Outcome(), None)
         except Exception as error:  # a failure to load stops the run, and is not stored for any clip
             _raise_if_of_gpu(self.engine, error, "while the engine loaded")
-            reason = f"The engine cannot load: {error}"
+            reason = f"{self.name} cannot load: {error}"
             if isinstance(error, Absent) and not self.locate:
                 reason += f" {ELSEWHERE}"
             if not isinstance(error, EarmarkError):
