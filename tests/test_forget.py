@@ -39,8 +39,11 @@ def test_a_forgotten_person_is_in_no_file_and_nobody_else_is_asked_again(office,
         before += office.provider.calls()
     spent = office.earmark("plan").partition("This workspace has spent")[2].partition("\n")[0]
     assert {path.split("/")[0] for path in traces(office.root)} >= {".dvc", ".earmark", "data", "mlruns"}
+    recording = office.table("clips").filter(clip_id="clip2x", condition="clean")["audio_sha256"].to_list()
+    assert not listed or holding(office.root / ".earmark/built", *recording)  # the report's MP3 of it
 
     said = office.earmark("forget", option, "--yes")
+    assert not holding(office.root / ".earmark/built", *recording)
     assert "Clips of calls in the study calls: 1 (clip2x)" in said
     assert "dvc gc --workspace --cloud" in said
     assert traces(office.root) == []

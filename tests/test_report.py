@@ -304,3 +304,12 @@ def test_audio_stays_within_its_budget_and_degraded_audio_comes_with_its_clean_t
     assert 0 < sum(map(len, data["sounds"].values())) <= 15_000
     heard = {tuple(name for name, _ in recording["tracks"]) for recording in data["recordings"]}
     assert heard == {(), ("clean",), ("second-voice-0db", "clean")}
+
+    # The next report takes its audio from the cache, unless that is damaged.
+    with monkeypatch.context() as patch:
+        patch.delattr(sound, "mp3_uri")
+        bench.earmark("report")
+    assert embedded((bench.root / "data/report/report.html").read_text()) == data
+    bench.edit(f".earmark/{sound.CACHE}", "base64,", "base64,A")
+    bench.earmark("report")
+    assert embedded((bench.root / "data/report/report.html").read_text()) == data

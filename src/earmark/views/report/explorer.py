@@ -101,5 +101,5 @@ def _audio(
         }
         for row in recordings
     ]
-    sounds = sound.sounds(folder, result.study["rate_hz"], [list(group.values()) for group in wanted])
+    sounds = sound.sounds(folder, result.study["rate_hz"], [list(group.values()) for group in wanted], workspace)
     return [[(name, recipe) for name, (recipe, _) in group.items() if recipe in sounds] for group in wanted], sounds

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ import polars as pl
 
 from earmark.audio import Pcm
 from earmark.config.planned import score_plan
+from earmark.errors import BadInput
+from earmark.io.json_files import read_json, write_json
 from earmark.io.parquet import read_table
 from earmark.results.result import Result
 from earmark.store import shards
@@ -19,6 +22,7 @@ from earmark.workspace import Workspace
 BUDGET_MB, KBPS, RATE_HZ = 5, 32, 16_000
 # The encoder's delay and its last frame add this much to each recording.
 PADDING_S = 0.15
+CACHE = f"built/report-audio-{KBPS}-{RATE_HZ}.json"  # `earmark forget` removes this folder
 
 # A recipe, and the checksum of the audio that was scored, if that is known.
 Rendered = tuple[str, str | None]
@@ -47,7 +51,9 @@ def recipes(result: Result, clip_ids: Collection[str], workspace: Workspace | No
     return {tuple(recording): (recipe, checksum) for *recording, recipe, checksum in rows.rows()}
 
 
-def sounds(folder: Path, rate_hz: int, wanted: Iterable[Sequence[Rendered]]) -> dict[str, Sound]:
+def sounds(
+    folder: Path, rate_hz: int, wanted: Iterable[Sequence[Rendered]], workspace: Workspace | None
+) -> dict[str, Sound]:
     """Return sounds by recipe. A group of (recipe, checksum), such as a noisy clip and its original, stays whole."""
     stored = shards.contents(folder)
     left_s = BUDGET_MB * 1e6 * (3 / 4) / (KBPS * 1000 / 8)
@@ -59,17 +65,27 @@ def sounds(folder: Path, rate_hz: int, wanted: Iterable[Sequence[Rendered]]) -> 
             chosen += new
             left_s -= needed_s
 
+    # A report after a re-score plays mostly the same recordings, so the last report's are kept by their checksums.
+    cache, uris = workspace.state / CACHE if workspace else None, {}
+    with suppress(OSError, BadInput):
+        uris = read_json(cache) if cache else {}
+    checksums = {recipe: stored[recipe]["audio_sha256"] for recipe in chosen}
     # Opening a shard parses its whole index, so open each one once.
     by_shard: dict[str, list[str]] = {}
     for recipe in chosen:
-        by_shard.setdefault(stored[recipe]["shard"], []).append(recipe)
+        if checksums[recipe] not in uris:
+            by_shard.setdefault(stored[recipe]["shard"], []).append(recipe)
     with ThreadPoolExecutor(4) as pool:
-        uris = {
-            recipe: pool.submit(mp3_uri, pcm[None], rate_hz, KBPS)
+        encoding = {
+            checksums[recipe]: pool.submit(mp3_uri, pcm[None], rate_hz, KBPS)
             for shard, own in by_shard.items()
             for recipe, pcm in zip(own, shards.read(folder / shard, own), strict=True)
         }
-    return {recipe: Sound(uris[recipe].result(), stored[recipe]["duration_s"]) for recipe in chosen}
+    uris = {each: encoding[each].result() if each in encoding else uris[each] for each in checksums.values()}
+    if cache:
+        with suppress(OSError):  # a workspace may be read-only
+            write_json(uris, cache)
+    return {recipe: Sound(uris[checksums[recipe]], stored[recipe]["duration_s"]) for recipe in chosen}
 
 
 def mp3_uri(channels: Pcm, rate_hz: int, kbps: int) -> str:
