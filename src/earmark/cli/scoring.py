@@ -106,7 +106,7 @@ def rescore(
     from earmark.results import rescoring
     from earmark.results.opening import open_result
     from earmark.views.changes import change_tables
-    from earmark.views.terminal import study_tables
+    from earmark.views.terminal import counted, study_tables
 
     named, workspace = file or revision or run_id, Workspace.here()
     if references and not (named or output):
@@ -123,8 +123,8 @@ def rescore(
         old, new = rescoring.rescore(source, definition, references)
         show([*study_tables(new), *change_tables(old, new, definition)])
         if workspace:
-            added = rescore.keep(workspace, old, new)
-            click.echo(f"\nMLflow: {added} new runs. Old and new are in the experiment {new.study['name']}.")
+            added = counted(rescore.keep(workspace, old, new), "new run")
+            click.echo(f"\nMLflow: {added}. Old and new are in the experiment {new.study['name']}.")
     else:
         with own_turn(workspace := Workspace.find()):
             methodology = methodology or params.load(workspace.params).methodology

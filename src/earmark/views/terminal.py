@@ -328,7 +328,7 @@ def _wer_tables(runs: pl.DataFrame, predicted: pl.DataFrame) -> Iterator[Rendera
             yield line("\nTrained on this data set, by its own declaration: expect worse on other audio.", "bold")
         yield from probe_tables(rows, condition)
     yield from predictor_table(predicted)
-    yield from notes(runs)
+    yield from notes(runs, has_raw=True)
 
 
 def _answered(runs: pl.DataFrame) -> str:
@@ -342,7 +342,7 @@ def system_tables(summary: pl.DataFrame) -> Iterator[RenderableType]:
     yield table(summary, system | ACCURACY | FLAGS | coverage)
     yield from event_tables(summary, system)
     yield from entity_tables(summary, system)
-    yield from notes(summary, label="{engine}")
+    yield from notes(summary, label="{engine}", has_raw=True)
     if summary["empty"].sum():
         yield line(
             "Empty answers are scored, with all their words deleted. "
@@ -357,12 +357,11 @@ def none_seen(clips: int) -> str:
     )
 
 
-def notes(runs: pl.DataFrame, label: str = "{engine} under {condition}") -> Iterator[Text]:
+def notes(runs: pl.DataFrame, label: str = "{engine} under {condition}", *, has_raw: bool = False) -> Iterator[Text]:
     """Yield the notes under one corpus's tables: the methodology, the common base and how intervals were computed."""
     run = runs.sort("clips", "ref_words").row(-1, named=True)
-    yield line(
-        f"\nMethodology {run['signature']}. “Raw” is the WER under v1, which leaves numbers as they are written."
-    )
+    raw = " “Raw” is the WER under v1, which leaves numbers as they are written." if has_raw else ""
+    yield line(f"\nMethodology {run['signature']}.{raw}")
     if run["note"]:
         yield line(run["note"])
     if run["clips"]:
