@@ -262,6 +262,9 @@ def test_a_server_loses_a_study_of_which_nothing_is_left_here(
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     bench.earmark("forget", "--speaker", "Casimir", "--yes")
     assert holding(tmp_path / "server", "Casimir")
+    bench.remove("conf/study/solo.yaml")
+    if shares_the_corpus:
+        bench.finish()
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
     bench.earmark("forget", "--speaker", "Casimir", "--yes")
     assert holding(tmp_path / "server", "Casimir") == []

@@ -1,6 +1,7 @@
 """`earmark forget`: finding a speaker, clip or study, saying what goes and what remains, and erasing it."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -14,7 +15,7 @@ from earmark.erasure.traces import Traces
 from earmark.errors import BadInput, EarmarkError, unknown
 from earmark.io.file_states import checksum
 from earmark.io.files import remove
-from earmark.io.json_files import read_json
+from earmark.io.json_files import read_json, write_json
 from earmark.pipeline import upkeep
 from earmark.pipeline.report import report
 from earmark.pipeline.transcribe import claimed
@@ -64,8 +65,10 @@ class Forgetting:
             if answers.journal.untraced():
                 claimed(workspace, answers)
         self._mentions = mentions(workspace, answers.journal, manifest)
-        # An earlier command may have erased every clip of a planned study here, and none on an MLflow server.
-        self._studies = {each.study for each in self._mentions} | manifest.studies.keys()
+        # An earlier command may have erased all of a study here, and nothing on an MLflow server.
+        self._record = workspace.state / "erased-from.json"
+        self._erased_from: dict[str, list[str]] = read_json(self._record)["corpora"] if self._record.exists() else {}
+        self._studies = {each.study for each in self._mentions} | manifest.studies.keys() | self._erased_from.keys()
         self._listed: list[Source] = []
         self._new = self._study(earlier) if kind == "study" else self._clips(corpus, earlier)
         self._all = earlier | self._new
@@ -92,6 +95,7 @@ class Forgetting:
     def carry_out(self) -> None:
         workspace = self._workspace
         self._answers.journal.note(UNFINISHED)
+        self._record_places()
         if self._new:
             self._new.save(workspace)
         Forgotten.read(workspace)  # this copies the new record into .earmark, where no checkout removes it
@@ -106,6 +110,14 @@ class Forgetting:
         finally:
             record_outputs(workspace.root)
         self._answers.journal.note(UNFINISHED, done=False)
+
+    def _record_places(self) -> None:
+        """Record the corpora that each study loses clips of, so that a repeat searches them even if it is deleted."""
+        corpora = defaultdict(set, {study: set(names) for study, names in self._erased_from.items()})
+        for each in self._traces.mentions:
+            corpora[each.study].add(each.clip.corpus)
+        kept = {study: sorted(names) for study, names in corpora.items() if not self._all.when(study)}
+        write_json({"corpora": kept}, self._record)
 
     def remains(self) -> Iterator[str]:
         yield REMOTES
@@ -152,7 +164,7 @@ class Forgetting:
         if not found:
             # The command may be given again, to erase from a server or to finish after a kill.
             as_speaker, as_clip = (wanted, None) if self._kind == "speaker" else (None, wanted)
-            corpora = chain({clip.corpus for clip in stored}, self._own_corpora())
+            corpora = chain({clip.corpus for clip in stored}, self._own_corpora(), *self._erased_from.values())
             if not any(earlier.has(Source(name, as_clip, as_speaker, None)) for name in corpora):
                 known = {
                     str(clip.speaker if self._kind == "speaker" else clip.clip_id) for clip in stored if label(clip)
