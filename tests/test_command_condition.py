@@ -96,10 +96,11 @@ def test_a_failing_command_stops_the_run_and_says_why(script, code, timeout_s, m
 
 
 @pytest.mark.slow
-def test_a_timeout_also_ends_the_program_behind_a_shell_script(tmp_path):
+@pytest.mark.parametrize("then", ["wait", "exit"])
+def test_a_timeout_also_ends_the_program_behind_a_shell_script(tmp_path, then):
     """It would otherwise hold its memory or its GPU, and slow down the clips that follow."""
     with pytest.raises(EarmarkError, match="took over 1 s"):
-        programs.run(["sh", "-c", "sleep 600 & echo $! > pid; wait"], {}, tmp_path.joinpath, 1)
+        programs.run(["sh", "-c", f"sleep 600 & echo $! > pid; {then}"], {}, tmp_path.joinpath, 1)
     wait_until(lambda: not is_alive(int((tmp_path / "pid").read_text())))
 
 

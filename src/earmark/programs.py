@@ -12,7 +12,7 @@ from earmark import credentials, environment
 from earmark.errors import Absent, BadInput, EarmarkError, printable
 from earmark.io import file_states
 from earmark.io.digests import digest
-from earmark.io.processes import kill_with_descendants
+from earmark.io.processes import kill_session
 from earmark.settings import Settings
 from earmark.workspace import Locate
 
@@ -120,10 +120,12 @@ def run(
     with program:
         try:
             output, errors = program.communicate(stdin, timeout_s)
+        except KeyboardInterrupt:
+            kill_session(program)
+            raise
         except subprocess.TimeoutExpired:
+            kill_session(program)
             raise EarmarkError(f"{name} took over {timeout_s:g} s for one clip. Raise timeout_s.") from None
-        finally:
-            kill_with_descendants(program)
     if program.returncode:
         said = (errors or output).decode(errors="replace").strip()
         said = environment.hidden().in_message(credentials.struck(said, credentials.known().values()))

@@ -1,6 +1,9 @@
 """Watching and ending other processes."""
 
+import os
+import signal
 import subprocess
+import sys
 from contextlib import suppress
 
 import psutil
@@ -13,8 +16,17 @@ def is_alive(pid: int) -> bool:
         return False
 
 
+def kill_session(leader: subprocess.Popen[bytes]) -> None:
+    """End a child that has a session of its own, and all that it has started, even if the child has ended."""
+    if sys.platform == "win32":
+        kill_with_descendants(leader)
+    else:
+        with suppress(ProcessLookupError, PermissionError):  # macOS raises the second if only zombies are left
+            os.killpg(leader.pid, signal.SIGKILL)
+
+
 def kill_with_descendants(child: subprocess.Popen[bytes]) -> None:
-    """End a child if it still runs, and all that it has started, such as the program behind a shell script."""
+    """End a child if it still runs, and its descendants."""
     if child.poll() is not None:
         return
     descendants = []
