@@ -10,6 +10,7 @@ from conftest import REPOSITORY
 from providers import KEY
 from providers.calling import call, engine
 
+from earmark.engines.own import Own
 from earmark.runners.tasks import Outcome, answered, attempt, rechecked
 
 RECOGNIZER = """import os, sys, wave
@@ -58,6 +59,10 @@ def test_what_cannot_be_tracked_or_stored_is_refused(bench, earmark, entry, reme
     assert remedy in earmark("stage", "plan", status=2)
 
 
+def test_a_class_loses_colours_and_times_but_no_word_before_a_carriage_return():
+    assert Own.text("[00:00.000 --> 00:02.000] \x1b[31mred\x1b[0m\rcat") == "red cat"
+
+
 def command(**settings):
     return engine(kind="command", command=["sh", "-c", "cat printed", "{input}"], revision="1", **settings)
 
@@ -81,6 +86,7 @@ def asked(ours, printed, folder):
         (b"\x1b[H\x1b[2J10%\r100%\r\x1b[Kred\r\ncap\x1b[2K\rcat\r\x1b[0m\r\n", "red cat"),
         (b"loading\x1b[1G\x1b[32mred cat\r", "red cat"),
         (b"loading\r\x1b[K\n", ""),
+        (b"[0.00s -> 2.00s] red[2.00s -> 13.50s] cat\n", "red cat"),
         (b"[noise] at 10:30 --> 11:00, [31m", "[noise] at 10:30 --> 11:00, [31m"),
     ],
 )

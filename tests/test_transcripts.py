@@ -352,3 +352,8 @@ def test_ids_and_texts_are_read_once_and_load_no_other_reader():
     assert (printed.count("said.tsv"), printed.count("heard.json")) == (1, 1)
     unneeded = ["exchange.labels", "exchange.subtitles", "exchange.tiers", "exchange.timed_text", "tables.workbook"]
     assert not {f"earmark.{name}" for name in unneeded} & set(printed)
+
+
+@pytest.mark.parametrize("line", ["u1\t\x1b[31mred\x1b[0m", "u1\t1 0.10 0.20 red"], ids=["colours", "ctm"])
+def test_a_tab_after_the_id_makes_no_words_of_colours_or_times(line):
+    assert by_id(read("heard.tsv", f"{line}\n", ("ref.tsv", "u1\tred cat\n"))) == {"u1": "red"}

@@ -61,6 +61,10 @@ class Command(Opaque, Service):
         unescaped = [placeholders.filled(argument, {}) for argument in self.command]
         return super().identity() | {"command": self.command_digest(unescaped)}
 
+    @staticmethod
+    def spoken(text: str) -> str:
+        return console.spoken(text)
+
     def cut_short(self, response: Any) -> str | None:
         if isinstance(response, str) and console.moves_cursor(response):
             return "The program moves the cursor to redraw its output. Make it print progress to stderr, or not at all."

@@ -22,17 +22,21 @@ class Opaque(Declared, Diarizing):
     def weights(self, locate: Locate, *, download: bool) -> Weights:
         return Weights(self.files_digest(locate))
 
+    @staticmethod
+    def spoken(text: str) -> str:
+        return console.undecorated(text)
+
     @classmethod
     def text(cls, response: Any) -> str:
         if isinstance(response, dict) and "text" not in response and "segments" in response:
             return text_of(cls.turns(response))
         if not isinstance(text := response.get("text") if isinstance(response, dict) else response, str):
             raise TypeError("Return a str, or a dict with a str under the key text.")
-        return " ".join(console.spoken(text).split())
+        return " ".join(cls.spoken(text).split())
 
     @classmethod
     def turns(cls, response: Any) -> list[Turn]:
-        return of_segments(with_texts(response["segments"], console.spoken))
+        return of_segments(with_texts(response["segments"], cls.spoken))
 
 
 class Own(Opaque, Local):

@@ -8,7 +8,9 @@ from earmark.exchange.segments import CLOCK
 CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])|\x07")
 # whisper.cpp colours each token, and a token may end inside a character.
 COLOUR_INSIDE_CHARACTER = re.compile(rb"(?<=[\x80-\xff])(?:\x1b\[[\d;]*m)+(?=[\x80-\xbf])")
-# The codes that change a terminal's text are read as control characters. ERASED overwrites text, and shows nothing.
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# Each code that changes the screen is replaced by one of these marks. ERASED keeps an erased line from looking
+# like one that only ends in a carriage return.
 RETURN, MOVE, ERASED = "\r", "\b", "\0"
 EFFECTS = {
     re.compile(r"\x1b\[[01]?G"): RETURN,
@@ -16,17 +18,23 @@ EFFECTS = {
     re.compile(r"\x1b\[0?[JK]"): ERASED,
     re.compile(r"\x1b(?:\[[\d;]*[A-HJdfu]|[8Mc])"): MOVE,
 }
-TIMES = re.compile(rf"^ *\[{CLOCK} --> {CLOCK}\]", re.MULTILINE)  # Whisper and whisper.cpp start a passage with them
+# The times of a passage, as Whisper and whisper.cpp print them, and as faster-whisper's example does.
+TIMES = re.compile(rf"\[(?:{CLOCK} --> {CLOCK}|\d+\.\d+s -> \d+\.\d+s)\]")
 
 
 def decoded(printed: bytes) -> str:
     return COLOUR_INSIDE_CHARACTER.sub(b"", printed).decode("utf-8-sig")
 
 
+def undecorated(text: str) -> str:
+    """Return the text without colours and without the times of its passages."""
+    return TIMES.sub(" ", COLOUR.sub("", text))
+
+
 def spoken(printed: str) -> str:
     """Return the text that is not overwritten, without terminal codes and without the times of its passages."""
     lines = (line.rstrip(RETURN).rpartition(RETURN)[2] for line in _with_effects(printed).split("\n"))
-    return TIMES.sub("", _visible("\n".join(lines)))
+    return undecorated(_visible("\n".join(lines)))
 
 
 def moves_cursor(printed: str) -> bool:

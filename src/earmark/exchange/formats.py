@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 from earmark import tables
 from earmark.errors import BadInput
 from earmark.exchange import kaldi, keyed_json, label_studio, replies, rttm, sclite, seglst, segment_tables
+from earmark.exchange.console import COLOUR
 from earmark.exchange.entries import Entry, Side
 from earmark.exchange.segments import Document, Numbered, Segment, Unrecognized
 from earmark.tables.text import decoded, read_bytes
@@ -31,7 +32,6 @@ NIST_LINES = {
 # An id with a digit, a tab and a text. Neither starts with a time, so the line is no part of a dialogue.
 ID_AND_TEXT = re.compile(r"(?!\d+\.)(?=\S*\d)[\w./\\-]+\t(?!\s*\d*:)[^\t]*")
 JSON_START = re.compile(r'(?:\[\s*)*(?:\{\s*(?:"[^"\n]*"\s*:|\}))|\[\s*(?:"[^"\n]*"\s*[,\]]|\]\s*$)')
-COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in a saved console
 
 
 class Listing(NamedTuple):
@@ -53,17 +53,17 @@ def read(path: Path, side: Side, roles: tables.Roles | None = None, *, one: bool
         return Listing("clips", kaldi.read(path))
     if suffix in tables.SUFFIXES - {".tsv", ".csv"}:
         return _table(tables.read(path, roles), one)
-    text = _text(path)
+    text = COLOUR.sub("", _text(path))  # a saved console has colours
     if suffix == ".json" or (suffix not in {".tsv", ".csv", *NIST} and JSON_START.match(text.lstrip())):
         return _json(path, text, roles, one)
     lines = tables.lines_of(text)
     if suffix in NIST:
         return _nist(path, lines, suffix, side)
-    if suffix == ".tsv" and all(map(ID_AND_TEXT.fullmatch, lines)) and not tables.has_header(lines, roles):
+    if suffix == ".tsv" and _has_ids_and_texts(lines) and not tables.has_header(lines, roles):
         return Listing("clips", kaldi.pairs(path, lines))
     if (segments := _marked_up(path, suffix, text.lstrip(), lines)) is not None:
         return _document(path, segments)
-    cleaned = (COLOUR.sub("", line).replace("\xa0", " ").strip() for line in lines)
+    cleaned = (line.replace("\xa0", " ").strip() for line in lines)
     numbered = [(at, line) for at, line in enumerate(cleaned, start=1) if line]
     return _headed(path, lines, numbered, roles, one) or _by_shape(path, lines, numbered, side, one)
 
@@ -78,6 +78,11 @@ def _text(path: Path) -> str:
         except UnicodeDecodeError:
             raise BadInput(f"{path}: this TextGrid is cut short or damaged. Save it again from Praat.") from None
     return decoded(path, content)
+
+
+def _has_ids_and_texts(lines: list[str]) -> bool:
+    is_nist = any(all(map(shape.fullmatch, lines)) for shape in NIST_LINES.values())
+    return not is_nist and all(map(ID_AND_TEXT.fullmatch, lines))
 
 
 def _nist(path: Path, lines: list[str], suffix: str, side: Side) -> Listing:
