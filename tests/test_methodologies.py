@@ -93,3 +93,11 @@ def test_scoring_imports_no_engine_or_tracker():
     program = "import earmark, sys; earmark.score(['a'], ['b'], 'en').clips; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert not {"mlflow", "dvc", "hydra", "faster_whisper", "soundfile"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "errors"),
+    [("x|y {a / b}", "x a", 1), ("{x|y / b} c", "x|y c", 0), ("x {a / b}", "x|y b", 1)],
+)
+def test_a_bar_beside_a_choice_is_a_character_like_any_other(reference, hypothesis, errors):
+    assert methodologies.load("exact", "en").count(reference, hypothesis).errors == errors

@@ -170,7 +170,12 @@ def as_written(slots: Iterable[Slot]) -> list[str]:
 
 
 def joined(slots: Iterable[Slot]) -> Lattice:
-    return seq(*(slot if isinstance(slot, str) else slot.lattice for slot in slots))
+    return seq(*(_literal(slot) if isinstance(slot, str) else slot.lattice for slot in slots))
+
+
+def _literal(word: str) -> Part:
+    """A `|` in a word of the user's text separates no forms."""
+    return Lattice(((0, 1, Word(word, frozenset([word]))),), 1) if "|" in word else word
 
 
 def shortest(slot: Slot) -> int:
