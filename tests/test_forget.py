@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from filelock import FileLock, Timeout
 from office import PEOPLE, holding, office_fixture  # noqa: F401 (a fixture)
 from scripted import as_of_the_first_release
 from test_faults import Killed, dead_pid, failing
@@ -255,6 +256,10 @@ def test_a_server_loses_a_study_of_which_nothing_is_left_here(
     shutil.copy(empty_store, tmp_path / "server.db")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/server.db")
     MlflowClient(uri).create_experiment("solo", (tmp_path / "server").as_uri())
+    if not shares_the_corpus:  # an earlier study of the same name is forgotten
+        imported("solo", "Adaeze")
+        bench.earmark("forget", "--study", "solo", "--yes")
+        bench.remove("conf/study/solo.yaml")
     imported("solo", "Casimir")
     bench.finish()
     if shares_the_corpus:
@@ -365,3 +370,16 @@ def test_clips_that_lost_their_mixture_count_in_no_figure_and_take_no_corpus_alo
         result = result.without(Forgotten.of(speakers=[Source(corpus, None, name, None)]))
     assert result.summary.filter(corpus="calls")["coverage"].to_list() == [1, 1]
     assert result.summary.filter(corpus="two")["condition", "clips"].rows() == [("clean", 1)]
+
+
+def test_no_erasure_can_start_while_a_report_is_written(bench, monkeypatch):
+    def write(*_):
+        with pytest.raises(Timeout):
+            FileLock(bench.root / ".earmark/erase.lock").acquire(timeout=0)
+        written.append(True)
+
+    bench.stages("plan", "prepare", "transcribe", "score")
+    monkeypatch.setattr("earmark.views.report.folder.write", write)
+    written = []
+    bench.earmark("report")
+    assert written

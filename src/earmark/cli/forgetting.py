@@ -1,11 +1,18 @@
 """The command that erases a speaker, a clip or a study."""
 
+from contextlib import AbstractContextManager
+
 import click
 
 from earmark.cli.studies import own_turn
 from earmark.errors import BadInput, EarmarkError, printable
 from earmark.io.files import alone
 from earmark.workspace import Workspace
+
+
+def apart_from_erasing(workspace: Workspace) -> AbstractContextManager[object]:
+    """Lock out `forget` during a report, which would otherwise write again what has just been erased."""
+    return alone(workspace.state / "erase.lock", "erasing or writing a report")
 
 
 @click.command()
@@ -28,6 +35,7 @@ def forget(speaker: str | None, clip: str | None, study: str | None, corpus: str
     workspace = Workspace.find()
     with (
         own_turn(workspace),
+        apart_from_erasing(workspace),
         alone(workspace.state / "transcribe.lock", "transcribing"),
         open_answers(workspace) as answers,
     ):

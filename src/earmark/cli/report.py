@@ -1,10 +1,12 @@
 """The command that writes a report."""
 
+import os
 import shlex
 from pathlib import Path
 
 import click
 
+from earmark.cli.forgetting import apart_from_erasing
 from earmark.cli.importing import FILE
 from earmark.errors import BadInput, printable
 from earmark.io.files import keep_out_of_git
@@ -22,7 +24,15 @@ from earmark.workspace import Workspace
     help="The folder to write into.  [default: data/report for the last run, else report-SOURCE]",
 )
 @click.option("--no-audio", is_flag=True, help="Leave the recordings out, in a copy: by default report-no-audio.")
-def report(file: Path | None, revision: str | None, run_id: str | None, output: Path | None, no_audio: bool) -> None:
+@click.pass_context
+def report(
+    context: click.Context,
+    file: Path | None,
+    revision: str | None,
+    run_id: str | None,
+    output: Path | None,
+    no_audio: bool,
+) -> None:
     """Write the report: one HTML file that works offline, the same in Markdown, and CSV tables.
 
     With no FILE (a clips.parquet or a folder of scores), revision or run, it is that of the last run.
@@ -33,6 +43,8 @@ def report(file: Path | None, revision: str | None, run_id: str | None, output: 
     from earmark.views.report.document import Document
 
     workspace, named = Workspace.here(), []
+    if workspace and os.access(workspace.state, os.W_OK):
+        context.with_resource(apart_from_erasing(workspace))
     if file or revision or run_id:
         result = open_result(file, revision, run_id)
         notice = EARLIER_RULES if result.version == 1 else None

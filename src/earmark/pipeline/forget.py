@@ -116,7 +116,7 @@ class Forgetting:
         corpora = defaultdict(set, {study: set(names) for study, names in self._erased_from.items()})
         for each in self._traces.mentions:
             corpora[each.study].add(each.clip.corpus)
-        kept = {study: sorted(names) for study, names in corpora.items() if not self._all.when(study)}
+        kept = {study: sorted(names) for study, names in corpora.items() if not self._new.when(study)}
         write_json({"corpora": kept}, self._record)
 
     def remains(self) -> Iterator[str]:
