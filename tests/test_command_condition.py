@@ -96,11 +96,11 @@ def test_a_failing_command_stops_the_run_and_says_why(script, code, timeout_s, m
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("then", ["wait", "exit"])
-def test_a_timeout_also_ends_the_program_behind_a_shell_script(tmp_path, then):
+@pytest.mark.parametrize(("first", "then"), [("", "wait"), ("", "exit"), ("set -m;", "wait")])
+def test_a_timeout_also_ends_the_program_behind_a_shell_script(tmp_path, first, then):
     """It would otherwise hold its memory or its GPU, and slow down the clips that follow."""
     with pytest.raises(EarmarkError, match="took over 1 s"):
-        programs.run(["sh", "-c", f"sleep 600 & echo $! > pid; {then}"], {}, tmp_path.joinpath, 1)
+        programs.run(["bash", "-c", f"{first} sleep 600 & echo $! > pid; {then}"], {}, tmp_path.joinpath, 1)
     wait_until(lambda: not is_alive(int((tmp_path / "pid").read_text())))
 
 

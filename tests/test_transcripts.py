@@ -354,6 +354,14 @@ def test_ids_and_texts_are_read_once_and_load_no_other_reader():
     assert not {f"earmark.{name}" for name in unneeded} & set(printed)
 
 
-@pytest.mark.parametrize("line", ["u1\t\x1b[31mred\x1b[0m", "u1\t1 0.10 0.20 red"], ids=["colours", "ctm"])
-def test_a_tab_after_the_id_makes_no_words_of_colours_or_times(line):
-    assert by_id(read("heard.tsv", f"{line}\n", ("ref.tsv", "u1\tred cat\n"))) == {"u1": "red"}
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("heard.tsv", "u1\t\x1b[31m\x1b[Kred\x1b(B\x1b[m"),
+        ("heard.json", '{"u1": "\\u001b[38:5:196mred\\u001b[0m"}'),
+        ("heard.tsv", "u1\t1 0.10 0.20 red "),
+    ],
+    ids=["console", "json", "ctm"],
+)
+def test_colours_and_a_ctms_times_are_no_words(name, line):
+    assert by_id(read(name, f"{line}\n", ("ref.tsv", "u1\tred cat\n"))) == {"u1": "red"}

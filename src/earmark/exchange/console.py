@@ -8,7 +8,6 @@ from earmark.exchange.segments import CLOCK
 CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])|\x07")
 # whisper.cpp colours each token, and a token may end inside a character.
 COLOUR_INSIDE_CHARACTER = re.compile(rb"(?<=[\x80-\xff])(?:\x1b\[[\d;]*m)+(?=[\x80-\xbf])")
-COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # Each code that changes the screen is replaced by one of these marks. ERASED keeps an erased line from looking
 # like one that only ends in a carriage return.
 RETURN, MOVE, ERASED = "\r", "\b", "\0"
@@ -27,8 +26,8 @@ def decoded(printed: bytes) -> str:
 
 
 def undecorated(text: str) -> str:
-    """Return the text without colours and without the times of its passages."""
-    return TIMES.sub(" ", COLOUR.sub("", text))
+    """Return the text without terminal codes and without the times of its passages."""
+    return TIMES.sub(" ", CODE.sub("", text))
 
 
 def spoken(printed: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 from earmark import tables
 from earmark.errors import BadInput
 from earmark.exchange import kaldi, keyed_json, label_studio, replies, rttm, sclite, seglst, segment_tables
-from earmark.exchange.console import COLOUR
+from earmark.exchange.console import CODE
 from earmark.exchange.entries import Entry, Side
 from earmark.exchange.segments import Document, Numbered, Segment, Unrecognized
 from earmark.tables.text import decoded, read_bytes
@@ -53,7 +53,7 @@ def read(path: Path, side: Side, roles: tables.Roles | None = None, *, one: bool
         return Listing("clips", kaldi.read(path))
     if suffix in tables.SUFFIXES - {".tsv", ".csv"}:
         return _table(tables.read(path, roles), one)
-    text = COLOUR.sub("", _text(path))  # a saved console has colours
+    text = CODE.sub("", _text(path))  # a saved console has colours
     if suffix == ".json" or (suffix not in {".tsv", ".csv", *NIST} and JSON_START.match(text.lstrip())):
         return _json(path, text, roles, one)
     lines = tables.lines_of(text)
@@ -81,7 +81,7 @@ def _text(path: Path) -> str:
 
 
 def _has_ids_and_texts(lines: list[str]) -> bool:
-    is_nist = any(all(map(shape.fullmatch, lines)) for shape in NIST_LINES.values())
+    is_nist = any(all(shape.fullmatch(line.strip()) for line in lines) for shape in NIST_LINES.values())
     return not is_nist and all(map(ID_AND_TEXT.fullmatch, lines))
 
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from earmark import tables
 from earmark.errors import BadInput, refuse_all, unknown
-from earmark.exchange import assigning, blanks, columns, documents, formats, kaldi, placing, row_languages
+from earmark.exchange import assigning, blanks, columns, console, documents, formats, kaldi, placing, row_languages
 from earmark.exchange.columns import Columns
 from earmark.exchange.entries import Entry, Side, scored, without_audio_suffix
 from earmark.exchange.formats import Content, Listing
@@ -301,6 +301,8 @@ def _checked(entry: Entry) -> Entry:
         raise BadInput(f"{entry.where!a}: the text holds half of a Unicode character. Export it again as UTF-8.")
     if not entry.clip_id:
         raise BadInput(f"{entry.where}: the id is empty. Fill it in.")
+    if entry.text and "\x1b" in entry.text:
+        entry = entry._replace(text=console.CODE.sub("", entry.text))
     return entry if entry.speaker is None else entry._replace(speaker=speaker_key(entry.speaker) or None)
 
 

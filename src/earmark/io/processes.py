@@ -18,9 +18,8 @@ def is_alive(pid: int) -> bool:
 
 def kill_session(leader: subprocess.Popen[bytes]) -> None:
     """End a child that has a session of its own, and all that it has started, even if the child has ended."""
-    if sys.platform == "win32":
-        kill_with_descendants(leader)
-    else:
+    kill_with_descendants(leader)  # some may have left its process group, as `timeout` does
+    if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):  # macOS raises the second if only zombies are left
             os.killpg(leader.pid, signal.SIGKILL)
 
