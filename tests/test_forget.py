@@ -43,7 +43,12 @@ def test_a_forgotten_person_is_in_no_file_and_nobody_else_is_asked_again(office,
     recording = office.table("clips").filter(clip_id="clip2x", condition="clean")["audio_sha256"].to_list()
     assert not listed or holding(office.root / ".earmark/built", *recording)  # the report's MP3 of it
 
+    office.earmark("report", "--no-audio")
+    (notes := office.root / "report-no-audio/notes.md").write_text("mine")
+
     said = office.earmark("forget", option, "--yes")
+    assert "write again: report-no-audio" in said
+    assert {file.name for file in notes.parent.iterdir()} == {".gitignore", notes.name}
     assert not holding(office.root / ".earmark/built", *recording)
     assert "Clips of calls in the study calls: 1 (clip2x)" in said
     assert "dvc gc --workspace --cloud" in said

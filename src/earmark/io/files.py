@@ -11,6 +11,8 @@ from pathlib import Path
 
 log = logging.getLogger(__name__)
 
+OUT_OF_GIT = b"# Earmark keeps recordings and transcripts out of git.\n*\n"
+
 
 @contextmanager
 def scratch_for(path: Path) -> Iterator[Path]:
@@ -42,7 +44,7 @@ def keep_out_of_git(folder: Path) -> None:
     """Make git ignore a folder, in whichever repository it lies. A .gitignore that it already has is left alone."""
     if not (rules := folder / ".gitignore").exists():
         with replacing(rules) as scratch:
-            scratch.write_bytes(b"# Earmark keeps recordings and transcripts out of git.\n*\n")
+            scratch.write_bytes(OUT_OF_GIT)
 
 
 def remove(path: Path) -> None:

@@ -11,6 +11,7 @@ from earmark.config import params
 from earmark.config.study import load_study
 from earmark.corpora.imported import ImportedReferences
 from earmark.erasure.catalogue import mentions
+from earmark.erasure.reports import report_copies
 from earmark.erasure.traces import Traces
 from earmark.errors import BadInput, EarmarkError, unknown
 from earmark.io.file_states import checksum
@@ -44,7 +45,8 @@ branch has this commit. A bucket with versioning keeps old versions until you de
 - Colleagues' clones, until they pull this commit and run `earmark run`.
 - Your own files: the corpus, imported files, and any corpus unpacked in Earmark's cache. A name or id in a \
 study's settings, such as `exclude` or `enrolled`, also stays in the plans and results that were made with it.
-- Bundles, reports and scores that were written to other folders, and whatever a provider keeps of the audio."""
+- Bundles, reports, scores and review sheets that were written to places that you named.
+- Whatever a provider keeps of the audio."""
 
 
 class Forgetting:
@@ -90,6 +92,9 @@ class Forgetting:
         yield f"- Results that go, with their MLflow runs: {whole}"
         yield f"- Results that lose those clips: {len(traces.results) - whole}"
         yield f"- Files of this and other commits in DVC's cache: {len(traces.cached)}"
+        home = self._workspace.home
+        if copies := sorted({file.parent.relative_to(home).as_posix() for file in report_copies(home)}):
+            yield f"- Copies of reports, which `earmark report` can write again: {', '.join(copies)}"
         yield "The money totals stay. Changed results are logged to MLflow anew, without the notes on their old runs."
 
     def carry_out(self) -> None:

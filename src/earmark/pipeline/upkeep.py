@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from earmark.erasure.catalogue import mentions
+from earmark.erasure.reports import report_copies
 from earmark.erasure.traces import Traces
 from earmark.errors import AllForgotten, Damaged
 from earmark.io.files import remove
@@ -57,7 +58,7 @@ def erase(answers: Answers, forgotten: Forgotten, traces: Traces) -> None:
         answers.cache.remove(path)
     shards.keep_only(workspace.audio, shards.contents(workspace.audio).keys() - recipes)
     # Mixed meetings and scenarios are built again from their sources, and the report from the scores.
-    for path in (workspace.state / "built", *workspace.report.glob("*")):
+    for path in (workspace.state / "built", *workspace.report.glob("*"), *report_copies(workspace.home)):
         remove(path)
     for file in sorted(filter(Path.exists, traces.outputs), key=lambda file: file.name == "recipes.parquet"):
         if not (left := traces.gone.removed_from(rows := read_table(file), recipes)).equals(rows):

@@ -283,7 +283,7 @@ class Dispatcher:
     def _interrupt(self) -> None:
         INTERRUPTED.set()
         self._halt(BY_USER)
-        log.warning("Waiting for the %d calls in flight. Ctrl-C again abandons them.", len(self._lags_s))
+        log.warning("Waiting for the calls in flight (%d). Ctrl-C again abandons them.", len(self._lags_s))
         asyncio.get_running_loop().remove_signal_handler(signal.SIGINT)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
