@@ -139,9 +139,10 @@ def study(root, clips, count):
         (model / "model.bin").write_text(model.name)
         (model / "tokenizer.json").write_text(json.dumps({"added_tokens": [{"content": "<|en|>", "id": 0}]}))
     (root / "audio").mkdir()
+    speech, _ = soundfile.read(SPEECH, dtype="int16")
     for name, (_, said, _) in clips.items():
         if not (sound := root / f"audio/{length_s(said)}s.wav").exists():
-            soundfile.write(sound, np.ones(length_s(said) * RATE_HZ, np.int16), RATE_HZ)
+            soundfile.write(sound, np.resize(speech, length_s(said) * RATE_HZ), RATE_HZ)
         (root / f"audio/{name}.wav").hardlink_to(sound)
     workspace, figures = Workspace(root, root), timed(root, "plan")
     stub_audio(workspace, clips)

@@ -18,6 +18,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
+from commands import idle_pipeline
 
 from earmark.config import scaffold
 
@@ -121,15 +122,7 @@ def noop():
         ours, plain = Path(scratch, "ours"), Path(scratch, "plain")
         scaffold.init(ours)
         command("earmark", "run", folder=ours)()
-        plain.mkdir()
-        stages = {
-            f"stage{at}": {"cmd": f"cp file{at} file{at + 1}", "deps": [f"file{at}"], "outs": [f"file{at + 1}"]}
-            for at in range(5)
-        }
-        (plain / "dvc.yaml").write_text(json.dumps({"stages": stages}))
-        (plain / "file0").write_text("text")
-        for step in (["git", "init"], ["dvc", "init"], ["dvc", "config", "core.analytics", "false"]):
-            command(*step, folder=plain)()
+        idle_pipeline(plain)
         ours_s, plain_s = (seconds(command("dvc", "repro", folder=folder), 6)[0] for folder in (ours, plain))
     report("dvc repro of the demo, nothing to do", ours_s, "five plain stages", plain_s)
 
