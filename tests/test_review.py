@@ -73,7 +73,7 @@ def test_new_takes_a_bare_folder_and_a_sheet_that_is_partly_transcribed(bare):
     bare.edit("calls/clips.tsv", "red cat one", "")
     command = "new", "b", "--corpus", "calls/clips.tsv", "--lang", "en"
     assert "--blank untranscribed" in bare.earmark(*command, status=2)
-    assert "1 of the clips" in bare.earmark(*command, "--blank", "untranscribed")
+    assert "Clips with no transcript: 1." in bare.earmark(*command, "--blank", "untranscribed")
 
 
 def test_only_a_finished_start_of_the_order_counts_and_each_look_asks_for_more_evidence(bare, tmp_path):

@@ -53,7 +53,7 @@ def read(path: Path, side: Side, roles: tables.Roles | None = None, *, one: bool
         return Listing("clips", kaldi.read(path))
     if suffix in tables.SUFFIXES - {".tsv", ".csv"}:
         return _table(tables.read(path, roles), one)
-    text = CODE.sub("", _text(path))  # a saved console has colours
+    text = _text(path)
     if suffix == ".json" or (suffix not in {".tsv", ".csv", *NIST} and JSON_START.match(text.lstrip())):
         return _json(path, text, roles, one)
     lines = tables.lines_of(text)
@@ -63,7 +63,7 @@ def read(path: Path, side: Side, roles: tables.Roles | None = None, *, one: bool
         return Listing("clips", kaldi.pairs(path, lines))
     if (segments := _marked_up(path, suffix, text.lstrip(), lines)) is not None:
         return _document(path, segments)
-    cleaned = (line.replace("\xa0", " ").strip() for line in lines)
+    cleaned = (CODE.sub("", line).replace("\xa0", " ").strip() for line in lines)  # a saved console has colours
     numbered = [(at, line) for at, line in enumerate(cleaned, start=1) if line]
     return _headed(path, lines, numbered, roles, one) or _by_shape(path, lines, numbered, side, one)
 
