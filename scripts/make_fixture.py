@@ -64,7 +64,15 @@ corpora:
 """
 KEPT = ["params.yaml", "dvc.yaml", "dvc.lock", "conf", "calls", "model.txt", "data", ".earmark"]
 # What is rebuilt from the rest, or is of this machine.
-LEFT_OUT = ["data/report", ".earmark/*.lock", ".earmark/*.json", ".earmark/*.txt", "consent/*", "results/.*"]
+LEFT_OUT = [
+    "data/report",
+    ".earmark/built",
+    ".earmark/*.lock",
+    ".earmark/*.json",
+    ".earmark/*.txt",
+    "consent/*",
+    "results/.*",
+]
 
 
 @asynccontextmanager
